@@ -1,0 +1,1 @@
+"""Population risks from case-control models, validated, checked by R and reported."""

@@ -1,0 +1,35 @@
+"""The errors that ccreport raises on purpose."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Something the user supplied cannot be used. The message says what, where and what to do."""
+
+
+class NotComputable(ValueError):
+    """One statistic does not exist for these data. The message is the reason, and the rest goes on."""
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence, with a leading space, that offers the nearest known name; empty if none is near.
+
+    >>> did_you_mean("Smokr", ["age", "smoker"])
+    " Did you mean 'smoker'?"
+    """
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1)
+    return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
+
+
+def quoted(names: Iterable[object], most: int = 8) -> str:
+    """Names as a message lists them.
+
+    >>> quoted(["a", "b", "c"]), quoted("abcd", most=2)
+    ("'a', 'b' and 'c'", "'a', 'b' and 2 more")
+    """
+    shown = [repr(str(name)) for name in names]
+    if len(shown) > most:
+        shown[most:] = [f"{len(shown) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

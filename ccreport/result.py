@@ -1,0 +1,323 @@
+"""What a validation found: one long table, curves and notes. It holds no individual's row.
+
+This is the layout of `result.json`. Risks and shares are proportions, and intervals are two-sided 95%.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from ccreport.catalogue import Unit
+
+RESULT_FORMAT = 1
+EVERYONE = "all"
+
+
+class Record(Struct, frozen=True, forbid_unknown_fields=True):
+    """A part of a result."""
+
+
+class Statistic(Record, frozen=True, kw_only=True):
+    """One row of the long table. What cannot be computed has null values, and the reason in `note`."""
+
+    group: str = EVERYONE
+    """`all`, or `column=level` for a subgroup."""
+    statistic: str
+    """A key of the catalogue."""
+    estimate: float | None = None
+    """For a test, the test statistic."""
+    lower: float | None = None
+    upper: float | None = None
+    p_value: float | None = None
+    df: float | None = None
+    method: str | None = None
+    note: str | None = None
+    std_error: float | None = None
+    p_adjusted: float | None = None
+    """Holm's, among the tests other than the primary one."""
+    p_asymptotic: float | None = None
+    """The large-sample p-value, beside a simulated `p_value`. Too small when events are few."""
+    draws: int | None = None
+    """Set when `p_value` is simulated, so that it cannot fall below 1 / (1 + draws)."""
+    threshold: float | None = None
+    """The risk at or above which people are flagged; for `high_risk_share`, the multiple of the average."""
+    model: str | None = None
+    """Null for the model under validation, else a comparator. A difference is the former minus the latter."""
+    by_construction: bool = False
+    """The value is (nearly) fixed by how the model was made, so it is evidence of nothing."""
+
+
+class Coefficient(Record, frozen=True, kw_only=True):
+    """A coefficient of the fit to the sample, named as R names it."""
+
+    term: str
+    estimate: float
+    std_error: float | None = None
+    p_value: float | None = None
+    lower: float | None = None
+    upper: float | None = None
+    odds_ratio: float | None = None
+    """Null for the intercept, and for families whose coefficients are not log odds ratios."""
+    odds_ratio_lower: float | None = None
+    odds_ratio_upper: float | None = None
+
+
+class DroppedRows(Record, frozen=True, kw_only=True):
+    """Rows left out for one reason. A row is counted under the first reason that applies."""
+
+    reason: str
+    rows: int
+    cases: int
+    controls: int
+
+
+class Characteristic(Record, frozen=True, kw_only=True):
+    """One line of the sample's description: mean and SD, or for a `level`, count and share."""
+
+    column: str
+    level: str | None
+    cases: tuple[float | None, float | None]
+    controls: tuple[float | None, float | None]
+
+
+class StudySummary(Record, frozen=True, kw_only=True):
+    """Who the model was validated on, and how they were sampled."""
+
+    design: Literal["cohort", "fractions", "prevalence", "case_control", "weighted"]
+    """`case_control` has neither fractions nor a prevalence, and so no absolute risk."""
+    description: str
+    """The design as a noun phrase, such as "a case-control sample from a population with prevalence 3%"."""
+    strata: list[str]
+    """The columns that define sampling strata."""
+    outcome: str
+    case_label: str
+    control_label: str
+    rows_supplied: int
+    dropped: list[DroppedRows]
+    cases: int
+    controls: int
+    characteristics: list[Characteristic]
+
+
+class ModelSummary(Record, frozen=True, kw_only=True):
+    """The model under validation."""
+
+    source: Literal["fitted", "coefficients", "risk_column"]
+    name: str
+    """The formula, or the name of the column of risks."""
+    family: Literal["multiplicative", "additive", "probit"] = "multiplicative"
+    apparent: bool
+    """Validated on the data it was fitted to."""
+    firth: bool = False
+    development: str | None = None
+    """Who it was fitted to, such as "212 cases and 424 controls, a cohort"."""
+    sample_intercept: float | None = None
+    population_intercept: float | None = None
+    """Null when the model gives no absolute risk, or has no intercept."""
+    corrections: list[str] = []
+    """Sentences: each step from the fitted intercept to the population's."""
+    offsets: list[str] = []
+    """Terms that enter the log-odds with a coefficient of 1."""
+    recalibration: tuple[float, float] | None = None
+    """(a, b): the final log-odds are a + b x (the equation's log-odds)."""
+
+
+class Curve(Record, frozen=True, kw_only=True):
+    """A line, with a pointwise band where it has one."""
+
+    label: str = ""
+    x: list[float]
+    y: list[float | None]
+    lower: list[float | None] = []
+    upper: list[float | None] = []
+
+
+class RiskGroup(Record, frozen=True, kw_only=True):
+    """Observed against expected in a slice of the population."""
+
+    label: str
+    lowest_risk: float | None
+    """The slice's lower limit; null where it is open."""
+    highest_risk: float | None
+    population_share: float
+    people: int
+    """People in the sample; `cases` likewise."""
+    cases: int
+    expected: float
+    """Mean predicted risk."""
+    observed: float
+    """The population's event rate, with its interval in `observed_lower` and `observed_upper`."""
+    observed_lower: float | None
+    observed_upper: float | None
+    ratio: float | None
+    ratio_lower: float | None
+    ratio_upper: float | None
+
+
+class Region(Record, frozen=True, kw_only=True):
+    """One direction of a max-test: a lower tail, an upper tail, or both."""
+
+    test: Literal["tail_max", "tail_hinge"]
+    lower_share: float
+    """Share of the sample asked for in the lower tail; 0 is no tail."""
+    upper_share: float
+    z: float
+    risk_at_most: float | None
+    """The population risk that ends the lower tail; null without that tail, or without absolute risks."""
+    risk_at_least: float | None
+    population_share: float | None
+    description: str
+    """In words, such as "risk of at least 31% (4.2% of the population)"."""
+    largest: bool
+    """This region gives the test's statistic."""
+
+
+class Histogram(Record, frozen=True, kw_only=True):
+    """The distribution of predicted risk. Each series sums to 1 over the bins between `edges`."""
+
+    edges: list[float]
+    cases: list[float]
+    controls: list[float]
+    population: list[float]
+
+
+class Chart(Record, frozen=True, kw_only=True):
+    """A further figure of lines, such as risk against a predictor."""
+
+    key: str
+    section: Literal["model", "calibration", "tails", "discrimination"]
+    title: str
+    caption: str
+    x_label: str
+    y_label: str
+    y_unit: Unit
+    curves: list[Curve]
+    distribution: Curve | None = None
+    """The share of people at each x."""
+
+
+class Curves(Record, frozen=True, kw_only=True):
+    """What the figures draw, for everyone together. Each is null or empty where it was not computed."""
+
+    calibration: Curve | None = None
+    """Smooth observed rate against predicted risk."""
+    groups: list[RiskGroup] = []
+    """Tenths of the population."""
+    tails: list[RiskGroup] = []
+    """The population's bottom 1, 5 and 10%, then its top 10, 5 and 1%."""
+    regions: list[Region] = []
+    histogram: Histogram | None = None
+    cumulative: Curve | None = None
+    """Observed minus expected events per person, summed over the lowest share x of the population."""
+    roc: list[Curve] = []
+    """Sensitivity against 1 - specificity: the model, then each comparator."""
+    decision: list[Curve] = []
+    """Net benefit against threshold: the model, each comparator, and last "Treat all"."""
+    charts: list[Chart] = []
+
+
+class Column(Record, frozen=True):
+    label: str
+    unit: Unit
+
+
+Cell = str | float | tuple[float | None, float | None, float | None] | None
+"""Text, a number, or an estimate with its lower and upper limits."""
+
+
+class Exhibit(Record, frozen=True, kw_only=True):
+    """A further table, such as the sensitivity to the prevalence."""
+
+    key: str
+    section: Literal["summary", "data", "model", "calibration", "tails", "discrimination"]
+    title: str
+    caption: str
+    columns: list[Column]
+    rows: list[list[Cell]]
+
+
+class Comparison(Record, frozen=True, kw_only=True):
+    """One number, as ccreport and an independent program computed it."""
+
+    quantity: str
+    authority: str
+    """Who computed `other`, such as "R glm", "pROC" or "statsmodels"."""
+    python: float | None
+    other: float | None
+    difference: float | None
+    tolerance: float
+    agrees: bool
+
+
+class CrossCheck(Record, frozen=True, kw_only=True):
+    """Whether R agreed. Where R did not run, `comparisons` may still hold statsmodels' second opinion."""
+
+    status: Literal["agreed", "disagreed", "not_run"]
+    """`disagreed` if any comparison fails; `agreed` only if R itself ran."""
+    reason: str | None = None
+    """Why R did not run."""
+    comparisons: list[Comparison] = []
+    not_checked: list[str] = []
+    versions: dict[str, str] = {}
+
+
+class Verdict(Record, frozen=True, kw_only=True):
+    """An acceptance criterion, and how the validation met it."""
+
+    criterion: str
+    observed: str
+    outcome: Literal["pass", "fail", "not_assessable"]
+    reason: str | None = None
+
+
+class Document(Record, frozen=True, kw_only=True):
+    """What the author adds to the report."""
+
+    title: str | None = None
+    paper: Literal["letter", "a4"] = "letter"
+    logo: str | None = None
+    """A PNG or JPEG image, as a data URI."""
+    text: dict[str, str] = {}
+    """The author's own words, by `author`, `intended_use`, `population`, `outcome` and `limits`."""
+    submission: bool = False
+    """Part of a validation package: the report gains the TRIPOD+AI table and the block for signatures."""
+
+
+class Provenance(Record, frozen=True, kw_only=True):
+    created: str
+    """UTC, in ISO 8601. `SOURCE_DATE_EPOCH` overrides the clock."""
+    versions: dict[str, str]
+    seed: int
+    inputs: dict[str, str] = {}
+    """The SHA-256 hash of each input file, by its name without folders."""
+    command: str | None = None
+
+
+class Findings(Record, frozen=True, kw_only=True):
+    """Everything that a report draws."""
+
+    format: int = RESULT_FORMAT
+    statistics: list[Statistic]
+    coefficients: list[Coefficient] = []
+    notes: list[str] = []
+    """Limits and warnings, the weightiest first."""
+    primary_test: str = "tail_max"
+    study: StudySummary
+    model: ModelSummary
+    curves: Curves = Curves()
+    exhibits: list[Exhibit] = []
+    cross_check: CrossCheck
+    criteria: list[Verdict] = []
+    document: Document = Document()
+    provenance: Provenance
+
+    def find(
+        self, statistic: str, group: str = EVERYONE, threshold: float | None = None, model: str | None = None
+    ) -> list[Statistic]:
+        """The rows of one statistic; without `threshold`, those at every threshold."""
+        return [
+            row
+            for row in self.statistics
+            if (row.statistic, row.group, row.model) == (statistic, group, model)
+            and threshold in (None, row.threshold)
+        ]

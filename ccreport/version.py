@@ -1,0 +1,3 @@
+"""The version of ccreport."""
+
+VERSION = "0.1.0"
