@@ -1,0 +1,112 @@
+"""How numbers are shown, in the terminal, the report and every sentence."""
+
+import math
+import unicodedata
+
+from ccreport.catalogue import Unit
+
+MISSING = "n/a"
+SMALLEST_SHOWN_P = 0.0001
+_UNPRINTABLE = {"Cc", "Cs", "Zl", "Zp"}
+_BIDIRECTIONAL_OVERRIDES = set("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
+
+
+def number(value: float | None, unit: Unit) -> str:
+    """A value, as its unit is shown.
+
+    >>> number(0.71249, "index"), number(12345, "count"), number(0.0012345, "score"), number(-0.001, "test")
+    ('0.712', '12,345', '0.00123', '0.00')
+    """
+    if value is None or math.isnan(value):
+        return MISSING
+    if math.isinf(value):
+        return "infinity" if value > 0 else "-infinity"
+    match unit:
+        case "share":
+            return percent(value)
+        case "p_value":
+            return p_value(value)
+        case "count":
+            return f"{value:z,.0f}"
+        case "index":
+            return f"{value:z.3f}"
+        case "score":
+            return significant(value, 3)
+        case "text":
+            return f"{value:g}"
+        case "number" | "test":
+            return f"{value:z,.2f}" if abs(value) < 1000 else significant(value, 3)
+
+
+def significant(value: float, digits: int) -> str:
+    """A value to so many significant digits, with an exponent only when it is extreme.
+
+    >>> significant(0.09996, 3), significant(1234.5, 3), significant(2.5e-9, 2)
+    ('0.100', '1,234', '2.5e-09')
+    """
+    if value == 0 or not math.isfinite(value):
+        return f"{value:zg}"
+    scientific = f"{value:.{digits - 1}e}"
+    exponent = int(scientific.partition("e")[2])
+    return f"{value:,.{max(0, digits - 1 - exponent)}f}" if -6 <= exponent < 7 else scientific
+
+
+def percent(share: float | None) -> str:
+    """A share as a percentage. Only 0 and 1 themselves look like 0% and 100%.
+
+    >>> percent(0.1234), percent(0.0412), percent(0.00412), percent(0.99996), percent(1)
+    ('12.3%', '4.1%', '0.41%', '99.996%', '100%')
+    """
+    if share is None or not math.isfinite(share):
+        return MISSING
+    if share in (0, 1):
+        return f"{share:z.0%}"
+    if abs(share) < 0.01:
+        return significant(100 * share, 2) + "%"
+    if 0.9995 <= share < 1:
+        return f"{share:.{math.ceil(-math.log10(1 - share)) - 2}%}" if share < 1 - 1e-8 else ">99.999999%"
+    return f"{share:.1%}"
+
+
+def p_value(p: float | None, draws: int | None = None) -> str:
+    """A p-value, never shown as 0. One simulated from `draws` and at its floor is shown as a bound.
+
+    >>> p_value(0.4321), p_value(0.0496), p_value(0.00321), p_value(0.0), p_value(1 / 2000, draws=1999)
+    ('0.43', '0.0496', '0.0032', '<0.0001', '≤0.0005')
+    """
+    if p is None or math.isnan(p):
+        return MISSING
+    if draws and p * (1 + draws) < 1.5:
+        return "≤" + significant(1 / (1 + draws), 2).rstrip("0")
+    if p < SMALLEST_SHOWN_P:
+        return f"<{SMALLEST_SHOWN_P}"
+    # Rounding must not carry a value across the conventional 5% level.
+    digits = 2
+    while digits < 6 and (float(significant(p, digits)) < 0.05) != (p < 0.05):
+        digits += 1
+    return significant(p, digits) if p < 0.995 else f"{p:.2f}"
+
+
+def interval(estimate: float | None, lower: float | None, upper: float | None, unit: Unit) -> str:
+    """An estimate, with its interval if it has one.
+
+    >>> interval(0.7, 0.65, 0.75, "index"), interval(0.7, None, None, "share")
+    ('0.700 (0.650 to 0.750)', '70.0%')
+    """
+    if estimate is None or (lower is None and upper is None):
+        return number(estimate, unit)
+    return f"{number(estimate, unit)} ({number(lower, unit)} to {number(upper, unit)})"
+
+
+def printable(text: str) -> str:
+    r"""One line of a user's text, with whatever could steer a terminal written as an escape.
+
+    >>> print(printable("age\x1b[2J\n年齢"))
+    age\x1b[2J\n年齢
+    """
+    return "".join(
+        character.encode("unicode_escape").decode()
+        if unicodedata.category(character) in _UNPRINTABLE or character in _BIDIRECTIONAL_OVERRIDES
+        else character
+        for character in text
+    )
