@@ -1,0 +1,119 @@
+"""A private R session, in a process of its own.
+
+R cannot be restarted or shared between threads, and loading a package changes its options. In its own
+process, the check can neither disturb the user's R session nor be misled by it, and a crash of R costs
+only the check. The process is started on first use, and ends when this one does.
+"""
+
+import atexit
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+
+class RError(RuntimeError):
+    """R could not start, or could not finish a call. The message is R's or rpy2's."""
+
+
+class _Worker:
+    def __init__(self, environment: dict[str, str]) -> None:
+        script = Path(__file__).with_name("worker.py")
+        code = files("ccreport_r") / "inst" / "check"
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", str(script), str(code)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            # No profile may redefine what the check calls. R_TESTS is left behind by `R CMD check`.
+            env=environment
+            | {"R_PROFILE_USER": os.devnull, "R_DEFAULT_PACKAGES": "stats,utils,methods", "R_TESTS": ""},
+        )
+        self.owner = os.getpid()
+        try:
+            self.versions: dict[str, str] = self.exchange(None)
+        except RError:
+            self.stop()
+            raise
+        atexit.register(self.stop)
+
+    def is_ready(self) -> bool:
+        return self.owner == os.getpid() and self.process.poll() is None
+
+    def exchange(self, request: tuple[str, dict[str, Any]] | None) -> Any:
+        assert self.process.stdin
+        assert self.process.stdout
+        try:
+            if request:
+                pickle.dump(request, self.process.stdin)
+                self.process.stdin.flush()
+            succeeded, content = pickle.load(self.process.stdout)
+        except (EOFError, OSError, pickle.UnpicklingError) as error:
+            self.stop()
+            raise RError(f"R stopped unexpectedly, with exit status {self.process.returncode}") from error
+        except BaseException:  # After an interrupt, the next caller would get this call's answer.
+            self.process.kill()
+            self.stop()
+            raise
+        if not succeeded:
+            raise RError(content)
+        return content
+
+    def stop(self) -> None:
+        """Close the worker's input, on which R removes its temporary folder and ends."""
+        if self.owner != os.getpid():
+            return
+        for pipe in filter(None, [self.process.stdin, self.process.stdout]):
+            with suppress(OSError):
+                pipe.close()
+        try:
+            self.process.wait(timeout=5)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+            self.process.wait()
+
+
+_lock = threading.Lock()
+_worker: _Worker | None = None
+
+
+def _without_parent_r(environment: dict[str, str]) -> dict[str, str]:
+    return {
+        name: value
+        for name, value in environment.items()
+        if not name.startswith("R_") and not name.endswith("LIBRARY_PATH")
+    }
+
+
+def _running_worker() -> _Worker:
+    global _worker
+    if _worker is None or not _worker.is_ready():
+        environment = dict(os.environ)
+        try:
+            _worker = _Worker(environment)
+        except RError:
+            if "R_SESSION_TMPDIR" not in environment:
+                raise
+            # R started this Python, and may not be the R that rpy2 was built for.
+            _worker = _Worker(_without_parent_r(environment))
+    return _worker
+
+
+def versions() -> dict[str, str]:
+    """The versions of R and rpy2. Raises `RError` if R does not start."""
+    with _lock:
+        return dict(_running_worker().versions)
+
+
+def call(function: str, /, **arguments: Any) -> Any:
+    """Call a function of `r_compat/inst/check`.
+
+    Arguments are None, booleans, numbers, strings, `array("d")`, and lists or dicts of these.
+    """
+    with _lock:
+        return _running_worker().exchange((function, arguments))

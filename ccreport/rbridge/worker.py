@@ -1,0 +1,82 @@
+"""The program that hosts R: it reads pickled calls on stdin, and answers each on stdout.
+
+It runs as a script and imports nothing of ccreport, so that it starts quickly.
+"""
+
+import os
+import pickle
+import sys
+from array import array
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+
+class EmbeddedR:
+    """R inside this process, with every conversion spelled out."""
+
+    def __init__(self, code: Path) -> None:
+        from rpy2 import rinterface
+        from rpy2.rinterface_lib import embedded
+
+        options: Any = ("ccreport", "--quiet", "--no-save", "--no-restore", "--no-site-file")
+        embedded.set_initoptions(options)
+        rinterface.initr(interactive=False)
+        self.r: Any = rinterface
+        self.functions = self.r.baseenv["new.env"](parent=self.r.globalenv)
+        for script in sorted(code.glob("*.R")):
+            self.r.baseenv["sys.source"](str(script), self.functions)
+
+    def call(self, function: str, arguments: dict[str, Any]) -> Any:
+        return self.from_r(self.functions[function](**{k: self.to_r(v) for k, v in arguments.items()}))
+
+    def to_r(self, value: Any) -> Any:
+        match value:
+            case None:
+                return self.r.NULL
+            case bool():
+                return self.r.BoolSexpVector([value])
+            case int() | float():
+                return self.r.FloatSexpVector([value])
+            case str():
+                return self.r.StrSexpVector([value])
+            case array():
+                return self.r.FloatSexpVector.from_memoryview(memoryview(value))
+            case dict():
+                return self.r.baseenv["list"](**{name: self.to_r(item) for name, item in value.items()})
+        return self.r.baseenv["list"](*map(self.to_r, value))
+
+    def from_r(self, value: Any) -> Any:
+        """A named list becomes a dict, and a vector of numbers or strings a list."""
+        if value.typeof == self.r.RTYPES.VECSXP:
+            return dict(zip(value.names, map(self.from_r, value), strict=True)) if len(value) else {}
+        return list(value)
+
+
+def serve(code: Path) -> None:
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # What R prints must not land among the answers.
+    os.chdir(code)  # R reads start-up files from the working folder, which may be a stranger's.
+
+    def answer(succeeded: bool, content: object) -> None:
+        pickle.dump((succeeded, content), answers)
+        answers.flush()
+
+    try:
+        r = EmbeddedR(code)
+        answer(True, {"R": r.call("r_version", {})[0], "rpy2": version("rpy2")})
+    except Exception as error:  # A broken rpy2 raises ValueError, OSError or cffi's own error.
+        answer(False, str(error).strip() or type(error).__name__)
+        return
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
+        function, arguments = pickle.load(sys.stdin.buffer)
+        try:
+            answer(True, r.call(function, arguments))
+        except Exception as error:
+            answer(False, " ".join(str(error).split()))
+        del arguments
+        r.r.baseenv["gc"]()
+
+
+if __name__ == "__main__":
+    serve(Path(sys.argv[1]))

@@ -1,0 +1,1 @@
+"""The R package, shipped inside the wheel as `ccreport_r`."""
