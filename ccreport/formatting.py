@@ -72,12 +72,12 @@ def p_value(p: float | None, draws: int | None = None) -> str:
     """A p-value, never shown as 0. One simulated from `draws` and at its floor is shown as a bound.
 
     >>> p_value(0.4321), p_value(0.0496), p_value(0.00321), p_value(0.0), p_value(1 / 2000, draws=1999)
-    ('0.43', '0.0496', '0.0032', '<0.0001', '≤0.0005')
+    ('0.43', '0.0496', '0.0032', '<0.0001', '<=0.0005')
     """
     if p is None or math.isnan(p):
         return MISSING
     if draws and p * (1 + draws) < 1.5:
-        return "≤" + significant(1 / (1 + draws), 2).rstrip("0")
+        return "<=" + significant(1 / (1 + draws), 2).rstrip("0")
     if p < SMALLEST_SHOWN_P:
         return f"<{SMALLEST_SHOWN_P}"
     # Rounding must not carry a value across the conventional 5% level.
