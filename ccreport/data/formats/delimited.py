@@ -1,0 +1,242 @@
+"""CSV, TSV and other delimited text, through Arrow's parallel reader."""
+
+import codecs
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from ccreport.arrays import Bools
+from ccreport.data import text
+from ccreport.data.formats.frames import from_arrow
+from ccreport.data.formats.header import SAMPLE_ROWS, find_header, skipped_note
+from ccreport.data.formats.packed import unpack
+from ccreport.data.source import Source, Stored, reading
+from ccreport.errors import InputError
+
+_KIND = "delimited text"
+_SEPARATORS = "\t;,| "
+_SAMPLE_BYTES = 2**16
+
+
+class Delimited(Source):
+    typed = False
+
+    def __init__(self, path: Path, encoding: str | None = None, decimal: str | None = None) -> None:
+        self._label = repr(path.name)
+        with reading(path, _KIND):
+            content = _utf8(path, encoding)
+            lines = _first_lines(content, self._label)
+            self._separator = _separator(lines)
+            if self._separator == " " and any(re.search(r"^ | [ \r\n]", line) for line in lines):
+                content = pa.py_buffer(_single_spaces(content.to_pybytes()))
+                lines = _first_lines(content, self._label)
+            rows, ends = _split(lines, self._separator)
+        header = find_header(rows, self._label)
+        self._sample = [row for row in rows[header + 1 :] if any(cell.strip() for cell in row)]
+        super().__init__(self._fitted(rows[header]), (path,))
+        self.notes += skipped_note(rows, header)
+        self._lines_above = ends[header]
+        self._body = content[len("".join(lines[: ends[header]]).encode()) :]
+        self._block_size = max(2**21, 64 * max(map(len, lines)))
+        self._decimal_given = decimal is not None
+        self.decimal = decimal or self._decimal_mark()
+        self._filled: Bools | None = None
+
+    def load(self, positions: Sequence[int]) -> list[Stored]:
+        for position in positions:
+            self._refuse_ambiguous_point(position)
+        table = self._read(positions, [at for at in positions if not self._looks_numeric(at)])
+        return [Stored(from_arrow(table[str(position)])) for position in positions]
+
+    def verbatim(self) -> pd.DataFrame:
+        everything = range(len(self.names))
+        frame: pd.DataFrame = self._read(everything, everything).to_pandas()
+        return frame.set_axis(self.names, axis="columns")
+
+    def _fitted(self, names: list[str]) -> list[str]:
+        """The header, at the width of the rows where they differ for a known reason."""
+        names = [text.tidy(name) for name in names]
+        width = Counter(map(len, self._sample)).most_common(1)[0][0] if self._sample else len(names)
+        if not any(names[width:]) and not any(
+            cell.strip() for row in self._sample for cell in row[len(names) :]
+        ):
+            return (names + [""] * width)[:width]
+        # R's write.table gives the row names no heading.
+        numbered = all(row[0] == str(number) for number, row in enumerate(self._sample, 1))
+        return ["", *names] if width == len(names) + 1 and numbered else names
+
+    def _cells(self, position: int) -> list[str]:
+        cells = (row[position].strip() for row in self._sample if position < len(row))
+        return [cell for cell in cells if cell not in text.ALWAYS_MISSING]
+
+    def _decimal_mark(self) -> str | None:
+        """The mark that the first rows prove, where 1,234 proves nothing."""
+        marked = (
+            re.fullmatch(r"[+-]?\d*([.,])\d+", cell.strip()) for row in self._sample for cell in row[:500]
+        )
+        marks = {match[1] for match in marked if match and not re.fullmatch(text.MAYBE_THOUSANDS, match[0])}
+        return marks.pop() if len(marks) == 1 and (marks == {"."} or self._separator != ",") else None
+
+    def _refuse_ambiguous_point(self, position: int) -> None:
+        """Where semicolons separate the cells, 1.234 is often a thousand and more."""
+        if self._separator == ";" and self.decimal is None:
+            pointed = [cell for cell in self._cells(position) if "." in cell]
+            if pointed and all(re.fullmatch(text.MAYBE_THOUSANDS, cell) for cell in pointed):
+                raise text.ambiguous_mark(self.names[position], pointed[0])
+
+    def _looks_numeric(self, position: int) -> bool:
+        return all(
+            text.is_number(cell.replace(self.decimal or ".", ".")) for cell in self._cells(position)[:20]
+        )
+
+    def _read(self, positions: Sequence[int], as_text: Sequence[int]) -> Any:
+        """These columns, without the rows that are empty in every column of the file."""
+        if 0 not in positions and self._filled is None:  # It usually proves that no row is empty.
+            positions, as_text = [*positions, 0], [*as_text, 0]
+        table = self._parse(positions, as_text)
+        if self._filled is None:
+            self._filled = _filled_rows(table)
+            if not self._filled.all() and len(as_text) < len(self.names):
+                everything = range(len(self.names))
+                self._filled = _filled_rows(self._parse(everything, everything))
+        return table if self._filled.all() else table.filter(self._filled)
+
+    def _parse(self, positions: Sequence[int], as_text: Sequence[int]) -> Any:
+        convert = pyarrow.csv.ConvertOptions(
+            include_columns=[str(position) for position in dict.fromkeys(positions)],
+            column_types={str(position): pa.large_string() for position in as_text},
+            null_values=text.ALWAYS_MISSING,
+            true_values=[],
+            false_values=[],
+            decimal_point=self.decimal or ".",
+        )
+        if not self._body.size:
+            return pa.table({name: pa.array([], pa.string()) for name in convert.include_columns})
+        with reading(self.paths[0], _KIND):
+            try:
+                table = self._arrow(convert, careful=False)
+            except pa.ArrowInvalid:
+                codecs.decode(memoryview(self._body), "utf-8")
+                table = self._arrow(convert, careful=True)
+            if any(pa.types.is_binary(field.type) for field in table.schema):
+                codecs.decode(memoryview(self._body), "utf-8")
+        return table
+
+    def _arrow(self, convert: Any, *, careful: bool) -> Any:
+        """Parse in parallel or, to skip lines of spaces and to name a ragged row, in one thread."""
+        ragged = []
+
+        def on_ragged(row: Any) -> str:
+            if not row.text.strip(f' \t\x1a"{self._separator}'):
+                return "skip"
+            ragged.append(row)
+            return "error"
+
+        names = [str(position) for position in range(len(self.names))]
+        try:
+            return pyarrow.csv.read_csv(
+                pa.BufferReader(self._body),
+                pyarrow.csv.ReadOptions(
+                    use_threads=not careful, block_size=self._block_size, column_names=names
+                ),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self._separator,
+                    newlines_in_values=True,
+                    invalid_row_handler=on_ragged if careful else None,
+                ),
+                convert,
+            )
+        except pa.ArrowInvalid as error:
+            if not ragged:
+                raise
+            raise InputError(
+                f"{self._label} has {len(names):,} column names, but row {ragged[0].number:,} has "
+                f"{ragged[0].actual_columns:,} cells (it starts {ragged[0].text[:40]!r}). Remove notes below "
+                f"the data, give every row all its cells, and put quotes round a value that holds "
+                f"{self._separator!r}."
+            ) from error
+
+
+def _utf8(path: Path, encoding: str | None) -> Any:
+    if not path.is_file():  # A pipe can be read only once.
+        content = pa.py_buffer(path.read_bytes())
+    elif (unpacked := unpack(path)) is not None:
+        content = pa.py_buffer(unpacked)
+    else:
+        with pa.memory_map(str(path)) as file:
+            content = file.read_buffer()
+    if encoding:
+        content = pa.py_buffer(codecs.decode(content.to_pybytes(), encoding).encode())
+    return content[3:] if content[:3].to_pybytes() == codecs.BOM_UTF8 else content
+
+
+def _first_lines(content: Any, label: str) -> list[str]:
+    size = _SAMPLE_BYTES
+    while True:
+        whole = size >= content.size
+        start = codecs.getincrementaldecoder("utf-8")().decode(content[:size].to_pybytes(), whole)
+        if "\0" in start:
+            raise InputError(
+                f"{label} is not plain text. Give it the suffix of its format or, if it is UTF-16 text, "
+                "read it with --encoding utf-16-le (encoding=)."
+            )
+        lines = io.StringIO(start, newline="").readlines()
+        if whole or len(lines) > SAMPLE_ROWS or (len(lines) > 5 and size > 2**20):
+            return lines if whole else lines[:-1]
+        size *= 4
+
+
+def _split(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
+    """The first rows, and the line on which each ends."""
+    reader = csv.reader(lines, delimiter=separator)
+    rows, ends = [], []
+    for row in islice(reader, SAMPLE_ROWS):
+        rows.append(row)
+        ends.append(reader.line_num)
+    return rows, ends
+
+
+def _separator(lines: list[str]) -> str:
+    """The separator that gives most rows the same number of cells."""
+    if lines and (declared := re.fullmatch(r'"?sep=([\t;,|])"?\s*', lines[0])):
+        return declared[1]
+    agreement = {}
+    for separator in _SEPARATORS:
+        if separator == " " and agreement:
+            break
+        tidied = [" ".join(line.split()) for line in lines] if separator == " " else lines
+        try:
+            widths = [len(row) for row in _split(tidied, separator)[0] if any(row)]
+        except csv.Error:
+            continue
+        for width, count in Counter(widths).most_common(1):
+            if width > 1 and (separator != " " or count > 1):
+                agreement[separator] = count
+    return max(agreement, key=agreement.__getitem__, default=",")
+
+
+def _single_spaces(content: bytes) -> bytes:
+    """Columns aligned with spaces, as PLINK writes them."""
+    return b"\n".join(b" ".join(line.split()) for line in content.splitlines())
+
+
+def _filled_rows(table: Any) -> Bools:
+    filled = np.zeros(table.num_rows, dtype=bool)
+    for column in table.columns:
+        is_text = pa.types.is_large_string(column.type) or pa.types.is_string(column.type)
+        has_value = pc.not_equal(pc.utf8_trim_whitespace(column), "") if is_text else column.is_valid()
+        filled |= has_value.to_numpy()
+        if filled.all():
+            break
+    return filled

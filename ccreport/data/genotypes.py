@@ -1,0 +1,132 @@
+"""Genotypes become counts of one allele."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ccreport.arrays import Floats, Ints
+from ccreport.data.alleles import Alleles, is_flipped, is_strand_ambiguous, split_plink_name
+from ccreport.data.columns import numbers
+from ccreport.data.table import Table
+from ccreport.data.text import is_number, missing_option, number_text
+from ccreport.errors import InputError, quoted
+
+_NO_CALL = re.compile(r"[0N.?-](?:[ /|:_]?[0N.?-])?|---|N/A|NC|NO ?CALL|UNDETERMINED", re.IGNORECASE)
+_PAIR = re.compile(r"([A-Z])([A-Z])|([A-Z]+|[0-9-]) ?[ /|:_] ?([A-Z]+|[0-9-])", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Genotypes:
+    """Copies of the counted allele, from 0 to 2, with NaN for a missing call."""
+
+    dosages: dict[str, Floats]
+    alleles: dict[str, Alleles]
+    notes: list[str]
+
+
+def code_genotypes(
+    table: Table, names: Iterable[str], counted: Mapping[str, Alleles] | None = None
+) -> Genotypes:
+    """Count one allele at each variant.
+
+    Numbers are taken as they are, and allele pairs count the minor allele (on a tie, the first in the
+    alphabet). Where `counted` gives a model's alleles, the data are recoded to count the same, or refused.
+    """
+    columns = {name: table.locate(name) or name for name in names}
+    frame = table.select(columns.values())
+    dosages, alleles = {}, {}
+    recoded, unconfirmed, ambiguous = [], [], []
+    for name, column in columns.items():
+        from_name = split_plink_name(name) if column != name else None
+        wanted = (counted or {}).get(name) or Alleles()
+        if wanted.counted is None and from_name:
+            wanted = from_name[1]
+        dosage, found, from_pairs = _dosage(table, frame, column)
+        if wanted.counted is not None and found == Alleles():
+            if not np.isnan(dosage).all():
+                unconfirmed.append(name)
+        elif wanted.counted is not None:
+            variant = from_name[0] if from_name else name
+            if from_pairs and found.counted is None and wanted.other is None:
+                found = _homozygotes(variant, wanted, found)
+            if is_flipped(variant, wanted, found):
+                dosage = 2 - dosage
+                recoded += [] if from_pairs else [name]
+            if is_strand_ambiguous(wanted) or is_strand_ambiguous(found):
+                ambiguous.append(name)
+        elif counted is not None and name in counted and from_pairs:
+            raise InputError(
+                f"Column {name!r} holds allele pairs, but the model does not say which allele it counts. "
+                "Give the genotypes as the counts 0, 1 and 2, coded as they were for the model."
+            )
+        dosages[name], alleles[name] = dosage, wanted if wanted.counted else found
+    remarks = [
+        (recoded, "The data count the other allele of {}, and were recoded to count the model's."),
+        (unconfirmed, "The data do not name the alleles of {}. They were taken to count the model's allele."),
+        (
+            ambiguous,
+            "The alleles of {} are A/T or C/G, so they cannot show a change of strand. "
+            "The data were taken to be on the model's strand.",
+        ),
+    ]
+    return Genotypes(dosages, alleles, [text.format(quoted(which)) for which, text in remarks if which])
+
+
+def _homozygotes(variant: str, wanted: Alleles, found: Alleles) -> Alleles:
+    """One allele in the data and one in the model settle nothing unless they are the same."""
+    if found.other != wanted.counted:
+        is_flipped(variant, wanted, Alleles(found.other, None))
+    return found
+
+
+def _dosage(table: Table, frame: pd.DataFrame, name: str) -> tuple[Floats, Alleles, bool]:
+    series = frame[name]
+    values = table.codes(name)
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        levels = list(series.cat.categories)
+        pairs = all(_PAIR.fullmatch(level) or _NO_CALL.fullmatch(level) for level in levels)
+        if pairs or (values is None and not any(is_number(level) and level != "00" for level in levels)):
+            return *_from_pairs(name, levels, series.cat.codes.to_numpy(dtype=np.intp)), True
+    if values is None:
+        values = numbers(frame, name)
+    if (outside := np.flatnonzero((values < 0) | (values > 2))).size:
+        shown = number_text(values[outside[0]])
+        raise InputError(
+            f"Column {name!r} must hold allele counts from 0 to 2, but {outside.size:,} of {values.size:,} "
+            f"rows do not (first: row {outside[0] + 1:,}, value {shown}). Correct it or, if it means "
+            f"missing, {missing_option(name, shown)}."
+        )
+    from_name = split_plink_name(name)
+    named = from_name[1] if from_name and from_name[1].counted in ("A", "C", "G", "T") else Alleles()
+    return values, table.alleles(name) or named, False
+
+
+def _from_pairs(name: str, levels: list[str], positions: Ints) -> tuple[Floats, Alleles]:
+    mendelian = len({level.casefold() for level in levels}) < len(levels)
+    people = np.bincount(positions + 1, minlength=len(levels) + 1)[1:].tolist()
+    calls: list[list[str]] = []
+    copies: Counter[str] = Counter()
+    for at, level in enumerate(levels):
+        match = None if _NO_CALL.fullmatch(level) else _PAIR.fullmatch(level if mendelian else level.upper())
+        calls.append([allele for allele in match.groups() if allele] if match else [])
+        if not match and not _NO_CALL.fullmatch(level):
+            raise InputError(
+                f"Column {name!r} must hold genotypes such as 0, 1, 2 or 'AG', but row "
+                f"{np.argmax(positions == at) + 1:,} holds {level!r}. Correct it or, if it means missing, "
+                f"{missing_option(name, level)}."
+            )
+        for allele in calls[-1]:
+            copies[allele] += people[at]
+    if len(copies) > 2:
+        raise InputError(
+            f"Column {name!r} has the alleles {quoted(sorted(copies))}, but a variant must have two. "
+            "Split it into one column of counts for each allele, or declare odd calls with --missing (missing=)."
+        )
+    # Where everyone has the same allele, the minor allele is the one that nobody has.
+    minor, major = [None, None, *sorted(copies, key=lambda allele: (copies[allele], allele))][-2:]
+    counts = [sum(allele == minor for allele in call) if call else np.nan for call in calls]
+    return np.array([*counts, np.nan])[positions], Alleles(minor, major)

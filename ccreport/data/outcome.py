@@ -1,0 +1,121 @@
+"""Which rows are cases."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ccreport.arrays import Floats
+from ccreport.data.table import Table
+from ccreport.data.text import is_number, missing_option, number_text, rows, tidy
+from ccreport.errors import InputError, quoted
+
+_CASE_AND_CONTROL = [
+    ("1", "0"),
+    ("true", "false"),
+    ("t", "f"),
+    ("yes", "no"),
+    ("y", "n"),
+    ("case", "control"),
+    ("cases", "controls"),
+    ("affected", "unaffected"),
+]
+_OPTION = "--case-value (case_value=)"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """1 for a case, 0 for a control and NaN for neither, with what the data call each."""
+
+    values: Floats
+    case_label: str
+    control_label: str
+
+
+@dataclass(frozen=True)
+class _Level:
+    label: str
+    code: str | None = None  # The number behind a value label.
+
+
+def code_outcome(table: Table, name: str, case_value: str | float | bool | None = None) -> Outcome:
+    """Code a column of two values. `case_value` is needed unless the values speak for themselves."""
+    series = table.select([name])[name]
+    positions, distinct = pd.factorize(series, sort=True)
+    labels = [_label(value) for value in distinct[:10]]
+    if not labels:
+        raise InputError(f"The outcome {name!r} is missing in every row. Check the column and its codes.")
+    if len(distinct) > 2:
+        counts = np.bincount(positions + 1)[1:]
+        rarest = int(counts.argmin())
+        odd = _label(distinct[rarest])
+        raise InputError(
+            f"The outcome {name!r} must have two values, but has {len(distinct):,}, such as "
+            f"{quoted(labels[:6])}. The rarest is {odd!r}, in {rows(counts[rarest])} (first: row "
+            f"{np.argmax(positions == rarest) + 1:,}). Correct it or, if it means missing, "
+            f"{missing_option(name, odd)}."
+        )
+    codes = table.codes(name)
+    levels = [
+        _Level(label, None if codes is None else number_text(codes[np.argmax(positions == at)]))
+        for at, label in enumerate(labels)
+    ]
+    if case_value is None and table.is_plink and name == "PHENOTYPE" and set(labels) <= {"1", "2"}:
+        is_case, case, control = [label == "2" for label in labels], "2", "1"
+    elif case_value is None:
+        is_case, case, control = _by_convention(name, levels)
+    else:
+        is_case, case, control = _by_choice(name, levels, _label(case_value))
+    shown = dict(zip(is_case, labels, strict=True))
+    values = np.array([*is_case, np.nan], dtype=np.float64)[positions]
+    return Outcome(values, shown.get(True, case), shown.get(False, control))
+
+
+def _label(value: object) -> str:
+    if isinstance(value, bool | np.bool_):
+        return str(bool(value)).upper()
+    return number_text(float(value)) if isinstance(value, float | np.floating) else tidy(str(value))
+
+
+def _key(label: str) -> str:
+    key = number_text(float(label)) if is_number(label) else label.casefold()
+    return {"true": "1", "false": "0"}.get(key, key)
+
+
+def _by_convention(name: str, levels: list[_Level]) -> tuple[list[bool], str, str]:
+    # Labels come first: a file may well code 0 = case and 1 = control.
+    for keys in ([_key(level.label) for level in levels], [level.code for level in levels]):
+        for case, control in _CASE_AND_CONTROL:
+            if set(keys) <= {case, control} and len(set(keys)) == len(keys):
+                return [key == case for key in keys], case, control
+        if _words_disagree(levels):
+            break
+    labels = [level.label for level in levels]
+    shown = " and ".join(labels) if all(map(is_number, labels)) else quoted(labels)
+    raise InputError(
+        f"The outcome {name!r} has the value{'s' * (len(labels) > 1)} {shown}, and either could be the case. "
+        f"Say which value marks a case with {_OPTION}."
+    )
+
+
+def _words_disagree(levels: list[_Level]) -> bool:
+    """Whether a label, such as 0 = case beside 1 = healthy, contradicts its code."""
+    cases, controls = zip(*_CASE_AND_CONTROL, strict=True)
+    contrary = {"0": cases, "1": (*controls, "healthy")}
+    return any(_key(level.label) in contrary.get(level.code or "", ()) for level in levels)
+
+
+def _by_choice(name: str, levels: list[_Level], chosen: str) -> tuple[list[bool], str, str]:
+    key = _key(chosen)
+    is_case = [_key(level.label) == key for level in levels]
+    if not any(is_case):
+        is_case = [level.code == key for level in levels]
+    # Controls alone are plausible only if the chosen value is their customary partner.
+    pairs = [{*pair} for pair in [*_CASE_AND_CONTROL, ("1", "2")]]
+    partner = len(levels) == 1 and any({key, own} in pairs for own in (_key(levels[0].label), levels[0].code))
+    if sum(is_case) != 1 and not partner:
+        raise InputError(
+            f"{_OPTION} is {chosen!r}, but the outcome {name!r} holds "
+            f"{quoted(level.label for level in levels)}. Give the value that marks a case."
+        )
+    return is_case, chosen, f"not {chosen}"

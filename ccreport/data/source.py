@@ -1,0 +1,72 @@
+"""What a format hands to a Table."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ccreport.data.alleles import Alleles
+from ccreport.errors import InputError
+
+
+@dataclass(frozen=True)
+class Stored:
+    """One column as its file holds it, with what the file declares about it."""
+
+    values: pd.Series[Any]
+    labels: Mapping[Any, str] = field(default_factory=dict)
+
+
+class Source(ABC):
+    """A file or frame whose header is known, and whose columns are loaded on demand."""
+
+    typed = True  # False where the format cannot tell the text "1" from the number 1.
+    decimal: str | None = "."  # None where only the values can tell.
+    is_plink = False
+    variant_ids = False  # True where a genotype column is named by its variant alone.
+
+    def __init__(self, names: Sequence[str], paths: tuple[Path, ...] = ()) -> None:
+        self.names = list(names)
+        self.paths = paths
+        self.notes: list[str] = []
+
+    @abstractmethod
+    def load(self, positions: Sequence[int]) -> list[Stored]:
+        """The columns at these positions, each with every row."""
+
+    def verbatim(self) -> pd.DataFrame:
+        """Every column, with no value changed."""
+        columns = self.load(range(len(self.names)))
+        frame = pd.DataFrame(dict(enumerate(column.values for column in columns)), copy=False)
+        return frame.set_axis(self.names, axis="columns")
+
+    def alleles(self, position: int) -> Alleles | None:
+        """The alleles of a column, where the format declares it to be a genotype."""
+        return None
+
+
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    """Turn a library's failure on a damaged file into an InputError."""
+    try:
+        yield
+    except (InputError, KeyboardInterrupt, SystemExit):
+        raise
+    except UnicodeError as error:
+        raise InputError(
+            f"The text in {path.name!r} is not in the expected encoding ({error}). Name its encoding, such "
+            "as --encoding cp1252 (encoding='cp1252') for Western European Windows or utf-16 for Excel's "
+            "Unicode Text, or save it as UTF-8."
+        ) from error
+    except BaseException as error:  # Parsers raise every kind, and a Rust panic is no Exception.
+        reason = str(getattr(error, "strerror", None) or error).replace(str(path), path.name)
+        raise InputError(
+            f"Cannot read {path.name!r} as {kind}: {reason[:200]!r}. "
+            "Check that the file is whole, and that its suffix names its format."
+        ) from error

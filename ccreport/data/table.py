@@ -1,0 +1,154 @@
+"""A table whose columns are read and cleaned when they are asked for."""
+
+from __future__ import annotations
+
+import fnmatch
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from ccreport.arrays import Floats
+from ccreport.data.alleles import Alleles, is_flipped, split_plink_name
+from ccreport.data.columns import Column, clean
+from ccreport.data.limits import MAX_COLUMNS
+from ccreport.data.missing import Missing, parse_missing
+from ccreport.data.source import Source
+from ccreport.data.text import Rules, tidy
+from ccreport.errors import InputError, did_you_mean, quoted
+
+_PLINK_MISSING = {"PHENOTYPE": ("0", "-9"), "SEX": ("0",)}
+
+
+class Table:
+    """Data from a file or a frame. Make one with `read`."""
+
+    def __init__(self, source: Source, missing: Missing = ()) -> None:
+        if len(source.names) > MAX_COLUMNS:
+            raise InputError(
+                f"The data have {len(source.names):,} columns, and the limit is {MAX_COLUMNS:,}. "
+                "Save only those that you need (for genotypes, plink --extract)."
+            )
+        self.source = source
+        self.paths: tuple[Path, ...] = source.paths
+        self._positions: dict[str, list[int]] = {}
+        for position, name in enumerate(source.names):
+            if name.strip():
+                self._positions.setdefault(name.strip(), []).append(position)
+        self.columns: list[str] = list(self._positions)
+        self.is_plink: bool = source.is_plink
+        self._missing = parse_missing(missing, self.columns)
+        self._cleaned: dict[tuple[str, bool], Column] = {}
+
+    def __repr__(self) -> str:
+        return f"<Table of {len(self.columns):,} columns: {quoted(self.columns)}>"
+
+    def with_missing(self, missing: Missing) -> Table:
+        """The same data with more missing codes, or this very table if there are none."""
+        if not (more := parse_missing(missing, self.columns)):
+            return self
+        table = Table(self.source)
+        table._missing = {
+            name: (*self._missing.get(name, ()), *more.get(name, ())) for name in {*self._missing, *more}
+        }
+        return table
+
+    @property
+    def notes(self) -> list[str]:
+        """Warnings about the columns read so far."""
+        of_columns = [note for column in self._cleaned.values() for note in column.notes]
+        return list(dict.fromkeys([*self.source.notes, *of_columns]))
+
+    def select(self, names: Iterable[str], *, merge_case: bool = True) -> pd.DataFrame:
+        """These columns, each as numbers, booleans or a category of text, in the order of the rows.
+
+        With `merge_case=False`, levels that differ in letter case stay apart, as they must when new data
+        are matched to a model's levels. With no names, the frame still has the table's rows.
+        """
+        wanted = list(dict.fromkeys([names] if isinstance(names, str) else names))
+        if not wanted:
+            return pd.DataFrame(index=pd.RangeIndex(len(self.source.load([0])[0].values)))
+        if unread := [name for name in wanted if (name, merge_case) not in self._cleaned]:
+            loaded = self.source.load([self._position(name) for name in unread])
+            for name, stored in zip(unread, loaded, strict=True):
+                if stored.values.empty:
+                    raise InputError("The data have a header but no rows. Check the file or the filter.")
+                self._cleaned[name, merge_case] = clean(name, stored, self._rules(name, merge_case))
+        return pd.DataFrame({name: self._cleaned[name, merge_case].values for name in wanted}, copy=False)
+
+    def verbatim(self) -> pd.DataFrame:
+        """Every column as it is stored, for copying to output."""
+        return self.source.verbatim()
+
+    def codes(self, name: str) -> Floats | None:
+        """The numbers behind a column that became a category through its value labels."""
+        self.select([name])
+        return self._cleaned[name, True].codes
+
+    def alleles(self, name: str) -> Alleles | None:
+        """The alleles of a genotype in a PLINK file, and None for any other column."""
+        column = self.locate(name)
+        return self.source.alleles(self._position(column)) if column else None
+
+    def locate(self, name: str) -> str | None:
+        """The column of this name or, failing that, of the same variant under another counted allele."""
+        if name in self._positions:
+            return name
+        parts = split_plink_name(name)
+        candidates = self._variants.get(name) or (self._variants.get(parts[0], []) if parts else [])
+        return candidates[0] if len(candidates) == 1 else None
+
+    @cached_property
+    def _variants(self) -> dict[str, list[str]]:
+        variants: dict[str, list[str]] = {}
+        for name, (position, *_) in self._positions.items():
+            parts = split_plink_name(name)
+            if parts and (self.is_plink or parts[1].counted in ("A", "C", "G", "T")):
+                variants.setdefault(parts[0], []).append(name)
+            if self.source.variant_ids and self.source.alleles(position):
+                variants.setdefault(name, []).append(name)
+        return variants
+
+    def _rules(self, name: str, merge_case: bool) -> Rules:
+        codes = (*self._missing.get(None, ()), *self._missing.get(name, ()))
+        if self.is_plink:
+            codes += _PLINK_MISSING.get(name, ())
+        return Rules(codes, self.source.typed, self.source.decimal, merge_case)
+
+    def _position(self, name: str) -> int:
+        positions = self._positions.get(name) or [
+            at for column, found in self._positions.items() if tidy(column) == tidy(name) for at in found
+        ]
+        if not positions:
+            raise self._unknown(name)
+        if len(positions) > 1:
+            raise InputError(f"The data have {len(positions)} columns named {name!r}. Rename all but one.")
+        return positions[0]
+
+    def _unknown(self, name: str) -> InputError:
+        column, wanted = self.locate(name), split_plink_name(name)
+        if column and wanted and (found := split_plink_name(column)):
+            is_flipped(wanted[0], wanted[1], self.alleles(column) or found[1])
+        nearest = f" Did you mean {column!r}?" if column else did_you_mean(name, self.columns[:20_000])
+        where = repr(self.paths[0].name) if self.paths else "the data"
+        return InputError(
+            f"There is no column {name!r} in {where}.{nearest or f' The columns are {quoted(self.columns)}.'}"
+        )
+
+
+def match_columns(table: Table, patterns: Iterable[str]) -> list[str]:
+    """The columns that names and patterns such as 'rs*' stand for. An exact name wins over a pattern."""
+    known = set(table.columns)
+    matched: list[str] = []
+    for pattern in [patterns] if isinstance(patterns, str) else patterns:
+        if pattern in known:
+            matched.append(pattern)
+        elif found := [name for name in table.columns if fnmatch.fnmatchcase(name, pattern)]:
+            matched += found
+        else:
+            nearest = did_you_mean(pattern, table.columns[:20_000])
+            raise InputError(
+                f"No column matches {pattern!r}.{nearest or f' The columns are {quoted(table.columns)}.'}"
+            )
+    return list(dict.fromkeys(matched))

@@ -1,0 +1,233 @@
+"""Cells of text become numbers, booleans or levels, and a stray word is named."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ccreport.arrays import Bools, Floats, Ints
+from ccreport.errors import InputError, quoted
+
+ALWAYS_MISSING = ("", "NA", "NaN", "nan", "#N/A", "<NA>", ".")
+_MISSING_AMONG_NUMBERS = r"|na|nan|#?n/a|<na>|null|#null!|\\n|\.[a-z_]?"
+_NUMBER = r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)"
+_DECORATED_NUMBER = r"[<>=~$€£'(+-]{0,2} ?[0-9][0-9.,' ]*(?:e[+-]?[0-9]+)? ?[%$€£)*-]?"
+_NUMBER_WITH_UNIT = r"[+-]?[0-9][0-9.,]* ?[a-zµ/]+[23²]?"
+_NO_LEVEL = r"[?*_–—-]+|#[a-z/0]+[!?]"  # noqa: RUF001
+MAYBE_THOUSANDS = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
+_MOST_CODES = 10  # More different numbers than this make a measurement, not a set of codes.
+_INVISIBLE = "[\u200b\ufeff]"
+_SPACES = "[\\s\u00a0\u2009\u202f\u3000]+"
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How to read one column."""
+
+    missing: tuple[str, ...] = ()
+    typed: bool = True
+    decimal: str | None = "."
+    merge_case: bool = True
+
+    def missing_numbers(self) -> list[float]:
+        points = [code if self.decimal == "." else code.replace(",", ".") for code in self.missing]
+        return [float(code) for code in points if is_number(code)]
+
+    def is_missing_code(self, level: str) -> bool:
+        if level.strip().casefold() in {code.casefold() for code in self.missing}:
+            return True
+        return bool(self.missing) and is_number(level) and float(level) in self.missing_numbers()
+
+
+def is_number(cell: str) -> bool:
+    return re.fullmatch(_NUMBER, cell, re.IGNORECASE | re.ASCII) is not None
+
+
+def number_text(value: float) -> str:
+    """A number as R names a level: 1, not 1.0."""
+    return f"{value + 0.0:.15g}"
+
+
+def rows(count: int) -> str:
+    return "1 row" if count == 1 else f"{count:,} rows"
+
+
+def missing_option(name: str, code: object) -> str:
+    entry = f"{name}={code}"
+    return f"declare it with --missing {entry!r} (missing={entry!r})"
+
+
+def tidy(cell: str) -> str:
+    """Text without the differences that nobody can see."""
+    return " ".join(unicodedata.normalize("NFC", re.sub(_INVISIBLE, "", cell)).split())
+
+
+def level_order(level: str) -> tuple[object, ...]:
+    """R's order in an English locale: signs, digits, letters; then accents; then lower case first.
+
+    >>> sorted(["Never", "ex", "current", "état", "10", ">5"], key=level_order)
+    ['>5', '10', 'current', 'état', 'ex', 'Never']
+    """
+    signs = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
+    accented = unicodedata.normalize("NFD", level.casefold())
+    base = [
+        (char.isalnum(), signs.index(char) if char in signs else len(signs), char)
+        for char in accented
+        if not unicodedata.combining(char)
+    ]
+    return base, accented, level.swapcase()
+
+
+def interpret(name: str, series: pd.Series[Any], rules: Rules, notes: list[str]) -> Any:
+    """Numbers if every cell is one, booleans for true and false, and otherwise a category."""
+    positions, distinct = pd.factorize(series)
+    cells = pd.Series(distinct, dtype="str").str.replace(_INVISIBLE, "", regex=True)
+    cells = cells.str.replace(_SPACES, " ", regex=True).str.strip()
+    lower = cells.str.lower().str.replace("\u2212", "-")
+    coded = lower.isin([code.lower() for code in rules.missing]).to_numpy()
+    absent = coded | _matches(lower, _MISSING_AMONG_NUMBERS)
+    parsed = _parse(name, lower.where(~absent, ""), rules.decimal)
+    numeric = ~np.isnan(parsed)
+    words = ~numeric & ~absent
+    if not words.any():
+        codes = 0 < numeric.sum() <= _MOST_CODES and (parsed[numeric] == np.round(parsed[numeric])).all()
+        if not (rules.typed and codes):
+            if rules.typed and numeric.any():
+                notes.append(
+                    f"Column {name!r} is stored as text but holds only numbers, and was used as numbers. "
+                    "If they are codes, put it in factor()."
+                )
+            return np.append(parsed, np.nan)[positions]
+        coded = absent
+    elif lower[~absent].isin(["true", "false"]).all():
+        gaps = np.append(absent, True)[positions]
+        truth = np.append((lower == "true").to_numpy(), False)[positions]
+        return pd.arrays.BooleanArray(truth, gaps) if gaps.any() else truth
+    else:
+        _check_strays(name, cells, positions, numeric, words, notes)
+    blank = cells.isin([""] if rules.typed else ALWAYS_MISSING).to_numpy()
+    return _category(name, cells.where(~(blank | coded), "").tolist(), positions, rules, notes)
+
+
+def declared_category(name: str, stored: Any, rules: Rules, notes: list[str]) -> pd.Categorical:
+    """A frame's or a file's own category, with text for levels, in its own order."""
+    levels = [_level_text(level) for level in stored.categories]
+    return _category(name, levels, stored.codes.astype(np.intp), rules, notes, keep_order=True)
+
+
+def category_as_numbers(name: str, category: pd.Categorical) -> Floats:
+    cells = pd.Series(category.categories, dtype="str")
+    parsed = _parse(name, cells.str.lower(), ".")
+    positions = category.codes.astype(np.intp)
+    if np.append(~np.isfinite(parsed), False)[positions].any():
+        raise _not_numbers(name, cells, positions, ~np.isfinite(parsed))
+    return np.append(parsed, np.nan)[positions]
+
+
+def _level_text(level: object) -> str:
+    if isinstance(level, bool | np.bool_):
+        return str(level).upper()
+    return number_text(level) if isinstance(level, float) else str(level)
+
+
+def _matches(cells: pd.Series[str], pattern: str) -> Bools:
+    return cells.str.fullmatch(f"(?:{pattern})").to_numpy(dtype=bool)
+
+
+def _parse(name: str, cells: pd.Series[str], decimal: str | None) -> Floats:
+    """The number in each cell, or NaN."""
+    if decimal is None:
+        decimal = _decimal_mark(name, cells)
+    if decimal == ",":
+        cells = cells.where(~cells.str.contains(".", regex=False), "").str.replace(",", ".")
+    valid = _matches(cells, _NUMBER)
+    parsed = np.full(len(cells), np.nan)
+    parsed[valid] = cells[valid].astype("float64[pyarrow]").to_numpy(dtype=np.float64)
+    return parsed
+
+
+def _decimal_mark(name: str, cells: pd.Series[str]) -> str:
+    with_comma = cells[cells.str.contains(",", regex=False)]
+    with_comma = with_comma[_matches(with_comma.str.replace(",", "."), _NUMBER)]
+    if with_comma.empty:
+        return "."
+    if _matches(with_comma, MAYBE_THOUSANDS).all():
+        raise ambiguous_mark(name, with_comma.iloc[0])
+    return ","
+
+
+def ambiguous_mark(name: str, cell: str) -> InputError:
+    return InputError(
+        f"Column {name!r} holds {cell!r}, whose mark may set off decimals or thousands. Name the decimal "
+        "mark with --decimal ',' or --decimal '.' (decimal=), and save the file without thousands separators."
+    )
+
+
+def _check_strays(
+    name: str, cells: pd.Series[str], positions: Ints, numeric: Bools, words: Bools, notes: list[str]
+) -> None:
+    """Refuse a column of numbers with some text in it. A few codes and words, as in 0, 1, 2+, are levels."""
+    lower = cells.str.lower()
+    decorated = words & _matches(lower, _DECORATED_NUMBER)
+    number_like = numeric | decorated | (words & _matches(lower, _NUMBER_WITH_UNIT))
+    measured = number_like.sum() > max(_MOST_CODES, (words & ~number_like).sum())
+    fractions = (numeric & _matches(lower, r".*[.,][0-9]*[1-9].*")).sum() > words.sum()
+    only_marks = numeric.any() and _matches(lower[words], _NO_LEVEL).all()
+    only_commas = _matches(lower[words], r"[+-]?[0-9.]*,[0-9.,]+").all()
+    if measured or fractions or only_marks or only_commas:
+        raise _not_numbers(name, cells, positions, words)
+    if numeric.sum() > words.sum():
+        notes.append(
+            f"Column {name!r} holds text ({quoted(cells[words], 3)}) among numbers, and was used as a "
+            f"category. If the text means missing, {missing_option(name, cells[words].iloc[0])}."
+        )
+
+
+def _not_numbers(name: str, cells: pd.Series[str], positions: Ints, bad: Bools) -> InputError:
+    offending = np.flatnonzero(np.append(bad, False)[positions])
+    cell = cells.iloc[positions[offending[0]]][:60]
+    if cell.endswith("%"):
+        advice = "Write percentages as proportions, without the sign: 0.125 for 12.5%."
+    elif cell.startswith(("<", ">")):
+        advice = "Replace a limit of detection by the number that the analysis should use."
+    elif re.fullmatch(r"[+-]?[0-9][0-9.,' ]*", cell):
+        advice = (
+            "Name the decimal mark with --decimal ',' or --decimal '.' (decimal=), "
+            "and save the file without thousands separators."
+        )
+    else:
+        advice = f"Correct it or, if it means missing, {missing_option(name, cell)}."
+    return InputError(
+        f"Column {name!r} must hold numbers, but has text in {len(offending):,} of {len(positions):,} rows "
+        f"(first: row {offending[0] + 1:,}, value {cell!r}). {advice}"
+    )
+
+
+def _category(
+    name: str, cells: list[str], positions: Ints, rules: Rules, notes: list[str], *, keep_order: bool = False
+) -> pd.Categorical:
+    """Levels in use. Spellings that differ only in letter case take the commonest one."""
+    counts = np.bincount(positions + 1, minlength=len(cells) + 1)[1:].tolist()
+    spellings = [tidy(cell) for cell in cells]
+    # In AA, Aa and aa, letter case is the whole meaning.
+    mendelian = all(re.fullmatch(r"(?:([a-z])/?\1)*", spelling, re.IGNORECASE) for spelling in spellings)
+    groups: dict[str, dict[str, int]] = {}
+    for spelling, count in zip(spellings, counts, strict=True):
+        if spelling and count and not rules.is_missing_code(spelling):
+            key = spelling.casefold() if rules.merge_case and not mendelian else spelling
+            group = groups.setdefault(key, {})
+            group[spelling] = group.get(spelling, 0) + count
+    levels = {max(sorted(group, reverse=True), key=group.__getitem__): group for group in groups.values()}
+    order = list(levels) if keep_order else sorted(levels, key=level_order)
+    if merged := [level for level in order if len(levels[level]) > 1]:
+        notes.append(
+            f"Column {name!r} spells {quoted(merged)} with different capitals. Each was used as one level."
+        )
+    code_of = {spelling: code for code, level in enumerate(order) for spelling in levels[level]}
+    codes = np.array([*(code_of.get(spelling, -1) for spelling in spellings), -1])
+    return pd.Categorical.from_codes(codes[positions], pd.Index(order, dtype="str"))
