@@ -26,5 +26,4 @@ wheel-test: test-tools
 lock: test-tools
 	$(BIN)/pip install --quiet uv
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --fork-strategy fewest \
-		--no-emit-package rpy2 --no-emit-package rpy2-rinterface --no-emit-package rpy2-robjects \
 		--no-annotate --custom-compile-command "make lock" --quiet --output-file requirements.lock $(UPGRADE)

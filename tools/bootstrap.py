@@ -19,10 +19,6 @@ VENV = ROOT / ".venv"
 LOCK = ROOT / "requirements.lock"
 PYTHON_PACKAGE = f"python{sys.version_info.major}.{sys.version_info.minor}"
 
-# The lock file cannot hold rpy2, whose version depends on R's.
-RPY2_FROM_R_4_5 = ["rpy2==3.6.9", "rpy2-rinterface==3.6.7", "rpy2-robjects==3.6.6"]
-RPY2_BEFORE_R_4_5 = ["rpy2==3.6.6", "rpy2-rinterface==3.6.5", "rpy2-robjects==3.6.6"]
-
 
 class Need(NamedTuple):
     name: str
@@ -134,9 +130,8 @@ def install_python_packages(target: str) -> None:
 
     if r and not output_of(python, "-c", "import rpy2.rinterface as r; r.initr(); print(1)"):
         say(f"Building rpy2 for R {r}.")
-        pins = RPY2_FROM_R_4_5 if tuple(map(int, r.split("."))) >= (4, 5) else RPY2_BEFORE_R_4_5
         # pip's cache may hold a build for another R.
-        if subprocess.run([*pip, "--force-reinstall", "--no-cache-dir", *pins], cwd=ROOT).returncode:
+        if subprocess.run([*pip, "--force-reinstall", "--no-cache-dir", "rpy2"], cwd=ROOT).returncode:
             say("rpy2 could not be built, so the R check will not run.")
             return
     stamp.write_text(state.hexdigest())
