@@ -28,7 +28,7 @@ class EmbeddedR:
             self.r.baseenv["sys.source"](str(script), self.functions)
 
     def call(self, function: str, arguments: dict[str, Any]) -> Any:
-        return self.from_r(self.functions[function](**{k: self.to_r(v) for k, v in arguments.items()}))
+        return self.from_r(self.functions.find(function)(**{k: self.to_r(v) for k, v in arguments.items()}))
 
     def to_r(self, value: Any) -> Any:
         match value:
