@@ -9,7 +9,14 @@ import numpy as np
 import pandas as pd
 
 from ccreport.arrays import Floats, Ints
-from ccreport.data.alleles import Alleles, is_flipped, is_strand_ambiguous, split_plink_name
+from ccreport.data.alleles import (
+    Alleles,
+    alleles_in_name,
+    is_flipped,
+    is_strand_ambiguous,
+    refuse_unknown_strand,
+    split_plink_name,
+)
 from ccreport.data.columns import numbers
 from ccreport.data.table import Table
 from ccreport.data.text import is_number, missing_option, number_text
@@ -39,48 +46,59 @@ def code_genotypes(
     columns = {name: table.locate(name) or name for name in names}
     frame = table.select(columns.values())
     dosages, alleles = {}, {}
-    recoded, unconfirmed, ambiguous = [], [], []
+    recoded, ambiguous, undecided = [], [], []
+    strand_confirmed = False
     for name, column in columns.items():
-        from_name = split_plink_name(name) if column != name else None
-        wanted = (counted or {}).get(name) or Alleles()
-        if wanted.counted is None and from_name:
-            wanted = from_name[1]
         dosage, found, from_pairs = _dosage(table, frame, column)
-        if wanted.counted is not None and found == Alleles():
-            if not np.isnan(dosage).all():
-                unconfirmed.append(name)
-        elif wanted.counted is not None:
-            variant = from_name[0] if from_name else name
-            if from_pairs and found.counted is None and wanted.other is None:
-                found = _homozygotes(variant, wanted, found)
-            if is_flipped(variant, wanted, found):
-                dosage = 2 - dosage
-                recoded += [] if from_pairs else [name]
+        variant, wanted = _wanted(name, column, (counted or {}).get(name))
+        if wanted.counted is None:
+            if counted and name in counted and found not in (Alleles(), _named(name)):
+                raise InputError(
+                    f"The model does not say which allele of {name!r} it counts, so column {column!r} cannot be "
+                    "matched to it. Give the counts 0, 1 and 2, coded as they were for the model."
+                )
+        elif not np.isnan(dosage).all():
+            if found.counted is None and wanted.other is None and found.other != wanted.counted:
+                is_flipped(variant, wanted, Alleles(found.other))  # One allele on each side settles nothing.
+            flipped = is_flipped(variant, wanted, found)
+            dosage = 2 - dosage if flipped else dosage
+            # Allele pairs count no allele of their own, so nothing in them is the other way round.
             if is_strand_ambiguous(wanted) or is_strand_ambiguous(found):
                 ambiguous.append(name)
-        elif counted is not None and name in counted and from_pairs:
-            raise InputError(
-                f"Column {name!r} holds allele pairs, but the model does not say which allele it counts. "
-                "Give the genotypes as the counts 0, 1 and 2, coded as they were for the model."
-            )
-        dosages[name], alleles[name] = dosage, wanted if wanted.counted else found
-    remarks = [
-        (recoded, "The data count the other allele of {}, and were recoded to count the model's."),
-        (unconfirmed, "The data do not name the alleles of {}. They were taken to count the model's allele."),
-        (
-            ambiguous,
-            "The alleles of {} are A/T or C/G, so they cannot show a change of strand. "
-            "The data were taken to be on the model's strand.",
-        ),
-    ]
-    return Genotypes(dosages, alleles, [text.format(quoted(which)) for which, text in remarks if which])
+                undecided += [variant] if flipped and not from_pairs else []
+            elif wanted.other or found.other:
+                strand_confirmed = True
+            recoded += [name] if flipped and not from_pairs else []
+        dosages[name], alleles[name] = dosage, _both(wanted, found)
+    if undecided and not strand_confirmed:
+        refuse_unknown_strand(undecided)
+    remarks = {
+        "The data count the other allele of {}, and were recoded to count the model's.": recoded,
+        "The alleles of {} are A/T or C/G, which read alike on both strands. "
+        "The data were taken to be on the model's strand.": ambiguous,
+    }
+    return Genotypes(
+        dosages, alleles, [text.format(quoted(which)) for text, which in remarks.items() if which]
+    )
 
 
-def _homozygotes(variant: str, wanted: Alleles, found: Alleles) -> Alleles:
-    """One allele in the data and one in the model settle nothing unless they are the same."""
-    if found.other != wanted.counted:
-        is_flipped(variant, wanted, Alleles(found.other, None))
-    return found
+def _wanted(name: str, column: str, saved: Alleles | None) -> tuple[str, Alleles]:
+    """The variant, and the allele to count: the model's, or else the one in a name that no column has."""
+    variant, named = split_plink_name(name) or (name, Alleles())
+    if saved and saved.counted:
+        return variant if named.counted == saved.counted else name, saved
+    return (variant, named) if column != name else (name, Alleles())
+
+
+def _named(name: str) -> Alleles:
+    return alleles_in_name(name) or Alleles()
+
+
+def _both(wanted: Alleles, found: Alleles) -> Alleles:
+    if wanted.counted is None:
+        return found
+    others = [allele for allele in (wanted.other, found.other, found.counted) if allele != wanted.counted]
+    return Alleles(wanted.counted, next(filter(None, others), None))
 
 
 def _dosage(table: Table, frame: pd.DataFrame, name: str) -> tuple[Floats, Alleles, bool]:
@@ -100,9 +118,7 @@ def _dosage(table: Table, frame: pd.DataFrame, name: str) -> tuple[Floats, Allel
             f"rows do not (first: row {outside[0] + 1:,}, value {shown}). Correct it or, if it means "
             f"missing, {missing_option(name, shown)}."
         )
-    from_name = split_plink_name(name)
-    named = from_name[1] if from_name and from_name[1].counted in ("A", "C", "G", "T") else Alleles()
-    return values, table.alleles(name) or named, False
+    return values, table.alleles(name) or _named(name), False
 
 
 def _from_pairs(name: str, levels: list[str], positions: Ints) -> tuple[Floats, Alleles]:

@@ -28,8 +28,7 @@ def parse_missing(missing: Missing, columns: Sequence[str]) -> MissingCodes:
         pairs = [(str(name), code) for name, codes in missing.items() for code in _as_text(codes)]
     else:
         for entry in _as_text(missing):
-            name, equals, code = entry.rpartition("=")
-            pairs.append((name.strip() if equals else None, code.strip()))
+            pairs.append(_column_and_code(entry, columns))
     parsed: dict[str | None, tuple[str, ...]] = {}
     for column, code in pairs:
         if column is not None and column not in columns:
@@ -39,6 +38,15 @@ def parse_missing(missing: Missing, columns: Sequence[str]) -> MissingCodes:
             )
         parsed[column] = (*parsed.get(column, ()), code)
     return parsed
+
+
+def _column_and_code(entry: str, columns: Sequence[str]) -> tuple[str | None, str]:
+    """Either side may hold an equals sign of its own, as in parity=>=4."""
+    splits = [(entry[:at].strip(), entry[at + 1 :].strip()) for at, char in enumerate(entry) if char == "="]
+    known = [split for split in splits if split[0] in columns]
+    if known or (splits and splits[0][0].strip("<>")):
+        return known[-1] if known else splits[0]
+    return None, entry
 
 
 def _as_text(codes: object) -> list[str]:

@@ -29,12 +29,20 @@ class Source(ABC):
     typed = True  # False where the format cannot tell the text "1" from the number 1.
     decimal: str | None = "."  # None where only the values can tell.
     is_plink = False
-    variant_ids = False  # True where a genotype column is named by its variant alone.
 
     def __init__(self, names: Sequence[str], paths: tuple[Path, ...] = ()) -> None:
         self.names = list(names)
         self.paths = paths
         self.notes: list[str] = []
+        self._opened = self._stamps()
+
+    def refuse_if_changed(self) -> None:
+        """Columns read at different times must come from the same rows."""
+        if self._stamps() != self._opened:
+            raise InputError(f"{self.paths[0].name!r} has changed since it was opened. Read it again.")
+
+    def _stamps(self) -> list[tuple[int, int]]:
+        return [(path.stat().st_size, path.stat().st_mtime_ns) for path in self.paths if path.is_file()]
 
     @abstractmethod
     def load(self, positions: Sequence[int]) -> list[Stored]:

@@ -10,15 +10,23 @@ from pathlib import Path
 import pandas as pd
 
 from ccreport.arrays import Floats
-from ccreport.data.alleles import Alleles, is_flipped, split_plink_name
-from ccreport.data.columns import Column, clean
+from ccreport.data.alleles import (
+    Alleles,
+    alleles_in_name,
+    is_flipped,
+    is_strand_ambiguous,
+    refuse_unknown_strand,
+    split_plink_name,
+)
+from ccreport.data.columns import Column, clean, numbers
 from ccreport.data.limits import MAX_COLUMNS
 from ccreport.data.missing import Missing, parse_missing
-from ccreport.data.source import Source
+from ccreport.data.source import Source, Stored
 from ccreport.data.text import Rules, tidy
 from ccreport.errors import InputError, did_you_mean, quoted
 
 _PLINK_MISSING = {"PHENOTYPE": ("0", "-9"), "SEX": ("0",)}
+_MOST_SEARCHED = 20_000
 
 
 class Table:
@@ -68,17 +76,23 @@ class Table:
         """
         wanted = list(dict.fromkeys([names] if isinstance(names, str) else names))
         if not wanted:
-            return pd.DataFrame(index=pd.RangeIndex(len(self.source.load([0])[0].values)))
+            return pd.DataFrame(index=pd.RangeIndex(len(self._load([0])[0].values)))
         if unread := [name for name in wanted if (name, merge_case) not in self._cleaned]:
-            loaded = self.source.load([self._position(name) for name in unread])
-            for name, stored in zip(unread, loaded, strict=True):
-                if stored.values.empty:
-                    raise InputError("The data have a header but no rows. Check the file or the filter.")
-                self._cleaned[name, merge_case] = clean(name, stored, self._rules(name, merge_case))
+            found = [self._resolve(name) for name in unread]
+            loaded = self._load([position for position, _ in found])
+            for name, (position, flipped), stored in zip(unread, found, loaded, strict=True):
+                column = clean(name, stored, self._rules(self.source.names[position].strip(), merge_case))
+                if flipped:
+                    counts = numbers(pd.DataFrame({name: column.values}), name)
+                    column = Column(
+                        2 - counts, [f"The data count the other allele of {name!r}, and were recoded."]
+                    )
+                self._cleaned[name, merge_case] = column
         return pd.DataFrame({name: self._cleaned[name, merge_case].values for name in wanted}, copy=False)
 
     def verbatim(self) -> pd.DataFrame:
         """Every column as it is stored, for copying to output."""
+        self.source.refuse_if_changed()
         return self.source.verbatim()
 
     def codes(self, name: str) -> Floats | None:
@@ -87,16 +101,21 @@ class Table:
         return self._cleaned[name, True].codes
 
     def alleles(self, name: str) -> Alleles | None:
-        """The alleles of a genotype in a PLINK file, and None for any other column."""
-        column = self.locate(name)
-        return self.source.alleles(self._position(column)) if column else None
+        """The alleles of a genotype in a PLINK file, as `select` counts them. None for any other column."""
+        if not self.is_plink or (column := self.locate(name)) is None:
+            return None
+        found = self.source.alleles(self._resolve(column)[0])
+        asked = split_plink_name(name)
+        if found and asked and column != name and found.other == asked[1].counted:
+            return Alleles(found.other, found.counted)
+        return found
 
     def locate(self, name: str) -> str | None:
-        """The column of this name or, failing that, of the same variant under another counted allele."""
+        """The column of this name or, failing that, the one column of the same variant."""
         if name in self._positions:
             return name
         parts = split_plink_name(name)
-        candidates = self._variants.get(name) or (self._variants.get(parts[0], []) if parts else [])
+        candidates = self._variants.get(name) or self._variants.get(parts[0] if parts else "", [])
         return candidates[0] if len(candidates) == 1 else None
 
     @cached_property
@@ -104,11 +123,22 @@ class Table:
         variants: dict[str, list[str]] = {}
         for name, (position, *_) in self._positions.items():
             parts = split_plink_name(name)
-            if parts and (self.is_plink or parts[1].counted in ("A", "C", "G", "T")):
-                variants.setdefault(parts[0], []).append(name)
-            if self.source.variant_ids and self.source.alleles(position):
-                variants.setdefault(name, []).append(name)
+            if self.source.alleles(position) or alleles_in_name(name):
+                variants.setdefault(parts[0] if parts else name, []).append(name)
         return variants
+
+    def _load(self, positions: list[int]) -> list[Stored]:
+        self.source.refuse_if_changed()
+        loaded = self.source.load(positions) if self.source.names else []
+        if not loaded or loaded[0].values.empty:
+            raise InputError(
+                f"There are no rows in {self._label}. Check the file, or the filter that made it."
+            )
+        return loaded
+
+    @property
+    def _label(self) -> str:
+        return repr(self.paths[0].name) if self.paths else "the data"
 
     def _rules(self, name: str, merge_case: bool) -> Rules:
         codes = (*self._missing.get(None, ()), *self._missing.get(name, ()))
@@ -116,25 +146,30 @@ class Table:
             codes += _PLINK_MISSING.get(name, ())
         return Rules(codes, self.source.typed, self.source.decimal, merge_case)
 
-    def _position(self, name: str) -> int:
+    def _resolve(self, name: str) -> tuple[int, bool]:
+        """The position of a column, and whether it counts the other allele than its name asks for."""
         positions = self._positions.get(name) or [
             at for column, found in self._positions.items() if tidy(column) == tidy(name) for at in found
         ]
-        if not positions:
-            raise self._unknown(name)
         if len(positions) > 1:
             raise InputError(f"The data have {len(positions)} columns named {name!r}. Rename all but one.")
-        return positions[0]
+        if positions:
+            return positions[0], False
+        column, asked = self.locate(name), split_plink_name(name)
+        if column is None or asked is None:
+            raise InputError(f"There is no column {name!r} in {self._label}.{_nearest(name, self)}")
+        position, _ = self._resolve(column)
+        found = self.source.alleles(position) or alleles_in_name(column) or Alleles()
+        flipped = is_flipped(*asked, found)
+        if flipped and (is_strand_ambiguous(found) or is_strand_ambiguous(asked[1])):
+            refuse_unknown_strand([asked[0]])
+        return position, flipped
 
-    def _unknown(self, name: str) -> InputError:
-        column, wanted = self.locate(name), split_plink_name(name)
-        if column and wanted and (found := split_plink_name(column)):
-            is_flipped(wanted[0], wanted[1], self.alleles(column) or found[1])
-        nearest = f" Did you mean {column!r}?" if column else did_you_mean(name, self.columns[:20_000])
-        where = repr(self.paths[0].name) if self.paths else "the data"
-        return InputError(
-            f"There is no column {name!r} in {where}.{nearest or f' The columns are {quoted(self.columns)}.'}"
-        )
+
+def _nearest(name: str, table: Table) -> str:
+    if column := table.locate(name):
+        return f" Did you mean {column!r}?"
+    return did_you_mean(name, table.columns[:_MOST_SEARCHED]) or f" The columns are {quoted(table.columns)}."
 
 
 def match_columns(table: Table, patterns: Iterable[str]) -> list[str]:
@@ -147,8 +182,5 @@ def match_columns(table: Table, patterns: Iterable[str]) -> list[str]:
         elif found := [name for name in table.columns if fnmatch.fnmatchcase(name, pattern)]:
             matched += found
         else:
-            nearest = did_you_mean(pattern, table.columns[:20_000])
-            raise InputError(
-                f"No column matches {pattern!r}.{nearest or f' The columns are {quoted(table.columns)}.'}"
-            )
+            raise InputError(f"No column matches {pattern!r}.{_nearest(pattern, table)}")
     return list(dict.fromkeys(matched))

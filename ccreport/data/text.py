@@ -181,7 +181,7 @@ def _check_strays(
     only_commas = _matches(lower[words], r"[+-]?[0-9.]*,[0-9.,]+").all()
     if measured or fractions or only_marks or only_commas:
         raise _not_numbers(name, cells, positions, words)
-    if numeric.sum() > words.sum():
+    if numeric.sum() > words.sum() and not _matches(lower[words], r".*[0-9].*").all():
         notes.append(
             f"Column {name!r} holds text ({quoted(cells[words], 3)}) among numbers, and was used as a "
             f"category. If the text means missing, {missing_option(name, cells[words].iloc[0])}."

@@ -49,7 +49,6 @@ class Delimited(Source):
         self._lines_above = ends[header]
         self._body = content[len("".join(lines[: ends[header]]).encode()) :]
         self._block_size = max(2**21, 64 * max(map(len, lines)))
-        self._decimal_given = decimal is not None
         self.decimal = decimal or self._decimal_mark()
         self._filled: Bools | None = None
 

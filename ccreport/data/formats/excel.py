@@ -1,0 +1,101 @@
+"""Excel and OpenDocument workbooks."""
+
+import re
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from ccreport.data.formats.header import SAMPLE_ROWS, find_header, skipped_note
+from ccreport.data.limits import refuse_oversize
+from ccreport.data.source import Source, Stored, reading
+from ccreport.data.text import ALWAYS_MISSING, tidy
+from ccreport.errors import InputError, did_you_mean, quoted
+
+_BYTES_PER_CELL = 32
+
+
+class Workbook(Source):
+    typed = False  # People type numbers into text cells, and the other way round.
+
+    def __init__(self, path: Path, sheet: str | int | None = None, decimal: str | None = None) -> None:
+        with reading(path, "a workbook"):
+            _refuse_oversize(path)
+            with CalamineWorkbook.from_path(path) as book:
+                name = _choose_sheet(book, sheet, repr(path.name))
+                rows = book.get_sheet_by_name(name).to_python()
+        top = [[_text(cell) for cell in row] for row in rows[:SAMPLE_ROWS]]
+        header = find_header(top, f"Sheet {name!r} of {path.name!r}")
+        super().__init__([tidy(cell) for cell in top[header]], (path,))
+        self.notes += skipped_note(top, header)
+        self.decimal = decimal
+        self._rows = [row for row in rows[header + 1 :] if any(str(cell).strip() for cell in row)]
+
+    def load(self, positions: Sequence[int]) -> list[Stored]:
+        return [Stored(self._column([row[position] for row in self._rows])) for position in positions]
+
+    def verbatim(self) -> pd.DataFrame:
+        return pd.DataFrame([list(map(_text, row)) for row in self._rows], columns=self.names, dtype="str")
+
+    def _column(self, cells: list[Any]) -> "pd.Series[Any]":
+        kinds = {type(cell) for cell in cells if cell not in ALWAYS_MISSING}
+        if kinds <= {float, int}:
+            return pd.Series([np.nan if isinstance(cell, str) else cell for cell in cells], dtype=np.float64)
+        if not kinds & {str, bool, float, int}:
+            return pd.Series([None if isinstance(cell, str) else cell for cell in cells], dtype=object)
+        # Numbers take the decimal mark of the text around them, so that one rule reads both.
+        typed_commas = any(
+            isinstance(cell, str) and re.fullmatch(r"-?\d+,\d+", cell.strip()) for cell in cells
+        )
+        if (self.decimal or ("," if typed_commas else ".")) == ",":
+            cells = [_text(cell).replace(".", ",") if isinstance(cell, float) else cell for cell in cells]
+        return pd.Series(list(map(_text, cells)), dtype="str")
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+
+def _choose_sheet(book: CalamineWorkbook, sheet: str | int | None, label: str) -> str:
+    sheets = [about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
+    visible = [about.name for about in sheets if about.visible == SheetVisibleEnum.Visible]
+    if sheet is None:
+        used = (
+            visible
+            if len(visible) == 1
+            else [name for name in visible if book.get_sheet_by_name(name).height]
+        )
+        if len(used) > 1:
+            raise InputError(f"{label} has the sheets {quoted(used)}. Choose one with --sheet (sheet=).")
+        return (used or book.sheet_names)[0]
+    numbered = {str(number): name for number, name in enumerate(visible, 1)}
+    named = {about.name.strip().casefold(): about.name for about in sheets}
+    chosen = named.get(sheet.strip().casefold()) if isinstance(sheet, str) else None
+    if chosen := chosen or numbered.get(str(sheet)):
+        return chosen
+    raise InputError(
+        f"{label} has no sheet {sheet!r}. Its sheets, counted from 1, are {quoted(visible)}."
+        f"{did_you_mean(str(sheet), visible)}"
+    )
+
+
+def _refuse_oversize(path: Path) -> None:
+    """A sheet is held as a full rectangle, so one far-off cell can ask for more memory than there is."""
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        refuse_oversize(sum(member.file_size for member in archive.infolist()), repr(path.name))
+        for member in archive.namelist():
+            if member.startswith("xl/worksheets/"):
+                with archive.open(member) as stream:
+                    corner = re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d+)"', stream.read(4096))
+                if corner:
+                    width = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
+                    reach = f"{path.name!r}, with cells as far as {(corner[1] + corner[2]).decode()},"
+                    refuse_oversize(width * int(corner[2]) * _BYTES_PER_CELL, reach)

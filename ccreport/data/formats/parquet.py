@@ -1,0 +1,28 @@
+"""Parquet files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pyarrow.parquet
+
+from ccreport.data.formats.frames import from_arrow
+from ccreport.data.limits import refuse_oversize
+from ccreport.data.source import Source, Stored, reading
+
+
+class Parquet(Source):
+    def __init__(self, path: Path) -> None:
+        with reading(path, "Parquet"), pyarrow.parquet.ParquetFile(path) as file:
+            # pandas stores a nameless index under a made-up name.
+            names = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
+            self._rows = file.metadata.num_rows
+        super().__init__(names, (path,))
+
+    def load(self, positions: Sequence[int]) -> list[Stored]:
+        (path,) = self.paths
+        refuse_oversize(8 * self._rows * len(positions), repr(path.name))
+        names = [self.names[position] for position in positions]
+        with reading(path, "Parquet"), pyarrow.parquet.ParquetFile(path, memory_map=True) as file:
+            table = file.read(names)
+            table.validate(full=True)
+            return [Stored(from_arrow(table[name])) for name in names]

@@ -1,0 +1,86 @@
+"""PLINK's .raw text, and its .bed with the .bim and .fam beside it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from ccreport.data.alleles import Alleles, known_allele, split_plink_name
+from ccreport.data.formats.delimited import Delimited
+from ccreport.data.limits import refuse_oversize
+from ccreport.data.source import Source, Stored, reading
+from ccreport.errors import InputError
+
+_PERSON = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
+_KIND = "a PLINK 1 binary file"
+
+
+class Raw(Delimited):
+    is_plink = True
+
+    def __init__(self, path: Path, encoding: str | None = None) -> None:
+        super().__init__(path, encoding, ".")
+        if not {"IID", "#IID"} & set(self.names):
+            raise InputError(
+                f"{path.name!r} has no IID column, so it is not from plink --recode A. "
+                "If it is other delimited text, rename it to end in .txt."
+            )
+
+    def alleles(self, position: int) -> Alleles | None:
+        parts = split_plink_name(self.names[position])
+        return parts[1] if parts else None
+
+
+class Bed(Source):
+    """Each variant is a column under its own name, and counts the first allele of the .bim."""
+
+    typed = False
+    is_plink = True
+
+    def __init__(self, path: Path) -> None:
+        bim, fam = path.with_suffix(".bim"), path.with_suffix(".fam")
+        self._people, variants = _six_columns(fam), _six_columns(bim)
+        if path.stat().st_size != 3 + len(variants) * ((len(self._people) + 3) // 4):
+            raise InputError(
+                f"The size of {path.name!r} does not fit the {len(self._people):,} people in {fam.name!r} and "
+                f"the {len(variants):,} variants in {bim.name!r}. Use three files that PLINK wrote together."
+            )
+        names = variants[1].where(variants[1] != ".", variants[0] + ":" + variants[3])
+        self._alleles = list(zip(variants[4].tolist(), variants[5].tolist(), strict=True))
+        super().__init__([*_PERSON, *names.tolist()], (path, bim, fam))
+
+    def load(self, positions: Sequence[int]) -> list[Stored]:
+        from bed_reader import open_bed
+
+        path, people = self.paths[0], len(self._people)
+        variants = [position - len(_PERSON) for position in positions if position >= len(_PERSON)]
+        refuse_oversize(8 * people * len(variants), repr(path.name))
+        with reading(path, _KIND), open_bed(path, people, len(self._alleles), count_A1=True) as bed:
+            counts = iter(bed.read((slice(None), variants), dtype="float64", order="F").T)
+        return [
+            Stored(self._people[position] if position < len(_PERSON) else pd.Series(next(counts), copy=False))
+            for position in positions
+        ]
+
+    def verbatim(self) -> pd.DataFrame:
+        """The people alone: a genome is no part of a table of risks."""
+        return self._people.set_axis(_PERSON, axis="columns")
+
+    def alleles(self, position: int) -> Alleles | None:
+        if position < len(_PERSON):
+            return None
+        return Alleles(*(known_allele(allele.upper()) for allele in self._alleles[position - len(_PERSON)]))
+
+
+def _six_columns(path: Path) -> pd.DataFrame:
+    if not path.is_file():
+        raise InputError(
+            f"There is no {path.name!r} beside the .bed file. PLINK data need .bed, .bim and .fam."
+        )
+    with reading(path, _KIND):
+        frame = pd.read_csv(path, sep=r"\s+", header=None, dtype="str", na_filter=False, encoding="utf-8-sig")
+    if frame.shape[1] != 6 or (frame[5] == "").any():
+        raise InputError(
+            f"Each line of {path.name!r} must have six fields. Write it again with plink --make-bed."
+        )
+    return frame
