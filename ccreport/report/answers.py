@@ -1,0 +1,220 @@
+"""The reviewer's questions, answered in sentences made from the numbers."""
+
+from collections import Counter
+
+from ccreport.catalogue import CATALOGUE, TESTS
+from ccreport.formatting import number, percent
+from ccreport.report.blocks import Paragraph
+from ccreport.report.cells import computed, first, present
+from ccreport.report.wording import counted, excludes, listed, p_clause, sentences, shortened
+from ccreport.result import Comparison, CrossCheck, Findings, Statistic, Verdict
+
+LEVEL = 0.05
+NO_ABSOLUTE_RISK = (
+    "Not assessed: without sampling fractions or a prevalence, these data give no absolute risk."
+)
+FAMILY_NAMES = {
+    "multiplicative": "Logistic regression",
+    "additive": "Additive odds model",
+    "probit": "Probit (liability threshold) model",
+}
+_LONGEST_NAME = 90
+_LONGEST_REASON = 220
+
+
+def answers(findings: Findings) -> list[Paragraph]:
+    found = [
+        Paragraph(model(findings), "Model"),
+        Paragraph(people(findings), "Data"),
+        Paragraph(on_average(findings), "On average"),
+        Paragraph(across_the_range(findings), "Across the range"),
+        Paragraph(in_the_tails(findings), "Tails and fit"),
+        Paragraph(ranking(findings), "Ranking"),
+        cross_check(findings.cross_check),
+        criteria(findings.criteria),
+    ]
+    return [answer for answer in found if answer]
+
+
+def model(findings: Findings) -> str:
+    summary = findings.model
+    name = shortened(summary.name, _LONGEST_NAME)
+    if summary.source == "risk_column":
+        return f"The risks supplied in the column '{name}'."
+    kind = FAMILY_NAMES[summary.family] + (" with Firth's penalty" if summary.firth else "")
+    origin = f", fitted to {summary.development}" if summary.development and not summary.apparent else ""
+    if summary.source == "coefficients":
+        origin = ", from supplied coefficients"
+    return sentences(f"{kind}, {name}{origin}", summary.recalibration and "It has been recalibrated")
+
+
+def people(findings: Findings) -> str:
+    study = findings.study
+    dropped = sum(reason.rows for reason in study.dropped)
+    return sentences(
+        f"{counted(study.cases, 'case')} and {counted(study.controls, 'control')}: {study.description}",
+        f"Left out: {dropped:,} of the {study.rows_supplied:,} rows supplied" if dropped else None,
+        "The model was fitted to these same people, so the validation is apparent"
+        if findings.model.apparent
+        else None,
+    )
+
+
+def on_average(findings: Findings) -> str:
+    ratio = first(findings, "observed_expected")
+    level = ratio or first(findings, "calibration_in_the_large")
+    if level is None:
+        return ""
+    if level.estimate is None:
+        return NO_ABSOLUTE_RISK if findings.study.design == "case_control" else _not_assessed(level)
+    predicted, observed = computed(findings, "mean_risk"), computed(findings, "event_rate")
+    rates = None
+    if predicted and observed:
+        rates = (
+            f"The mean predicted risk is {percent(predicted.estimate)}, "
+            f"against an event rate of {percent(observed.estimate)}"
+        )
+    if level.by_construction:
+        return sentences("These data cannot test the level of risk: it holds by construction", rates)
+    verdict = {
+        1: "Risks are too low",
+        -1: "Risks are too high",
+        0: "No evidence that risks are too high or too low",
+    }[excludes(level, 1 if ratio else 0)]
+    name = "observed / expected" if ratio else "calibration-in-the-large"
+    return sentences(_judged(verdict, name, level), rates)
+
+
+def across_the_range(findings: Findings) -> str:
+    slope = first(findings, "calibration_slope")
+    if slope is None:
+        return ""
+    if slope.estimate is None:
+        return _not_assessed(slope)
+    if slope.by_construction:
+        corrected = computed(findings, "calibration_slope_corrected")
+        return sentences(
+            "These data cannot test the calibration slope: it holds by construction",
+            corrected and f"Corrected for optimism, it is {_with_interval(corrected)}",
+        )
+    verdict = {
+        1: "Risks are too moderate: true risks spread more widely",
+        -1: "Risks are too extreme: true risks spread less widely",
+        0: "No evidence that risks are too extreme or too moderate",
+    }[excludes(slope, 1)]
+    if excludes(slope, 0) < 0:
+        verdict = "Risks run the wrong way: higher predictions go with fewer events"
+    return sentences(_judged(verdict, "calibration slope", slope))
+
+
+def in_the_tails(findings: Findings) -> str:
+    primary = first(findings, findings.primary_test)
+    others = [row for row in present(findings, TESTS) if row is not primary and row.p_value is not None]
+    return sentences(primary and _primary_test(findings, primary), _other_tests(others, primary is not None))
+
+
+def _primary_test(findings: Findings, test: Statistic) -> str:
+    name = f"{_test_name(test)} (primary)"
+    if test.p_value is None:
+        return sentences(f"The {name} gives no p-value", _reason(test.note))
+    p = p_clause(test.p_value, test.draws)
+    if test.p_value > LEVEL:
+        return f"The {name} finds no evidence of misfit, {p}"
+    places = [r.description for r in findings.curves.regions if r.largest and r.test == test.statistic]
+    return f"The {name} finds misfit, {p}" + "".join(f"; it is largest for {place}" for place in places[:1])
+
+
+def _other_tests(tests: list[Statistic], beside_primary: bool) -> str | None:
+    if not tests:
+        return None
+    p_values = [test.p_value if test.p_adjusted is None else test.p_adjusted for test in tests]
+    rejecting = [test for test, p in zip(tests, p_values, strict=True) if p is not None and p <= LEVEL]
+    opening = (
+        "After Holm's adjustment, " if all(test.p_adjusted is not None for test in tests) else "Unadjusted, "
+    )
+    if len(tests) == 1:
+        finding = "misfit" if rejecting else "no evidence of misfit"
+        return f"The {_test_name(tests[0])} finds {finding}, {p_clause(p_values[0], tests[0].draws)}"
+    pool = f"of the {len(tests)} {'other ' if beside_primary else ''}tests"
+    if not rejecting:
+        return f"{opening}none {pool} finds evidence of misfit"
+    names = listed(CATALOGUE[test.statistic].label for test in rejecting)
+    return f"{opening}{len(rejecting)} {pool} {'finds' if len(rejecting) == 1 else 'find'} misfit: {names}"
+
+
+def _test_name(test: Statistic) -> str:
+    name = CATALOGUE[test.statistic].label
+    return name.lower() if name.endswith("test") else f"{name} test"
+
+
+def ranking(findings: Findings) -> str:
+    auc = first(findings, "auc")
+    if auc is None:
+        return ""
+    if auc.estimate is None:
+        return _not_assessed(auc)
+    corrected = computed(findings, "auc_corrected")
+    doubt = {1: None, 0: "The interval includes chance", -1: "The model ranks worse than chance"}
+    return sentences(
+        f"The AUC, the chance that a case ranks above a control, is {_with_interval(auc)}",
+        None if auc.lower is None else doubt[excludes(auc, 0.5)],
+        corrected and f"Corrected for optimism, it is {number(corrected.estimate, 'index')}",
+    )
+
+
+def made_by_r(comparison: Comparison) -> bool:
+    return not comparison.authority.startswith("statsmodels")
+
+
+def cross_check(check: CrossCheck) -> Paragraph:
+    by_r = sum(map(made_by_r, check.comparisons))
+    failed = sum(not comparison.agrees for comparison in check.comparisons)
+    if check.status == "agreed":
+        scope = "Some quantities were not checked" if check.not_checked else None
+        text = sentences(f"Agreed. R recomputed {counted(by_r, 'number')}, each within its tolerance", scope)
+        return Paragraph(text, "R check", "good")
+    not_run = sentences("R has checked none of these numbers", _reason(check.reason))
+    if check.status == "not_run":
+        return Paragraph(f"Not run. {not_run}", "R check", "open")
+    text = sentences(
+        f"Disagreed. Outside tolerance: {failed:,} of {counted(len(check.comparisons), 'number')} recomputed",
+        "Do not rely on this report until that is explained",
+        not_run if check.reason and not by_r else None,
+    )
+    return Paragraph(text, "R check", "bad")
+
+
+def criteria(verdicts: list[Verdict]) -> Paragraph:
+    if not verdicts:
+        return Paragraph("")
+    outcomes = Counter(verdict.outcome for verdict in verdicts)
+    tally = f"{outcomes['pass']} of {len(verdicts)} passed"
+    tally += f", {outcomes['fail']} failed" if outcomes["fail"] else ""
+    tally += f", {outcomes['not_assessable']} could not be assessed" if outcomes["not_assessable"] else ""
+    if outcomes["pass"] == len(verdicts):
+        return Paragraph(f"Met. {tally}.", "Criteria", "good")
+    return Paragraph(f"Not met. {tally}.", "Criteria", "bad" if outcomes["fail"] else "open")
+
+
+def _limits(row: Statistic) -> str:
+    unit = CATALOGUE[row.statistic].unit
+    return "" if row.lower is None else f"95% CI {number(row.lower, unit)} to {number(row.upper, unit)}"
+
+
+def _with_interval(row: Statistic) -> str:
+    return number(row.estimate, CATALOGUE[row.statistic].unit) + (
+        f" ({_limits(row)})" if _limits(row) else ""
+    )
+
+
+def _judged(verdict: str, name: str, row: Statistic) -> str:
+    value = f"{name} {number(row.estimate, CATALOGUE[row.statistic].unit)}"
+    return f"{verdict} ({value}, {_limits(row)})" if _limits(row) else f"Not judged: {value} has no interval"
+
+
+def _not_assessed(row: Statistic) -> str:
+    return sentences("Not assessed", _reason(row.note))
+
+
+def _reason(text: str | None) -> str | None:
+    return text and shortened(" ".join(text.split()), _LONGEST_REASON)

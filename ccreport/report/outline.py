@@ -1,0 +1,57 @@
+"""The whole report, in order."""
+
+import re
+from dataclasses import replace
+
+from ccreport.report.blocks import Figure, Section, Table, numbering
+from ccreport.report.sections import checks, subgroups
+from ccreport.report.sections.calibration import calibration
+from ccreport.report.sections.data import data
+from ccreport.report.sections.discrimination import discrimination
+from ccreport.report.sections.methods import methods
+from ccreport.report.sections.model import model
+from ccreport.report.sections.summary import summary
+from ccreport.report.sections.tails import tails
+from ccreport.report.sections.tripod import tripod
+from ccreport.result import Findings
+
+
+def outline(findings: Findings) -> list[Section]:
+    page_one, context = summary(findings)
+    sections = [
+        page_one,
+        context,
+        data(findings),
+        model(findings),
+        calibration(findings),
+        tails(findings),
+        discrimination(findings, roc_is_shown=any(block.key == "roc" for block in page_one.exhibits)),
+        subgroups.subgroups(findings),
+        subgroups.comparison(findings),
+        checks.cross_check(findings),
+        methods(findings),
+        checks.provenance(findings),
+    ]
+    sections = [section for section in sections if section.blocks]
+    if findings.document.submission:
+        sections.append(tripod(findings, numbering(with_unique_keys(sections))))
+    return with_unique_keys(sections)
+
+
+def with_unique_keys(sections: list[Section]) -> list[Section]:
+    """Keys become file names and anchors, and those of a result's own charts and tables could be anything."""
+    taken: set[tuple[str, str]] = set()
+
+    def unique(block: Table | Figure) -> Table | Figure:
+        key = stem = re.sub(r"[^a-z0-9]+", "_", block.key.lower())[:60].strip("_") or block.kind
+        count = 1
+        while (block.kind, key) in taken:
+            count += 1
+            key = f"{stem}_{count}"
+        taken.add((block.kind, key))
+        return replace(block, key=key)
+
+    return [
+        replace(section, blocks=[unique(b) if isinstance(b, Table | Figure) else b for b in section.blocks])
+        for section in sections
+    ]

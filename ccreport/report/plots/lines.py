@@ -1,0 +1,65 @@
+"""Figures of lines: the ROC curve, the decision curve and further charts."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ccreport.report.plots import style
+from ccreport.report.wording import shortened, typeset
+from ccreport.result import Chart, Curve
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure as Canvas
+
+
+def legend_height(curves: Sequence[Curve]) -> float:
+    return style.LEGEND_ROW * -(-len(curves) // _legend_columns(curves)) if len(curves) > 1 else 0
+
+
+def _legend_columns(curves: Sequence[Curve]) -> int:
+    return 2 if all(len(curve.label) <= 13 for curve in curves) else 1
+
+
+def _labelled_lines(curves: Sequence[Curve], canvas: "Canvas", bottom: float = 0.42) -> "Axes":
+    plot = style.axes(canvas, left=0.62, bottom=bottom, top=0.1 + legend_height(curves))
+    drawn = style.lines(plot, curves)
+    if len(curves) > 1:
+        style.legend_above(plot, drawn, [curve.label or "Model" for curve in curves], _legend_columns(curves))
+    plot.locator_params(nbins=5, steps=[1, 2, 5, 10])
+    return plot
+
+
+def roc(curves: Sequence[Curve], canvas: "Canvas") -> None:
+    plot = _labelled_lines(curves, canvas)
+    plot.plot([0, 1], [0, 1], **style.REFERENCE)
+    plot.set(xlim=(-0.005, 1), ylim=(0, 1.005), xlabel=typeset("1 - specificity"), ylabel="Sensitivity")
+    style.as_percent(plot.xaxis, plot.yaxis)
+
+
+def decision(curves: Sequence[Curve], canvas: "Canvas") -> None:
+    plot = _labelled_lines(curves, canvas)
+    plot.axhline(0, **style.REFERENCE)
+    # Treating everyone falls without limit, and only the part near zero matters.
+    top = style.largest(*(curve.y for curve in curves), curves[0].upper)
+    top = 1.05 * top if top > 0 else 0.01
+    plot.set(ylim=(-0.2 * top, top), xlabel="Risk threshold", ylabel="Net benefit")
+    plot.margins(x=0)
+    style.as_percent(plot.xaxis)
+
+
+def chart(chart: Chart, canvas: "Canvas") -> None:
+    strip = 0.5 if chart.distribution else 0
+    plot = lowest = _labelled_lines(chart.curves, canvas, bottom=0.42 + strip)
+    plot.set_ylabel(shortened(chart.y_label, 40))
+    if chart.y_unit == "share":
+        style.as_percent(plot.yaxis)
+    if people := chart.distribution:
+        lowest = style.axes(canvas, left=0.62, top=canvas.get_figheight() - 0.34 - strip)
+        lowest.sharex(plot)
+        gap = np.diff(np.unique(people.x)).min() if len(set(people.x)) > 1 else 1
+        lowest.bar(people.x, style.values(people.y), width=0.85 * gap, color=style.GREY, linewidth=0)
+        lowest.set(yticks=[], ylabel="People")
+        plot.tick_params(labelbottom=False)
+    lowest.set_xlabel(shortened(chart.x_label, 60))

@@ -1,0 +1,89 @@
+"""Discrimination, thresholds and the decision curve."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from ccreport.catalogue import AT_THRESHOLDS
+from ccreport.formatting import number
+from ccreport.report import answers
+from ccreport.report.blocks import Figure, Paragraph, Section, Table
+from ccreport.report.cells import computed, estimate, present, statistics_table, threshold
+from ccreport.report.plots import lines
+from ccreport.report.sections.extras import extras
+from ccreport.report.wording import listed
+from ccreport.result import Curve, Findings
+
+SHORT_NAMES = {
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "positive_predictive_value": "PPV",
+    "negative_predictive_value": "NPV",
+    "share_flagged": "Flagged",
+    "net_benefit": "Net benefit",
+}
+THRESHOLDS_CAPTION = (
+    "People are flagged at or above the threshold. Sensitivity is the share of cases caught; PPV and NPV are "
+    "the positive and negative predictive values. Brackets hold 95% intervals."
+)
+
+
+def discrimination(findings: Findings, roc_is_shown: bool) -> Section:
+    areas = present(findings, ["auc", "auc_corrected"])
+    needs_table = len(areas) > 1 or any(row.note for row in areas)
+    blocks = [
+        statistics_table("discrimination", "Discrimination", areas) if needs_table else None,
+        None if roc_is_shown else roc_figure(findings),
+        _decision_figure(findings.curves.decision),
+        thresholds_table(findings),
+        *extras(findings, "discrimination"),
+    ]
+    has_decisions = findings.curves.decision or present(findings, AT_THRESHOLDS)
+    title = "Discrimination and decisions" if has_decisions else "Discrimination"
+    # With nothing else, the sentence would only repeat page 1.
+    return Section.of(
+        "discrimination", title, [Paragraph(answers.ranking(findings)), *blocks] if any(blocks) else []
+    )
+
+
+def roc_figure(findings: Findings) -> Figure | None:
+    if not (curves := findings.curves.roc):
+        return None
+    auc = computed(findings, "auc")
+    area = f" The area under the model's curve is {number(auc.estimate, 'index')}." if auc else ""
+    return Figure(
+        "roc",
+        "ROC curve",
+        "Cases caught against controls flagged, at every threshold. The dashed diagonal is chance.",
+        "ROC curve: sensitivity against one minus specificity." + area,
+        partial(lines.roc, curves),
+        height=2.5 + lines.legend_height(curves),
+    )
+
+
+def _decision_figure(curves: Sequence[Curve]) -> Figure | None:
+    if not curves:
+        return None
+    return Figure(
+        "decision_curve",
+        "Decision curve",
+        "Net benefit is true positives per person, less false positives weighted by the threshold's odds. A model "
+        "helps where it lies above both treating all and treating none (zero). The band is a pointwise 95% interval.",
+        f"Net benefit against the risk threshold, for {listed(curve.label or 'the model' for curve in curves)}.",
+        partial(lines.decision, curves),
+        height=2.5 + lines.legend_height(curves),
+    )
+
+
+def thresholds_table(findings: Findings) -> Table:
+    risks = sorted({row.threshold for row in present(findings, AT_THRESHOLDS) if row.threshold is not None})
+    rows = [
+        [
+            threshold(risk),
+            *(estimate(next(iter(findings.find(key, threshold=risk)), None)) for key in SHORT_NAMES),
+        ]
+        for risk in risks
+    ]
+    headers = ["Threshold", *SHORT_NAMES.values()]
+    return Table(
+        "thresholds", "Performance at each threshold", headers, rows, THRESHOLDS_CAPTION
+    ).without_blank_columns()

@@ -1,0 +1,120 @@
+"""The model: its equation, its coefficients, and how its intercept became the population's."""
+
+import math
+
+from ccreport.formatting import significant
+from ccreport.report.answers import FAMILY_NAMES
+from ccreport.report.blocks import Block, Cell, Paragraph, Section, Table
+from ccreport.report.cells import coefficients_table, estimate, first, precise
+from ccreport.report.sections.extras import extras
+from ccreport.report.wording import MINUS, TIMES, listed, sentences, typeset
+from ccreport.result import Findings, ModelSummary
+
+INTERCEPT = "(Intercept)"
+_MOST_TERMS_WRITTEN_OUT = 8
+_LARGEST_LOG_ODDS = 700
+
+
+def model(findings: Findings) -> Section:
+    summary = findings.model
+    if summary.source == "risk_column":
+        text = (
+            f"The risks were read from the column '{summary.name}'. The model that made them was not examined"
+        )
+        opening = Paragraph(sentences(text, *summary.corrections))
+        return Section.of("model", "Model", [opening, *extras(findings, "model")])
+    origin = "Its coefficients were supplied, not fitted here"
+    if summary.source == "fitted":
+        origin = f"It was fitted to {summary.development}" if summary.development else ""
+    caption = "From the fit to the sample, before any correction of the intercept." * (
+        summary.source == "fitted"
+    )
+    blocks = [
+        Paragraph(sentences(f"{FAMILY_NAMES[summary.family]}: {summary.name}", origin)),
+        *_equation(findings),
+        Paragraph(sentences(*summary.corrections, _odds_check(summary)), "Intercept"),
+        _intercept_table(findings),
+        coefficients_table(findings.coefficients, caption),
+        *extras(findings, "model"),
+    ]
+    return Section.of("model", "Model", blocks)
+
+
+def _equation(findings: Findings) -> list[Block]:
+    summary = findings.model
+    terms = [term for term in findings.coefficients if term.term != INTERCEPT]
+    is_long = len(terms) > _MOST_TERMS_WRITTEN_OUT
+    score = " + the sum of each coefficient times its term"
+    if not is_long:
+        score = "".join(f"{_signed(term.estimate)} {TIMES} {term.term}" for term in terms)
+    if summary.family == "additive":
+        score = f" + log(1{score})"
+    score += "".join(f" + {offset}" for offset in summary.offsets)
+    intercept = summary.population_intercept
+    start = "intercept" if intercept is None else typeset(significant(intercept, 4))
+    if intercept is None and len(terms) == len(findings.coefficients):
+        start, score = "", score.removeprefix(" + ").strip()
+    link = "probit(risk)" if summary.family == "probit" else "log-odds"
+    blocks: list[Block] = [Paragraph(f"{link} = {start}{score}", style="equation")]
+    if summary.recalibration:
+        a, b = summary.recalibration
+        line = f"final log-odds = {typeset(significant(a, 4))}{_signed(b)} {TIMES} log-odds"
+        blocks.append(Paragraph(line, style="equation"))
+    remarks = sentences(
+        f"An offset enters with a coefficient of 1: {listed(summary.offsets)}" if summary.offsets else None,
+        "The population's intercept is unknown, so the equation ranks people but gives no absolute risk"
+        if intercept is None and start
+        else None,
+    )
+    return [*blocks, Paragraph(remarks)]
+
+
+def _signed(value: float) -> str:
+    return f" {MINUS if value < 0 else '+'} {typeset(significant(abs(value), 4))}"
+
+
+def _intercepts(summary: ModelSummary) -> tuple[float, float] | None:
+    """The fitted and the population's, if they are log-odds and differ."""
+    before, after = summary.sample_intercept, summary.population_intercept
+    if (
+        before is None
+        or after is None
+        or summary.family == "probit"
+        or math.isclose(before, after, abs_tol=1e-9)
+    ):
+        return None
+    return before, after
+
+
+def _odds(log_odds: float) -> float:
+    return math.exp(min(log_odds, _LARGEST_LOG_ODDS))
+
+
+def _odds_check(summary: ModelSummary) -> str | None:
+    if (intercepts := _intercepts(summary)) is None:
+        return None
+    before, after = intercepts
+    factor = significant(_odds(abs(before - after)), 3)
+    if after < before:
+        change = f"divides everyone's odds by {factor}: right if cases are commoner"
+    else:
+        change = f"multiplies everyone's odds by {factor}: right only if cases are rarer"
+    return f"As a check of its direction, the correction {change} in the fitting data than in the population"
+
+
+def _intercept_table(findings: Findings) -> Table | None:
+    if (intercepts := _intercepts(findings.model)) is None:
+        return None
+    before, after = intercepts
+    row = first(findings, "population_intercept")
+    corrected = estimate(row) if row and row.estimate == after else Cell(after, "index")
+    rows = [
+        [Cell(name), cell, precise(_odds(value), 3), Cell(_odds(value) / (1 + _odds(value)), "share")]
+        for name, cell, value in (
+            ("As fitted", Cell(before, "index"), before),
+            ("Population", corrected, after),
+        )
+    ]
+    headers = ["Scale", "Intercept (95% CI)" if corrected.has_interval else "Intercept", "Odds", "Risk"]
+    caption = "Odds and risk are for a person whose terms are all zero, who need not exist."
+    return Table("intercept", "The intercept before and after correction", headers, rows, caption)

@@ -1,0 +1,147 @@
+"""The model within subgroups, and against other models."""
+
+from functools import partial
+
+from ccreport.catalogue import AT_THRESHOLDS, CATALOGUE, DIFFERENCES
+from ccreport.report.blocks import BLANK, PAGE_WIDTH, Cell, Figure, Paragraph, Section, Table
+from ccreport.report.cells import ESTIMATE, estimate, label, note_of, optional, threshold
+from ccreport.report.plots import forest
+from ccreport.report.sections.discrimination import SHORT_NAMES, THRESHOLDS_CAPTION
+from ccreport.report.wording import counted, listed
+from ccreport.result import EVERYONE, Findings, Statistic
+
+_COLUMNS = {
+    "n": "People",
+    "cases": "Cases",
+    "event_rate": "Event rate",
+    "observed_expected": "O/E",
+    "calibration_slope": "Slope",
+    "auc": "AUC",
+}
+_PLOTTED = ("observed_expected", "calibration_slope", "auc")
+_LINES_A_FIGURE = 36
+
+Index = dict[tuple[str, str, float | None], Statistic]
+
+
+def _index(findings: Findings) -> Index:
+    return {
+        (row.group, row.statistic, row.threshold): row for row in findings.statistics if row.model is None
+    }
+
+
+def _groups(findings: Findings) -> list[str]:
+    """Everyone and then each subgroup, if there are any."""
+    groups = list(dict.fromkeys([EVERYONE, *(row.group for row in findings.statistics)]))
+    return groups if len(groups) > 1 else []
+
+
+def _name(group: str) -> str:
+    return "Everyone" if group == EVERYONE else group.replace("=", " = ", 1)
+
+
+def subgroups(findings: Findings) -> Section:
+    groups, index = _groups(findings), _index(findings)
+    caution = (
+        "Each subgroup keeps the weights of the whole sample. Intervals are not adjusted for the number of "
+        "subgroups, so about one in twenty will miss its true value by chance."
+    )
+    blocks = [
+        Paragraph(caution),
+        *_forests(groups, index),
+        subgroups_table(findings),
+        _at_thresholds(groups, index),
+    ]
+    return Section.of("subgroups", "Subgroups", blocks if groups else [])
+
+
+def subgroups_table(findings: Findings) -> Table:
+    groups, index = _groups(findings), _index(findings)
+
+    def has_values(key: str) -> bool:
+        return any(row.estimate is not None for row in index.values() if row.statistic == key)
+
+    def test(group: str) -> Cell:
+        row = index.get((group, findings.primary_test, None))
+        if row is None or not any((other, row.statistic, None) in index for other in groups[1:]):
+            return BLANK
+        return Cell(row.p_value, "p_value", draws=row.draws, note=note_of(row))
+
+    keys = list(filter(has_values, _COLUMNS))
+    rows = [
+        [Cell(_name(group)), *(estimate(index.get((group, key, None))) for key in keys), test(group)]
+        for group in groups
+    ]
+    headers = ["Subgroup", *(_COLUMNS[key] for key in keys), f"{CATALOGUE[findings.primary_test].label} p"]
+    caption = "People and cases are counted in the sample. Brackets hold 95% intervals."
+    return Table("subgroups", "Performance in each subgroup", headers, rows, caption).without_blank_columns()
+
+
+def _forests(groups: list[str], index: Index) -> list[Figure]:
+    figures: list[Figure] = []
+    for start in range(1, len(groups), _LINES_A_FIGURE):
+        chosen = [EVERYONE, *groups[start : start + _LINES_A_FIGURE]]
+        panels = {key: [estimate(index.get((group, key, None))) for group in chosen] for key in _PLOTTED}
+        panels = {key: cells for key, cells in panels.items() if any(c.value is not None for c in cells[1:])}
+        if not panels:
+            continue
+        figures.append(
+            Figure(
+                "subgroups",
+                "Performance in each subgroup" + ", continued" * bool(figures),
+                "With 95% intervals. A dashed line marks the ideal value, or everyone's AUC. An arrow runs off the scale.",
+                f"Forest plot of {listed(CATALOGUE[key].label for key in panels)} in "
+                f"{counted(len(chosen) - 1, 'subgroup')}. The table of subgroups gives the values.",
+                partial(forest.forest, [_name(group) for group in chosen], panels),
+                PAGE_WIDTH,
+                forest.MARGINS + forest.ROW * len(chosen),
+            )
+        )
+    return figures
+
+
+def _at_thresholds(groups: list[str], index: Index) -> Table:
+    risks = {risk for group, key, risk in index if group != EVERYONE and key in AT_THRESHOLDS}
+    keys = list(SHORT_NAMES)[:4]
+    rows = [
+        [
+            Cell(risk, "share", shown=f"At a threshold of {threshold(risk).text}"),
+            Cell(_name(group)),
+            *(estimate(index.get((group, key, risk))) for key in keys),
+        ]
+        for risk in sorted(risk for risk in risks if risk is not None)
+        for group in groups[1:]
+    ]
+    headers = ["Threshold", "Subgroup", *(SHORT_NAMES[key] for key in keys)]
+    table = Table(
+        "subgroup_thresholds", "Thresholds in each subgroup", headers, rows, THRESHOLDS_CAPTION, grouped=True
+    )
+    return table.without_blank_columns()
+
+
+def comparison(findings: Findings) -> Section:
+    text = (
+        "The models are compared on the same people. A difference is the model under validation minus the "
+        "comparator, so it favours the former when positive for the AUC or net benefit, and when negative for "
+        "the Brier score."
+    )
+    table = comparison_table(findings)
+    return Section.of("comparison", "Comparison of models", [Paragraph(text), table] if table else [])
+
+
+def comparison_table(findings: Findings) -> Table:
+    compared = [row for row in findings.statistics if row.model is not None and row.group == EVERYONE]
+    models = list(dict.fromkeys(row.model for row in compared))
+    compared.sort(key=lambda row: (models.index(row.model), row.statistic in DIFFERENCES))
+
+    def measure(row: Statistic) -> str:
+        is_at_risk = row.threshold is not None and row.statistic != "high_risk_share"
+        return label(row) + (f" at {threshold(row.threshold or 0).text}" if is_at_risk else "")
+
+    rows = [
+        [Cell(row.model), Cell(measure(row)), estimate(row), optional(row.p_value, "p_value", row.draws)]
+        for row in compared
+    ]
+    headers = ["Comparator", "Measure", ESTIMATE, "p-value"]
+    caption = "Each comparator's own performance, then the model under validation minus the comparator."
+    return Table("comparison", "Comparators", headers, rows, caption, grouped=True).without_blank_columns()

@@ -1,0 +1,165 @@
+"""Page 1, and the section that takes whatever would not fit on it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ccreport.report import answers
+from ccreport.report.blocks import Block, Cell, Figure, Heading, Paragraph, Section, Table, Tone
+from ccreport.report.cells import ESTIMATE, estimate, present
+from ccreport.report.sections.calibration import calibration_figure
+from ccreport.report.sections.discrimination import roc_figure
+from ccreport.report.sections.extras import extras
+from ccreport.report.wording import sentence, shortened, width
+from ccreport.result import Findings, Verdict
+
+KEY_FIGURES = {
+    "event_rate": "Event rate",
+    "mean_risk": "Mean predicted risk",
+    "observed_expected": "Observed / expected",
+    "observed_expected_bottom_5": "O/E, bottom 5%",
+    "observed_expected_top_5": "O/E, top 5%",
+    "calibration_slope": "Calibration slope",
+    "auc": "AUC",
+    "auc_corrected": "AUC less optimism",
+    "brier": "Brier score",
+}
+OUTCOMES: dict[str, tuple[str, Tone]] = {
+    "fail": ("Fail", "bad"),
+    "not_assessable": ("Not assessable", "open"),
+    "pass": ("Pass", "good"),
+}
+_FOOTNOTE = 100
+
+# What page 1 holds, in points, as style.css sets it. Lines are counted short, to be safe.
+_PAGE = 684
+_LINE = 11.6
+_MASTHEAD = 72
+_HEADING = 21
+_TABLE_FRAME = 44
+_LETTERS = {"title": 68, "answer": 96, "note": 116, "half": 56}
+
+
+def title(findings: Findings) -> str:
+    return (
+        findings.document.title or f"Validation of a risk model for {shortened(findings.study.outcome, 60)}"
+    )
+
+
+def key_figures(findings: Findings) -> Table:
+    rows = []
+    for row in present(findings, KEY_FIGURES):
+        if row.estimate is not None:
+            cell = estimate(row)
+            note = (
+                "Holds by construction."
+                if row.by_construction
+                else cell.note and shortened(cell.note, _FOOTNOTE)
+            )
+            rows.append([Cell(KEY_FIGURES[row.statistic]), replace(cell, note=note)])
+    whom = "the sample" if findings.study.design == "case_control" else "the population"
+    heading = f"{'Apparent performance' if findings.model.apparent else 'Key figures'} for {whom}"
+    has_tails = any(row[0].text.startswith("O/E") for row in rows)
+    caption = (
+        "O/E is observed over expected events; the tails are those of predicted risk." if has_tails else ""
+    )
+    return Table("key_figures", heading, ["Measure", ESTIMATE], rows, caption, is_half=True)
+
+
+def criteria_table(verdicts: Sequence[Verdict]) -> Table:
+    rows = []
+    for verdict in verdicts:
+        word, tone = OUTCOMES[verdict.outcome]
+        outcome = Cell(word, tone=tone, note=sentence(verdict.reason) or None)
+        rows.append([Cell(verdict.criterion), Cell(verdict.observed), outcome])
+    return Table("criteria", "Acceptance criteria", ["Criterion", "Observed", "Verdict"], rows)
+
+
+def summary(findings: Findings) -> tuple[Section, Section]:
+    said, table, figure = answers.answers(findings), key_figures(findings), page_one_figure(findings)
+    room = _PAGE - _MASTHEAD - _HEADING - 15 * _lines(title(findings), "title")
+    room -= _LINE * _lines(findings.document.text.get("author", ""), "title")
+    room -= sum(2.5 + _LINE * _lines(answer.text, "answer") for answer in said)
+    room -= max(_half_table_height(table), 72 * figure.height + 46 if figure else 0)
+    room -= _HEADING + _LINE if findings.notes else 0
+
+    # The weightiest notes come before the criteria, and the criteria before the other notes.
+    notes = _notes_that_fit(findings.notes, room / 2 if findings.criteria else room)
+    criteria = _criteria_that_fit(findings.criteria, room - sum(map(_note_height, notes)))
+    notes = _notes_that_fit(findings.notes, room - _criteria_height(criteria))
+    more = findings.notes[len(notes) :]
+
+    all_criteria, brief = criteria_table(findings.criteria), criteria_table(criteria)
+    is_cut = len(criteria) < len(findings.criteria)
+    if is_cut:
+        caption = "Any not met come first; Section 2 has them all."
+        brief = replace(
+            brief, key="criteria_in_brief", title="Some of the acceptance criteria", caption=caption
+        )
+    limits = _items("Limits", notes)
+    if more:
+        limits = [
+            *(limits or [Heading("Limits")]),
+            Paragraph("Further limits are in Section 2.", style="item"),
+        ]
+    own = findings.document.text
+    context: list[Block | None] = [
+        Paragraph(own.get("intended_use", ""), "Intended use"),
+        Paragraph(own.get("limits", ""), "Limits stated by the author"),
+        *_items("Further limits", more),
+        all_criteria if is_cut else None,
+        *extras(findings, "summary"),
+    ]
+    return (
+        Section.of("summary", "Summary", [*said, table, figure, brief, *limits]),
+        Section.of("context", "Context and limits", context),
+    )
+
+
+def page_one_figure(findings: Findings) -> Figure | None:
+    """The calibration plot; without absolute risks, the ROC curve."""
+    figure = calibration_figure(findings)
+    return figure or (roc_figure(findings) if len(findings.curves.roc) == 1 else None)
+
+
+def _items(heading: str, notes: Sequence[str]) -> list[Block]:
+    return [Heading(heading), *(Paragraph(sentence(note), style="item") for note in notes)] if notes else []
+
+
+def _lines(text: str, kind: str) -> int:
+    # Capitals are about half as wide again as other letters.
+    return -(-(width(text) + sum(map(str.isupper, text)) // 2) // _LETTERS[kind])
+
+
+def _note_height(note: str) -> float:
+    return 1.5 + _LINE * _lines(note, "note")
+
+
+def _notes_that_fit(notes: Sequence[str], room: float) -> Sequence[str]:
+    count = 0
+    while count < len(notes) and (room := room - _note_height(notes[count])) >= 0:
+        count += 1
+    return notes[:count]
+
+
+def _half_table_height(table: Table) -> float:
+    notes = {cell.note for row in table.rows for cell in row if cell.note}
+    lines = sum(_lines(text, "half") for text in (*notes, f"Table 1. {table.title}. {table.caption}"))
+    return _TABLE_FRAME + 14 * len(table.rows) + _LINE * lines if table else 0
+
+
+def _criteria_height(verdicts: Sequence[Verdict]) -> float:
+    if not verdicts:
+        return 0
+    widest = max(width(v.criterion) for v in verdicts) + max(width(v.observed) for v in verdicts)
+    lines = len(verdicts) * -(-widest // 96)
+    lines += sum(_lines(reason, "note") for reason in {v.reason for v in verdicts} if reason)
+    return _TABLE_FRAME + 2.5 * len(verdicts) + _LINE * lines
+
+
+def _criteria_that_fit(verdicts: Sequence[Verdict], room: float) -> Sequence[Verdict]:
+    if _criteria_height(verdicts) <= room:
+        return verdicts
+    worst_first = sorted(verdicts, key=lambda verdict: list(OUTCOMES).index(verdict.outcome))
+    while worst_first and _criteria_height(worst_first) > room:
+        worst_first.pop()
+    return worst_first

@@ -1,0 +1,128 @@
+"""The tails of risk, and the tests of fit."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from ccreport.catalogue import CATALOGUE, TAILS, TESTS
+from ccreport.formatting import interval, number
+from ccreport.report import answers
+from ccreport.report.blocks import BLANK, Cell, Figure, Paragraph, Section, Table
+from ccreport.report.cells import note_of, optional, present, risk_groups_table, statistics_table
+from ccreport.report.plots import forest, regions
+from ccreport.report.sections.calibration import RISK_GROUPS_CAPTION
+from ccreport.report.sections.extras import extras
+from ccreport.report.wording import sentences
+from ccreport.result import Findings, Region, RiskGroup
+
+_REGIONS_LISTED = 3
+_STATISTIC_KINDS = {
+    "tail_max": "largest |z|",
+    "tail_hinge": "largest |z|",
+    "hosmer_lemeshow": "chi-squared",
+    "windmeijer": "z",
+    "stukel": "chi-squared",
+    "spiegelhalter": "z",
+}
+
+
+def tails(findings: Findings) -> Section:
+    curves, title = findings.curves, "Observed and expected in the tails of predicted risk"
+    table = risk_groups_table("tails", title, curves.tails, RISK_GROUPS_CAPTION)
+    # A tail that could not be cut has no line in that table, so its reason is given apart.
+    unlisted = [row for row in present(findings, TAILS) if row.estimate is None or not table]
+    if findings.study.design == "case_control":
+        unlisted = []
+    blocks = [
+        Paragraph(answers.in_the_tails(findings)),
+        tests_table(findings),
+        table,
+        statistics_table("tail_ratios", "Tails that could not be assessed" if table else title, unlisted),
+        _ratios_figure(curves.tails),
+        _map_figure([region for region in curves.regions if region.test == "tail_max"]),
+        _regions_table(curves.regions),
+        *extras(findings, "tails"),
+    ]
+    return Section.of("tails", "Tails and tests of fit", blocks)
+
+
+def tests_table(findings: Findings) -> Table:
+    tests = sorted(present(findings, TESTS), key=lambda row: row.statistic != findings.primary_test)
+    rows = [
+        [
+            Cell(CATALOGUE[row.statistic].label + " (primary)" * (row.statistic == findings.primary_test)),
+            Cell(_STATISTIC_KINDS[row.statistic]),
+            Cell(row.estimate, "test"),
+            optional(row.df, "count"),
+            Cell(row.p_value, "p_value", draws=row.draws, note=note_of(row)),
+            optional(row.p_adjusted, "p_value"),
+            optional(row.p_asymptotic, "p_value"),
+            BLANK if row.draws is None else Cell(row.draws, "count"),
+        ]
+        for row in tests
+    ]
+    caption = sentences(
+        "A small p-value is evidence of misfit; a large one does not show that the model fits",
+        "A p-value with draws is simulated" if any(row.draws for row in tests) else None,
+        "Holm's adjustment covers the tests other than the primary one"
+        if any(row.p_adjusted is not None for row in tests)
+        else None,
+        "The asymptotic p-value is for comparison only: it is too small when events are few"
+        if any(row.p_asymptotic is not None for row in tests)
+        else None,
+    )
+    headers = ["Test", "Statistic", "Value", "df", "p-value", "Holm p", "Asymptotic p", "Draws"]
+    return Table("tests", "Tests of fit", headers, rows, caption).without_blank_columns()
+
+
+def _ratios_figure(groups: Sequence[RiskGroup]) -> Figure | None:
+    if all(group.ratio is None for group in groups):
+        return None
+    cells = [Cell(group.ratio, "number", group.ratio_lower, group.ratio_upper) for group in groups]
+    values = (f"{g.label}: {interval(g.ratio, g.ratio_lower, g.ratio_upper, 'number')}" for g in groups)
+    return Figure(
+        "tail_ratios",
+        "Observed / expected in the tails",
+        "With 95% intervals. To the right of the dashed line, risks are too low. An arrow runs off the scale.",
+        sentences("Forest plot of observed over expected events in each tail", *values),
+        partial(forest.forest, [group.label for group in groups], {"observed_expected": cells}),
+        height=2.3,
+    )
+
+
+def _map_figure(searched: Sequence[Region]) -> Figure | None:
+    if len(searched) < 2:
+        return None
+    peak = max(searched, key=lambda region: abs(region.z))
+    title = "The tail max-test's z in each region"
+    alt = f"{title}. The largest in size is {number(peak.z, 'test')}, for {peak.description}."
+    caption = (
+        "A region joins a lower and an upper tail. {} The p-value allows for the search; no single z does."
+    )
+    if not regions.is_mappable(searched):
+        caption = caption.format("The ringed one is largest in size.")
+        return Figure("tail_map", title, caption, alt, partial(regions.z_by_size, searched), height=2.3)
+    caption = caption.format("Darker is further from 0, and the framed one is furthest.")
+    return Figure(
+        "tail_map", title, caption, alt, partial(regions.z_map, searched), *regions.map_size(searched)
+    )
+
+
+def _regions_table(searched: Sequence[Region]) -> Table:
+    rows = []
+    for test in dict.fromkeys(region.test for region in searched):
+        ranked = sorted((r for r in searched if r.test == test), key=lambda r: (not r.largest, -abs(r.z)))
+        rows += [
+            [
+                Cell(CATALOGUE[test].label),
+                Cell(region.description),
+                *(
+                    Cell(s, "share", shown=f"{100 * s:.3g}%" if s else "none")
+                    for s in (region.lower_share, region.upper_share)
+                ),
+                Cell(region.z, "test"),
+            ]
+            for region in ranked[:_REGIONS_LISTED]
+        ]
+    caption = "The tails are shares of the sample, which need not be the same shares of the population."
+    headers = ["Test", "Region", "Lower tail", "Upper tail", "z"]
+    return Table("regions", "Regions with the largest |z|", headers, rows, caption, grouped=True)
