@@ -95,7 +95,7 @@ def across_the_range(findings: Findings) -> str:
         corrected = computed(findings, "calibration_slope_corrected")
         return sentences(
             "These data cannot test the calibration slope: it holds by construction",
-            corrected and f"Corrected for optimism, it is {_with_interval(corrected)}",
+            _less_optimism(corrected),
         )
     verdict = {
         1: "Risks are too moderate: true risks spread more widely",
@@ -110,7 +110,9 @@ def across_the_range(findings: Findings) -> str:
 def in_the_tails(findings: Findings) -> str:
     primary = first(findings, findings.primary_test)
     others = [row for row in present(findings, TESTS) if row is not primary and row.p_value is not None]
-    return sentences(primary and _primary_test(findings, primary), _other_tests(others, primary is not None))
+    return sentences(
+        _primary_test(findings, primary) if primary else None, _other_tests(others, primary is not None)
+    )
 
 
 def _primary_test(findings: Findings, test: Statistic) -> str:
@@ -158,7 +160,7 @@ def ranking(findings: Findings) -> str:
     return sentences(
         f"The AUC, the chance that a case ranks above a control, is {_with_interval(auc)}",
         None if auc.lower is None else doubt[excludes(auc, 0.5)],
-        corrected and f"Corrected for optimism, it is {number(corrected.estimate, 'index')}",
+        _less_optimism(corrected),
     )
 
 
@@ -194,6 +196,10 @@ def criteria(verdicts: list[Verdict]) -> Paragraph:
     if outcomes["pass"] == len(verdicts):
         return Paragraph(f"Met. {tally}.", "Criteria", "good")
     return Paragraph(f"Not met. {tally}.", "Criteria", "bad" if outcomes["fail"] else "open")
+
+
+def _less_optimism(row: Statistic | None) -> str | None:
+    return f"Corrected for optimism, it is {_with_interval(row)}" if row else None
 
 
 def _limits(row: Statistic) -> str:

@@ -1,38 +1,39 @@
 """A table as it is shown: its text, its footnotes, and its columns cut to the width of the page."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from string import ascii_lowercase
 
 from ccreport.formatting import printable
 from ccreport.report.blocks import Cell, Table, Tone
-from ccreport.report.wording import width
+from ccreport.report.wording import typeset, width
 
-_PAGE_COLUMNS = 112
+PAGE_COLUMNS = 104
 """Digits of the tables' type that fit across the page."""
 _GAP = 2
-_WRAPPED_TEXT = 24
+_WRAPPED_TEXT = 22
 """Text wider than this wraps, inside a word if need be."""
 _BRIEF_TEXT = 18
-_ROWS_KEPT_TOGETHER = 16
+_ROWS_KEPT_TOGETHER = 12
 
 
 @dataclass(frozen=True)
 class ShownCell:
     text: str
-    interval: str
-    """The bracketed part, when it goes on a line of its own."""
-    mark: str
-    tone: Tone | None
     numeric: bool
+    paired: bool
+    """The column's intervals stand beside the estimates, in a column of their own, so that both line up."""
+    interval: str = ""
+    mark: str = ""
+    tone: Tone | None = None
 
     @property
     def style(self) -> str:
         """The cell's classes in the style sheet."""
         is_long = any(width(word) > _WRAPPED_TEXT for word in self.text.split())
         wrapping = "long" if is_long else "brief" if width(self.text) <= _BRIEF_TEXT else None
-        return " ".join(filter(None, ["n" if self.numeric and not is_long else wrapping, self.tone]))
+        return " ".join(filter(None, ["n" * self.numeric, wrapping, self.tone]))
 
 
 @dataclass(frozen=True)
@@ -50,62 +51,68 @@ class ShownTable:
     is_short: bool
 
 
-def shown(
-    table: Table, typeset: Callable[[str], str] = str, page: int = _PAGE_COLUMNS, fixed_pitch: bool = False
-) -> ShownTable:
+def shown(table: Table, terminal_width: int | None = None) -> ShownTable:
+    """A table for the page, or for a terminal of this width."""
     skip = int(table.grouped)
     headers, rows = table.headers[skip:], [row[skip:] for row in table.rows]
     notes = dict.fromkeys(cell.note for row in rows for cell in row if cell.note)
     marks = {note: ascii_lowercase[i % 26] * (1 + i // 26) for i, note in enumerate(notes)}
-    columns = list(zip(*rows, strict=True))
-    numeric = [any(cell.unit != "text" for cell in column) for column in columns]
+    columns = list(zip(headers, zip(*rows, strict=True), strict=True))
+    least_width = _width_in_terminal if terminal_width else _width_on_page
+    page = terminal_width or PAGE_COLUMNS
+    # On a page that is too narrow, intervals go under their estimates before the table is cut.
+    stacked = not terminal_width and sum(least_width(*column, False) for column in columns) > page
+    numeric = [any(cell.unit != "text" for cell in cells) for _, cells in columns]
+    paired = [not stacked and any(cell.has_interval for cell in cells) for _, cells in columns]
 
-    def widths(stacked: bool) -> list[int]:
-        return [
-            _least_width(header, column, stacked, fixed_pitch)
-            for header, column in zip(headers, columns, strict=True)
-        ]
-
-    stacked = sum(widths(stacked=False)) > page
-
-    def show(cell: Cell, column: int) -> ShownCell:
-        text = cell.text if isinstance(cell.value, str) else typeset(cell.text)
-        text, interval = text.split(" ", 1) if stacked and cell.has_interval else (text, "")
-        return ShownCell(text, interval, marks.get(cell.note or "", ""), cell.tone, numeric[column])
+    def show(cell: Cell, i: int) -> ShownCell:
+        text, interval = _parts(cell)
+        if not (terminal_width or isinstance(cell.value, str)):
+            text, interval = typeset(text), typeset(interval)
+        return ShownCell(text, numeric[i], paired[i], interval, marks.get(cell.note or "", ""), cell.tone)
 
     subheadings = [row[0].text if table.grouped else "" for row in table.rows]
     panels = [
         Panel(
-            [ShownCell(printable(headers[i]), "", "", None, numeric[i]) for i in chosen],
+            [ShownCell(printable(headers[i]), numeric[i], paired[i]) for i in chosen],
             [
                 (subheading, [[show(row[i], i) for i in chosen] for _, row in members])
                 for subheading, members in groupby(zip(subheadings, rows, strict=True), lambda pair: pair[0])
             ],
         )
-        for chosen in _panel_columns(widths(stacked), page)
+        for chosen in _panel_columns([least_width(*column, stacked) for column in columns], page)
     ]
     is_short = len(rows) * len(panels) <= _ROWS_KEPT_TOGETHER
     return ShownTable(panels, [(mark, printable(note)) for note, mark in marks.items()], is_short)
 
 
-def _least_width(header: str, column: tuple[Cell, ...], stacked: bool, fixed_pitch: bool) -> int:
-    def least(cell: Cell) -> int:
-        if isinstance(cell.value, str):
-            return min(width(cell.text), _WRAPPED_TEXT)
-        text = cell.text.split(" ", 1)[1] if stacked and cell.has_interval else cell.text
-        if fixed_pitch:
-            return len(text)
-        # Points, spaces and brackets are about half as wide as digits.
-        return len(text) - sum(map(text.count, ". ()")) // 2 + text.count("%")
+def _parts(cell: Cell) -> tuple[str, str]:
+    estimate, _, interval = cell.text.partition(" ") if cell.has_interval else (cell.text, "", "")
+    return estimate, interval
 
-    words = [min(width(word), _WRAPPED_TEXT) for word in ([header] if fixed_pitch else header.split())]
-    return _GAP + max([*words, *map(least, column)])
+
+def _width_in_terminal(header: str, cells: Sequence[Cell], stacked: bool) -> int:
+    return _GAP + max(width(header), *(min(width(cell.text), 2 * _WRAPPED_TEXT) for cell in cells))
+
+
+def _width_on_page(header: str, cells: Sequence[Cell], stacked: bool) -> int:
+    def digits(number: str) -> int:
+        # Points, spaces and brackets are about half as wide as digits, and a per cent sign is wider.
+        return len(number) - (sum(map(number.count, ". ()t")) - number.count("%")) // 2
+
+    texts = [*header.split(), *(cell.text for cell in cells if isinstance(cell.value, str))]
+    parts = [_parts(cell) for cell in cells if not isinstance(cell.value, str)]
+    sizes = [max(map(digits, part)) for part in zip(*parts, strict=True)] or [0]
+    numbers = max(sizes) if stacked else sum(sizes) + 1
+    return _GAP + max([numbers, *(min(width(text), _WRAPPED_TEXT) for text in texts)])
 
 
 def _panel_columns(widths: list[int], page: int) -> list[list[int]]:
-    panels = [[0]]
-    for column in range(1, len(widths)):
-        if len(panels[-1]) > 1 and sum(widths[i] for i in [*panels[-1], column]) > page:
-            panels.append([0])
-        panels[-1].append(column)
-    return panels
+    """The fewest panels of about as many columns each that fit."""
+    others = range(1, len(widths))
+    for count in others:
+        size = -(-len(others) // count)
+        panels = [[0, *others[start : start + size]] for start in range(0, len(others), size)]
+        if size == 1 or all(sum(widths[i] for i in panel) <= page for panel in panels):
+            return panels
+    return [[0]]

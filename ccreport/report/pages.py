@@ -2,10 +2,11 @@
 
 import base64
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cache, partial
 from importlib.resources import files
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, Literal
 
@@ -48,29 +49,43 @@ def render_document(
     if document.logo is not None and not _LOGO.fullmatch(document.logo):
         raise InputError("The logo must be a PNG or JPEG image, held in the result as a base64 data URI.")
     environment = _environment(templates)
-    if "pdf" in formats:
-        from ccreport.report import pdf
-
-    shared = {
+    shared: dict[str, Any] = {
         "title": title,
         "kind": kind,
         "created": _time(created),
         "document": document,
+        "lacks_glyphs": False,
         "sections": sections,
         "names": numbering(sections),
         "drawings": {key: Markup(svg) for key, svg in drawings(sections).items()},
         **(context or {}),
     }
     rendered = {}
-    for medium in formats:
-        font_url = "font:{}".format if medium == "pdf" else lambda name: _data_uri(_font(name), "font/ttf")
-        page = _fill(environment, template, medium=medium, font_url=font_url, **shared)
-        rendered[medium] = (
-            pdf.to_pdf(page, {f"font:{n}": _font(n) for n in FONT_FILES})
-            if medium == "pdf"
-            else page.encode()
+    if "html" in formats:
+        fonts = {name: _data_uri(_font(name), "font/ttf") for name in FONT_FILES}
+        rendered["html"] = _fill(environment, template, medium="html", fonts=fonts, **shared).encode()
+    if "pdf" in formats:
+        rendered["pdf"] = _pdf(
+            partial(_fill, environment, template, medium="pdf", **shared), shared["drawings"]
         )
-    return {str(medium): content for medium, content in rendered.items()}
+    return rendered
+
+
+def _pdf(fill: Callable[..., str], drawings: Mapping[str, str]) -> bytes:
+    from ccreport.report.pdf import MissingGlyphs, to_pdf
+
+    def convert(missing: str) -> bytes:
+        codes = {ord(character): f"[U+{ord(character):04X}]" for character in missing}
+        page = fill(fonts={name: f"embedded:{name}" for name in FONT_FILES}, lacks_glyphs=bool(missing))
+        resources = {f"embedded:{name}": _font(name) for name in FONT_FILES}
+        resources |= {f"embedded:{key}.svg": svg.translate(codes).encode() for key, svg in drawings.items()}
+        return to_pdf(page.translate(codes), resources)
+
+    try:
+        return convert("")
+    except MissingGlyphs as gap:
+        # Empty boxes would make different labels look alike, and PDF/A forbids them.
+        return convert(gap.characters)
 
 
 def fragment(template: str, **context: Any) -> str:
@@ -99,8 +114,8 @@ def _font(name: str) -> bytes:
     return (files("matplotlib") / "mpl-data" / "fonts" / "ttf" / name).read_bytes()
 
 
-def _data_uri(content: str | bytes, media_type: str) -> Markup:
-    encoded = base64.b64encode(content.encode() if isinstance(content, str) else content).decode()
+def _data_uri(content: bytes, media_type: str) -> Markup:
+    encoded = base64.b64encode(content).decode()
     return Markup("data:{};base64,").format(media_type) + Markup(encoded)
 
 
@@ -114,6 +129,13 @@ def _side_by_side(blocks: Sequence[Block]) -> Iterator[list[Block]]:
         row.append(block)
     if row:
         yield row
+
+
+def _in_two_columns(sections: Sequence[Section]) -> list[Sequence[Section]]:
+    """The contents, cut near the middle. WeasyPrint's own balancing of columns is slow."""
+    lines = list(accumulate(1 + len(section.exhibits) for section in sections))
+    cut = 1 + min(range(len(lines)), key=lambda i: abs(2 * lines[i] - lines[-1] - 1))
+    return [sections[:cut], sections[cut:]]
 
 
 def _is_half(block: Block) -> bool:
@@ -142,12 +164,12 @@ def _environment(folder: Path | None) -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "shown": partial(layout.shown, typeset=wording.typeset),
+        "shown": layout.shown,
+        "in_two_columns": _in_two_columns,
         "side_by_side": _side_by_side,
         "prose": wording.typeset_p_values,
         "sentence": wording.sentence,
         "shortened": wording.shortened,
-        "data_uri": _data_uri,
     }
     return environment
 
@@ -160,8 +182,9 @@ def _check_overrides(folder: Path, known: list[str]) -> None:
     for name in names:
         if name not in known and not name.startswith(("_", ".")):
             raise InputError(
-                f"{name!r} in the templates folder overrides no template.{did_you_mean(name, known)} The templates "
-                f"are {quoted(known, most=20)}. Begin the name of a file that only your own include with '_'."
+                f"{name!r} in the templates folder overrides no template.{did_you_mean(name, known)} The "
+                f"templates are {quoted(known, most=20)}. Begin the name of a file that only your own "
+                "include with '_'."
             )
     if not set(names) & set(known):
         raise InputError(f"The folder {str(folder)!r} holds none of the templates: {quoted(known, most=20)}.")

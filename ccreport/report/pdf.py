@@ -1,9 +1,10 @@
 """A page of HTML as PDF/A-2b, in the form that the FDA's PDF specifications ask for."""
 
 import contextlib
+import gc
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pikepdf
@@ -26,8 +27,14 @@ except OSError as error:
 _SUBSET_TAG = re.compile(r"^/[A-Z]{6}\+")
 
 
+class MissingGlyphs(InputError):
+    def __init__(self, characters: str) -> None:
+        super().__init__(f"No installed font has the characters {characters!r}. Install one that has them.")
+        self.characters = characters
+
+
 class _Embedded(URLFetcher):  # type: ignore[misc]
-    """Serves the report's fonts and data URIs, and refuses every file and address."""
+    """Serves the report's fonts, figures and data URIs, and refuses every file and address."""
 
     def __init__(self, resources: Mapping[str, bytes]) -> None:
         super().__init__(allowed_protocols={"data"}, fail_on_errors=True)
@@ -35,39 +42,46 @@ class _Embedded(URLFetcher):  # type: ignore[misc]
 
     def fetch(self, url: str, headers: Any = None) -> Any:
         if url in self._resources:
-            return URLFetcherResponse(url, self._resources[url])
+            kind = "image/svg+xml" if url.endswith(".svg") else "font/ttf"
+            return URLFetcherResponse(url, self._resources[url], {"Content-Type": kind})
         return super().fetch(url, headers)
 
 
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Layout makes many objects that all stay in use, and scanning them takes a seventh of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def to_pdf(page: str, resources: Mapping[str, bytes]) -> bytes:
     try:
         # With a base, a relative address reaches the fetcher and is refused, not dropped in silence.
         source = weasyprint.HTML(string=page, base_url="file:///", url_fetcher=_Embedded(resources))
         options = {"pdf_variant": "pdf/a-2b", "pdf_tags": True, "full_fonts": True}
         document = source.render(font_config=FontConfiguration(), **options)
-        draft = document.write_pdf(**options)
+        draft = document.write_pdf(uncompressed_pdf=True, **options)
     except FatalURLFetchingError as error:
         raise InputError(f"{error}: a report reads no file or address. Embed it as a data URI.") from error
-    _refuse_missing_glyphs(document.fonts.values())
+    if missing := {chr(code) for font in document.fonts.values() for code in font.missing}:
+        raise MissingGlyphs("".join(sorted(missing)))
     finished = io.BytesIO()
     with pikepdf.open(io.BytesIO(draft)) as pdf:
         pdf.Root.PageMode = pikepdf.Name.UseOutlines
         _mark_fonts_whole(pdf, {font.name.decode(): font.index for font in document.fonts.values()})
-        pdf.save(finished, linearize=True, deterministic_id=True)
+        packed = pikepdf.ObjectStreamMode.generate
+        pdf.save(finished, linearize=True, deterministic_id=True, object_stream_mode=packed)
     return finished.getvalue()
 
 
-def _refuse_missing_glyphs(fonts: Any) -> None:
-    if missing := sorted({chr(code) for font in fonts for code in font.missing}):
-        raise InputError(
-            f"No installed font has the characters {''.join(missing[:12])!r}, so the PDF would show empty boxes. "
-            "Install one that has them (for Chinese, Japanese or Korean on Debian or Ubuntu, fonts-wqy-microhei; "
-            "for other scripts, fonts-noto-core), or ask for an HTML report."
-        )
-
-
 def _mark_fonts_whole(pdf: pikepdf.Pdf, faces: Mapping[str, int]) -> None:
-    """WeasyPrint names whole fonts as if they were subsets, and embeds a collection where one face belongs."""
+    """WeasyPrint names whole fonts as subsets, and embeds a collection where one face belongs."""
     for item in pdf.objects:
         if not isinstance(item, pikepdf.Dictionary):
             continue
@@ -80,7 +94,7 @@ def _mark_fonts_whole(pdf: pikepdf.Pdf, faces: Mapping[str, int]) -> None:
 
 
 def _embed_face(descriptor: pikepdf.Object, key: str, collection: bytes, index: int) -> None:
-    from fontTools.ttLib import TTFont
+    from fontTools.ttLib import TTFont  # type: ignore[import-untyped,unused-ignore]
 
     face = io.BytesIO()
     TTFont(io.BytesIO(collection), fontNumber=index, recalcTimestamp=False, recalcBBoxes=False).save(face)

@@ -8,7 +8,7 @@ from ccreport.formatting import printable
 from ccreport.report import answers
 from ccreport.report.blocks import Table
 from ccreport.report.cells import ESTIMATE, coefficients_table, exhibit_table, present, statistics_table
-from ccreport.report.layout import ShownCell, shown
+from ccreport.report.layout import Panel, ShownCell, shown
 from ccreport.report.sections.discrimination import thresholds_table
 from ccreport.report.sections.subgroups import comparison_table, subgroups_table
 from ccreport.report.sections.summary import KEY_FIGURES, criteria_table, title
@@ -76,33 +76,29 @@ def _wrapped(text: str, lead: str = "") -> str:
 def _table_text(table: Table) -> str:
     if not table:
         return ""
-    view = shown(table, page=_WIDTH, fixed_pitch=True)
-    lines = []
-    for panel in view.panels:
-        rows = [panel.headers, *(row for _, group in panel.groups for row in group)]
-        sizes = [
-            max(max(width(c.text), len(c.interval)) for c in column) for column in zip(*rows, strict=True)
-        ]
-        marks = [max(len(_mark(cell)) for cell in column) for column in zip(*rows, strict=True)]
-        lines += [""] * bool(lines) + _row_text(panel.headers, sizes, marks)
-        for subheading, group in panel.groups:
-            lines += [f"{subheading}:"] * bool(subheading)
-            lines += [line for row in group for line in _row_text(row, sizes, marks)]
-    return "\n".join([*lines, *(_wrapped(note, f"[{mark}] ") for mark, note in view.notes)])
+    view = shown(table, _WIDTH)
+    notes = [_wrapped(note, f"[{mark}] ") for mark, note in view.notes]
+    return "\n".join(["\n\n".join(map(_panel_text, view.panels)), *notes])
 
 
-def _mark(cell: ShownCell) -> str:
-    return f" [{cell.mark}]" if cell.mark else ""
+def _panel_text(panel: Panel) -> str:
+    rows = [row for _, group in panel.groups for row in group]
+    columns = [_column_text(header, cells) for header, *cells in zip(panel.headers, *rows, strict=True)]
+    aligned = iter(["  ".join(parts).rstrip() for parts in zip(*columns, strict=True)])
+    lines = [next(aligned)]
+    for subheading, group in panel.groups:
+        lines += [f"{subheading}:"] * bool(subheading) + [next(aligned) for _ in group]
+    return "\n".join(lines)
 
 
-def _row_text(row: Sequence[ShownCell], sizes: Sequence[int], marks: Sequence[int]) -> list[str]:
-    def line(parts: list[tuple[str, str]]) -> str:
-        padded = []
-        for (text, mark), cell, size, room in zip(parts, row, sizes, marks, strict=True):
-            gap = " " * (size - width(text))
-            padded.append(gap + text + mark.ljust(room) if cell.numeric else text + mark.ljust(room) + gap)
-        return "  ".join(padded).rstrip()
-
-    return list(
-        filter(None, [line([(c.text, _mark(c)) for c in row]), line([(c.interval, "") for c in row])])
-    )
+def _column_text(header: ShownCell, cells: Sequence[ShownCell]) -> list[str]:
+    """The header and the cells, all of one width."""
+    tails = [f" {c.interval}" * bool(c.interval) + f" [{c.mark}]" * bool(c.mark) for c in cells]
+    if header.numeric:
+        room = max(map(len, tails))
+        tails = [tail.ljust(room) for tail in tails]
+    heading = header.text if header.paired or not header.numeric else header.text + " " * len(tails[0])
+    texts = [heading, *(cell.text + tail for cell, tail in zip(cells, tails, strict=True))]
+    size = max(map(width, texts))
+    gaps = [" " * (size - width(text)) for text in texts]
+    return [gap + text if header.numeric else text + gap for gap, text in zip(gaps, texts, strict=True)]

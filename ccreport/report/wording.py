@@ -9,7 +9,7 @@ from ccreport.result import Statistic
 
 MINUS = "\N{MINUS SIGN}"
 TIMES = "\N{MULTIPLICATION SIGN}"
-_NO_BREAK = "\N{NO-BREAK SPACE}"
+NO_BREAK = "\N{NO-BREAK SPACE}"
 
 
 def width(text: str) -> int:
@@ -87,4 +87,4 @@ def typeset(numbers: str) -> str:
 
 def typeset_p_values(prose: str) -> str:
     """Prose whose p-values stay on one line."""
-    return re.sub(r"\bp (<=|<|=) (?=\d)", lambda found: typeset(found[0]).replace(" ", _NO_BREAK), prose)
+    return re.sub(r"\bp (<=|<|=) (?=\d)", lambda found: typeset(found[0]).replace(" ", NO_BREAK), prose)

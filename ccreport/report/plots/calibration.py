@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING, Any
 
-
 from ccreport.report.plots import style
 from ccreport.report.plots.style import values
 from ccreport.result import Curve, Curves, Histogram
@@ -18,9 +17,11 @@ def calibration(curves: Curves, canvas: "Canvas") -> None:
     points = [rate for group in groups for rate in (group.expected, group.observed)]
     reach = max(style.largest(smooth.x, points), 1e-9)
     # One wide interval must not squeeze everything else into a corner.
-    highest = min(style.largest(smooth.y, [group.observed_upper for group in groups]), 1.5 * reach)
+    highest = min(
+        style.largest(smooth.y, smooth.upper, [group.observed_upper for group in groups]), 1.5 * reach
+    )
     plot.set(xlim=(0, min(1, 1.04 * reach)), ylim=(0, min(1, 1.04 * max(reach, highest))))
-    plot.locator_params(nbins=5, steps=[1, 2, 5, 10])
+    plot.locator_params(nbins=7, steps=[1, 2, 5, 10])
     style.as_percent(plot.xaxis, plot.yaxis)
 
 
@@ -79,7 +80,7 @@ def distribution(histogram: Histogram, canvas: "Canvas") -> None:
     style.legend_above(plot, handles, ["Everyone", "Cases", "Controls"], columns=3)
     plot.set(xlabel="Predicted risk", ylabel="Share of each group")
     plot.margins(x=0)
-    plot.locator_params(nbins=5, steps=[1, 2, 5, 10])
+    plot.locator_params(nbins=7, steps=[1, 2, 5, 10])
     style.as_percent(plot.xaxis, plot.yaxis)
 
 

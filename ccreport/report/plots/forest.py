@@ -22,7 +22,7 @@ _WIDEST_RATIO = 20
 
 
 def forest(labels: Sequence[str], panels: Mapping[str, Sequence[Cell]], canvas: "Canvas") -> None:
-    """One panel for each statistic. An AUC is set against the first line's, and the others against their ideal."""
+    """A panel a statistic. An AUC is set against the first line's, the others against their ideal."""
     names = [shortened(label, _LONGEST_LABEL) for label in labels]
     left = 0.15 + _INCHES_A_LETTER * max(map(width, names))
     total = canvas.get_figwidth()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ccreport.report.plots import style
-from ccreport.report.wording import shortened, typeset
+from ccreport.report.wording import shortened, typeset, width
 from ccreport.result import Chart, Curve
 
 if TYPE_CHECKING:
@@ -19,15 +19,17 @@ def legend_height(curves: Sequence[Curve]) -> float:
 
 
 def _legend_columns(curves: Sequence[Curve]) -> int:
-    return 2 if all(len(curve.label) <= 13 for curve in curves) else 1
+    return 2 if all(width(curve.label) <= 13 for curve in curves) else 1
 
 
 def _labelled_lines(curves: Sequence[Curve], canvas: "Canvas", bottom: float = 0.42) -> "Axes":
     plot = style.axes(canvas, left=0.62, bottom=bottom, top=0.1 + legend_height(curves))
     drawn = style.lines(plot, curves)
     if len(curves) > 1:
-        style.legend_above(plot, drawn, [curve.label or "Model" for curve in curves], _legend_columns(curves))
-    plot.locator_params(nbins=5, steps=[1, 2, 5, 10])
+        style.legend_above(
+            plot, drawn, [shortened(c.label or "Model", 34) for c in curves], _legend_columns(curves)
+        )
+    plot.locator_params(nbins=6, steps=[1, 2, 5, 10])
     return plot
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ccreport.report.wording import shortened, typeset
+from ccreport.report.wording import typeset
 from ccreport.result import Curve
 
 if TYPE_CHECKING:
@@ -92,6 +92,4 @@ def lines(plot: "Axes", curves: Sequence[Curve]) -> list[Any]:
 
 def legend_above(plot: "Axes", handles: Sequence[Any], labels: Sequence[str], columns: int = 1) -> None:
     """A legend outside the axes, where no data can lie under it."""
-    room = int(plot.bbox.width / plot.figure.dpi * 15 / columns) - 5
-    names = [shortened(label, room) for label in labels]
-    plot.legend(handles, names, loc="lower left", bbox_to_anchor=(0, 1.02), ncols=columns)
+    plot.legend(handles, labels, loc="lower left", bbox_to_anchor=(0, 1.02), ncols=columns)

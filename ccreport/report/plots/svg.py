@@ -32,7 +32,8 @@ _STYLE: dict[Any, Any] = {
     "legend.borderpad": 0,
     "legend.borderaxespad": 0,
     "legend.labelspacing": 0.25,
-    "legend.columnspacing": 1.2,
+    "legend.columnspacing": 1.0,
+    "legend.handlelength": 1.7,
     "legend.handletextpad": 0.5,
     **{f"{axis}tick.color": INK for axis in "xy"},
     **{

@@ -85,8 +85,8 @@ def _distribution_figure(curves: Curves) -> Figure | None:
         "risk_distribution",
         "Distribution of predicted risk",
         "For the population, and for its cases and its controls. Each distribution sums to 100%.",
-        f"Histograms of predicted risk, from {percent(histogram.edges[0])} to {percent(histogram.edges[-1])}, "
-        "for everyone, for cases and for controls.",
+        f"Histograms of predicted risk, from {percent(histogram.edges[0])} to "
+        f"{percent(histogram.edges[-1])}, for everyone, for cases and for controls.",
         partial(plots.distribution, histogram),
     )
 
@@ -97,8 +97,8 @@ def _cumulative_figure(curves: Curves) -> Figure | None:
     return Figure(
         "cumulative_calibration",
         "Cumulative calibration",
-        "Observed minus expected events per 1,000 of the population, summed from the lowest risk upwards, with "
-        "no smoothing. The line climbs where risks are too low, and falls where they are too high.",
+        "Observed minus expected events per 1,000 of the population, summed from the lowest risk upwards, "
+        "with no smoothing. The line climbs where risks are too low, and falls where they are too high.",
         "Running sum of observed minus expected events against the share of the population.",
         partial(plots.cumulative, curves.cumulative),
         height=2.4,

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ccreport.report import answers
-from ccreport.report.blocks import Cell, Heading, Paragraph, Section, Table
+from ccreport.report.blocks import Block, Cell, Heading, Paragraph, Section, Table
 from ccreport.report.wording import sentence, sentences
 from ccreport.result import Comparison, Findings
 
@@ -18,7 +18,7 @@ def cross_check(findings: Findings) -> Section:
     by_r = [comparison for comparison in check.comparisons if answers.made_by_r(comparison)]
     others = [comparison for comparison in check.comparisons if not answers.made_by_r(comparison)]
     unchecked = [Paragraph(sentence(text), style="item") for text in check.not_checked]
-    blocks = [
+    blocks: list[Block] = [
         verdict,
         _table("cross_check", "Python against R", "R", by_r, ""),
         _table(

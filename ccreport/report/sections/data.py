@@ -16,7 +16,8 @@ def data(findings: Findings) -> Section:
     )
     outcome = sentences(
         own.get("outcome"),
-        f"In the column '{study.outcome}', a case is '{study.case_label}' and a control is '{study.control_label}'",
+        f"In the column '{study.outcome}', a case is '{study.case_label}' and a control is "
+        f"'{study.control_label}'",
     )
     blocks = [
         Paragraph(own.get("population", ""), "Population"),
@@ -42,7 +43,8 @@ def _rows_table(study: StudySummary) -> Table:
         "What became of each row",
         ["Step", "Rows", "Cases", "Controls"],
         [[Cell(step), *(Cell(count, "count") for count in counts)] for step, *counts in lines],
-        "A row is counted under the first reason that applies. One without an outcome is neither case nor control.",
+        "A row is counted under the first reason that applies. One without an outcome is neither case nor "
+        "control.",
     )
 
 

@@ -66,9 +66,11 @@ def _decision_figure(curves: Sequence[Curve]) -> Figure | None:
     return Figure(
         "decision_curve",
         "Decision curve",
-        "Net benefit is true positives per person, less false positives weighted by the threshold's odds. A model "
-        "helps where it lies above both treating all and treating none (zero). The band is a pointwise 95% interval.",
-        f"Net benefit against the risk threshold, for {listed(curve.label or 'the model' for curve in curves)}.",
+        "Net benefit is true positives per person, less false positives weighted by the threshold's odds. "
+        "A model helps where it lies above both treating all and treating none (zero). The band is a "
+        "pointwise 95% interval.",
+        "Net benefit against the risk threshold, for "
+        f"{listed(curve.label or 'the model' for curve in curves)}.",
         partial(lines.decision, curves),
         height=2.5 + lines.legend_height(curves),
     )

@@ -1,7 +1,236 @@
-from ccreport.report.blocks import Paragraph, Section
-from ccreport.result import Findings
+"""The methods that this run used, and no others."""
+
+from collections.abc import Mapping
+
+from ccreport.catalogue import AT_THRESHOLDS, CURVE_ERRORS, DIFFERENCES, OPTIMISM_CORRECTED, TESTS
+from ccreport.report.blocks import Heading, Paragraph, Section
+from ccreport.report.sections.references import REFERENCES
+from ccreport.report.wording import sentences
+from ccreport.result import Findings, Statistic
+
+_WEIGHTS = {
+    "cohort": "The people are taken to be a random sample of the population, so each counts once",
+    "fractions": (
+        "Each person is weighted by the inverse of the fraction sampled, so that estimates describe the "
+        "population. The fractions allow for any rows left out"
+    ),
+    "prevalence": (
+        "Cases and controls are weighted so that the cases make up the declared prevalence, and estimates "
+        "then describe the population. The prevalence is an assumption, which these data cannot check"
+    ),
+    "case_control": (
+        "Neither the sampling fractions nor the prevalence is known, so only what does not depend on them "
+        "is estimated"
+    ),
+    "weighted": "Each person carries the supplied sampling weight, so that estimates describe the population",
+}
+_FAMILIES = {
+    "multiplicative": "The log-odds are linear in the terms",
+    "additive": "The odds are linear in the terms, and are constrained to stay positive",
+    "probit": "The probit of the population's risk is linear in the terms",
+}
+_MEASURES = {
+    "observed_expected": (
+        "Observed / expected (O/E) is the event rate over the mean predicted risk, with its interval on "
+        "the log scale"
+    ),
+    "calibration_in_the_large": (
+        "Calibration-in-the-large is what must be added to every log-odds to make the mean risk right"
+    ),
+    "calibration_slope": (
+        "The calibration slope is that of a logistic regression of the outcome on the predicted log-odds "
+        "(Cox 1958)"
+    ),
+    "brier": "The Brier score is the mean squared difference between outcome and risk (Brier 1950)",
+    "scaled_brier": "The scaled Brier score is the gain over giving everyone the event rate",
+    "log_loss": "The log loss is the mean of minus the log of the probability given to what happened",
+}
+_TESTS = {
+    "tail_max": (
+        "The tail max-test, after Song et al. 2015, sums squared Pearson residuals, less their "
+        "expectation, over a lower tail, an upper tail or both, and takes the largest |z| among those "
+        "regions"
+    ),
+    "tail_hinge": (
+        "The hinge max-test, an extension that is ccreport's own, takes the largest |z| for a change of "
+        "slope in the outer 1, 2.5, 5, 10, 25 or 50% of the sample, at either end or both"
+    ),
+    "hosmer_lemeshow": (
+        "The Hosmer-Lemeshow test compares observed and expected cases between the sample's deciles of "
+        "risk, keeping tied risks together (Hosmer and Lemeshow 1980)"
+    ),
+    "windmeijer": "Windmeijer's test sums the squared Pearson residuals over everyone (Windmeijer 1990)",
+    "stukel": (
+        "Stukel's score test looks for curvature on either side of the sample's even odds (Stukel 1988)"
+    ),
+    "spiegelhalter": (
+        "Spiegelhalter's test compares the sample's Brier score with its expectation (Spiegelhalter 1986)"
+    ),
+}
+_P_VALUES = {
+    "simulated scores": (
+        "Simulated p-values draw outcomes from the model without refitting it: one by one at the ends of "
+        "the range of risk, and as a normal sum between them where events are many"
+    ),
+    "parametric bootstrap": (
+        "Bootstrap p-values draw outcomes from the model, refit it, and recompute the regions and the "
+        "statistic"
+    ),
+    "design-based": (
+        "Under sampling weights the residuals are weighted, and the p-values are large-sample ones with a "
+        "design-based variance"
+    ),
+    "asymptotic": "The p-values are large-sample ones, which are too small when a tail holds few events",
+    "Rao-Scott": "The Hosmer-Lemeshow p-value has the second-order correction of Rao and Scott 1984",
+}
+
+Used = Mapping[str, Statistic]
 
 
 def methods(findings: Findings) -> Section:
-    used = dict.fromkeys(row.method for row in findings.statistics if row.method)
-    return Section.of("methods", "Methods", [Paragraph("; ".join(used))])
+    used = {row.statistic: row for row in reversed(findings.statistics) if row.estimate is not None}
+    paragraphs = [
+        Paragraph(_estimation(findings), "Estimates"),
+        Paragraph(_model(findings), "Model"),
+        Paragraph(_calibration(findings, used), "Calibration"),
+        Paragraph(_tests(findings, used), "Tests of fit"),
+        Paragraph(_discrimination(findings, used), "Discrimination"),
+        Paragraph(_optimism(used), "Optimism"),
+    ]
+    text = " ".join(paragraph.text for paragraph in paragraphs)
+    # The reporting checklist cites its guideline.
+    text += " Collins et al. 2024" if findings.document.submission else ""
+    cited = [Paragraph(work, style="reference") for citation, work in REFERENCES.items() if citation in text]
+    return Section.of("methods", "Methods", [*paragraphs, Heading("References") if cited else None, *cited])
+
+
+def _estimation(findings: Findings) -> str:
+    design = findings.study.design
+    variance = {
+        "cohort": "",
+        "fractions": ", within cases and controls, and the uncertainty of the population's event rate",
+        "prevalence": (
+            ", within cases and controls, and the uncertainty of the prevalence if an interval was declared"
+        ),
+        "case_control": ", within cases and controls",
+        "weighted": ", within any sampling strata",
+    }[design]
+    return sentences(
+        _WEIGHTS[design],
+        "Intervals are two-sided 95%. Unless stated otherwise they are Wald intervals, on the logit scale "
+        "for proportions, from the variance of each person's influence on the estimate (Binder "
+        f"1983){variance}",
+        "They take the model's risks as fixed",
+        "No value was imputed for the rows left out" if findings.study.dropped else None,
+    )
+
+
+def _model(findings: Findings) -> str:
+    model = findings.model
+    if model.source != "fitted":
+        return ""
+    fit = "maximum likelihood"
+    if model.firth:
+        fit = "penalised likelihood (Firth 1993)"
+    elif getattr(model, "weighted", False):
+        fit = "weighted likelihood, with design-based standard errors"
+    is_corrected = model.family != "probit" and model.sample_intercept != model.population_intercept
+    return sentences(
+        _FAMILIES[model.family],
+        f"The coefficients were estimated by {fit}, and their intervals and p-values are Wald's",
+        {
+            "homogeneous": "Each cohort has its own intercept, and they share their effects",
+            "heterogeneous": "Each cohort has its own intercept and its own effects",
+        }.get(getattr(model, "cohorts", None) or ""),
+        "A missing genotype is averaged over, taking variants to be independent and in Hardy-Weinberg "
+        "equilibrium among controls (Song et al. 2015). Terms for missing calls enter the fit and the "
+        "tests, but not the risks"
+        if getattr(model, "missing_genotypes", False)
+        else None,
+        "Sampling on the outcome changes only the intercept (Prentice and Pyke 1979)"
+        if is_corrected
+        else None,
+    )
+
+
+def _calibration(findings: Findings, used: Used) -> str:
+    curves = findings.curves
+    errors = used.keys() & CURVE_ERRORS
+    return sentences(
+        *(text for key, text in _MEASURES.items() if key in used),
+        "The smooth curve is a logistic regression of the outcome on a restricted cubic spline of the "
+        "predicted log-odds, drawn over the middle 99% of the sample"
+        if curves.calibration or errors
+        else None,
+        "Calibration errors are its distances from the predicted risks (Austin and Steyerberg 2019). Their "
+        "intervals span the curve's confidence region, and so are conservative"
+        if errors
+        else None,
+        "Groups and tails are cut at the population's percentiles of risk, and tied risks stay together"
+        if curves.groups or curves.tails
+        else None,
+    )
+
+
+def _tests(findings: Findings, used: Used) -> str:
+    tests = [used[key] for key in TESTS if key in used]
+    if not tests:
+        return ""
+    if findings.model.apparent:
+        scope = (
+            "The tests judge the shape of the risks in the sample, and allow for the coefficients "
+            "estimated there"
+        )
+    elif findings.study.design == "cohort" and "observed_expected" in used:
+        scope = "The tests take the risks as they stand, so they respond to both level and shape"
+    elif findings.study.design in ("cohort", "weighted"):
+        scope = ""
+    else:
+        scope = (
+            "The tests are made on the sample's scale with the intercept refitted, so they judge shape, "
+            "not level"
+        )
+    methods = {(test.method or "").partition(",")[0] for test in tests if test.p_value is not None}
+    return sentences(
+        scope,
+        *(_TESTS[test.statistic] for test in tests),
+        *(text for method, text in _P_VALUES.items() if method in methods),
+        "A p-value from draws is (1 + those as extreme) / (1 + draws)"
+        if any(t.draws for t in tests)
+        else None,
+        "One test is primary, and the others are adjusted for their number (Holm 1979)"
+        if any(test.p_adjusted is not None for test in tests)
+        else None,
+        "The summary speaks of misfit when p is at most 0.05",
+    )
+
+
+def _discrimination(findings: Findings, used: Used) -> str:
+    auc, interval = used.get("auc"), None
+    if auc and auc.lower is not None:
+        interval = "Its variance is from placement values (DeLong et al. 1988)"
+        if auc.method and "bootstrap" in auc.method:
+            interval = f"Its interval is from resampling within the design's strata ({auc.method})"
+    return sentences(
+        "The AUC counts ties as a half" if auc else None,
+        interval,
+        "People are flagged when their risk is at or above a threshold"
+        if used.keys() & AT_THRESHOLDS
+        else None,
+        "Net benefit follows Vickers and Elkin 2006"
+        if findings.curves.decision or "net_benefit" in used
+        else None,
+        "Differences between models are paired, person by person" if used.keys() & DIFFERENCES else None,
+    )
+
+
+def _optimism(used: Used) -> str:
+    corrected = next((used[key] for key in OPTIMISM_CORRECTED if key in used), None)
+    if corrected is None:
+        return ""
+    return sentences(
+        "The model was refitted to bootstrap samples drawn within the design's strata. Optimism is the "
+        "mean of its performance in each, less its performance in the original sample (Harrell et al. 1996)",
+        corrected.method and f"Method: {corrected.method}",
+        "It does not cover choices made before the formula was written",
+    )

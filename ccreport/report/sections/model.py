@@ -7,7 +7,7 @@ from ccreport.report.answers import FAMILY_NAMES
 from ccreport.report.blocks import Block, Cell, Paragraph, Section, Table
 from ccreport.report.cells import coefficients_table, estimate, first, precise
 from ccreport.report.sections.extras import extras
-from ccreport.report.wording import MINUS, TIMES, listed, sentences, typeset
+from ccreport.report.wording import MINUS, NO_BREAK, TIMES, listed, sentences, typeset
 from ccreport.result import Findings, ModelSummary
 
 INTERCEPT = "(Intercept)"
@@ -41,41 +41,57 @@ def model(findings: Findings) -> Section:
 
 
 def _equation(findings: Findings) -> list[Block]:
-    summary = findings.model
+    summary, intercept = findings.model, findings.model.population_intercept
     terms = [term for term in findings.coefficients if term.term != INTERCEPT]
-    is_long = len(terms) > _MOST_TERMS_WRITTEN_OUT
-    score = " + the sum of each coefficient times its term"
-    if not is_long:
-        score = "".join(f"{_signed(term.estimate)} {TIMES} {term.term}" for term in terms)
+    score = "".join(_times(term.estimate, term.term) for term in terms)
+    if len(terms) > _MOST_TERMS_WRITTEN_OUT:
+        score = " + the sum of each coefficient times its term"
     if summary.family == "additive":
         score = f" + log(1{score})"
     score += "".join(f" + {offset}" for offset in summary.offsets)
-    intercept = summary.population_intercept
-    start = "intercept" if intercept is None else typeset(significant(intercept, 4))
-    if intercept is None and len(terms) == len(findings.coefficients):
-        start, score = "", score.removeprefix(" + ").strip()
+    if summary.recalibration and summary.family != "probit" and score:
+        # The population's intercept already holds the recalibration's.
+        score = _times(summary.recalibration[1], f"({_without_plus(score)})")
+    lacks_intercept = len(terms) == len(findings.coefficients) and intercept is None
+    start = (
+        "" if lacks_intercept else "intercept" if intercept is None else typeset(significant(intercept, 4))
+    )
     link = "probit(risk)" if summary.family == "probit" else "log-odds"
-    blocks: list[Block] = [Paragraph(f"{link} = {start}{score}", style="equation")]
-    if summary.recalibration:
-        a, b = summary.recalibration
-        line = f"final log-odds = {typeset(significant(a, 4))}{_signed(b)} {TIMES} log-odds"
-        blocks.append(Paragraph(line, style="equation"))
-    remarks = sentences(
+    equations = [f"{link} = {_without_plus(start + score)}"]
+    if summary.family == "probit" or lacks_intercept:
+        equations += _recalibration(summary)
+    remark = sentences(
         f"An offset enters with a coefficient of 1: {listed(summary.offsets)}" if summary.offsets else None,
         "The population's intercept is unknown, so the equation ranks people but gives no absolute risk"
-        if intercept is None and start
+        if start == "intercept"
         else None,
     )
-    return [*blocks, Paragraph(remarks)]
+    return [*(Paragraph(equation, style="equation") for equation in equations), Paragraph(remark)]
 
 
-def _signed(value: float) -> str:
-    return f" {MINUS if value < 0 else '+'} {typeset(significant(abs(value), 4))}"
+def _recalibration(summary: ModelSummary) -> list[str]:
+    if summary.recalibration is None:
+        return []
+    a, b = summary.recalibration
+    return [f"final log-odds = {typeset(significant(a, 4))}{_times(b, 'the log-odds of that risk')}"]
+
+
+def _without_plus(terms: str) -> str:
+    return terms.strip().removeprefix("+").strip()
+
+
+def _times(value: float, term: str) -> str:
+    """One term of a sum, kept on one line."""
+    return " " + NO_BREAK.join(
+        [MINUS if value < 0 else "+", typeset(significant(abs(value), 4)), TIMES, term]
+    )
 
 
 def _intercepts(summary: ModelSummary) -> tuple[float, float] | None:
-    """The fitted and the population's, if they are log-odds and differ."""
+    """The fitted and the population's, if they are log-odds that differ by the sampling's correction alone."""
     before, after = summary.sample_intercept, summary.population_intercept
+    if summary.recalibration:
+        return None
     if (
         before is None
         or after is None

@@ -3,7 +3,7 @@
 from functools import partial
 
 from ccreport.catalogue import AT_THRESHOLDS, CATALOGUE, DIFFERENCES
-from ccreport.report.blocks import BLANK, PAGE_WIDTH, Cell, Figure, Paragraph, Section, Table
+from ccreport.report.blocks import BLANK, PAGE_WIDTH, Block, Cell, Figure, Paragraph, Section, Table
 from ccreport.report.cells import ESTIMATE, estimate, label, note_of, optional, threshold
 from ccreport.report.plots import forest
 from ccreport.report.sections.discrimination import SHORT_NAMES, THRESHOLDS_CAPTION
@@ -46,7 +46,7 @@ def subgroups(findings: Findings) -> Section:
         "Each subgroup keeps the weights of the whole sample. Intervals are not adjusted for the number of "
         "subgroups, so about one in twenty will miss its true value by chance."
     )
-    blocks = [
+    blocks: list[Block] = [
         Paragraph(caution),
         *_forests(groups, index),
         subgroups_table(findings),
@@ -89,7 +89,8 @@ def _forests(groups: list[str], index: Index) -> list[Figure]:
             Figure(
                 "subgroups",
                 "Performance in each subgroup" + ", continued" * bool(figures),
-                "With 95% intervals. A dashed line marks the ideal value, or everyone's AUC. An arrow runs off the scale.",
+                "With 95% intervals. A dashed line marks the ideal value, or everyone's AUC. An arrow runs "
+                "off the scale.",
                 f"Forest plot of {listed(CATALOGUE[key].label for key in panels)} in "
                 f"{counted(len(chosen) - 1, 'subgroup')}. The table of subgroups gives the values.",
                 partial(forest.forest, [_name(group) for group in chosen], panels),
@@ -122,8 +123,8 @@ def _at_thresholds(groups: list[str], index: Index) -> Table:
 def comparison(findings: Findings) -> Section:
     text = (
         "The models are compared on the same people. A difference is the model under validation minus the "
-        "comparator, so it favours the former when positive for the AUC or net benefit, and when negative for "
-        "the Brier score."
+        "comparator, so it favours the former when positive for the AUC or net benefit, and when negative "
+        "for the Brier score."
     )
     table = comparison_table(findings)
     return Section.of("comparison", "Comparison of models", [Paragraph(text), table] if table else [])

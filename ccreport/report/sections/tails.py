@@ -52,11 +52,11 @@ def tests_table(findings: Findings) -> Table:
             Cell(CATALOGUE[row.statistic].label + " (primary)" * (row.statistic == findings.primary_test)),
             Cell(_STATISTIC_KINDS[row.statistic]),
             Cell(row.estimate, "test"),
-            optional(row.df, "count"),
+            BLANK if row.df is None else Cell(row.df, "number", shown=f"{row.df:.3g}"),
             Cell(row.p_value, "p_value", draws=row.draws, note=note_of(row)),
             optional(row.p_adjusted, "p_value"),
             optional(row.p_asymptotic, "p_value"),
-            BLANK if row.draws is None else Cell(row.draws, "count"),
+            optional(row.draws, "count"),
         ]
         for row in tests
     ]
@@ -82,7 +82,8 @@ def _ratios_figure(groups: Sequence[RiskGroup]) -> Figure | None:
     return Figure(
         "tail_ratios",
         "Observed / expected in the tails",
-        "With 95% intervals. To the right of the dashed line, risks are too low. An arrow runs off the scale.",
+        "With 95% intervals. To the right of the dashed line, risks are too low. An arrow runs off the "
+        "scale.",
         sentences("Forest plot of observed over expected events in each tail", *values),
         partial(forest.forest, [group.label for group in groups], {"observed_expected": cells}),
         height=2.3,

@@ -90,9 +90,9 @@ def tripod(findings: Findings, names: Mapping[str, str]) -> Section:
         )
         rows.append([Cell(item.number), Cell(item.topic), Cell(_joined(places)), Cell(status)])
     text = (
-        "TRIPOD+AI (Collins et al. 2024) lists what the report of a prediction model should hold. The table shows "
-        "where this one helps, and what is left to its author, who may find that some items do not apply. "
-        "The topics are summaries: consult the checklist itself."
+        "TRIPOD+AI (Collins et al. 2024) lists what the report of a prediction model should hold. The "
+        "table shows where this one helps, and what is left to its author, who may find that some items do "
+        "not apply. The topics are summaries: consult the checklist itself."
     )
     table = Table("tripod", "TRIPOD+AI items and their places", ["Item", "Topic", "Place", "Status"], rows)
     return Section.of("tripod", "Reporting checklist", [Paragraph(text), table])
