@@ -6,7 +6,7 @@ from ccreport.catalogue import CATALOGUE, TESTS
 from ccreport.formatting import number, percent
 from ccreport.report.blocks import Paragraph
 from ccreport.report.cells import computed, first, present
-from ccreport.report.wording import counted, excludes, listed, p_clause, sentences, shortened
+from ccreport.report.wording import counted, excludes, listed, p_clause, sentences, shortened, width
 from ccreport.result import Comparison, CrossCheck, Findings, Statistic, Verdict
 
 LEVEL = 0.05
@@ -38,7 +38,7 @@ def answers(findings: Findings) -> list[Paragraph]:
 
 def model(findings: Findings) -> str:
     summary = findings.model
-    name = shortened(summary.name, _LONGEST_NAME)
+    name = _brief_formula(summary.name)
     if summary.source == "risk_column":
         return f"The risks supplied in the column '{name}'."
     kind = FAMILY_NAMES[summary.family] + (" with Firth's penalty" if summary.firth else "")
@@ -46,6 +46,13 @@ def model(findings: Findings) -> str:
     if summary.source == "coefficients":
         origin = ", from supplied coefficients"
     return sentences(f"{kind}, {name}{origin}", summary.recalibration and "It has been recalibrated")
+
+
+def _brief_formula(formula: str) -> str:
+    terms = formula.split(" + ")
+    if width(formula) > _LONGEST_NAME and len(terms) > 4:
+        formula = " + ".join([*terms[:3], "...", terms[-1]])
+    return shortened(formula, _LONGEST_NAME)
 
 
 def people(findings: Findings) -> str:

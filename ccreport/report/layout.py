@@ -15,7 +15,7 @@ _GAP = 2
 _WRAPPED_TEXT = 22
 """Text wider than this wraps, inside a word if need be."""
 _BRIEF_TEXT = 18
-_ROWS_KEPT_TOGETHER = 12
+_ROWS_KEPT_TOGETHER = 16
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,11 @@ def shown(table: Table, terminal_width: int | None = None) -> ShownTable:
     columns = list(zip(headers, zip(*rows, strict=True), strict=True))
     least_width = _width_in_terminal if terminal_width else _width_on_page
     page = terminal_width or PAGE_COLUMNS
-    # On a page that is too narrow, intervals go under their estimates before the table is cut.
-    stacked = not terminal_width and sum(least_width(*column, False) for column in columns) > page
+    # Intervals go under their estimates where that saves cutting the table.
+    beside, under = (
+        _panel_columns([least_width(*c, stack) for c in columns], page) for stack in (False, True)
+    )
+    stacked = len(under) < len(beside)
     numeric = [any(cell.unit != "text" for cell in cells) for _, cells in columns]
     paired = [not stacked and any(cell.has_interval for cell in cells) for _, cells in columns]
 
@@ -80,7 +83,7 @@ def shown(table: Table, terminal_width: int | None = None) -> ShownTable:
                 for subheading, members in groupby(zip(subheadings, rows, strict=True), lambda pair: pair[0])
             ],
         )
-        for chosen in _panel_columns([least_width(*column, stacked) for column in columns], page)
+        for chosen in (under if stacked else beside)
     ]
     is_short = len(rows) * len(panels) <= _ROWS_KEPT_TOGETHER
     return ShownTable(panels, [(mark, printable(note)) for note, mark in marks.items()], is_short)

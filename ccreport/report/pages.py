@@ -18,6 +18,7 @@ from ccreport.errors import InputError, did_you_mean, quoted
 from ccreport.formatting import printable
 from ccreport.report import layout, wording
 from ccreport.report.blocks import Block, Figure, Section, Table, numbering
+from ccreport.report.plots.shaping import lift_labels
 from ccreport.result import Document
 
 Format = Literal["html", "pdf"]
@@ -74,12 +75,18 @@ def render_document(
 def _pdf(fill: Callable[..., str], drawings: Mapping[str, str]) -> bytes:
     from ccreport.report.pdf import MissingGlyphs, to_pdf
 
+    lifted = {key: lift_labels(svg) for key, svg in drawings.items()}
+    labels = {key: overlaid for key, (_, overlaid) in lifted.items()}
+    fonts = {name: f"embedded:{name}" for name in FONT_FILES}
+
     def convert(missing: str) -> bytes:
         codes = {ord(character): f"[U+{ord(character):04X}]" for character in missing}
-        page = fill(fonts={name: f"embedded:{name}" for name in FONT_FILES}, lacks_glyphs=bool(missing))
-        resources = {f"embedded:{name}": _font(name) for name in FONT_FILES}
-        resources |= {f"embedded:{key}.svg": svg.translate(codes).encode() for key, svg in drawings.items()}
-        return to_pdf(page.translate(codes), resources)
+        page = fill(fonts=fonts, labels=labels, lacks_glyphs=bool(missing))
+        resources = {url: _font(name) for name, url in fonts.items()}
+        resources |= {
+            f"embedded:{key}.svg": svg.translate(codes).encode() for key, (svg, _) in lifted.items()
+        }
+        return to_pdf(page.translate({key: f"{code} " for key, code in codes.items()}), resources)
 
     try:
         return convert("")

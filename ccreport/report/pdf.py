@@ -3,13 +3,13 @@
 import contextlib
 import gc
 import io
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pikepdf
 
 from ccreport.errors import InputError
+from ccreport.report.pdf_fonts import tidy_fonts
 
 try:
     # Without Pango, WeasyPrint prints advice of its own before it fails.
@@ -23,8 +23,6 @@ except OSError as error:
         "'apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0'; with conda, "
         "'conda install -c conda-forge pango'. An HTML report needs none of this."
     ) from error
-
-_SUBSET_TAG = re.compile(r"^/[A-Z]{6}\+")
 
 
 class MissingGlyphs(InputError):
@@ -74,29 +72,7 @@ def to_pdf(page: str, resources: Mapping[str, bytes]) -> bytes:
     finished = io.BytesIO()
     with pikepdf.open(io.BytesIO(draft)) as pdf:
         pdf.Root.PageMode = pikepdf.Name.UseOutlines
-        _mark_fonts_whole(pdf, {font.name.decode(): font.index for font in document.fonts.values()})
+        tidy_fonts(pdf, {font.name.decode(): font.index for font in document.fonts.values()})
         packed = pikepdf.ObjectStreamMode.generate
         pdf.save(finished, linearize=True, deterministic_id=True, object_stream_mode=packed)
     return finished.getvalue()
-
-
-def _mark_fonts_whole(pdf: pikepdf.Pdf, faces: Mapping[str, int]) -> None:
-    """WeasyPrint names whole fonts as subsets, and embeds a collection where one face belongs."""
-    for item in pdf.objects:
-        if not isinstance(item, pikepdf.Dictionary):
-            continue
-        for key in ("/FontFile2", "/FontFile3"):
-            if key in item and (content := item[key].read_bytes()).startswith(b"ttcf"):
-                _embed_face(item, key, content, faces[str(item.FontName)])
-        for key in ("/BaseFont", "/FontName"):
-            if key in item:
-                item[key] = pikepdf.Name(_SUBSET_TAG.sub("/", str(item[key])))
-
-
-def _embed_face(descriptor: pikepdf.Object, key: str, collection: bytes, index: int) -> None:
-    from fontTools.ttLib import TTFont  # type: ignore[import-untyped,unused-ignore]
-
-    face = io.BytesIO()
-    TTFont(io.BytesIO(collection), fontNumber=index, recalcTimestamp=False, recalcBBoxes=False).save(face)
-    descriptor[key].write(face.getvalue())
-    descriptor[key].Length1 = face.tell()

@@ -18,7 +18,7 @@ def cross_check(findings: Findings) -> Section:
     by_r = [comparison for comparison in check.comparisons if answers.made_by_r(comparison)]
     others = [comparison for comparison in check.comparisons if not answers.made_by_r(comparison)]
     unchecked = [Paragraph(sentence(text), style="item") for text in check.not_checked]
-    blocks: list[Block] = [
+    blocks: list[Block | None] = [
         verdict,
         _table("cross_check", "Python against R", "R", by_r, ""),
         _table(
@@ -28,7 +28,8 @@ def cross_check(findings: Findings) -> Section:
             others,
             "This is Python too, and no check by R.",
         ),
-        *([Heading("Not checked"), *unchecked] if unchecked else []),
+        Heading("Not checked") if unchecked else None,
+        *unchecked,
     ]
     return Section.of("cross-check", "Cross-check in R", blocks)
 

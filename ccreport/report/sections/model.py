@@ -88,7 +88,7 @@ def _times(value: float, term: str) -> str:
 
 
 def _intercepts(summary: ModelSummary) -> tuple[float, float] | None:
-    """The fitted and the population's, if they are log-odds that differ by the sampling's correction alone."""
+    """The fitted and the population's, if they are log-odds that only the correction parts."""
     before, after = summary.sample_intercept, summary.population_intercept
     if summary.recalibration:
         return None

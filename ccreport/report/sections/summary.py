@@ -33,11 +33,11 @@ _FOOTNOTE = 100
 # What page 1 holds, in points, as style.css sets it. Lines are counted short, to be safe.
 _PAGE = 684.0
 _LINE = 11.6
-_MASTHEAD = 72
+_MASTHEAD = 50
 _HEADING = 21
 _TABLE_FRAME = 44
 _TALLEST_FIGURE = 2.85
-_LETTERS = {"title": 68, "answer": 96, "note": 116, "half": 56}
+_LETTERS = {"title": 68, "answer": 100, "note": 118, "half": 56}
 
 
 def title(findings: Findings) -> str:
@@ -89,7 +89,8 @@ def summary(findings: Findings) -> tuple[Section, Section]:
     notes = _notes_that_fit(findings.notes, room - _criteria_height(criteria))
     more = findings.notes[len(notes) :]
     spare = room - _criteria_height(criteria) - sum(map(_note_height, notes))
-    figure = figure and replace(figure, height=min(figure.height + max(spare, 0) / 72, _TALLEST_FIGURE))
+    if figure and spare > 0:
+        figure = replace(figure, height=min(figure.height + spare / 72, _TALLEST_FIGURE))
 
     all_criteria, brief = criteria_table(findings.criteria), criteria_table(criteria)
     is_cut = len(criteria) < len(findings.criteria)
