@@ -1,1 +1,68 @@
 """Population risks from case-control models, validated, checked by R and reported."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ccreport.errors import InputError, NotComputable
+from ccreport.version import VERSION
+
+if TYPE_CHECKING:
+    from ccreport import models, stats
+    from ccreport.api.result import Result, load_result
+    from ccreport.api.verbs import cbrm_table, fit, validate
+    from ccreport.data import read
+    from ccreport.design import CaseControl, Cohort, Weighted
+    from ccreport.models.risk_model import RiskModel, load_model
+    from ccreport.resample import parallel
+    from ccreport.simulation import simulate
+    from ccreport.stats.directions import Grid
+
+__version__ = VERSION
+__all__ = [
+    "CaseControl",
+    "Cohort",
+    "Grid",
+    "InputError",
+    "NotComputable",
+    "Result",
+    "RiskModel",
+    "Weighted",
+    "cbrm_table",
+    "fit",
+    "load_model",
+    "load_result",
+    "models",
+    "parallel",
+    "read",
+    "simulate",
+    "stats",
+    "validate",
+]
+
+# Imported on first use, so that `ccreport --help` does not wait for NumPy and pandas.
+_HOMES = {
+    name: home
+    for home, names in {
+        "api.result": "Result load_result",
+        "api.verbs": "cbrm_table fit validate",
+        "data": "read",
+        "design": "CaseControl Cohort Weighted",
+        "models.risk_model": "RiskModel load_model",
+        "resample": "parallel",
+        "simulation": "simulate",
+        "stats.directions": "Grid",
+    }.items()
+    for name in names.split()
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"ccreport.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"ccreport.{name}")
+    raise AttributeError(f"module 'ccreport' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -35,6 +35,7 @@ OVERALL = {
     "scaled_brier": Entry("Scaled Brier score", "index"),
     "log_loss": Entry("Log loss", "score"),
     "high_risk_share": Entry("Share at a multiple of the average risk", "share"),
+    "auc_bootstrap": Entry("AUC, with a bootstrap interval", "index"),
 }
 CURVE_ERRORS = {
     "ici": Entry("Mean calibration error (ICI)", "score"),

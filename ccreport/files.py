@@ -1,13 +1,17 @@
-"""Writing output so that nothing is lost."""
+"""Writing output so that nothing is lost, and reading it back."""
 
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any, TypeVar
 from uuid import uuid4
+
+import msgspec
 
 from ccreport.errors import InputError
 
 PathLike = str | os.PathLike[str]
+LARGEST_STORED_BYTES = 256 << 20
 
 
 def refuse_overwrite(outputs: Iterable[PathLike], inputs: Iterable[PathLike]) -> None:
@@ -38,3 +42,39 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
     finally:
         for draft in drafts.values():
             draft.unlink(missing_ok=True)
+
+
+Stored = TypeVar("Stored")
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def read_stored(path: Path, layout: type[Stored], what: str, newest_format: int) -> Stored:
+    """Read one of ccreport's own JSON files, which is only ever data."""
+    try:
+        if path.stat().st_size > LARGEST_STORED_BYTES:
+            raise InputError(f"{path.name!r} is over {LARGEST_STORED_BYTES >> 20} MB, so it is not a {what}.")
+        text = path.read_text(encoding="utf-8-sig")
+        found = msgspec.json.decode(text, type=_Versioned).format
+        if not 1 <= found <= newest_format:
+            raise InputError(
+                f"The {what} {path.name!r} has format {found}, and this ccreport reads up to {newest_format}. "
+                "Upgrade ccreport."
+            )
+        return msgspec.json.decode(text, type=layout)
+    except OSError as error:
+        raise InputError(f"Cannot read the {what} {str(path)!r}: {error.strerror}.") from error
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise InputError(f"{path.name!r} is not a ccreport {what}, or is damaged: {error}.") from error
+
+
+def json_bytes(record: msgspec.Struct) -> bytes:
+    """Indented JSON at full precision."""
+    return msgspec.json.format(msgspec.json.encode(record, enc_hook=_plain_number), indent=1) + b"\n"
+
+
+def _plain_number(value: Any) -> Any:
+    """NumPy's scalars, as Python's."""
+    return value.item()

@@ -109,11 +109,16 @@ class ModelSummary(Record, frozen=True, kw_only=True):
     apparent: bool
     """Validated on the data it was fitted to."""
     firth: bool = False
+    weighted: bool = False
+    """It was fitted with sampling weights."""
+    missing_genotypes: bool = False
+    """Some of these people lack genotypes, which the model averages over."""
+    cohorts: Literal["homogeneous", "heterogeneous"] | None = None
     development: str | None = None
     """Who it was fitted to, such as "212 cases and 424 controls, a cohort"."""
     sample_intercept: float | None = None
     population_intercept: float | None = None
-    """Null when the model gives no absolute risk, or has no intercept."""
+    """After any recalibration. Null when the model gives no absolute risk, or has no intercept."""
     corrections: list[str] = []
     """Sentences: each step from the fitted intercept to the population's."""
     offsets: list[str] = []

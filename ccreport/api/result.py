@@ -1,0 +1,131 @@
+"""A validation's result, as users hold it."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from msgspec.structs import asdict, replace
+
+from ccreport import report
+from ccreport.api.presentation import Paper, document_with
+from ccreport.data import csv_bytes
+from ccreport.errors import InputError, did_you_mean, quoted
+from ccreport.files import PathLike, json_bytes, read_stored, refuse_overwrite, write_files
+from ccreport.result import EVERYONE, RESULT_FORMAT, Findings, Statistic
+from ccreport.validation.description import sha256
+
+SUFFIXES = (".pdf", ".html", ".json", ".csv")
+_TEXT_COLUMNS = ("group", "statistic", "method", "note", "model")
+
+
+class MissingStatistic(InputError, KeyError):
+    """The result has no such row."""
+
+    __str__ = InputError.__str__
+
+
+class Result(Findings, frozen=True, kw_only=True):
+    """What `validate` found. `result["auc"]` is one row of `result.to_frame()`."""
+
+    def __getitem__(self, statistic: str) -> Statistic:
+        return self.get(statistic)
+
+    def __contains__(self, statistic: str) -> bool:
+        return bool(self.find(statistic))
+
+    def get(
+        self,
+        statistic: str,
+        *,
+        group: str = EVERYONE,
+        threshold: float | None = None,
+        model: str | None = None,
+    ) -> Statistic:
+        """One row: for a subgroup such as "sex=F", at a threshold, or for a comparator."""
+        rows = [row for row in self.statistics if row.statistic == statistic]
+        if not rows:
+            known = {row.statistic for row in self.statistics}
+            raise MissingStatistic(
+                f"The result has no statistic {statistic!r}.{did_you_mean(statistic, known)}"
+            )
+        for name, wanted in (("group", group), ("model", model), ("threshold", threshold)):
+            options = list(dict.fromkeys(getattr(row, name) for row in rows))
+            if wanted is None and len(options) == 1:
+                continue
+            rows = [row for row in rows if getattr(row, name) == wanted]
+            if not rows:
+                raise MissingStatistic(
+                    f"For {statistic!r}, {name} must be one of {options}: result.get({statistic!r}, {name}=...)."
+                )
+        return rows[0]
+
+    def to_frame(self) -> pd.DataFrame:
+        """The long table: a row for each statistic of each group."""
+        frame = pd.DataFrame([asdict(row) for row in self.statistics], columns=Statistic.__struct_fields__)
+        kinds = {name: "str" if name in _TEXT_COLUMNS else np.float64 for name in frame.columns}
+        return frame.astype(kinds | {"by_construction": bool})
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Each table of the report, by name, at full precision."""
+        return report.tables(self)
+
+    def save(
+        self,
+        *paths: PathLike,
+        title: str | None = None,
+        paper: Paper | None = None,
+        logo: PathLike | None = None,
+        templates: PathLike | None = None,
+    ) -> None:
+        """Write each path in the format of its suffix: .pdf, .html, .json or .csv.
+
+        `logo` is a PNG or JPEG file. A file in the folder `templates` replaces the report's template of the same name.
+        """
+        files = check_outputs(paths, templates)
+        for file in files:
+            if (
+                file.is_file()
+                and file.name in self.provenance.inputs
+                and sha256(file) == self.provenance.inputs[file.name]
+            ):
+                refuse_overwrite([file], [file])
+        result = replace(self, document=document_with(self.document, title, paper, logo))
+        suffixes = {file.suffix.lower() for file in files}
+        pages: list[Literal["html", "pdf"]] = [kind for kind in ("html", "pdf") if f".{kind}" in suffixes]  # type: ignore[misc,unused-ignore]
+        contents = (
+            report.render(result, pages, templates=None if templates is None else Path(templates))
+            if pages
+            else {}
+        )
+        contents["json"] = json_bytes(result)
+        if ".csv" in suffixes:
+            contents["csv"] = csv_bytes(self.to_frame())
+        write_files({file: contents[file.suffix.lower()[1:]] for file in files})
+
+    def __repr__(self) -> str:
+        return report.summary_text(self)
+
+    def _repr_html_(self) -> str:
+        return report.summary_html(self)
+
+
+def load_result(path: PathLike) -> Result:
+    """A result that was saved as JSON."""
+    return read_stored(Path(path).expanduser(), Result, "result file", RESULT_FORMAT)
+
+
+def check_outputs(paths: Iterable[PathLike], templates: PathLike | None = None) -> list[Path]:
+    """Refuse what `Result.save` could not write, before any work is done."""
+    files = [Path(path).expanduser() for path in paths]
+    if not files:
+        raise InputError("Name a file to write, such as 'report.pdf'.")
+    for file in files:
+        if file.suffix.lower() not in SUFFIXES:
+            raise InputError(
+                f"The suffix of {file.name!r} picks its format, and must be one of {quoted(SUFFIXES)}."
+            )
+    if templates is not None and not any(file.suffix.lower() in (".pdf", ".html") for file in files):
+        raise InputError("Templates are for .pdf and .html output, and neither is asked for.")
+    return files

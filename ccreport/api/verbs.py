@@ -1,0 +1,302 @@
+"""fit, validate and cbrm_table."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from msgspec.structs import asdict
+
+from ccreport.api.result import Result
+from ccreport.data import Data, Table, read
+from ccreport.design import CaseControl, Design, require_design
+from ccreport.errors import InputError
+from ccreport.models.contrasts import Profile
+from ccreport.models.families import Family
+from ccreport.models.fitting import Specification
+from ccreport.models.risk_model import RiskModel
+from ccreport.models.scoring import response_for
+from ccreport.stats.directions import Grid
+from ccreport.stats.fit_tests import PValues, Settings
+from ccreport.study import CaseValue, Response, read_outcomes
+from ccreport.validation import Options, cbrm, findings_of, prepare
+from ccreport.validation.options import names_in
+
+Subject = RiskModel | str
+MOST_COMPARATORS = 10
+
+
+def fit(
+    formula: str,
+    data: Data,
+    *,
+    design: Design | None = None,
+    family: Family = "multiplicative",
+    genotypes: str | Sequence[str] | None = None,
+    complete_cases: bool = False,
+    cohorts: str | None = None,
+    heterogeneous: bool = False,
+    firth: bool = False,
+    case_value: CaseValue = None,
+    counts: str | None = None,
+) -> RiskModel:
+    """Fit a model to a sample, and put it on the population's scale.
+
+    Parameters
+    ----------
+    formula
+        As in R: "case ~ age + smoker", or "cbind(cases, controls) ~ ..." for counts. It can run no code.
+    data
+        A frame, a path, or what `read` returns.
+    design
+        How the sample was drawn. It must be given.
+    family
+        "multiplicative" (logistic), "additive" (risks of a rare disease add) or "probit".
+    genotypes
+        Columns, or patterns such as "rs*", that hold genotypes. People who lack some are kept. Where the
+        formula names none of a pattern's columns, all of them are added to it.
+    complete_cases
+        Leave out people who lack a genotype.
+    cohorts, heterogeneous
+        A column of studies that each get an intercept; and whether each gets its own effects too.
+    firth
+        Use Firth's penalised likelihood, for separated or sparse data.
+    case_value
+        The outcome's value for a case, where that is not evident.
+    counts
+        A column that says how many people each row stands for.
+    """
+    specification = Specification(
+        formula=formula,
+        design=require_design(design),
+        family=family,
+        genotypes=names_in(genotypes, "genotypes"),
+        complete_cases=complete_cases,
+        cohorts=cohorts,
+        heterogeneous=heterogeneous,
+        firth=firth,
+        case_value=case_value,
+        counts=counts,
+    )
+    return RiskModel.fitted(specification, read(data))
+
+
+def validate(
+    model: Subject,
+    data: Data | None = None,
+    *,
+    design: Design | None = None,
+    outcome: str | None = None,
+    case_value: CaseValue = None,
+    counts: str | None = None,
+    risk_scale: Literal["population", "sample"] = "population",
+    by: str | Sequence[str] = (),
+    thresholds: float | Sequence[float] = (),
+    risk_multiples: float | Sequence[float] = (),
+    compare: Subject | Sequence[Subject] | Mapping[str, Subject] = (),
+    contrasts: Sequence[tuple[Profile, Profile]] = (),
+    risk_curves: str | Sequence[str] = (),
+    prevalences: float | Sequence[float] = (),
+    cbrm_table: bool = False,
+    statistics: str | Sequence[str] | None = None,
+    primary_test: str = "tail_max",
+    grid: int | Grid = 5,
+    p_values: PValues = "simulated",
+    draws: int | None = None,
+    bootstrap: int = 0,
+    seed: int = 0,
+    extrapolate: bool = False,
+    r_check: bool = False,
+) -> Result:
+    """Validate a model, or a column of risks, for the population that the sample stands for.
+
+    Parameters
+    ----------
+    model
+        A `RiskModel`, or the name of a column of predicted risks.
+    data, design
+        The people to validate on, and how they were drawn. Without them, the model's own.
+    outcome, case_value, counts
+        As in `fit`. A model knows its own outcome; a column of risks needs it named.
+    risk_scale
+        "sample" if a column's risks are those of a sample drawn like this one, and not yet corrected.
+    by
+        Columns whose levels are subgroups.
+    thresholds
+        Risks at or above which people are flagged.
+    risk_multiples
+        Gives the share of the population at each multiple of its mean risk.
+    compare
+        Other models or columns of population risks, for paired differences. A mapping names them.
+    contrasts, risk_curves
+        Pairs of profiles, and predictors, as in `RiskModel.contrast` and `RiskModel.risk_curve`.
+    prevalences
+        Shows how the conclusions move across these.
+    cbrm_table
+        Adds the table of `cbrm_table`, and the choice among families.
+    statistics
+        Compute only these keys, and no curves.
+    primary_test
+        The test that is named in advance. The others get Holm's adjustment.
+    grid
+        The tail max-test's: 5 (coarse), 10 (fine) or a `Grid`.
+    p_values, draws
+        "simulated" scores (9,999 draws), the parametric "bootstrap" (999 refits), or "asymptotic".
+    bootstrap
+        So many resamples give the AUC a percentile interval and, on a model's own data, correct for optimism.
+    seed
+        For everything random.
+    extrapolate
+        Lets a B-spline go past its boundary.
+    r_check
+        Have R recompute the numbers.
+    """
+    options = Options(
+        by=by,
+        thresholds=thresholds,  # type: ignore[arg-type]
+        risk_multiples=risk_multiples,  # type: ignore[arg-type]
+        contrasts=contrasts,
+        risk_curves=risk_curves,
+        prevalences=prevalences,  # type: ignore[arg-type]
+        cbrm_table=cbrm_table,
+        statistics=statistics,
+        primary_test=primary_test,
+        grid=grid,
+        p_values=p_values,
+        draws=draws,
+        bootstrap=bootstrap,
+        seed=seed,
+        extrapolate=extrapolate,
+    )
+    subject, new_data = _as_model(model), None
+    if data is not None:
+        table, design = read(data), require_design(design)
+        new_data = table, response_for(subject.stored, table, outcome, case_value, counts), design
+    elif any(given is not None for given in (design, outcome, case_value, counts)):
+        raise InputError(
+            "The design, outcome, case value and counts describe `data`. Give that too, or leave them out."
+        )
+    if risk_scale != "population":
+        subject = _from_sample_scale(model, risk_scale, new_data)
+    analysis = prepare(subject, new_data, options, _comparators(compare))
+    findings = asdict(findings_of(analysis))
+    if r_check:
+        from ccreport.rbridge import cross_check
+
+        findings["cross_check"] = cross_check(analysis, Result(**findings))
+    return Result(**findings)
+
+
+def cbrm_table(
+    formula: str,
+    data: Data,
+    *,
+    design: Design | None = None,
+    genotypes: str | Sequence[str] | None = None,
+    cohorts: str | None = None,
+    families: Sequence[Family] = cbrm.PAPER_FAMILIES,
+    bootstrap: int = 0,
+    draws: int | None = None,
+    seed: int = 0,
+    case_value: CaseValue = None,
+    counts: str | None = None,
+) -> pd.DataFrame:
+    """CBRM-style p-values: tests as rows, and family x people x effects as columns.
+
+    The people are the complete cases or everyone, and the effects homogeneous or heterogeneous across
+    `cohorts`. `bootstrap` refits add the parametric-bootstrap rows. The frame's `attrs` hold, by column,
+    the `tail_max` statistic, whether that family is `selected`, and a `remark` on any fit that failed or
+    met its boundary. The other arguments are those of `fit` and `validate`.
+    """
+    specification = Specification(
+        formula=formula,
+        design=require_design(design),
+        genotypes=names_in(genotypes, "genotypes"),
+        cohorts=cohorts,
+        case_value=case_value,
+        counts=counts,
+    )
+    Settings(draws=draws, seed=seed), Settings(draws=bootstrap or None)
+    found = cbrm.variants(
+        specification,
+        read(data),
+        [families] if isinstance(families, str) else families,
+        draws,
+        bootstrap,
+        seed,
+    )
+    headings = [(variant.family, variant.people, variant.effects) for variant in found]
+    labels = cbrm.row_labels(found)
+    table = pd.DataFrame(
+        np.array(
+            [[variant.p_values.get(label) for variant in found] for label in labels], dtype=np.float64
+        ).reshape(len(labels), len(found)),
+        index=pd.Index(labels, name="test"),
+        columns=pd.MultiIndex.from_tuples(headings, names=["family", "people", "effects"]),
+    )
+    table.attrs = {
+        "tail_max": {
+            heading: v.tests["tail_max"].statistic
+            for heading, v in zip(headings, found, strict=True)
+            if "tail_max" in v.tests
+        },
+        "selected": dict(zip(headings, cbrm.selected(found), strict=True)),
+        "remark": {heading: v.remark for heading, v in zip(headings, found, strict=True) if v.remark},
+    }
+    return table
+
+
+def _as_model(subject: object) -> RiskModel:
+    if isinstance(subject, RiskModel):
+        return subject
+    if isinstance(subject, str):
+        if "~" in subject:
+            raise InputError(
+                "To validate a formula, fit it first: validate(fit(formula, data, design=design))."
+            )
+        return RiskModel.from_risks(subject)
+    advice = (
+        "RiskModel.from_statsmodels"
+        if hasattr(subject, "params")
+        else "load_model"
+        if isinstance(subject, Path)
+        else None
+    )
+    raise InputError(
+        f"Give a RiskModel, or the name of a column of risks, not {type(subject).__name__}."
+        + (f" {advice} makes one from this." if advice else " Put predicted risks in a column of the data.")
+    )
+
+
+def _from_sample_scale(
+    column: object, risk_scale: str, new_data: tuple[Table, Response, Design] | None
+) -> RiskModel:
+    if risk_scale != "sample":
+        raise InputError(f"risk_scale must be 'population' or 'sample', not {risk_scale!r}.")
+    if not isinstance(column, str) or new_data is None:
+        raise InputError(
+            "The sample scale is for a column of risks. A model knows its own scale, and is never corrected twice."
+        )
+    table, response, design = new_data
+    if not isinstance(design, CaseControl):
+        raise InputError("Only a case-control sample has a scale of its own. Leave the risk scale out.")
+    share = float(np.nanmean(read_outcomes(table, response).outcome)) if design.kind == "prevalence" else None
+    return RiskModel.from_risks(column, design=design, case_share=share)
+
+
+def _comparators(compare: Subject | Sequence[Subject] | Mapping[str, Subject]) -> dict[str, RiskModel]:
+    if isinstance(compare, Mapping):
+        named = {str(name): _as_model(other) for name, other in compare.items()}
+    else:
+        others = [_as_model(other) for other in (compare if isinstance(compare, list | tuple) else [compare])]
+        named = {
+            other.paths[0].name if other.paths else other.stored.equation.name: other for other in others
+        }
+        if len(named) < len(others):
+            raise InputError(
+                "Two of the models to compare have the same name. Give a mapping from names to models."
+            )
+    if len(named) > MOST_COMPARATORS:
+        raise InputError(f"There are {len(named)} models to compare, and the limit is {MOST_COMPARATORS}.")
+    return named

@@ -1,0 +1,52 @@
+"""The `ccreport` command. Each command imports the library only when it runs, so that help is instant."""
+
+from typing import Any
+
+import click
+
+from ccreport.cli import modelling, simulating, tools, validating
+from ccreport.cli.terminal import BAD_INPUT, INTERRUPTED, warn
+from ccreport.errors import InputError
+from ccreport.version import VERSION
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            warn(f"Error: {error}")
+            ctx.exit(BAD_INPUT)
+        except KeyboardInterrupt:
+            warn("Interrupted. Earlier output is as it was.")
+            ctx.exit(INTERRUPTED)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(VERSION, prog_name="ccreport", message="%(prog)s %(version)s")
+def main() -> None:
+    """Population risks from case-control models, validated, checked by R and reported.
+
+    Exit status: 0 done; 1 a criterion, a cross-check or a verification failed; 2 bad input.
+    """
+
+
+for command in (
+    tools.demo,
+    modelling.fit,
+    modelling.predict,
+    validating.validate,
+    validating.report,
+    modelling.define,
+    modelling.calibrate,
+    modelling.recalibrate,
+    modelling.contrast,
+    simulating.simulate,
+    tools.doctor,
+):
+    main.add_command(command)

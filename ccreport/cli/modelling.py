@@ -1,0 +1,239 @@
+"""Commands that make or use a model file."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import ccreport as cc
+from ccreport.cli import options, values
+from ccreport.cli.options import FILE
+from ccreport.cli.terminal import say, say_written, warn
+from ccreport.errors import InputError
+
+if TYPE_CHECKING:
+    from ccreport.data import Table
+
+_model_in = click.option(
+    "--model", "model_path", type=FILE, required=True, help="A model file, or a PGS Catalog scoring file."
+)
+_model_out = click.option("-o", "--output", type=FILE, required=True, help="The model file to write (.json).")
+_population = options.together(
+    click.option("--population", type=FILE, metavar="DATA", help="People who represent the population."),
+    click.option("--weights", metavar="COL", help="Their weights."),
+    options.reading,
+)
+
+
+@click.command()
+@click.argument("data", type=FILE)
+@click.option("--formula", required=True, metavar="F", help="As in R: 'case ~ age + smoker'.")
+@click.option("-o", "--output", type=FILE, help="The model file to write (.json).")
+@options.design
+@options.fitting
+@options.outcome_coding
+@options.reading
+def fit(data: Path, formula: str, output: Path | None, **given: Any) -> None:
+    """Fit a model, and put it on the population's scale."""
+    design, table = options.design_from(given), options.table_from(data, given)
+    _finish(
+        cc.fit(formula, table, design=design, **options.fitting_options(given, table), **given),
+        output,
+        table.paths,
+    )
+
+
+@click.command()
+@click.argument("data", type=FILE)
+@_model_in
+@click.option(
+    "-o", "--output", type=FILE, help="The file to write (.csv or .tsv). By default, standard output."
+)
+@click.option(
+    "--keep", multiple=True, metavar="COL", help="Copy only these columns of the data. By default, all."
+)
+@click.option("--no-offset", is_flag=True, help="Leave out the formula's offset.")
+@options.extrapolate
+@options.reading
+def predict(
+    data: Path,
+    model_path: Path,
+    output: Path | None,
+    keep: tuple[str, ...],
+    no_offset: bool,
+    extrapolate: bool,
+    **given: Any,
+) -> None:
+    """Add each person's population risk to their row."""
+    import pandas as pd
+
+    from ccreport.data import csv_bytes, match_columns
+    from ccreport.files import refuse_overwrite, write_files
+
+    table = options.table_from(data, given)
+    suffix = ".csv" if output is None else output.suffix.lower()
+    if suffix not in (".csv", ".tsv"):
+        raise InputError(f"Risks are written as .csv or .tsv, not {suffix or 'a name with no suffix'}.")
+    refuse_overwrite(filter(None, [output]), [*table.paths, model_path])
+    risks = cc.load_model(model_path).predict(table, extrapolate=extrapolate, offset=not no_offset)
+    copied = table.verbatim()
+    if keep:
+        wanted = match_columns(table, values.names(keep, table.columns))
+        copied = copied.loc[:, [str(name).strip() in wanted for name in copied.columns]]
+    for name in set(risks.columns) & set(copied.columns):
+        renamed = f"input_{name}"
+        while renamed in copied.columns:
+            renamed = f"input_{renamed}"
+        copied = copied.rename(columns={name: renamed})
+        warn(f"Note: The data's own column {name!r} is written as {renamed!r}.")
+    content = csv_bytes(
+        pd.concat([copied.reset_index(drop=True), risks], axis=1), "\t" if suffix == ".tsv" else ","
+    )
+    for note in risks.attrs["notes"]:
+        warn(f"Note: {note}")
+    if output is None:
+        click.get_binary_stream("stdout").write(content)
+        return
+    write_files({output: content})
+    without, outside = int(risks["risk"].isna().sum()), int(risks["outside_range"].sum())
+    say(
+        f"Rows: {len(risks):,}. Without a risk: {without:,}. Outside the fitted range: {outside:,}."
+        + " The column 'note' says why." * bool(without or outside)
+    )
+    say_written([output])
+
+
+@click.command()
+@click.option(
+    "--coefficient",
+    multiple=True,
+    metavar="TERM=VALUE",
+    help="Named as R names it: '(Intercept)=-5.5', 'age=0.04'.",
+)
+@click.option(
+    "--coefficients", type=FILE, metavar="DATA", help="Instead, a table with the columns term and estimate."
+)
+@click.option("--risk", metavar="COL", help="Instead, the column in which a classifier's risks will be.")
+@click.option("--levels", multiple=True, metavar="COL=A,B", help="A category's levels, the reference first.")
+@click.option("--family", metavar="NAME", help="multiplicative (the default), additive or probit.")
+@click.option(
+    "--case-share", metavar="SHARE", help="With --prevalence: the share of cases in the model's own sample."
+)
+@_model_out
+@options.design
+def define(output: Path, case_share: str | None, **given: Any) -> None:
+    """Make a model file from a published model.
+
+    Give a design only if the intercept is that of a case-control sample, and is not yet corrected.
+    """
+    source, value = options.exactly_one(given, "coefficient", "coefficients", "risk")
+    share = None if case_share is None else values.number(case_share, "--case-share")
+    design, used = options.optional_design_from(given), options.take(given, "levels", "family")
+    if source == "risk":
+        options.refuse(used, "with --risk")
+        _finish(cc.RiskModel.from_risks(value, design=design, case_share=share), output, [])
+        return
+    if source == "coefficient":
+        coefficients = {
+            term: values.number(text, "--coefficient")
+            for term, text in values.pairs(value, "--coefficient").items()
+        }
+    else:
+        coefficients = _coefficients_in(cc.read(value))
+    levels = {
+        column: values.names([listed])
+        for column, _, listed in (text.partition("=") for text in used.pop("levels", ()))
+    }
+    model = cc.RiskModel.from_coefficients(
+        coefficients, levels=levels, design=design, case_share=share, **used
+    )
+    _finish(model, output, [value] if source == "coefficients" else [])
+
+
+@click.command()
+@_model_in
+@click.option("--prevalence", required=True, metavar="P", help="The population's prevalence.")
+@click.option("--prevalence-interval", metavar="LOW,HIGH", help="Its 95% interval.")
+@_model_out
+@_population
+def calibrate(
+    model_path: Path, prevalence: str, prevalence_interval: str | None, output: Path, **given: Any
+) -> None:
+    """Make a model's mean risk a population's prevalence."""
+    if (population := _population_from(given)) is None:
+        raise InputError(
+            "Give --population: people who represent it. To use a case-control sample instead, run "
+            "ccreport recalibrate on it with --prevalence."
+        )
+    interval = (
+        None if prevalence_interval is None else values.limits(prevalence_interval, "--prevalence-interval")
+    )
+    target = values.number(prevalence, "--prevalence")
+    model = cc.load_model(model_path).calibrate(
+        prevalence=target, prevalence_interval=interval, population=population, **given
+    )
+    _finish(model, output, [model_path, *population.paths])
+
+
+@click.command()
+@click.argument("data", type=FILE)
+@click.option("--model", type=FILE, help="A model file, or a PGS Catalog scoring file.")
+@click.option("--risk", metavar="COL", help="Instead, a column of risks on any scale.")
+@click.option("--outcome", metavar="COL", help="The outcome, if the model does not name it.")
+@click.option("--slope", is_flag=True, help="Refit the calibration slope too.")
+@_model_out
+@options.design
+@options.outcome_coding
+@options.reading
+def recalibrate(data: Path, output: Path, **given: Any) -> None:
+    """Refit a model's intercept, or intercept and slope, to new outcomes."""
+    source, value = options.exactly_one(given, "model", "risk")
+    design, table = options.design_from(given), options.table_from(data, given)
+    model = cc.load_model(value) if source == "model" else cc.RiskModel.from_risks(value)
+    _finish(model.recalibrate(table, design=design, **given), output, [*table.paths, *model.paths])
+
+
+@click.command()
+@click.argument("first")
+@click.argument("second")
+@_model_in
+@_population
+def contrast(first: str, second: str, model_path: Path, **given: Any) -> None:
+    """Give the risk ratio and difference between two profiles.
+
+    A profile is written age=60,smoker=yes. Variables that it leaves out are averaged over the population.
+    """
+    from ccreport.formatting import interval
+
+    profiles = values.profile(first, "A profile"), values.profile(second, "A profile")
+    found = cc.load_model(model_path).contrast(*profiles, population=_population_from(given), **given)
+    labels = [f"Risk at {first}", f"Risk at {second}", "Risk ratio", "Risk difference"]
+    for label, row in zip(labels, found.astype(object).where(found.notna(), None).to_numpy(), strict=True):
+        say(f"{label}: {interval(row[0], row[1], row[2], 'number' if label == 'Risk ratio' else 'share')}")
+
+
+def _population_from(given: options.Given) -> "Table | None":
+    if (path := given.pop("population")) is not None:
+        return options.table_from(path, given)
+    options.refuse(options.reading_options(given), "without --population")
+    return None
+
+
+def _coefficients_in(table: "Table") -> dict[str, float]:
+    from ccreport.data import numbers
+
+    frame = table.select(["term", "estimate"], merge_case=False)
+    if frame["term"].isna().any() or frame["term"].duplicated().any():
+        raise InputError("Each row of the coefficients needs a term of its own.")
+    return dict(zip(map(str, frame["term"]), numbers(frame, "estimate").tolist(), strict=True))
+
+
+def _finish(model: "cc.RiskModel", output: Path | None, inputs: Iterable[Path]) -> None:
+    from ccreport.files import refuse_overwrite
+
+    if output is not None:
+        refuse_overwrite([output], inputs)
+        model.save(output)
+    click.echo(repr(model))
+    say_written(filter(None, [output]))

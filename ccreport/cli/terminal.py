@@ -1,0 +1,46 @@
+"""What commands say, and how they end."""
+
+import shlex
+import textwrap
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+from click.core import ParameterSource
+
+from ccreport.formatting import printable
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+def warn(message: str) -> None:
+    click.echo(printable(message), err=True)
+
+
+def say(message: str) -> None:
+    click.echo(
+        textwrap.fill(
+            printable(message), 100, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+        )
+    )
+
+
+def say_written(paths: Iterable[Path]) -> None:
+    if names := [str(path) for path in paths]:
+        click.echo(printable(f"Wrote {', '.join(names)}"))
+
+
+def command_line() -> str:
+    """The running command for the record, with file names only, and nothing about the machine."""
+    context = click.get_current_context()
+    words = ["ccreport", context.command.name or ""]
+    for parameter in context.command.params:
+        name = parameter.name or ""
+        if context.get_parameter_source(name) != ParameterSource.COMMANDLINE or name in ("jobs", "scheduler"):
+            continue
+        value = context.params[name]
+        for each in value if parameter.multiple else [value]:
+            words += [max(parameter.opts, key=len)] if isinstance(parameter, click.Option) else []
+            parts = [] if each is True else each if isinstance(each, tuple) else [each]
+            words += [part.name if isinstance(part, Path) else str(part) for part in parts]
+    return shlex.join(words)

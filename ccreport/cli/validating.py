@@ -1,0 +1,245 @@
+"""Commands that validate a model, and draw a result."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import ccreport as cc
+from ccreport.cli import options, values
+from ccreport.cli.options import FILE
+from ccreport.cli.terminal import FAILED, command_line, say_written
+from ccreport.errors import InputError
+
+if TYPE_CHECKING:
+    from ccreport.data import Table
+    from ccreport.design import Design
+
+_presentation = options.together(
+    click.option("--title", help="The report's title."),
+    click.option(
+        "--paper",
+        type=click.Choice(["letter", "a4"], case_sensitive=False),
+        help="The PDF's paper size; letter by default.",
+    ),
+    click.option("--logo", type=FILE, help="A PNG or JPEG image for the first page."),
+    options.templates,
+)
+_GRID_CUTS = ("lower_shares", "upper_shares", "lower_risks", "upper_risks")
+
+
+@click.command()
+@click.argument("data", type=FILE)
+@click.option("--formula", metavar="F", help="Fit this model, and validate it on the same data.")
+@click.option("--model", type=FILE, help="Validate this saved model.")
+@click.option("--risk", metavar="COL", help="Validate this column of risks.")
+@click.option("--outcome", metavar="COL", help="The outcome, if the model does not name it.")
+@click.option(
+    "--risk-scale",
+    type=click.Choice(["population", "sample"]),
+    help="'sample' if the risks are not yet corrected for this design.",
+)
+@click.option(
+    "-o",
+    "--output",
+    "outputs",
+    type=FILE,
+    multiple=True,
+    help="A file to write: .pdf, .html, .json or .csv. Repeat for more.",
+)
+@options.design
+@click.option("--by", multiple=True, metavar="COL", help="Subgroups.")
+@click.option(
+    "--thresholds",
+    "--threshold",
+    multiple=True,
+    metavar="RISKS",
+    help="Risks at which people are flagged, such as 0.05,0.1.",
+)
+@click.option(
+    "--risk-multiples",
+    multiple=True,
+    metavar="M",
+    help="Give the share of the population at M times its mean risk.",
+)
+@click.option("--compare-model", type=FILE, multiple=True, help="Compare with this saved model.")
+@click.option(
+    "--compare-risk", multiple=True, metavar="COL", help="Compare with this column of population risks."
+)
+@click.option(
+    "--compare-formula",
+    multiple=True,
+    metavar="F",
+    help="Compare with this logistic model, fitted to these data.",
+)
+@click.option(
+    "--contrast",
+    nargs=2,
+    multiple=True,
+    metavar="FIRST SECOND",
+    help="Risk ratio and difference, as in smoker=1 smoker=0.",
+)
+@click.option("--risk-curve", multiple=True, metavar="COL", help="Draw risk against this predictor.")
+@click.option(
+    "--prevalences", multiple=True, metavar="P,P", help="Show how the conclusions move across these."
+)
+@click.option("--cbrm-table", is_flag=True, help="Add the CBRM-style table, and the choice among families.")
+@click.option("--statistics", multiple=True, metavar="KEYS", help="Compute only these, such as auc,tail_max.")
+@click.option("--primary-test", metavar="KEY", help="The test named in advance; tail_max by default.")
+@click.option(
+    "--grid", type=int, metavar="K", help="The tail max-test's grid: 5 (coarse, the default) or 10 (fine)."
+)
+@click.option(
+    "--lower-shares",
+    multiple=True,
+    metavar="SHARES",
+    help="Instead, your own lower tails, as shares of the sample.",
+)
+@click.option(
+    "--upper-shares", multiple=True, metavar="SHARES", help="Your own upper tails, as shares of the sample."
+)
+@click.option(
+    "--lower-risks", multiple=True, metavar="RISKS", help="Your own lower tails, as population risks."
+)
+@click.option(
+    "--upper-risks", multiple=True, metavar="RISKS", help="Your own upper tails, as population risks."
+)
+@click.option(
+    "--p-values",
+    type=click.Choice(["simulated", "bootstrap", "asymptotic"]),
+    help="How the score tests get theirs; simulated by default.",
+)
+@click.option("--draws", type=int, metavar="N", help="For those p-values: 9,999 by default, or 999 refits.")
+@click.option(
+    "--bootstrap",
+    type=int,
+    metavar="N",
+    help="Resamples for the AUC's interval and the correction for optimism.",
+)
+@click.option("--no-r-check", is_flag=True, help="Do not have R recompute the numbers.")
+@options.resampling
+@options.fitting
+@options.outcome_coding
+@options.extrapolate
+@options.reading
+@_presentation
+def validate(
+    data: Path, outputs: tuple[Path, ...], no_r_check: bool, templates: Path | None, **given: Any
+) -> None:
+    """Validate a formula, a saved model or a column of risks."""
+    from msgspec.structs import replace
+
+    from ccreport.api.presentation import document_with
+    from ccreport.result import Document
+
+    source, value = options.exactly_one(given, "formula", "model", "risk")
+    design, table = options.design_from(given), options.table_from(data, given)
+    _check_outputs(
+        outputs, templates, [*table.paths, *given["compare_model"], *([value] if source == "model" else [])]
+    )
+    document = document_with(Document(), **options.take(given, "title", "paper", "logo"))
+    fitting, coding = options.fitting_options(given, table), options.take(given, "case_value", "counts")
+    settings = _settings(given, table) | {
+        "compare": _comparators(given, table, design, coding),
+        "r_check": not no_r_check,
+    }
+    with cc.parallel(**options.take(given, "jobs", "scheduler")):
+        if source == "formula":
+            options.refuse(options.take(given, "outcome"), "with --formula, which names the outcome")
+            result = cc.validate(cc.fit(value, table, design=design, **fitting, **coding), **settings)
+        else:
+            options.refuse(fitting, f"with --{source}, which fits nothing")
+            subject = cc.load_model(value) if source == "model" else value
+            result = cc.validate(
+                subject, table, design=design, **options.take(given, "outcome"), **coding, **settings
+            )
+    result = replace(result, document=document, provenance=replace(result.provenance, command=command_line()))
+    if no_r_check:
+        result = replace(
+            result, cross_check=replace(result.cross_check, reason="It was switched off with --no-r-check.")
+        )
+    deliver(result, outputs, templates)
+
+
+@click.command()
+@click.argument("result", type=FILE)
+@click.option(
+    "-o",
+    "--output",
+    "outputs",
+    type=FILE,
+    multiple=True,
+    help="A file to write: .pdf, .html, .json or .csv. Repeat for more.",
+)
+@_presentation
+def report(result: Path, outputs: tuple[Path, ...], templates: Path | None, **given: Any) -> None:
+    """Draw the report of a saved result."""
+    from msgspec.structs import replace
+
+    from ccreport.api.presentation import document_with
+
+    _check_outputs(outputs, templates, [result])
+    found = cc.load_result(result)
+    document = document_with(found.document, **options.take(given, "title", "paper", "logo"))
+    deliver(replace(found, document=document), outputs, templates)
+
+
+def deliver(result: "cc.Result", outputs: tuple[Path, ...], templates: Path | None) -> None:
+    if outputs:
+        result.save(*outputs, templates=templates)
+    click.echo(repr(result))
+    say_written(outputs)
+    if result.cross_check.status == "disagreed" or any(
+        verdict.outcome != "pass" for verdict in result.criteria
+    ):
+        raise click.exceptions.Exit(FAILED)
+
+
+def _check_outputs(outputs: tuple[Path, ...], templates: Path | None, inputs: list[Path]) -> None:
+    from ccreport.api.result import check_outputs
+    from ccreport.files import refuse_overwrite
+
+    if outputs or templates:
+        refuse_overwrite(check_outputs(outputs, templates), inputs)
+
+
+def _settings(given: options.Given, table: "Table") -> options.Given:
+    """The arguments of `cc.validate` that need no fit."""
+    plain = (
+        "risk_scale",
+        "cbrm_table",
+        "primary_test",
+        "grid",
+        "p_values",
+        "draws",
+        "bootstrap",
+        "seed",
+        "extrapolate",
+    )
+    settings = options.take(given, *plain)
+    for name, texts in options.take(given, "thresholds", "risk_multiples", "prevalences").items():
+        settings[name] = values.numbers(texts, options.flag(name))
+    for name, texts in options.take(given, "by", "risk_curve", "statistics").items():
+        settings["risk_curves" if name == "risk_curve" else name] = values.names(texts, table.columns)
+    settings["contrasts"] = [
+        [values.profile(text, "--contrast") for text in pair] for pair in given.pop("contrast")
+    ]
+    if cuts := options.take(given, *_GRID_CUTS):
+        options.refuse(["grid"] * ("grid" in settings), "with tails of your own")
+        settings["grid"] = cc.Grid(
+            **{name: values.numbers(texts, options.flag(name)) for name, texts in cuts.items()}
+        )
+    return settings
+
+
+def _comparators(
+    given: options.Given, table: "Table", design: "Design", coding: options.Given
+) -> "dict[str, cc.RiskModel]":
+    named = [(path.name, cc.load_model(path)) for path in given.pop("compare_model")]
+    named += [(column, cc.RiskModel.from_risks(column)) for column in given.pop("compare_risk")]
+    named += [
+        (formula, cc.fit(formula, table, design=design, **coding)) for formula in given.pop("compare_formula")
+    ]
+    if len(dict(named)) < len(named):
+        raise InputError("Two of the models to compare have the same name. Rename one of their files.")
+    return dict(named)

@@ -1,0 +1,87 @@
+"""Which rows are used, how many people each stands for, and why the others are left out."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ccreport.arrays import Bools, Floats, Ints
+from ccreport.errors import InputError
+
+MOST_PEOPLE = 50_000_000
+
+
+@dataclass(frozen=True)
+class Dropped:
+    reason: str
+    rows: int
+    cases: int
+    controls: int
+
+
+def refuse_rows(bad: Bools, values: Floats, name: str, must: str, advice: str = "") -> None:
+    """Refuse a column in which any row is `bad`, naming the first."""
+    if bad.any():
+        first = int(bad.argmax())
+        value = "empty" if np.isnan(values[first]) else f"value {values[first]:g}"
+        raise InputError(
+            f"Column {name!r} must hold {must}, but {bad.sum():,} of {len(bad):,} rows do not "
+            f"(first: row {first + 1}, {value}). {advice}".rstrip()
+        )
+
+
+def as_counts(values: Floats, name: str) -> Ints:
+    """Numbers of people, checked."""
+    refuse_rows(
+        ~((values >= 0) & (values == np.round(values))),
+        values,
+        name,
+        "counts of people (whole numbers from 0)",
+        "If these are sampling weights, declare them with Weighted or --weights.",
+    )
+    if values.sum() > MOST_PEOPLE:
+        raise InputError(
+            f"Column {name!r} counts {values.sum():,.0f} people, and the limit is {MOST_PEOPLE:,}. "
+            "If these are sampling weights, declare them with Weighted or --weights."
+        )
+    return values.astype(np.intp)
+
+
+def gaps(frame: pd.DataFrame, names: Iterable[str]) -> dict[str, Bools]:
+    """The rows with no value, by reason, for each of these columns that has any."""
+    found = {}
+    for name in dict.fromkeys(names):
+        missing = frame[name].isna().to_numpy()
+        if missing.any():
+            found[f"missing {name}"] = missing
+    return found
+
+
+def account(outcome: Floats, reasons: dict[str, Bools]) -> tuple[Bools, list[Dropped]]:
+    """The rows to keep, and the others counted under the first reason that applies."""
+    keep = np.ones(len(outcome), dtype=bool)
+    dropped = []
+    for reason, applies in reasons.items():
+        lost = outcome[applies & keep]
+        if len(lost):
+            dropped.append(Dropped(reason, len(lost), int((lost == 1).sum()), int((lost == 0).sum())))
+            keep &= ~applies
+    return keep, dropped
+
+
+def level_label(value: object) -> str:
+    """A value as the name of a level, the way R writes it.
+
+    >>> [level_label(value) for value in (2.0, 0.25, True, "north")]
+    ['2', '0.25', 'TRUE', 'north']
+    """
+    if isinstance(value, bool | np.bool_):
+        return str(value).upper()
+    return f"{value:.15g}" if isinstance(value, float | np.floating) else str(value)
+
+
+def levels_of(column: "pd.Series[float]") -> tuple[Ints, list[str]]:
+    """Each row's level (-1 where missing), and the labels of the levels in use, in order."""
+    codes, values = pd.factorize(column, sort=True)
+    return codes.astype(np.intp), [level_label(value) for value in values]

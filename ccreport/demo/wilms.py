@@ -1,0 +1,93 @@
+"""The National Wilms Tumor Study: fit to a case-control sample of trial 3, and validate on one of trial 4.
+
+Both trials are whole cohorts, so the demonstration can show what the samples should have found.
+"""
+
+from importlib.resources import files
+
+import numpy as np
+import pandas as pd
+from msgspec.structs import replace
+
+from ccreport.api.result import Result
+from ccreport.api.verbs import fit, validate
+from ccreport.design import CaseControl, Cohort
+from ccreport.models.risk_model import RiskModel
+from ccreport.result import Column, Document, Exhibit
+
+FORMULA = "relapse ~ histology + stage + age"
+SEED = 0
+SHARE_OF_CASES, SHARE_OF_CONTROLS = 0.9, 0.25
+CREDIT = (
+    "The data are from the National Wilms Tumor Study (Breslow and Chatterjee, Applied Statistics 48:457, 1999), "
+    "as nwtco in R's survival package (LGPL 2 or later). The outcome is any recorded relapse, which ignores censoring."
+)
+
+
+def trial(number: int) -> pd.DataFrame:
+    with files("ccreport.data").joinpath("nwtco.csv").open() as file:
+        children = pd.read_csv(file).query(f"study == {number}")
+    return pd.DataFrame(
+        {
+            "relapse": children["rel"].map({0: "no", 1: "yes"}),
+            "histology": children["histol"].map({1: "Favourable", 2: "Unfavourable"}),
+            "stage": children["stage"].map({1: "I", 2: "II", 3: "III", 4: "IV"}),
+            "age": (children["age"] / 12).round(4),
+        }
+    ).reset_index(drop=True)
+
+
+def case_control_sample(
+    cohort: pd.DataFrame, generator: np.random.Generator
+) -> tuple[pd.DataFrame, CaseControl]:
+    cases, controls = (cohort[cohort["relapse"] == value] for value in ("yes", "no"))
+    drawn = (
+        cases.sample(frac=SHARE_OF_CASES, random_state=generator),
+        controls.sample(frac=SHARE_OF_CONTROLS, random_state=generator),
+    )
+    design = CaseControl(
+        case_fraction=len(drawn[0]) / len(cases), control_fraction=len(drawn[1]) / len(controls)
+    )
+    return pd.concat(drawn).sort_index().reset_index(drop=True), design
+
+
+def truth_exhibit(model: RiskModel, development: pd.DataFrame) -> Exhibit:
+    """Mean risks in the whole cohorts, which no real case-control study gets to see."""
+    uncorrected = fit(FORMULA, development, design=Cohort())
+    return Exhibit(
+        key="whole_cohorts",
+        section="summary",
+        title="The correction, checked against the whole cohorts",
+        caption="Mean predicted risk among all the children in each trial, without and with the intercept correction.",
+        columns=[
+            Column("Cohort", "text"),
+            Column("Children", "count"),
+            *(Column(label, "share") for label in ("Uncorrected", "Corrected", "True rate")),
+        ],
+        rows=[
+            [
+                name,
+                float(len(cohort)),
+                *(float(each.predict(cohort)["risk"].mean()) for each in (uncorrected, model)),
+                float((cohort["relapse"] == "yes").mean()),
+            ]
+            for name, cohort in (("Trial 3 (development)", trial(3)), ("Trial 4 (validation)", trial(4)))
+        ],
+    )
+
+
+def analyse(r_check: bool) -> tuple[RiskModel, Result]:
+    generator = np.random.default_rng(SEED)
+    (development, design), (holdout, holdout_design) = (
+        case_control_sample(trial(number), generator) for number in (3, 4)
+    )
+    model = fit(FORMULA, development, design=design)
+    result = validate(
+        model, holdout, design=holdout_design, by="stage", thresholds=[0.15, 0.3], r_check=r_check
+    )
+    return model, replace(
+        result,
+        exhibits=[truth_exhibit(model, development), *result.exhibits],
+        notes=[CREDIT, *result.notes],
+        document=Document(title="Relapse after Wilms tumour: validation in a later trial"),
+    )

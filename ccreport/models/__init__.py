@@ -1,0 +1,5 @@
+"""Formulas, families, the one solver, the population intercept and the model file."""
+
+from ccreport.models.intercept import calibrate_intercept, correct_intercept
+
+__all__ = ["calibrate_intercept", "correct_intercept"]

@@ -1,0 +1,67 @@
+"""A model's coefficients as a table, and the model in a few lines of text."""
+
+import math
+import textwrap
+from typing import Any
+
+import numpy as np
+
+from ccreport.estimate import normal
+from ccreport.formatting import interval, number, p_value, printable
+from ccreport.models.model_file import ModelFile
+from ccreport.models.updating import population_intercept
+
+
+def coefficient_rows(model: ModelFile) -> list[dict[str, Any]]:
+    """Those of the fit to the sample, or for a published model its own. The keys are `result.Coefficient`'s."""
+    estimates, errors = model.coefficients, None
+    if model.development is not None:
+        estimates, errors = model.development.estimates, model.development.std_errors
+    elif model.covariance is not None:
+        errors = np.sqrt(np.diagonal(model.covariance)).tolist()
+    rows = []
+    for index, term in enumerate(model.terms):
+        found = normal(estimates[index], 0.0 if errors is None else errors[index], ideal=0.0)
+        row = {name: getattr(found, name) for name in ("estimate", "std_error", "p_value", "lower", "upper")}
+        is_ratio = model.equation.family == "multiplicative" and index >= min(model.equation.intercepts, 1)
+        for name, value in (("", found.estimate), ("_lower", found.lower), ("_upper", found.upper)):
+            row[f"odds_ratio{name}"] = (
+                math.exp(value) if is_ratio and value is not None and value < 700 else None
+            )
+        rows.append({"term": term, **row})
+    return rows
+
+
+def describe_model(model: ModelFile) -> str:
+    equation, development = model.equation, model.development
+    opening = [f"{equation.family.capitalize()} model: {equation.name}"]
+    if development is not None:
+        opening.append(f"Fitted to {development.description}. The case is {development.case_label!r}.")
+    table = [["Term", "Estimate", "SE", "Odds ratio (95% interval)", "p"]] + [
+        [
+            printable(row["term"]),
+            number(row["estimate"], "score"),
+            number(row["std_error"], "score"),
+            ""
+            if row["odds_ratio"] is None
+            else interval(row["odds_ratio"], row["odds_ratio_lower"], row["odds_ratio_upper"], "score"),
+            p_value(row["p_value"]),
+        ]
+        for row in coefficient_rows(model)
+    ]
+    first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
+    lines = ["  ".join([term.ljust(first), *map(str.rjust, cells, widths)]) for term, *cells in table]
+    intercept = population_intercept(model)
+    closing = (
+        []
+        if intercept is None
+        else [f"Population intercept: {number(intercept, 'index')}. " + " ".join(model.corrections)]
+    )
+    if not model.absolute:
+        closing.append("No absolute risk: the sampling fractions and the prevalence are unknown.")
+    closing += [f"Note: {note}" for note in model.notes]
+
+    def wrapped(paragraphs: list[str]) -> list[str]:
+        return [textwrap.fill(printable(paragraph), 100, subsequent_indent="  ") for paragraph in paragraphs]
+
+    return "\n".join([*wrapped(opening), "", *lines, "", *wrapped(closing)]).rstrip()

@@ -1,0 +1,134 @@
+"""Risks of profiles, averaged over the population in whatever the profile leaves open, and their contrasts."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ccreport.arrays import Floats
+from ccreport.data import read
+from ccreport.errors import InputError, did_you_mean, quoted
+from ccreport.estimate import Estimate, normal, positive, proportion, weighted_mean
+from ccreport.logistic import binomial_variance, expit
+from ccreport.models.intercept import Population
+from ccreport.models.model_file import ModelFile
+from ccreport.models.scoring import NO_ADDITIVE_RISK, predictor_for, require_absolute
+from ccreport.models.uncertainty import Estimated
+
+Profile = Mapping[str, object]
+CURVE_POINTS = 25
+
+
+@dataclass(frozen=True)
+class People:
+    """Those whose other variables a profile is averaged over."""
+
+    frame: pd.DataFrame
+    population: Population
+
+
+@dataclass(frozen=True)
+class _Average:
+    risk: float
+    gradient: Floats
+    influence: Floats | None
+
+
+@dataclass(frozen=True)
+class Standardiser:
+    """The mean risk if everyone had a profile's values and kept their own others.
+
+    Its variance is that of the coefficients, plus that of the people averaged over where they are a sample.
+    """
+
+    model: ModelFile
+    estimated: Estimated
+    people: People | None
+
+    def contrast(self, first: Profile, second: Profile) -> dict[str, Estimate]:
+        if first.keys() != second.keys():
+            raise InputError(
+                f"Both profiles must set the same variables, not {quoted(first)} and {quoted(second)}."
+            )
+        pair = [self._average(first), self._average(second)]
+        risks = np.array([average.risk for average in pair])
+        ratio, difference = float(risks[0] / risks[1]), float(risks[0] - risks[1])
+        return {
+            "risk_first": proportion(pair[0].risk, self._std_error(pair, [1, 0])),
+            "risk_second": proportion(pair[1].risk, self._std_error(pair, [0, 1])),
+            "risk_ratio": positive(ratio, ratio * self._std_error(pair, [1, -1] / risks), ideal=1.0),
+            "risk_difference": normal(difference, self._std_error(pair, [1, -1]), ideal=0.0, limits=(-1, 1)),
+        }
+
+    def curve(self, variable: str, values: Sequence[float] | None, at: Profile) -> dict[float, Estimate]:
+        self._check([variable, *at])
+        if variable in at:
+            raise InputError(f"The curve varies {variable!r}, so the profile cannot also set it.")
+        if values is None:
+            encoding = self.model.equation.encoding
+            if encoding is None or variable not in encoding.ranges:
+                raise InputError(
+                    f"The model has no range of numbers for {variable!r}. Give the values, or contrast its levels."
+                )
+            values = self._spread(variable, *encoding.ranges[variable])
+        averages = {value: self._average({**at, variable: value}) for value in values}
+        return {
+            value: proportion(average.risk, self._std_error([average], [1]))
+            for value, average in averages.items()
+        }
+
+    def _spread(self, variable: str, low: float, high: float) -> list[float]:
+        """Even steps over the fitted range, or the few values that people have in it."""
+        if self.people is not None:
+            seen = self.people.frame[variable].dropna().unique()
+            if len(seen) <= CURVE_POINTS:
+                return sorted(float(value) for value in seen if low <= value <= high)
+        return [float(value) for value in np.linspace(low, high, CURVE_POINTS)]
+
+    def _check(self, names: Sequence[str]) -> None:
+        variables = self.model.equation.variables
+        for name in names:
+            if name not in variables:
+                raise InputError(
+                    f"The model has no variable {name!r}: it reads {quoted(variables)}.{did_you_mean(name, variables)}"
+                )
+
+    def _average(self, profile: Profile) -> _Average:
+        require_absolute(self.model)
+        self._check(list(profile))
+        equation = self.model.equation
+        if not profile or any(np.ndim(value) or pd.isna(value) for value in profile.values()):  # type: ignore[call-overload,arg-type,unused-ignore]
+            raise InputError("A profile gives one value for each of its variables, as in {'smoker': 1}.")
+        frame = equation.read(read({name: [value] for name, value in profile.items()}), profile).frame
+        population = Population(np.ones(1))
+        if open_variables := [name for name in equation.variables if name not in profile]:
+            if self.people is None:
+                raise InputError(
+                    f"The profile leaves out {quoted(open_variables)}. Set those too, or give a population to average over."
+                )
+            population = self.people.population
+            fixed = frame.take(np.zeros(len(population.weights), dtype=np.intp)).reset_index(drop=True)
+            frame = pd.concat([self.people.frame[open_variables], fixed], axis=1)
+        predictor, coefficients = predictor_for(self.model, frame), self.estimated.coefficients
+        log_odds, shares = predictor.log_odds(coefficients), population.shares
+        if np.isnan(log_odds).any():
+            raise InputError(f"For the profile {dict(profile)}, {NO_ADDITIVE_RISK}.")
+        mean = weighted_mean(expit(log_odds), shares)
+        gradient = (shares * binomial_variance(log_odds)) @ predictor.jacobian(coefficients)
+        return _Average(mean.value, gradient, None if population.sampling is None else mean.influence)
+
+    def _std_error(self, averages: list[_Average], multipliers: "Sequence[float] | Floats") -> float:
+        """Of a linear combination of averages; 0, which gives no interval, if the model has no covariance."""
+        if self.estimated.covariance is None:
+            return 0.0
+        gradient = np.array(multipliers) @ [average.gradient for average in averages]
+        variance = gradient @ self.estimated.covariance @ gradient
+        influences = [average.influence for average in averages if average.influence is not None]
+        if influences and self.people is not None and (sampling := self.people.population.sampling):
+            influence = np.array(multipliers) @ influences
+            kernel = sampling.kernel(influence)
+            variance += influence @ kernel
+            if self.people.population.fitted_here:
+                variance += 2 * gradient @ self.estimated.covariance_with(kernel[:, None])[:, 0]
+        return float(np.sqrt(max(variance, 0.0)))

@@ -1,0 +1,105 @@
+"""Why a model has no fit: collinearity or separation, and which columns are to blame."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ccreport.arrays import Bools, Floats
+from ccreport.errors import InputError, quoted
+from ccreport.models.equation import INTERCEPT
+from ccreport.models.solver import row_blocks
+
+_ROWS_AT_A_TIME = 400
+
+
+def refuse_collinearity(matrix: Floats, names: Sequence[str]) -> None:
+    """Name the first column that the earlier ones determine, and those that do."""
+    rows, columns = matrix.shape
+    if rows < columns:
+        raise InputError(f"The model has {columns:,} coefficients but only {rows:,} rows. Use fewer terms.")
+    lengths = np.linalg.norm(matrix, axis=0)
+    if not lengths.all():
+        empty = [name for name, length in zip(names, lengths, strict=True) if not length]
+        raise InputError(
+            f"The model is collinear: {quoted(empty)} is zero for everyone used. Remove the term, or merge "
+            "the levels that nobody has."
+        )
+    triangle = np.zeros((0, columns))
+    for block in row_blocks(rows, columns):
+        triangle = np.linalg.qr(np.vstack([triangle, matrix[block] / lengths]), mode="r")
+    dependent = np.flatnonzero(np.abs(triangle.diagonal()) < 1e-8)
+    if not len(dependent):
+        return
+    last = dependent[0]
+    shares = np.linalg.solve(triangle[:last, :last], triangle[:last, last])
+    others = [names[column] for column in np.flatnonzero(np.abs(shares) > 1e-6)]
+    how = "is the same for everyone used" if others == [INTERCEPT] else f"is determined by {quoted(others)}"
+    more = f" So are {len(dependent) - 1} later columns, perhaps." if len(dependent) > 1 else ""
+    raise InputError(
+        f"The model is collinear: {names[last]!r} {how}, so its effect cannot be estimated. "
+        f"Remove it from the formula.{more}"
+    )
+
+
+def refuse_separation(matrix: Floats, outcome: Floats, names: Sequence[str]) -> None:
+    """Name columns that predict some outcomes perfectly, if a linear programme proves that any do."""
+    has_intercept = names[0] == INTERCEPT
+    centre = matrix.mean(axis=0) * has_intercept
+    centre[0] = 0
+    signed = (matrix - centre) * (2 * outcome - 1)[:, None]
+    signed /= np.abs(signed).max(axis=0)
+    allowed = np.ones(len(names), dtype=bool)
+    guilty: list[str] = []
+    while len(guilty) < 8 and (found := _fewest_separating(signed, allowed, has_intercept)) is not None:
+        found[0] &= not has_intercept
+        if not found.any():
+            break
+        guilty += [names[column] for column in np.flatnonzero(found)]
+        allowed &= ~found
+    if guilty:
+        raise InputError(
+            f"The data show separation: {quoted(guilty)} can tell some or all cases from controls without "
+            "error, so the odds ratios have no finite estimate. Remove these terms, merge their sparse "
+            "levels, or ask for Firth's fit (firth=True, --firth)."
+        )
+
+
+def _fewest_separating(signed: Floats, allowed: Bools, has_intercept: bool) -> Bools | None:
+    """A set of columns that separates, and stops doing so without any one of them."""
+    direction = _separating_direction(signed, allowed)
+    if direction is None:
+        return None
+    used = np.abs(direction) > 1e-9
+    used[0] |= has_intercept
+    for column in np.argsort(np.abs(direction))[-30:]:
+        if used[column] and not (has_intercept and column == 0):
+            used[column] = False
+            used[column] = _separating_direction(signed, used) is None
+    return used
+
+
+def _separating_direction(signed: Floats, allowed: Bools) -> Floats | None:
+    """The d of least absolute sum with every margin (signed @ d) at least 0, and their sum positive.
+
+    Only the rows that earlier answers got wrong enter the programme, so it stays small.
+    """
+    from scipy.optimize import linprog
+
+    if not allowed.any():
+        return None
+    total = signed.sum(axis=0)
+    rows = np.arange(0, len(signed), len(signed) // _ROWS_AT_A_TIME + 1)
+    bounds = [(0, None if free else 0) for free in np.tile(allowed, 2)]
+    while True:
+        margins = np.vstack([signed[rows], total])
+        least = np.append(np.zeros(len(rows)), len(signed))
+        answer = linprog(np.ones(len(bounds)), np.hstack([-margins, margins]), -least, bounds=bounds)
+        if answer.x is None:
+            return None
+        direction: Floats = np.subtract(*np.split(answer.x, 2))
+        margin = signed @ direction
+        margin[rows] = 0
+        wrong = np.flatnonzero(margin < -1e-9 * np.abs(direction).sum())
+        if not len(wrong):
+            return direction
+        rows = np.append(rows, wrong[np.argsort(margin[wrong])[:_ROWS_AT_A_TIME]])

@@ -1,0 +1,168 @@
+"""A model's form: which columns it reads, and how they become a predictor."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from msgspec import Struct
+
+from ccreport.arrays import Floats, Ints
+from ccreport.data import Alleles, Table, code_genotypes, numbers
+from ccreport.data.rows import levels_of, refuse_rows
+from ccreport.errors import InputError, quoted
+from ccreport.logistic import logit
+from ccreport.models.families import Additive, Family, Genotyped, MissingCalls, Predictor, Probit
+from ccreport.models.formula import Encoding, build
+
+INTERCEPT = "(Intercept)"
+
+
+class Genotype(Struct, frozen=True, forbid_unknown_fields=True):
+    alleles: Alleles
+    frequency: float | None = None
+    """Of the counted allele among controls. Without it, a missing call means no risk."""
+
+
+class Cohorts(Struct, frozen=True, forbid_unknown_fields=True):
+    """Several studies, each with an intercept of its own."""
+
+    column: str
+    levels: tuple[str, ...]
+    heterogeneous: bool = False
+    """Each has its own effects too."""
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The columns that a model reads, for every row of a table, with genotypes as allele counts."""
+
+    frame: pd.DataFrame
+    notes: list[str]
+
+
+class Equation(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    encoding: Encoding | None = None
+    risk_column: str | None = None
+    """In place of a formula: a column of risks, whose log-odds are an offset to the intercept."""
+    family: Family = "multiplicative"
+    genotypes: dict[str, Genotype] = {}
+    cohorts: Cohorts | None = None
+
+    @property
+    def name(self) -> str:
+        return self.risk_column or "" if self.encoding is None else self.encoding.formula
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        own = (self.name,) if self.encoding is None else self.encoding.parsed.variables
+        return own if self.cohorts is None else (*own, self.cohorts.column)
+
+    @property
+    def required(self) -> list[str]:
+        """The variables without which a person has no risk."""
+        optional = self.frequencies
+        return [name for name in self.variables if name not in optional]
+
+    @property
+    def frequencies(self) -> dict[str, float]:
+        return {
+            name: genotype.frequency
+            for name, genotype in self.genotypes.items()
+            if genotype.frequency is not None
+        }
+
+    @property
+    def terms(self) -> list[str]:
+        names = [INTERCEPT] if self.encoding is None else list(self.encoding.names)
+        if self.cohorts is None:
+            return names
+        cohorts = [f"{self.cohorts.column}{level}" for level in self.cohorts.levels]
+        effects = [f"{cohort}:{name}" for cohort in cohorts for name in names[1:]]
+        return [INTERCEPT, *cohorts[1:], *(effects if self.cohorts.heterogeneous else names[1:])]
+
+    @property
+    def intercepts(self) -> int:
+        """How many of the first terms are intercepts."""
+        return int(self.terms[0] == INTERCEPT) if self.cohorts is None else len(self.cohorts.levels)
+
+    @property
+    def effect_sets(self) -> int:
+        return len(self.cohorts.levels) if self.cohorts and self.cohorts.heterogeneous else 1
+
+    def read(self, table: Table, only: Collection[str] | None = None) -> Inputs:
+        """This model's columns from new data, coded as they were for the fit."""
+        names = [name for name in self.variables if only is None or name in only]
+        counted = {name: self.genotypes[name].alleles for name in names if name in self.genotypes}
+        frame = table.select([name for name in names if name not in counted], merge_case=False)
+        if self.risk_column in frame:
+            frame = pd.DataFrame({self.name: _risks(frame, self.name)}, copy=False)
+        if not counted:
+            return Inputs(frame, [])
+        coded = code_genotypes(table, counted, counted)
+        return Inputs(pd.concat([frame, pd.DataFrame(coded.dosages, copy=False)], axis=1), coded.notes)
+
+    def predictor(
+        self, frame: pd.DataFrame, rows: Ints | None = None, *, extrapolate: bool = False, offset: bool = True
+    ) -> Predictor:
+        """For people who have every required variable. `rows` are their rows in the file, for messages."""
+        if self.encoding is None:
+            return Predictor(np.ones((len(frame), 1)), logit(frame[self.name].to_numpy()))
+        built = build(self.encoding, frame, rows=rows, extrapolate=extrapolate)
+        matrix, shift = built.values, 0.0 if built.offset is None or not offset else built.offset
+        if self.cohorts is not None:
+            matrix = self._by_cohort(matrix, self.cohort_indicators(frame))
+        calls = self._missing_calls(matrix)
+        if self.family == "probit":
+            return Probit(matrix, liability_offset=shift)
+        if calls is not None:
+            stand_in = 2 * calls.frequencies if self.family == "additive" else 0.0
+            matrix[:, calls.columns] = np.where(calls.missing > 0, stand_in, matrix[:, calls.columns])
+        if self.family == "additive":
+            return Additive(matrix, shift, inside=np.arange(matrix.shape[1]) >= self.intercepts, calls=calls)
+        return Predictor(matrix, shift) if calls is None else Genotyped(matrix, shift, calls=calls)
+
+    def cohort_indicators(self, frame: pd.DataFrame) -> Floats:
+        assert self.cohorts is not None
+        codes, labels = levels_of(frame[self.cohorts.column])
+        if unseen := [label for label in labels if label not in self.cohorts.levels]:
+            raise InputError(
+                f"The model has no intercept for {quoted(unseen)} of {self.cohorts.column!r}: it knows "
+                f"{quoted(self.cohorts.levels)}. Leave those people out, or fit a model that includes them."
+            )
+        positions = np.array([self.cohorts.levels.index(label) for label in labels], dtype=np.intp)
+        return np.eye(len(self.cohorts.levels))[positions[codes]]
+
+    def genotype_columns(self) -> dict[int, str]:
+        """The columns of the model matrix in which a call may be missing, and their variants."""
+        if self.encoding is None or not (frequencies := self.frequencies):
+            return {}
+        effects = list(self.encoding.names[min(self.intercepts, 1) :]) * self.effect_sets
+        return {column: name for column, name in enumerate(effects, self.intercepts) if name in frequencies}
+
+    def _by_cohort(self, matrix: Floats, indicators: Floats) -> Floats:
+        effects = [matrix[:, 1:]]
+        if self.effect_sets > 1:
+            effects = [np.where(member[:, None] > 0, matrix[:, 1:], 0.0) for member in indicators.T]
+        return np.asfortranarray(np.hstack([matrix[:, :1], indicators[:, 1:], *effects]))
+
+    def _missing_calls(self, matrix: Floats) -> MissingCalls | None:
+        incomplete = {
+            column: name
+            for column, name in self.genotype_columns().items()
+            if np.isnan(matrix[:, column]).any()
+        }
+        if not incomplete:
+            return None
+        columns, frequencies = np.array(list(incomplete)), self.frequencies
+        missing = np.isnan(matrix[:, columns]).astype(np.float64)
+        return MissingCalls(columns, missing, np.array([frequencies[name] for name in incomplete.values()]))
+
+
+def _risks(frame: pd.DataFrame, name: str) -> Floats:
+    risks = numbers(frame, name)
+    advice = "If these are percentages, divide them by 100."
+    if (risks < 0).any():
+        advice = "If these are log-odds, convert them to risks; if they are codes for missing, use --missing."
+    refuse_rows((risks < 0) | (risks > 1), risks, name, "risks between 0 and 1", advice)
+    return risks

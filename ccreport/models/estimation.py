@@ -1,0 +1,186 @@
+"""Fitting an equation to a study, and moving it to the population's scale."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ccreport.arrays import Floats
+from ccreport.design import cohort_sampling
+from ccreport.errors import InputError
+from ccreport.logistic import binomial_variance, expit
+from ccreport.models import missing_genotypes
+from ccreport.models.additive import Centred
+from ccreport.models.diagnosis import refuse_collinearity, refuse_separation
+from ccreport.models.equation import Equation
+from ccreport.models.families import Additive, Extended, Predictor
+from ccreport.models.intercept import Population, calibrated
+from ccreport.models.solver import NoSolution, Solution, solve
+from ccreport.models.uncertainty import Equations, Estimated
+from ccreport.study import Study
+
+_QUICK_ITERATIONS = 25
+"""Nearly every fit that exists is found in these. After them, look for the reason before going on."""
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """The fit as the solver saw it, which is what tests and bootstraps repeat."""
+
+    score: Predictor
+    """The model alone."""
+    predictor: Predictor
+    """With the design's offset, and then any nuisance terms."""
+    weights: Floats | None
+    solution: Solution
+    firth: bool
+    frequency_errors: Floats | None
+
+
+@dataclass(frozen=True)
+class Estimation:
+    study: Study
+    frame: pd.DataFrame
+    """The model's variables, for the people in the study."""
+    predictor: Predictor
+    """The model, for them, on the population's scale."""
+    likelihood: Likelihood
+    in_sample: Estimated
+    """Before any calibration, with the covariance that a logistic regression prints."""
+    population: Estimated
+    notes: list[str]
+
+
+def estimate(equation: Equation, study: Study, frame: pd.DataFrame, firth: bool = False) -> Estimation:
+    outcome, sampling = study.outcome, study.sampling
+    model = equation.predictor(frame, study.rows)
+    variants = list(equation.frequencies)
+    nuisance = missing_genotypes.nuisance_terms(frame, variants, outcome)
+    weights = sampling.weights if sampling.general_weights else None
+    offset = 0.0 if sampling.general_weights else sampling.offset
+    if firth and (model.curved or weights is not None):
+        raise InputError(
+            "Firth's fit is for the multiplicative family, without sampling weights or missing genotypes. "
+            "Leave it out, or use the complete cases."
+        )
+
+    def for_sample(score: Predictor) -> Predictor:
+        return (score if nuisance is None else Extended(nuisance, base=score)).shifted(offset)
+
+    centred = Centred.of(model, equation.effect_sets) if isinstance(model, Additive) else None
+    score = model if centred is None else centred.predictor
+    working = for_sample(score)
+    solution = _solve_or_explain(working, outcome, weights, firth, equation.terms)
+    likelihood = Likelihood(
+        score, working, weights, solution, firth, _frequency_errors(equation, model, study, frame)
+    )
+    notes = missing_genotypes.assumption_notes(frame, variants, outcome) if variants else []
+    if centred is None:
+        estimated = _with_covariance(working, solution, study)
+    elif solution.binding.size:
+        estimated = Estimated(centred.natural(solution.coefficients), None)
+        notes.insert(0, _constraint_note(solution, len(centred.means)))
+    else:
+        natural = for_sample(model)
+        at_maximum = solve(
+            natural, outcome, weights, start=centred.natural(solution.coefficients), tolerance=1e-6
+        )
+        estimated = _with_covariance(natural, at_maximum, study)
+    in_sample = estimated.first(model.size)
+    if nuisance is not None and equation.intercepts:
+        in_sample = _intercepts_for_everyone(
+            in_sample, model.shifted(offset), equation.intercepts, study, weights
+        )
+    population = in_sample if sampling.general_weights else in_sample.with_fixed_counts(sampling)
+    if sampling.prevalence is not None:
+        sample = Population(sampling.weights, sampling, fitted_here=True)
+        population = calibrated(population, model, sample, sampling.prevalence, outcome=outcome)
+    return Estimation(study, frame, model, likelihood, in_sample, population, notes)
+
+
+def _solve_or_explain(
+    predictor: Predictor, outcome: Floats, weights: Floats | None, firth: bool, terms: list[str]
+) -> Solution:
+    slow = predictor.curved or firth
+    try:
+        solution = solve(
+            predictor, outcome, weights, firth=firth, most_iterations=500 if slow else _QUICK_ITERATIONS
+        )
+    except NoSolution:
+        solution = None
+    # Constrained odds reach their floor where unconstrained ones would diverge, and hide the separation.
+    if solution is not None and not solution.binding.size:
+        return solution
+    columns = predictor.jacobian(np.zeros(predictor.size))
+    names = [*terms, *missing_genotypes.NUISANCE_TERMS][: predictor.size]
+    refuse_collinearity(columns, names)
+    if not firth:
+        refuse_separation(columns, outcome, names)
+    try:
+        return solution or solve(predictor, outcome, weights, firth=firth, most_iterations=2_000)
+    except NoSolution:
+        raise InputError(
+            "The fit did not converge, though the data are neither collinear nor separated. Look for extreme "
+            "values, centre the predictors, or use fewer terms."
+        ) from None
+
+
+def _with_covariance(predictor: Predictor, solution: Solution, study: Study) -> Estimated:
+    sampling, inverse = study.sampling, solution.covariance
+    jacobian = predictor.jacobian(solution.coefficients)
+    residual, variance = study.outcome - expit(solution.log_odds), binomial_variance(solution.log_odds)
+    covariance = inverse
+    if sampling.general_weights:
+        residual, variance = residual * sampling.weights, variance * sampling.weights
+        root = solution.root
+        covariance = root @ sampling.covariance(jacobian @ root * residual[:, None]) @ root.T
+    return Estimated(solution.coefficients, covariance, (Equations(inverse, jacobian, residual, variance),))
+
+
+def _intercepts_for_everyone(
+    estimated: Estimated, predictor: Predictor, count: int, study: Study, weights: Floats | None
+) -> Estimated:
+    """Beside the nuisance terms the intercepts are those of people with every call. Refit them to all."""
+    free, outcome = np.arange(count), study.outcome
+    columns = np.asfortranarray(predictor.matrix[:, :count])
+    refit = solve(Predictor(columns, predictor.log_odds(estimated.coefficients)), outcome, weights)
+    scale = 1.0 if weights is None else weights
+    return estimated.solved_again(
+        free,
+        estimated.coefficients[free] + refit.coefficients,
+        predictor.jacobian(estimated.coefficients),
+        columns,
+        scale * binomial_variance(refit.log_odds),
+        scale * (outcome - expit(refit.log_odds)),
+        cohort_sampling(outcome) if weights is None else study.sampling,
+        same_rows=True,
+    )
+
+
+def _frequency_errors(
+    equation: Equation, model: Predictor, study: Study, frame: pd.DataFrame
+) -> Floats | None:
+    """Columns with missing calls x variants: how one standard error of a variant's frequency moves each."""
+    calls = getattr(model, "calls", None)
+    if calls is None:
+        return None
+    names = equation.genotype_columns()
+    variants = [names[column] for column in calls.columns]
+    frequencies = {name: equation.frequencies[name] for name in variants}
+    errors = missing_genotypes.frequency_errors(
+        frame, frequencies, study.sampling.weights * (1 - study.outcome)
+    )
+    return np.array([[error * (name == variant) for name, error in errors.items()] for variant in variants])
+
+
+def _constraint_note(solution: Solution, baselines: int) -> str:
+    who = (
+        "someone with every predictor at 0"
+        if solution.binding[0] < baselines
+        else "some people in the sample"
+    )
+    return (
+        f"The additive model would give {who} a negative risk, so the fit holds those odds just above zero. "
+        "That counts against additive effects. The coefficients are those of a fit on its boundary: they can "
+        "be huge, and neither they nor the predicted risks have intervals."
+    )

@@ -1,0 +1,256 @@
+"""From a formula and a table to a fitted model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+
+from ccreport.arrays import Bools
+from ccreport.data import Genotypes, Table, code_genotypes, match_columns
+from ccreport.data.rows import levels_of
+from ccreport.design import Design, Weighted
+from ccreport.errors import InputError, did_you_mean, quoted
+from ccreport.formatting import number, percent
+from ccreport.models.equation import Cohorts, Equation, Genotype
+from ccreport.models.estimation import Estimation, estimate
+from ccreport.models.families import Family, Predictor
+from ccreport.models.formula import Formula, learn, parse
+from ccreport.models.missing_genotypes import control_frequencies
+from ccreport.models.model_file import Development, ModelFile, Signature
+from ccreport.study import CaseValue, Response, Study, enrol, read_outcomes
+
+MOST_COHORTS = 100
+EVENTS_PER_COEFFICIENT = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class Specification:
+    """What the user asked to be fitted. `ccreport.fit` describes each field."""
+
+    formula: str
+    design: Design
+    family: Family = "multiplicative"
+    genotypes: Sequence[str] = ()
+    complete_cases: bool = False
+    cohorts: str | None = None
+    heterogeneous: bool = False
+    firth: bool = False
+    case_value: CaseValue = None
+    counts: str | None = None
+
+    def __post_init__(self) -> None:
+        families = get_args(Family)
+        if not isinstance(self.formula, str):
+            raise InputError("The formula must be text, such as 'case ~ age + smoker'.")
+        if self.family not in families:
+            raise InputError(
+                f"There is no family {self.family!r}: choose among {quoted(families)}."
+                + did_you_mean(str(self.family), families)
+            )
+        if self.family == "probit" and self.design.kind == "case_control":
+            raise InputError(
+                "The probit family needs the sampling fractions or the prevalence: its shape depends on them."
+            )
+        if self.heterogeneous and self.cohorts is None:
+            raise InputError("Heterogeneous effects need `cohorts` (--cohorts): the column that names them.")
+        if self.complete_cases and not self.genotypes:
+            raise InputError(
+                "The complete-case option is for `genotypes`. Rows that lack anything else are always left out."
+            )
+
+
+def fit_model(specification: Specification, table: Table) -> tuple[ModelFile, Estimation]:
+    design, cohort_column = specification.design, specification.cohorts
+    formula, declared = _formula(specification, table)
+    in_plink_file = [name for name in formula.variables if table.alleles(name) is not None]
+    variants = list(dict.fromkeys([*declared, *in_plink_file]))
+    coded = code_genotypes(table, variants) if variants else Genotypes({}, {}, [])
+    variables = [*formula.variables, *filter(None, [cohort_column])]
+    frame = table.select([name for name in variables if name not in coded.dosages])
+    if variants:
+        frame = pd.concat([frame, pd.DataFrame(coded.dosages, copy=False)], axis=1)
+    may_keep = not specification.complete_cases and specification.family != "probit"
+    plain = set(formula.plain_terms)
+    optional = [name for name in declared if may_keep and name in plain]
+    response = Response(
+        formula.response, specification.case_value, specification.counts, formula.second_is_total
+    )
+    supplied = read_outcomes(table, response)
+
+    def single_class_cohorts(keep: Bools) -> dict[str, Bools]:
+        if cohort_column is None:
+            return {}
+        codes, labels = levels_of(supplied.people(frame[[cohort_column]])[cohort_column])
+        if len(labels) > MOST_COHORTS:
+            raise InputError(
+                f"Column {cohort_column!r} names {len(labels):,} cohorts, and the limit is {MOST_COHORTS}."
+            )
+        cases = np.bincount(codes[keep], supplied.outcome[keep], len(labels))
+        people = np.bincount(codes[keep], minlength=len(labels))
+        return {
+            f"{cohort_column} {label} has only {'cases' if cases[code] else 'controls'}": codes == code
+            for code, label in enumerate(labels)
+            if cases[code] in (0, people[code])
+        }
+
+    required = [name for name in variables if name not in set(optional)]
+    study = enrol(supplied, design, frame, required, single_class_cohorts)
+    frame = study.kept(frame)
+    frequencies = (
+        control_frequencies(frame, optional, study.sampling.weights * (1 - study.outcome)) if optional else {}
+    )
+    cohorts = None
+    if cohort_column is not None:
+        cohorts = Cohorts(
+            cohort_column, tuple(levels_of(frame[cohort_column])[1]), specification.heterogeneous
+        )
+    equation = Equation(
+        encoding=learn(formula, frame),
+        family=specification.family,
+        genotypes={name: Genotype(coded.alleles[name], frequencies.get(name)) for name in variants},
+        cohorts=cohorts,
+    )
+    estimation = estimate(equation, study, frame, specification.firth)
+    notes = [*estimation.notes, *_cautions(specification, equation, study, declared), *coded.notes]
+    return _model_file(specification, equation, estimation, notes), estimation
+
+
+def signature(predictor: Predictor, coefficients: Sequence[float], study: Study) -> Signature:
+    """Of the model's columns under its effects alone, which no change of intercept alters."""
+    effects = np.array(coefficients[: predictor.size])
+    effects[0] = 0.0
+    score = predictor.matrix @ effects
+    if isinstance(predictor.offset, np.ndarray):
+        score += predictor.offset.clip(-1e3, 1e3)
+    return Signature.of(study.outcome, score)
+
+
+def _formula(specification: Specification, table: Table) -> tuple[Formula, list[str]]:
+    """The formula with the genotypes added to it, and those genotypes."""
+    design, cohorts = specification.design, specification.cohorts
+    reserved = [specification.counts, cohorts, design.columns[0] if isinstance(design, Weighted) else None]
+    formula = parse(specification.formula, table.columns, reserved=[name for name in reserved if name])
+    if not formula.response:
+        raise InputError("The formula needs the outcome on its left, as in 'case ~ age + smoker'.")
+    declared: list[str] = []
+    named = set(formula.variables)
+    for pattern in specification.genotypes:
+        matches = [name for name in match_columns(table, [pattern]) if name not in formula.response]
+        declared += [name for name in matches if name in named] or matches
+    declared = list(dict.fromkeys(declared))
+    formula = formula.with_terms([name for name in declared if name not in named])
+    if cohorts in formula.variables:
+        raise InputError(
+            f"{cohorts!r} names the cohorts, and each gets its own intercept. Take it out of the formula."
+        )
+    needs_intercept = (
+        design.kind not in ("cohort", "weighted") or cohorts or specification.family != "multiplicative"
+    )
+    if needs_intercept and not formula.has_intercept:
+        raise InputError(
+            "This design or family needs an intercept. Take the '0' or '- 1' out of the formula."
+        )
+    return formula, declared
+
+
+def _cautions(
+    specification: Specification, equation: Equation, study: Study, declared: list[str]
+) -> list[str]:
+    notes = []
+    rarer, effects = min(study.cases, study.controls), len(equation.terms) - 1
+    if rarer < EVENTS_PER_COEFFICIENT * effects:
+        notes.append(
+            f"The model has {effects:,} coefficients besides the intercept, for {rarer:,} "
+            f"{'cases' if rarer == study.cases else 'controls'}. With fewer than {EVENTS_PER_COEFFICIENT} for each, "
+            "it is likely to be overfitted, and its most extreme risks too extreme."
+        )
+    if specification.firth:
+        notes.append(
+            "Firth's penalty keeps the odds ratios finite, but pulls risks towards the sample's even odds."
+        )
+    if equation.encoding is not None and equation.encoding.parsed.offsets:
+        notes.append(
+            "The offset is part of each risk, as in R. If it is a log sampling ratio, predict without it "
+            "(offset=False, --no-offset), or declare the fractions for each stratum instead."
+        )
+    if (
+        equation.cohorts is not None
+        and study.design.kind in ("fractions", "prevalence")
+        and not study.design.columns
+    ):
+        notes.append(
+            f"Every cohort of {equation.cohorts.column!r} is taken to have sampled its cases and controls at the "
+            "same rates. If not, their risks are wrong (though the odds ratios and tests are not): declare "
+            "the cohorts as strata, each with its own fractions or prevalence."
+        )
+    dropped = {entry.reason for entry in study.dropped}
+    if not specification.complete_cases and (
+        lost := [name for name in declared if f"missing {name}" in dropped]
+    ):
+        why = (
+            "the probit family"
+            if equation.family == "probit"
+            else "a genotype that is not a plain main effect"
+        )
+        notes.append(f"People without a call for {quoted(lost)} were left out: {why} cannot average over it.")
+    return notes
+
+
+def _model_file(
+    specification: Specification, equation: Equation, estimation: Estimation, notes: list[str]
+) -> ModelFile:
+    study, in_sample, population = estimation.study, estimation.in_sample, estimation.population
+    sampling, estimates = study.sampling, in_sample.coefficients.copy()
+    shift = sampling.common_offset
+    corrections = []
+    if sampling.general_weights:
+        corrections.append("The fit is weighted to the population, so its intercept needs no correction.")
+    elif sampling.outcome_dependent and sampling.knows_population:
+        if shift is not None and equation.family != "probit":
+            estimates[0] += shift
+            if sampling.prevalence is None:
+                controls, cases = (
+                    1 / sampling.weights[int(np.argmax(sampling.cells == cell))] for cell in (0, 1)
+                )
+                corrections.append(
+                    f"The fit used {percent(cases)} of the population's cases and {percent(controls)} of its "
+                    f"controls, which multiplies the odds by {number(np.exp(shift), 'score')}. The log of that, "
+                    f"{number(shift, 'index')}, was subtracted from the intercept."
+                )
+        else:
+            corrections.append(
+                "The log sampling ratio was an offset in the fit, which is therefore the population's."
+            )
+        if sampling.prevalence is not None:
+            corrections.append(
+                calibration_step(sampling.prevalence, "the sample, reweighted to that prevalence")
+            )
+    development = Development(
+        description=study.describe(),
+        case_label=study.supplied.case_label,
+        case_value=None if specification.case_value is None else study.supplied.case_label,
+        firth=specification.firth,
+        weighted=sampling.general_weights,
+        estimates=estimates.tolist(),
+        std_errors=None
+        if in_sample.covariance is None
+        else np.sqrt(in_sample.covariance.diagonal()).tolist(),
+        signature=signature(estimation.predictor, estimates.tolist(), study),
+    )
+    return ModelFile(
+        equation=equation,
+        terms=equation.terms,
+        coefficients=population.coefficients.tolist(),
+        covariance=None if population.covariance is None else population.covariance.tolist(),
+        absolute=sampling.knows_population,
+        prevalence=sampling.prevalence,
+        corrections=corrections,
+        development=development,
+        notes=[*notes, *study.notes, *study.supplied.table.notes],
+    )
+
+
+def calibration_step(prevalence: float, where: str) -> str:
+    return f"The intercept was set so that the mean risk is {percent(prevalence)} in {where}."

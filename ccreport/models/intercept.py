@@ -1,0 +1,136 @@
+"""From the sample's intercept to the population's."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ccreport.arrays import Floats
+from ccreport.design import CaseControl
+from ccreport.errors import InputError
+from ccreport.logistic import binomial_variance, expit, logit
+from ccreport.models.families import Predictor, Probit, Recalibrated
+from ccreport.models.uncertainty import Estimated
+from ccreport.sampling import Sampling
+
+
+def correct_intercept(log_odds: ArrayLike, *, case_fraction: float, control_fraction: float) -> Floats:
+    """An intercept, or any log-odds, moved from the sample to the population: minus log(s1 / s0).
+
+    Cases sampled at four times the rate of controls turn sampled odds of 4 into a risk of a half:
+
+    >>> float(expit(correct_intercept(math.log(4), case_fraction=0.8, control_fraction=0.2)))
+    0.5
+    """
+    CaseControl(case_fraction=case_fraction, control_fraction=control_fraction)
+    corrected: Floats = np.subtract(log_odds, math.log(case_fraction / control_fraction))
+    return corrected
+
+
+def calibrate_intercept(score: ArrayLike, *, prevalence: float, weights: ArrayLike | None = None) -> float:
+    """The intercept a at which the weighted mean of expit(a + score) is the prevalence.
+
+    The rows must stand for the population. For a case-control sample that means weights of P / n1 for each
+    case and (1 - P) / n0 for each control: its unweighted mix gives a wrong intercept.
+
+    >>> round(calibrate_intercept([0.0, 0.0], prevalence=0.2), 4)
+    -1.3863
+    """
+    CaseControl(prevalence=prevalence)
+    scores = np.asarray(score, dtype=np.float64)
+    shares = np.ones(scores.shape) if weights is None else np.asarray(weights, dtype=np.float64)
+    if scores.ndim != 1 or shares.shape != scores.shape or not np.isfinite(scores).all():
+        raise InputError("Give one finite score, and at most one weight, for each person.")
+    if not (np.isfinite(shares).all() and (shares >= 0).all() and shares.any()):
+        raise InputError("The weights must be finite, not negative and not all 0.")
+    return _shift_to(prevalence, shares / shares.sum(), lambda shift: (scores + shift, 1.0))
+
+
+@dataclass(frozen=True)
+class Population:
+    """Weights that make some rows stand for the population."""
+
+    weights: Floats
+    sampling: Sampling | None = None
+    """How they were drawn, if they are a sample; None for a reference population taken as known."""
+    fitted_here: bool = False
+    """They are the rows that the model was fitted to."""
+
+    @property
+    def shares(self) -> Floats:
+        return self.weights / self.weights.sum()
+
+
+def calibrated(
+    estimated: Estimated,
+    predictor: Predictor,
+    population: Population,
+    prevalence: float,
+    *,
+    outcome: Floats | None = None,
+    logit_error: float | None = None,
+) -> Estimated:
+    """The coefficients with the intercept that makes the population's mean risk the prevalence.
+
+    A sample needs its `outcome`. The prevalence's uncertainty is then the design's, unless `logit_error`
+    gives it.
+    """
+    coefficients, shares = estimated.coefficients.copy(), population.shares
+    index = len(coefficients) - 2 if isinstance(predictor, Recalibrated) else 0
+    step, start = np.eye(len(coefficients))[index], predictor.log_odds(coefficients)
+
+    def log_odds_at(shift: float) -> tuple[Floats, Floats | float]:
+        if not isinstance(predictor, Probit):
+            return start + shift, 1.0
+        moved = coefficients + shift * step
+        return predictor.log_odds(moved), predictor.jacobian(moved)[:, index]
+
+    shift = _shift_to(prevalence, shares, log_odds_at)
+    log_odds, _ = log_odds_at(shift)
+    coefficients[index] += shift
+    residual = shares * ((prevalence if outcome is None else outcome) - expit(log_odds))
+    if outcome is not None and logit_error is not None:
+        classes = outcome.astype(np.intp)
+        residual -= shares * (np.bincount(classes, residual) / np.bincount(classes, shares))[classes]
+    variance = shares * binomial_variance(log_odds)
+    # A rise in the prevalence also gives the cases in a reweighted sample more weight.
+    pull = prevalence * (1 - prevalence) if outcome is None else float(shares * outcome @ expit(-log_odds))
+    return estimated.solved_again(
+        np.array([index]),
+        coefficients[[index]],
+        predictor.jacobian(coefficients),
+        np.ones((len(shares), 1)),
+        variance,
+        residual,
+        population.sampling,
+        same_rows=population.fitted_here,
+        target_variance=(pull * (logit_error or 0.0)) ** 2,
+    )
+
+
+def _shift_to(
+    prevalence: float, shares: Floats, log_odds_at: Callable[[float], tuple[Floats, Floats | float]]
+) -> float:
+    """Newton's method on the logit of the mean risk, kept inside the bracket found so far."""
+    target, shift, low, high = float(logit(prevalence)), 0.0, -math.inf, math.inf
+    for _ in range(200):
+        log_odds, rate = log_odds_at(shift)
+        risk = expit(log_odds)
+        mean = min(float(shares @ risk), 1.0)
+        gap = target - float(logit(mean))
+        slope = float(shares @ (risk * (1 - risk) * rate))
+        step = (
+            gap * mean * (1 - mean) / slope
+            if slope > 0 and math.isfinite(gap)
+            else math.copysign(math.inf, gap)
+        )
+        if abs(step) < 1e-8:
+            return shift + step
+        low, high = (shift, high) if gap > 0 else (low, shift)
+        reach = max(abs(shift), 10.0)
+        shift += max(-reach, min(step, reach))
+        if not low < shift < high:
+            shift = (low + high) / 2
+    raise InputError(f"No intercept gives a mean risk of {prevalence:g}: too many risks are exactly 0 or 1.")

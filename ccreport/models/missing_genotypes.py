@@ -1,0 +1,125 @@
+"""What keeping people with missing genotypes needs: allele frequencies, two terms, and two assumptions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from ccreport.arrays import Floats
+from ccreport.errors import InputError, quoted
+from ccreport.logistic import two_sided_p
+
+NUISANCE_TERMS = ("any missing call", "number of missing calls")
+_FALSE_ALARMS = 0.01
+_LINKED = 0.1
+"""The squared correlation from which two variants are reported as dependent."""
+
+
+def control_frequencies(
+    frame: pd.DataFrame, names: Sequence[str], control_weights: Floats
+) -> dict[str, float]:
+    """Each counted allele's frequency among the controls who were genotyped for it."""
+    frequencies = {}
+    for name in names:
+        dosage = frame[name].to_numpy()
+        weights = control_weights * ~np.isnan(dosage)
+        if not weights.any():
+            raise InputError(f"No control has a genotype for {name!r}. Leave that variant out.")
+        frequencies[name] = float(weights @ np.nan_to_num(dosage) / (2 * weights.sum()))
+    return frequencies
+
+
+def frequency_errors(
+    frame: pd.DataFrame, frequencies: dict[str, float], control_weights: Floats
+) -> dict[str, float]:
+    errors = {}
+    for name, frequency in frequencies.items():
+        weights = control_weights[frame[name].notna().to_numpy()]
+        errors[name] = float(np.sqrt(frequency * (1 - frequency) / 2 * (weights @ weights)) / weights.sum())
+    return errors
+
+
+def nuisance_terms(frame: pd.DataFrame, names: Sequence[str], outcome: Floats) -> Floats | None:
+    """Whether any call is missing, and how many are; None if none is.
+
+    Calls often fail more in cases than in controls. These terms absorb that, so that it passes neither
+    for an effect of the variants nor for misfit. They never enter a person's risk.
+    """
+    count = np.zeros(len(frame))
+    for name in names:
+        count += np.isnan(frame[name].to_numpy())
+    if not count.any():
+        return None
+    terms = [term for term in (np.sign(count), count) if _has_estimate(term, count, outcome)]
+    if len(np.unique(count)) == 2:
+        terms = terms[:1]
+    return np.column_stack(terms) if terms else None
+
+
+def _has_estimate(term: Floats, count: Floats, outcome: Floats) -> bool:
+    """Cases and controls overlap on it; for the count, among those with a missing call."""
+    among = count > 0 if term is count else np.ones(len(count), dtype=bool)
+    cases, controls = term[among & (outcome == 1)], term[among & (outcome == 0)]
+    return bool(
+        len(cases) and len(controls) and cases.max() > controls.min() and controls.max() > cases.min()
+    )
+
+
+def assumption_notes(frame: pd.DataFrame, names: Sequence[str], outcome: Floats) -> list[str]:
+    """How missing calls were handled, and where controls contradict what that assumes."""
+    dosages = frame[list(names)].to_numpy(dtype=np.float64)
+    missing = np.isnan(dosages)
+    incomplete = missing.any(axis=1)
+    if not incomplete.any():
+        return []
+    controls, gaps = dosages[outcome == 0], missing.any(axis=0)
+    notes = []
+    out_of_balance = [
+        name
+        for name, column, has_gaps in zip(names, controls.T, gaps, strict=True)
+        if has_gaps and _hardy_weinberg_p(column) < _FALSE_ALARMS / gaps.sum()
+    ]
+    if out_of_balance:
+        notes.append(
+            f"Controls depart from Hardy-Weinberg equilibrium at {quoted(out_of_balance)}, which the handling "
+            "of missing calls assumes. Check their genotyping, and compare with the complete cases."
+        )
+    if linked := _linked_pairs(controls, gaps):
+        first, second, squared = linked[0]
+        notes.append(
+            f"{len(linked):,} pairs of variants are correlated among controls (most of all {names[first]!r} and "
+            f"{names[second]!r}, r-squared {squared:.2f}), but the handling of missing calls assumes that they "
+            "are independent. Keep one variant of each pair, or use the complete cases."
+        )
+    notes.append(
+        f"{int(incomplete @ outcome):,} cases and {int(incomplete @ (1 - outcome)):,} controls lack some "
+        "genotypes. They were kept, with each missing call averaged over the allele's frequency in controls."
+    )
+    return notes
+
+
+def _hardy_weinberg_p(dosage: Floats) -> float:
+    """From the share of heterozygotes; 1 for imputed dosages and rare alleles, which cannot be tested."""
+    calls = dosage[~np.isnan(dosage)]
+    frequency = calls.mean() / 2 if len(calls) else 0.0
+    if (calls != calls.round()).any() or len(calls) * min(frequency, 1 - frequency) ** 2 < 3:
+        return 1.0
+    inbreeding = 1 - np.mean(calls == 1) / (2 * frequency * (1 - frequency))
+    return two_sided_p(inbreeding * np.sqrt(len(calls)))
+
+
+def _linked_pairs(controls: Floats, gaps: np.ndarray) -> list[tuple[int, int, float]]:
+    """Correlated pairs of which at least one has missing calls, the strongest first."""
+    called = ~np.isnan(controls)
+    means = np.nansum(controls, axis=0) / np.maximum(called.sum(axis=0), 1)
+    centred = np.where(called, controls - means, 0.0)
+    products = centred.T @ centred
+    scale = np.maximum(products.diagonal(), 1e-12)
+    squared = np.triu(products**2 / np.outer(scale, scale) * (gaps[:, None] | gaps), 1)
+    level = _FALSE_ALARMS / max(len(scale) * (len(scale) - 1) / 2, 1)
+    pairs = [
+        (int(first), int(second), float(squared[first, second]))
+        for first, second in np.argwhere(squared > _LINKED)
+        if two_sided_p(np.sqrt(squared[first, second] * len(controls))) < level
+    ]
+    return sorted(pairs, key=lambda pair: -pair[2])

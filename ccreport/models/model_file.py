@@ -1,0 +1,132 @@
+"""The model file: everything that a prediction needs, and no individual's row."""
+
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+
+from ccreport.arrays import Floats
+from ccreport.errors import InputError
+from ccreport.files import read_stored
+from ccreport.models.equation import Equation
+
+MODEL_FORMAT = 1
+
+
+class Part(Struct, frozen=True, forbid_unknown_fields=True):
+    """A part of a model file."""
+
+
+class Signature(Part, frozen=True):
+    """Sums by which a model knows its own data again, in any order of the rows."""
+
+    cases: int
+    controls: int
+    case_mean: float
+    control_mean: float
+
+    @classmethod
+    def of(cls, outcome: Floats, score: Floats) -> "Signature":
+        cases, total = int(outcome.sum()), float(outcome @ score)
+        controls = len(outcome) - cases
+        return cls(cases, controls, total / cases, (float(score.sum()) - total) / controls)
+
+    def matches(self, other: "Signature") -> bool:
+        means = [self.case_mean, self.control_mean], [other.case_mean, other.control_mean]
+        same_size = (self.cases, self.controls) == (other.cases, other.controls)
+        return same_size and bool(np.allclose(*means, rtol=1e-6, atol=1e-8))
+
+
+class Development(Part, frozen=True, kw_only=True):
+    """The fit to the sample."""
+
+    description: str
+    case_label: str
+    case_value: str | None
+    """The case value, if the user had to give it."""
+    firth: bool
+    weighted: bool
+    estimates: list[float]
+    std_errors: list[float] | None
+    signature: Signature
+
+
+class Recalibration(Part, frozen=True, kw_only=True):
+    """The last two coefficients, a and b, make the final log-odds a + b x (the equation's log-odds)."""
+
+    signature: Signature
+    slope_refitted: bool
+
+
+class ModelFile(Part, frozen=True, kw_only=True):
+    format: int = MODEL_FORMAT
+    kind: Literal["ccreport model"] = "ccreport model"
+    equation: Equation
+    terms: list[str]
+    coefficients: list[float]
+    """On the population's scale if `absolute`."""
+    covariance: list[list[float]] | None = None
+    absolute: bool
+    prevalence: float | None = None
+    """The prevalence that the intercept was calibrated to."""
+    corrections: list[str] = []
+    development: Development | None = None
+    recalibration: Recalibration | None = None
+    notes: list[str] = []
+
+
+def read_model_file(path: Path) -> ModelFile:
+    model = read_stored(path, ModelFile, "model file", MODEL_FORMAT)
+    try:
+        problem = _inconsistency(model)
+    except InputError as error:
+        problem = str(error)
+    if problem:
+        raise InputError(
+            f"The model file {path.name!r} is damaged: {problem} Restore it, or fit the model again."
+        )
+    return model
+
+
+def _inconsistency(model: ModelFile) -> str | None:
+    equation, development = model.equation, model.development
+    if (equation.encoding is None) == (equation.risk_column is None):
+        return "it needs either a formula or a column of risks."
+    if equation.encoding is None and (
+        equation.family != "multiplicative" or equation.genotypes or equation.cohorts or development
+    ):
+        return "a column of risks has no family, genotypes, cohorts or fit."
+    if equation.cohorts is not None and not 0 < len(set(equation.cohorts.levels)) == len(
+        equation.cohorts.levels
+    ):
+        return "its cohorts are missing or repeated."
+    if not equation.terms or model.terms != equation.terms:
+        return "its terms are not those of its formula."
+    if equation.encoding is not None:
+        formula = equation.encoding.parsed
+        if not formula.has_intercept and (equation.cohorts or equation.family != "multiplicative"):
+            return "its formula needs an intercept."
+        if not set(equation.genotypes) <= set(formula.variables) or not set(equation.frequencies) <= set(
+            formula.plain_terms
+        ):
+            return "its genotypes are not terms of its formula."
+    if not all(0 <= frequency <= 1 for frequency in equation.frequencies.values()) or (
+        equation.frequencies and equation.family == "probit"
+    ):
+        return "an allele frequency is impossible."
+    if model.prevalence is not None and not 0 < model.prevalence < 1:
+        return "its prevalence is impossible."
+    size = len(model.terms) + 2 * (model.recalibration is not None)
+    if len(model.coefficients) != size:
+        return f"it has {len(model.coefficients)} coefficients for {size} terms."
+    if development and {len(development.estimates), len(development.std_errors or development.estimates)} != {
+        len(model.terms)
+    }:
+        return "its fit has the wrong number of estimates."
+    if model.covariance is not None:
+        if {len(model.covariance), *map(len, model.covariance)} != {size}:
+            return "its covariance has the wrong size."
+        if np.diagonal(model.covariance).min() < 0:
+            return "a variance is negative."
+    return None

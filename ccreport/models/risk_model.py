@@ -1,0 +1,250 @@
+"""A risk model, as users hold it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ccreport.data import Data, Table, is_pgs_scoring_file, read
+from ccreport.design import Cohort, Design, Interval, require_design
+from ccreport.errors import InputError
+from ccreport.estimate import Estimate
+from ccreport.files import PathLike, json_bytes, refuse_overwrite, write_files
+from ccreport.models import published, scoring, updating
+from ccreport.models.coefficients import coefficient_rows, describe_model
+from ccreport.models.contrasts import People, Profile, Standardiser
+from ccreport.models.estimation import Estimation
+from ccreport.models.families import Family
+from ccreport.models.fitting import Specification, fit_model
+from ccreport.models.intercept import Population
+from ccreport.models.model_file import ModelFile, read_model_file
+from ccreport.models.uncertainty import Estimated
+from ccreport.study import CaseValue, read_outcomes
+
+
+@dataclass(frozen=True)
+class Origin:
+    """How a model was fitted, and to whom. It stays in memory and is never saved."""
+
+    specification: Specification
+    estimation: Estimation
+
+
+class RiskModel:
+    """Population risks from predictors. Make one with `fit`, `load_model` or a `from_` method.
+
+    A model never changes: `calibrate` and `recalibrate` return a new one. It knows the scale of its own
+    intercept, so it cannot be corrected twice.
+    """
+
+    def __init__(
+        self,
+        stored: ModelFile,
+        origin: Origin | None = None,
+        estimated: Estimated | None = None,
+        paths: Sequence[Path] = (),
+    ) -> None:
+        if not isinstance(stored, ModelFile):
+            raise InputError("Make a RiskModel with fit, load_model, or one of its from_ methods.")
+        covariance = None if stored.covariance is None else np.array(stored.covariance)
+        self.stored, self.origin, self.paths = stored, origin, tuple(paths)
+        self.estimated = estimated or Estimated(np.array(stored.coefficients), covariance)
+
+    @classmethod
+    def from_coefficients(
+        cls,
+        coefficients: "Mapping[str, float] | pd.Series[float]",
+        *,
+        levels: Mapping[str, Sequence[str]] | None = None,
+        covariance: ArrayLike | None = None,
+        family: Family = "multiplicative",
+        design: Design | None = None,
+        case_share: float | None = None,
+    ) -> Self:
+        """A published model, from coefficients named as R names them.
+
+        Parameters
+        ----------
+        levels
+            The levels of each categorical variable, the reference first.
+        covariance
+            Of the coefficients, in their order. Without it, risks have no intervals.
+        design
+            Only if the intercept is that of a case-control sample, not yet corrected: how it was drawn.
+        case_share
+            With a prevalence in `design`: the share of cases in that sample.
+
+        Examples
+        --------
+        >>> model = RiskModel.from_coefficients({"(Intercept)": 7.29, "age": -0.24})
+        >>> model.predict({"age": [24, 16]})["risk"].round(2).tolist()
+        [0.82, 0.97]
+        """
+        stored = published.of_coefficients(coefficients, levels or {}, covariance, family)
+        return cls(_corrected(stored, design, case_share))
+
+    @classmethod
+    def from_risks(
+        cls, column: str, *, design: Design | None = None, case_share: float | None = None
+    ) -> Self:
+        """Any classifier, through the column that holds its risks. The options are `from_coefficients`'."""
+        return cls(_corrected(published.of_risk_column(column), design, case_share))
+
+    @classmethod
+    def from_statsmodels(cls, result: Any, *, design: Design) -> Self:
+        """A fitted `Logit` or binomial `GLM`, and how its sample was drawn."""
+        stored, outcome = published.of_statsmodels(result)
+        return cls(published.on_population_scale(stored, design, float(outcome.mean())))
+
+    @classmethod
+    def fitted(cls, specification: Specification, table: Table) -> Self:
+        """What `fit` calls."""
+        stored, estimation = fit_model(specification, table)
+        return cls(stored, Origin(specification, estimation), estimation.population)
+
+    def save(self, path: PathLike) -> None:
+        """Write the model as JSON, which holds no individual's row."""
+        file = Path(path).expanduser()
+        if file.suffix.lower() != ".json":
+            raise InputError(f"A model is saved as JSON. End its name with .json, not {file.name!r}.")
+        refuse_overwrite(
+            [file], () if self.origin is None else self.origin.estimation.study.supplied.table.paths
+        )
+        write_files({file: json_bytes(self.stored)})
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        """By term: the fit to the sample, with odds ratios and their 95% intervals."""
+        return pd.DataFrame(coefficient_rows(self.stored)).set_index("term").astype(np.float64)
+
+    @property
+    def population_intercept(self) -> float | None:
+        """None if the model gives no absolute risk, or has no intercept."""
+        return updating.population_intercept(self.stored)
+
+    @property
+    def notes(self) -> list[str]:
+        return list(self.stored.notes)
+
+    def __repr__(self) -> str:
+        return describe_model(self.stored)
+
+    def predict(self, people: Data, *, extrapolate: bool = False, offset: bool = True) -> pd.DataFrame:
+        """Each row's population risk with its 95% interval, in order and with a frame's own index.
+
+        `outside_range` flags values beyond those that the model was fitted to, and `note` says which, or
+        why a risk is missing. `extrapolate` lets a B-spline go past its boundary, and `offset=False`
+        leaves out the formula's offset.
+        """
+        risks = scoring.predict(self.stored, read(people), extrapolate=extrapolate, offset=offset)
+        if isinstance(people, pd.DataFrame):
+            risks.index = people.index
+        return risks
+
+    def calibrate(
+        self,
+        *,
+        prevalence: float,
+        prevalence_interval: Interval | None = None,
+        population: Data | None = None,
+        weights: str | None = None,
+    ) -> Self:
+        """A new model, whose mean risk in the population is `prevalence`.
+
+        `population` has people who represent it, and `weights` names their column of weights. Without
+        them the model's own sample is used, with its cases and controls reweighted to the prevalence.
+        """
+        people = self._people(population, weights, needs_level=False)
+        if people is None:
+            raise InputError("A saved model holds nobody's data. Give `population`: people who represent it.")
+        own = self.origin.estimation.study.outcome if population is None and self.origin else None
+        stored, estimated = updating.calibrate(
+            self.stored, self.estimated, people, own, prevalence, prevalence_interval
+        )
+        return type(self)(stored, self.origin, estimated, self.paths)
+
+    def recalibrate(
+        self,
+        data: Data,
+        *,
+        design: Design,
+        slope: bool = False,
+        outcome: str | None = None,
+        case_value: CaseValue = None,
+        counts: str | None = None,
+    ) -> Self:
+        """A new model, with the intercept (and, if `slope`, the calibration slope) refitted to new outcomes."""
+        table = read(data)
+        response = scoring.response_for(self.stored, table, outcome, case_value, counts)
+        scored = scoring.score_study(self.stored, read_outcomes(table, response), require_design(design))
+        stored, estimated = updating.recalibrate(self.stored, self.estimated, scored, slope)
+        return type(self)(stored, None, estimated, self.paths)
+
+    def contrast(
+        self, first: Profile, second: Profile, *, population: Data | None = None, weights: str | None = None
+    ) -> pd.DataFrame:
+        """The risks of two profiles, their ratio and their difference, with 95% intervals.
+
+        Variables that the profiles leave out are averaged over `population`, or else over the model's own
+        sample, weighted to the population.
+        """
+        if population is not None and set(first) >= set(self.stored.equation.variables):
+            raise InputError(
+                "These profiles set every variable, so nothing is averaged. Leave the population out."
+            )
+        found = Standardiser(self.stored, self.estimated, self._people(population, weights)).contrast(
+            first, second
+        )
+        return _frame(found, "quantity")
+
+    def risk_curve(
+        self,
+        variable: str,
+        values: Sequence[float] | None = None,
+        *,
+        at: Profile | None = None,
+        population: Data | None = None,
+        weights: str | None = None,
+    ) -> pd.DataFrame:
+        """Risk against one predictor with a pointwise band, at a profile, averaged as `contrast` averages."""
+        people = self._people(population, weights)
+        found = Standardiser(self.stored, self.estimated, people).curve(variable, values, at or {})
+        return _frame(found, variable).rename(columns={"estimate": "risk"}).drop(columns="p_value")
+
+    def _people(
+        self, population: Data | None, weights: str | None, needs_level: bool = True
+    ) -> People | None:
+        if population is not None:
+            return updating.reference_people(self.stored, read(population), weights)
+        if weights is not None:
+            raise InputError("`weights` names a column of `population`. Give that too.")
+        if self.origin is None:
+            return None
+        study, prevalence = self.origin.estimation.study, self.stored.prevalence
+        shares = study.sampling.weights
+        if needs_level and prevalence is not None:
+            shares = updating.reweighted(shares, study.outcome, prevalence)
+        return People(self.origin.estimation.frame, Population(shares, study.sampling, fitted_here=True))
+
+
+def load_model(path: PathLike) -> RiskModel:
+    """A model file, or a PGS Catalog scoring file."""
+    file = Path(path).expanduser()
+    stored = published.of_scoring_file(file) if is_pgs_scoring_file(file) else read_model_file(file)
+    return RiskModel(stored, paths=[file])
+
+
+def _corrected(stored: ModelFile, design: Design | None, case_share: float | None) -> ModelFile:
+    if case_share is not None and getattr(design, "kind", None) != "prevalence":
+        raise InputError("`case_share` goes only with design=CaseControl(prevalence=...). Leave it out.")
+    return published.on_population_scale(stored, Cohort() if design is None else design, case_share)
+
+
+def _frame(estimates: Mapping[Any, Estimate], name: str) -> pd.DataFrame:
+    columns = ("estimate", "lower", "upper", "p_value")
+    rows = [[getattr(estimate, column) for column in columns] for estimate in estimates.values()]
+    return pd.DataFrame(rows, index=pd.Index(list(estimates), name=name), columns=columns, dtype=np.float64)

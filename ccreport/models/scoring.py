@@ -1,0 +1,166 @@
+"""A stored model applied to people."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ccreport.arrays import Bools, Floats, Ints
+from ccreport.data import Table
+from ccreport.data.rows import gaps
+from ccreport.design import Design
+from ccreport.errors import InputError
+from ccreport.logistic import Z_95, expit
+from ccreport.models.families import Predictor, Recalibrated
+from ccreport.models.formula import parse
+from ccreport.models.model_file import ModelFile
+from ccreport.models.solver import row_blocks
+from ccreport.study import CaseValue, Response, Study, Supplied, enrol
+
+NO_ADDITIVE_RISK = "the additive model gives a negative risk"
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A study's people under one model."""
+
+    study: Study
+    frame: pd.DataFrame
+    predictor: Predictor
+    log_odds: Floats
+    notes: list[str]
+
+
+def predictor_for(
+    model: ModelFile,
+    frame: pd.DataFrame,
+    rows: Ints | None = None,
+    *,
+    extrapolate: bool = False,
+    offset: bool = True,
+) -> Predictor:
+    base = model.equation.predictor(frame, rows, extrapolate=extrapolate, offset=offset)
+    return base if model.recalibration is None else Recalibrated(base.matrix, base=base)
+
+
+def response_for(
+    model: ModelFile, table: Table, outcome: str | None, case_value: CaseValue, counts: str | None
+) -> Response:
+    """The outcome that the user named, or else the model's own."""
+    if outcome is not None and not isinstance(outcome, str):
+        raise InputError("`outcome` is the name of a column of the data, such as 'case'.")
+    if outcome is not None and (outcome in table.columns or not outcome.startswith("cbind(")):
+        return Response((outcome,), case_value, counts)
+    if outcome is not None:
+        counted = parse(f"{outcome} ~ 1", table.columns)
+        return Response(counted.response, case_value, counts, counted.second_is_total)
+    formula = None if model.equation.encoding is None else model.equation.encoding.parsed
+    if formula is None or not formula.response:
+        raise InputError("Name the outcome's column: outcome='case', or --outcome case.")
+    if case_value is None and model.development is not None:
+        case_value = model.development.case_value
+    return Response(formula.response, case_value, counts, formula.second_is_total)
+
+
+def score_study(
+    model: ModelFile,
+    supplied: Supplied,
+    design: Design,
+    *,
+    extrapolate: bool = False,
+    among: Bools | None = None,
+) -> Scored:
+    """Enrol everyone, or everyone `among` some, to whom the model gives a risk."""
+    inputs = model.equation.read(supplied.table)
+    reasons = {} if among is None else {"no risk from the other model": ~among}
+    while True:
+        study = enrol(supplied, design, inputs.frame, model.equation.required, lambda _: reasons)
+        frame = study.kept(inputs.frame)
+        predictor = predictor_for(model, frame, study.rows, extrapolate=extrapolate)
+        log_odds = predictor.log_odds(np.array(model.coefficients))
+        if not np.isnan(log_odds).any():
+            return Scored(study, frame, predictor, log_odds, inputs.notes)
+        refuse_overflow(model)
+        reasons[NO_ADDITIVE_RISK] = np.zeros(len(study.keep), dtype=bool)
+        reasons[NO_ADDITIVE_RISK][study.keep] = np.isnan(log_odds)
+
+
+def refuse_overflow(model: ModelFile) -> None:
+    """Only the additive family has people to whom it gives no risk."""
+    if model.equation.family != "additive":
+        raise InputError(
+            "The model's log-odds overflow for some people. Check its coefficients and the data's units."
+        )
+
+
+def risks_with_limits(model: ModelFile, predictor: Predictor) -> tuple[Floats, Floats, Floats]:
+    """Each risk and its 95% limits, by the delta method on the log-odds; NaN limits without a covariance."""
+    coefficients = np.array(model.coefficients)
+    log_odds = predictor.log_odds(coefficients)
+    half_width = np.full(len(log_odds), np.nan)
+    if model.covariance is not None:
+        covariance, jacobian = np.array(model.covariance), predictor.jacobian(coefficients)
+        for rows in row_blocks(*jacobian.shape):
+            half_width[rows] = np.einsum("ij,ij->i", (covariance @ jacobian[rows].T).T, jacobian[rows])
+        half_width = Z_95 * np.sqrt(half_width.clip(min=0))
+    return expit(log_odds), expit(log_odds - half_width), expit(log_odds + half_width)
+
+
+def outside_fitted_range(model: ModelFile, frame: pd.DataFrame) -> dict[str, Bools]:
+    """By variable, the rows with a value beyond any that the model was fitted to."""
+    found = {}
+    for name, (low, high) in (
+        {} if model.equation.encoding is None else model.equation.encoding.ranges
+    ).items():
+        if name in frame and frame[name].dtype.kind in "fiu":
+            values = frame[name].to_numpy()
+            if (outside := (values < low) | (values > high)).any():
+                found[name] = outside
+    return found
+
+
+def predict(model: ModelFile, table: Table, *, extrapolate: bool, offset: bool) -> pd.DataFrame:
+    equation = model.equation
+    require_absolute(model)
+    if not offset and (equation.encoding is None or not equation.encoding.parsed.offsets):
+        raise InputError("The model has no offset to leave out.")
+    inputs = equation.read(table)
+    frame, size = inputs.frame, len(inputs.frame)
+    remarks = gaps(frame, equation.required)
+    usable = ~np.any([np.zeros(size, dtype=bool), *remarks.values()], axis=0)
+    rows = np.flatnonzero(usable)
+    complete = frame if len(rows) == size else frame.take(rows).reset_index(drop=True)
+    values = np.full((3, size), np.nan)
+    values[:, rows] = risks_with_limits(
+        model, predictor_for(model, complete, rows, extrapolate=extrapolate, offset=offset)
+    )
+    if (no_risk := usable & np.isnan(values[0])).any():
+        refuse_overflow(model)
+        remarks[NO_ADDITIVE_RISK] = no_risk
+    outside = outside_fitted_range(model, frame)
+    remarks |= {f"{name} is outside the fitted range": flagged for name, flagged in outside.items()}
+    if averaged := gaps(frame, equation.frequencies):
+        remarks["missing genotypes were averaged over"] = usable & np.any(list(averaged.values()), axis=0)
+    risks = pd.DataFrame(dict(zip(("risk", "lower", "upper"), values, strict=True)), copy=False)
+    risks["outside_range"] = np.any([np.zeros(size, dtype=bool), *outside.values()], axis=0)
+    risks["note"] = _joined(remarks, size)
+    risks.attrs["notes"] = [*inputs.notes, *table.notes]
+    return risks
+
+
+def require_absolute(model: ModelFile) -> None:
+    if not model.absolute:
+        raise InputError(
+            "This model gives no absolute risk: nothing says how common the outcome is in the population. Fit it "
+            "with the sampling fractions or the prevalence, or calibrate it (model.calibrate, ccreport calibrate)."
+        )
+
+
+def _joined(remarks: dict[str, Bools], size: int) -> "pd.api.extensions.ExtensionArray":
+    """Each row's remarks as one text, built once for each combination that occurs."""
+    codes, texts = np.zeros(size, dtype=np.intp), [""]
+    for remark, rows in remarks.items():
+        before, position = np.unique(codes[rows], return_inverse=True)
+        codes[rows] = len(texts) + position
+        texts += [f"{texts[code]}; {remark}".removeprefix("; ") for code in before]
+    return pd.array(texts, dtype="str").take(codes)

@@ -1,0 +1,157 @@
+"""New models from old: calibration to a prevalence, and recalibration on new outcomes."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from ccreport.arrays import Floats
+from ccreport.data import Table, numbers
+from ccreport.data.rows import gaps, refuse_rows
+from ccreport.design import CaseControl, Interval, logit_standard_error
+from ccreport.errors import InputError
+from ccreport.formatting import number
+from ccreport.logistic import binomial_variance, expit
+from ccreport.models.contrasts import People
+from ccreport.models.families import Predictor, Recalibrated
+from ccreport.models.fitting import calibration_step, signature
+from ccreport.models.intercept import Population, calibrated
+from ccreport.models.model_file import ModelFile, Recalibration
+from ccreport.models.scoring import NO_ADDITIVE_RISK, Scored, predictor_for
+from ccreport.models.solver import NoSolution, solve
+from ccreport.models.uncertainty import Estimated
+
+
+def population_intercept(model: ModelFile) -> float | None:
+    if not (model.absolute and model.equation.intercepts):
+        return None
+    if model.recalibration is None or model.equation.family == "probit":
+        return model.coefficients[0]
+    return model.coefficients[-2] + model.coefficients[-1] * model.coefficients[0]
+
+
+def reweighted(weights: Floats, outcome: Floats, prevalence: float) -> Floats:
+    """Weights under which the cases are `prevalence` of the whole."""
+    classes = outcome.astype(np.intp)
+    scaled: Floats = (
+        weights * (np.array([1 - prevalence, prevalence]) / np.bincount(classes, weights))[classes]
+    )
+    return scaled
+
+
+def reference_people(model: ModelFile, table: Table, weights: str | None) -> People:
+    """A reference population. Leaving anyone out would change whom it represents, so gaps are refused."""
+    frame = model.equation.read(table).frame
+    for reason, rows in gaps(frame, model.equation.required).items():
+        raise InputError(
+            f"The reference population has {rows.sum():,} rows with {reason} (first: row {rows.argmax() + 1}). "
+            "Impute them, or remove them if the rest still represent the population."
+        )
+    shares = np.ones(len(frame))
+    if weights is not None:
+        shares = numbers(table.select([weights]), weights)
+        refuse_rows(
+            ~(shares >= 0) | (not shares.any()), shares, weights, "weights of 0 or more, and not all 0"
+        )
+    return People(frame, Population(shares))
+
+
+def calibrate(
+    model: ModelFile,
+    estimated: Estimated,
+    people: People,
+    outcome: Floats | None,
+    prevalence: float,
+    interval: Interval | None,
+) -> tuple[ModelFile, Estimated]:
+    """With `outcome`, the people are a sample whose cases and controls are reweighted to the prevalence."""
+    if CaseControl(prevalence=prevalence, prevalence_interval=interval).kind != "prevalence":
+        raise InputError("Give the prevalence to calibrate to, as a number between 0 and 1.")
+    if not model.equation.intercepts and model.recalibration is None:
+        raise InputError("The model has no intercept to calibrate. Fit it with one.")
+    population, where = people.population, f"a reference population of {len(people.frame):,} rows"
+    if outcome is not None:
+        weights = reweighted(population.weights, outcome, prevalence)
+        population = Population(weights, population.sampling, population.fitted_here)
+        where = "the sample, reweighted to that prevalence"
+    predictor = predictor_for(model, people.frame)
+    if np.isnan(predictor.log_odds(estimated.coefficients)).any():
+        raise InputError(
+            f"For some people in the population, {NO_ADDITIVE_RISK}. It cannot be calibrated on them."
+        )
+    error = 0.0 if interval is None else logit_standard_error(prevalence, interval)
+    estimated = calibrated(estimated, predictor, population, prevalence, outcome=outcome, logit_error=error)
+    return _updated(model, estimated, calibration_step(prevalence, where), float(prevalence)), estimated
+
+
+def recalibrate(
+    model: ModelFile, estimated: Estimated, scored: Scored, slope: bool
+) -> tuple[ModelFile, Estimated]:
+    """Refit a, or a and b, in a + b x log-odds, by the population's likelihood."""
+    study, predictor = scored.study, scored.predictor
+    sampling, outcome = study.sampling, study.outcome
+    if not sampling.knows_population:
+        raise InputError("Recalibration needs the sampling fractions or the prevalence of these data.")
+    if not isinstance(predictor, Recalibrated):
+        predictor = Recalibrated(predictor.matrix, base=predictor)
+        estimated = Estimated(
+            np.append(estimated.coefficients, [0.0, 1.0]),
+            None if estimated.covariance is None else np.pad(estimated.covariance, (0, 2)),
+        )
+    size, notes = len(estimated.coefficients), list(model.notes)
+    if estimated.covariance is None:
+        estimated = Estimated(estimated.coefficients, np.zeros((size, size)))
+        notes.append(
+            "Intervals for risks carry the uncertainty of the recalibration alone: the original model gave none."
+        )
+    certain = np.isinf(scored.log_odds)
+    if (expit(scored.log_odds[certain]) != outcome[certain]).any():
+        raise InputError(
+            "Some risks of exactly 0 or 1 were wrong, and no recalibration can move them. Correct the risks."
+        )
+    free = np.arange(size - 2, size - 1 + slope)
+    columns = predictor.jacobian(estimated.coefficients)[:, free]
+    try:
+        line = Predictor(np.asfortranarray(columns[~certain]), scored.log_odds[~certain])
+        change = solve(line, outcome[~certain], sampling.weights[~certain]).coefficients
+    except NoSolution:
+        raise InputError(
+            "The risks separate cases from controls, or are all equal, so no slope can be fitted."
+        ) from None
+    coefficients = estimated.coefficients.copy()
+    coefficients[free] += change
+    if coefficients[-1] <= 0:
+        raise InputError(
+            "The calibration slope is not positive: the model ranks these people backwards. Check the case value."
+        )
+    log_odds = predictor.log_odds(coefficients)
+    estimated = estimated.solved_again(
+        free,
+        coefficients[free],
+        predictor.jacobian(coefficients),
+        columns,
+        sampling.weights * binomial_variance(log_odds),
+        sampling.weights * (outcome - expit(log_odds)),
+        sampling,
+        same_rows=False,
+    )
+    step = (
+        f"The {'intercept and slope were' if slope else 'intercept was'} refitted to {study.describe()}: the log-odds "
+        f"are now {number(coefficients[-2], 'index')} + {number(coefficients[-1], 'index')} x those of the equation."
+    )
+    record = Recalibration(
+        signature=signature(predictor.base, model.coefficients, study), slope_refitted=slope
+    )
+    updated = _updated(model, estimated, step, sampling.prevalence)
+    return replace(updated, recalibration=record, notes=notes + study.notes), Estimated(
+        estimated.coefficients, estimated.covariance
+    )
+
+
+def _updated(model: ModelFile, estimated: Estimated, step: str, prevalence: float | None) -> ModelFile:
+    return replace(
+        model,
+        coefficients=estimated.coefficients.tolist(),
+        covariance=None if estimated.covariance is None else estimated.covariance.tolist(),
+        absolute=True,
+        prevalence=prevalence,
+        corrections=[*model.corrections, step],
+    )

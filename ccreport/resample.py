@@ -1,0 +1,91 @@
+"""The one bootstrap, and the one place that runs work in parallel."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ccreport.arrays import Floats, Ints
+from ccreport.errors import InputError
+
+if TYPE_CHECKING:
+    from threadpoolctl import ThreadpoolController
+
+Work = Callable[[np.random.Generator, int], Floats]
+"""Makes so many draws with this generator, and returns a row for each."""
+
+_BATCH_VALUES = 250_000
+
+
+@contextmanager
+def parallel(jobs: int | None = None, scheduler: str | None = None) -> Iterator[None]:
+    """Within this block, resampling and simulation run on `jobs` processes or an existing Dask cluster.
+
+    A seed gives the same result for any number of workers.
+    """
+    if jobs is None and scheduler is None:
+        yield
+        return
+    import joblib
+
+    if jobs is not None and scheduler is not None:
+        raise InputError("Give a number of jobs or a scheduler, not both: a cluster has its own workers.")
+    if jobs is not None and (not isinstance(jobs, int) or not (jobs >= 1 or jobs == -1)):
+        raise InputError(f"The number of jobs must be at least 1, or -1 for every core, not {jobs!r}.")
+    with ExitStack() as stack:
+        if scheduler is None:
+            stack.enter_context(joblib.parallel_config(n_jobs=jobs))
+        else:
+            try:
+                from distributed import Client
+
+                stack.enter_context(Client(scheduler, timeout=10))  # type: ignore[no-untyped-call,unused-ignore]
+            except ImportError as error:
+                raise InputError("A scheduler needs Dask. Install ccreport with its extra [dask].") from error
+            except (OSError, ValueError) as error:
+                raise InputError(f"No Dask scheduler answers at {scheduler!r}. Check the address.") from error
+            stack.enter_context(joblib.parallel_config(backend="dask", n_jobs=-1))
+        yield
+
+
+def repeat(work: Work, draws: int, seed: int, *, rows: int, label: str, batch: int | None = None) -> Floats:
+    """All the draws of `work` on data of so many rows. Each batch has a stream of its own from the seed."""
+    from joblib import Parallel, delayed
+    from tqdm import tqdm
+
+    batch = batch or min(max(_BATCH_VALUES // rows, 1), 100)
+    sizes = [min(batch, draws - done) for done in range(0, draws, batch)]
+    streams = np.random.SeedSequence([seed, *label.encode()]).spawn(len(sizes))
+    tasks = (delayed(_run_batch)(work, stream, size) for stream, size in zip(streams, sizes, strict=True))
+    results = []
+    with tqdm(total=draws, desc=label, unit="draw", disable=None, delay=1, leave=False) as progress:
+        for result in Parallel(return_as="generator")(tasks):
+            results.append(result)
+            progress.update(len(result))
+    return np.concatenate(results)
+
+
+def bootstrap_counts(members: list[Ints], generator: np.random.Generator, draws: int) -> Floats:
+    """Draws x rows: how often each row is drawn, with replacement, within its cell of the design."""
+    counts = np.empty((draws, sum(map(len, members))))
+    for rows in members:
+        size = len(rows)
+        picks = generator.integers(size, size=(draws, size), dtype=np.uint32)
+        for draw in range(draws):
+            counts[draw, rows] = np.bincount(picks[draw], minlength=size)
+    return counts
+
+
+def _run_batch(work: Work, stream: np.random.SeedSequence, size: int) -> Floats:
+    # One thread: these products are too small to share, and their rounding must not depend on the machine.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        return work(np.random.default_rng(stream), size)
+
+
+@cache
+def _thread_pools() -> "ThreadpoolController":
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

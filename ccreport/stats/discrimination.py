@@ -1,0 +1,133 @@
+"""How well risks rank cases above controls."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ccreport.arrays import Floats, Ints
+from ccreport.estimate import Estimate, Linearised, normal
+from ccreport.resample import bootstrap_counts, repeat
+from ccreport.stats.sample import Sample
+
+ROC_POINTS = 200
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Where each case stands among the controls, whatever their weights."""
+
+    cases: Ints
+    controls: Ints
+    controls_below: Ints
+    controls_up_to: Ints
+    """As `controls_below`, with the tied ones; the same array if there are no ties."""
+
+    @classmethod
+    def of(cls, outcome: Floats, score: Floats) -> "Ranking":
+        """For rising scores."""
+        is_case = outcome == 1
+        cases, controls = np.flatnonzero(is_case), np.flatnonzero(~is_case)
+        steps = score[1:] != score[:-1]
+        if steps.all():
+            below = cases - np.arange(len(cases))
+            return cls(cases, controls, below, below)
+        edges = np.concatenate([[0], np.flatnonzero(steps) + 1, [len(score)]])
+        controls_before = np.append(0, np.cumsum(~is_case))[edges]
+        cases_in_run = np.diff(edges - controls_before)
+        return cls(
+            cases,
+            controls,
+            controls_before[:-1].repeat(cases_in_run),
+            controls_before[1:].repeat(cases_in_run),
+        )
+
+    def placements(self, control_weights: Floats) -> Floats:
+        """For each case, the share of controls that it beats, with ties as halves."""
+        before = np.zeros(len(control_weights) + 1)
+        np.cumsum(control_weights, out=before[1:])
+        beaten: Floats = before[self.controls_below]
+        if self.controls_up_to is not self.controls_below:
+            beaten = (beaten + before[self.controls_up_to]) / 2
+        beaten /= before[-1]
+        return beaten
+
+    def control_placements(self, case_weights: Floats) -> Floats:
+        """For each control, the share of cases that beat it, with ties as halves."""
+        size = len(self.controls) + 1
+        stop_here = np.bincount(self.controls_below, case_weights, size)
+        if self.controls_up_to is not self.controls_below:
+            stop_here = (stop_here + np.bincount(self.controls_up_to, case_weights, size)) / 2
+        not_above = np.cumsum(stop_here, dtype=np.float64)
+        beaten_by: Floats = 1 - not_above[:-1] / not_above[-1]
+        return beaten_by
+
+    def area(self, weights: Floats) -> float:
+        case_weights = weights[self.cases]
+        with np.errstate(invalid="ignore"):
+            return float(self.placements(weights[self.controls]) @ case_weights / case_weights.sum())
+
+
+def linearised_auc(sample: Sample) -> Linearised:
+    sample.require_classes(1)
+    ranking = Ranking.of(sample.outcome, sample.score)
+    case_weights, control_weights = (
+        sample.sampling.weights[rows] for rows in (ranking.cases, ranking.controls)
+    )
+    case_weights /= case_weights.sum()
+    control_weights /= control_weights.sum()
+    placements = ranking.placements(control_weights)
+    area = min(float(placements @ case_weights), 1.0)
+    influence = np.empty(len(sample))
+    influence[ranking.cases] = case_weights * (placements - area)
+    influence[ranking.controls] = control_weights * (ranking.control_placements(case_weights) - area)
+    return Linearised(area, influence)
+
+
+def auc(sample: Sample) -> Estimate:
+    """The chance that a case has a higher risk than a control. Ties count half, and it is never flipped.
+
+    Notes
+    -----
+    The influences are the placement values, so the variance is DeLong's wherever weights are constant
+    within cases and within controls.
+    """
+    area = linearised_auc(sample)
+    if min(sample.cases, len(sample) - sample.cases) < 2:
+        return Estimate(
+            area.value, method="DeLong", note="No interval: that needs two cases and two controls."
+        )
+    estimate = normal(area.value, area.std_error(sample.sampling), limits=(0, 1), method="DeLong")
+    if area.value < 0.5 - 1e-12:
+        return replace(
+            estimate, note="Below 0.5: controls have the higher risks. Check which value is the case."
+        )
+    return estimate
+
+
+def bootstrap_auc(sample: Sample, draws: int, seed: int) -> Estimate:
+    """The AUC with a percentile interval, from resampling people within the design's cells."""
+    sample.require_classes()
+    ranking = Ranking.of(sample.outcome, sample.score)
+    members, weights = sample.cell_members(), sample.weights
+
+    def areas(generator: np.random.Generator, count: int) -> Floats:
+        return np.array(
+            [ranking.area(counts * weights) for counts in bootstrap_counts(members, generator, count)]
+        )
+
+    drawn = repeat(areas, draws, seed, rows=len(sample), label="AUC bootstrap")
+    lower, upper = np.nanquantile(drawn, [0.025, 0.975]).clip(0, 1).tolist()
+    method = f"percentile bootstrap, {draws:,} draws"
+    return Estimate(ranking.area(weights), lower, upper, float(np.nanstd(drawn, ddof=1)), method=method)
+
+
+def roc_curve(sample: Sample) -> tuple[Floats, Floats]:
+    """1 - specificity and sensitivity, at evenly spaced points along the curve."""
+    sample.require_classes(1)
+    cases = np.append(0.0, np.cumsum(sample.weights * sample.outcome))
+    controls = sample.share_before - cases
+    cases, controls = cases / cases[-1], controls / controls[-1]
+    rows = np.searchsorted(cases + controls, np.linspace(0, 2, ROC_POINTS)).clip(1, len(sample)) - 1
+    sides = [np.searchsorted(sample.score, sample.score[rows], side=side) for side in ("left", "right")]  # type: ignore[call-overload,unused-ignore]
+    cuts = np.unique(np.concatenate([[0, len(sample)], *sides]))[::-1]
+    return (1 - controls[cuts]).clip(0, 1), (1 - cases[cuts]).clip(0, 1)

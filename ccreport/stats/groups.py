@@ -1,0 +1,113 @@
+"""Observed against expected in slices of the population: its tenths, its tails, and cumulatively."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ccreport.arrays import Floats, Ints
+from ccreport.catalogue import TAIL_PERCENTS
+from ccreport.estimate import Estimate, proportion
+from ccreport.logistic import Z_95
+from ccreport.stats.sample import Sample
+from ccreport.stats.slices import CASE, Amount, Slices
+
+
+@dataclass(frozen=True)
+class Group:
+    above: float | None
+    """The risk at which the group starts; None if nobody is below it."""
+    up_to: float | None
+    population_share: float
+    people: int
+    cases: int
+    expected: float
+    observed: Estimate
+    ratio: Estimate | None
+    """Observed / expected; None if no event is expected."""
+
+
+class RiskGroups:
+    """The sample cut at the population's percentiles of risk. Tied people stay together."""
+
+    def __init__(self, sample: Sample) -> None:
+        sample.require_level()
+        self._sample = sample
+        self._percentiles = sample.lowest(np.arange(1, 101) / 100)
+        self._top = sample.highest(np.array(TAIL_PERCENTS) / 100)
+        self._slices = Slices(sample, self._percentiles, self._top)
+
+    def tenths(self) -> list[Group]:
+        stops = np.unique(self._percentiles[9::10])
+        return self._groups(np.append(0, stops[:-1]), stops)
+
+    def tails(self) -> dict[tuple[str, int], Group]:
+        """By side and percent, from the lowest tail to the highest."""
+        percents = np.array(TAIL_PERCENTS)
+        bottom = self._groups(0 * percents, self._percentiles[percents - 1])
+        top = self._groups(self._top, np.full(len(percents), len(self._sample)))
+        return {("bottom", percent): group for percent, group in zip(TAIL_PERCENTS, bottom, strict=True)} | {
+            ("top", percent): group for percent, group in zip(TAIL_PERCENTS[::-1], top[::-1], strict=True)
+        }
+
+    def cumulative(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """The population's share x, observed minus expected events in its lowest x, and pointwise limits."""
+        stops = np.unique(np.append(0, self._percentiles))
+        inside = self._slices.between(0, stops)
+        excess, error = self._slices.ratio(Amount(inside * CASE, -inside), Amount(1.0))
+        return (
+            self._sample.share_before[stops].clip(max=1),
+            excess,
+            excess - Z_95 * error,
+            excess + Z_95 * error,
+        )
+
+    def _groups(self, starts: Ints, stops: Ints) -> list[Group]:
+        slices, risk = self._slices, self._sample.risk
+        inside = slices.between(starts, stops)
+        people, cases, expected = Amount(inside), Amount(inside * CASE), Amount(per_risk=inside)
+        shares = slices.total(people)
+        means = slices.total(expected) / shares
+        rates, rate_errors = slices.ratio(cases, people)
+        _, ratio_errors = slices.ratio(cases, expected)
+        rows = (inside * slices.rows).sum(axis=1)
+        control_weight, case_weight = slices.typical_weights()
+        groups = []
+        for index, (start, stop) in enumerate(zip(starts, stops, strict=True)):
+            rate, mean, share = float(rates[index]), float(means[index]), float(shares[index])
+            one_row = case_weight / share, control_weight / share
+            ratio = _over(proportion(rate, ratio_errors[index] * mean, one_row), mean) if mean > 0 else None
+            groups.append(
+                Group(
+                    above=float(risk[start]) if start else None,
+                    up_to=float(risk[stop - 1]) if stop < len(risk) else None,
+                    population_share=min(share, 1.0),
+                    people=int(stop - start),
+                    cases=int(rows[index, 1]),
+                    expected=mean,
+                    observed=proportion(rate, float(rate_errors[index]), one_row),
+                    ratio=ratio,
+                )
+            )
+        return groups
+
+
+def _over(rate: Estimate, expected: float) -> Estimate:
+    """A rate's interval carried to its ratio, which therefore cannot exceed 1 / expected."""
+    estimate, lower, upper, error = (
+        None if value is None else float(value / expected)
+        for value in (rate.estimate, rate.lower, rate.upper, rate.std_error)
+    )
+    return replace(rate, estimate=estimate or 0.0, lower=lower, upper=upper, std_error=error)
+
+
+def histogram(sample: Sample, bins: int = 100) -> tuple[Floats, Floats, Floats, Floats]:
+    """Edges from 0 to a round risk above everyone's, and the shares of cases, controls and the population."""
+    sample.require_absolute()
+    sample.require_classes(1)
+    tops = np.outer(10.0 ** np.arange(-6, 1), [1, 2, 2.5, 4, 5, 8]).ravel()
+    edges = np.linspace(0, tops[np.searchsorted(tops, sample.risk[-1])], bins + 1)
+    cuts = np.concatenate([[0], np.searchsorted(sample.risk, edges[1:-1]), [len(sample)]])
+    everyone = np.diff(sample.share_before[cuts])
+    cases = np.diff(np.append(0.0, np.cumsum(sample.weights * sample.outcome))[cuts])
+    controls = (everyone - cases).clip(min=0)
+    return edges, cases / cases.sum(), controls / controls.sum(), everyone

@@ -1,0 +1,158 @@
+"""Outcomes, predicted risks and their sampling: what every statistic takes."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ccreport.arrays import Floats, Ints
+from ccreport.errors import NotComputable
+from ccreport.logistic import expit, logit
+from ccreport.sampling import Sampling
+
+SAME_SCORE = 1e-10
+"""Computed log-odds this close are tied: equal sums taken in a different order differ in the last digits."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """People in order of rising risk."""
+
+    outcome: Floats
+    risk: Floats
+    sampling: Sampling
+    order: Ints
+    """Each person's position in the arrays that the sample was made from."""
+    exact_log_odds: Floats | None = None
+    absolute: bool = True
+    """The risks are on the population's scale. If not, only their order and log odds ratios mean anything."""
+
+    @classmethod
+    def of_risks(cls, outcome: Floats, risk: Floats, sampling: Sampling) -> "Sample":
+        order = np.argsort(risk)
+        return cls(outcome[order], risk[order], sampling.take(order), order)
+
+    @classmethod
+    def of_log_odds(
+        cls, outcome: Floats, log_odds: Floats, sampling: Sampling, absolute: bool = True
+    ) -> "Sample":
+        order = np.argsort(log_odds)
+        log_odds = snap_ties(log_odds[order])
+        return cls(outcome[order], expit(log_odds), sampling.take(order), order, log_odds, absolute)
+
+    def take(self, rows: Ints | slice) -> "Sample":
+        """Some of these people, whose positions must rise."""
+        return replace(
+            self,
+            outcome=self.outcome[rows],
+            risk=self.risk[rows],
+            sampling=self.sampling.take(rows),
+            order=self.order[rows],
+            exact_log_odds=None if self.exact_log_odds is None else self.exact_log_odds[rows],
+        )
+
+    def __len__(self) -> int:
+        return len(self.outcome)
+
+    @cached_property
+    def log_odds(self) -> Floats:
+        return logit(self.risk) if self.exact_log_odds is None else self.exact_log_odds
+
+    @property
+    def score(self) -> Floats:
+        """What people are ranked by: the risks or the log-odds, whichever were given."""
+        return self.risk if self.exact_log_odds is None else self.exact_log_odds
+
+    @cached_property
+    def weights(self) -> Floats:
+        """Shares of the population, which sum to 1."""
+        return self.sampling.weights / self.sampling.weights.sum()
+
+    @cached_property
+    def share_before(self) -> Floats:
+        """The share of the population before each position, from 0 to 1."""
+        return np.append(0.0, self.weights.cumsum())
+
+    @cached_property
+    def cases(self) -> int:
+        return int(self.outcome.sum())
+
+    def lowest(self, shares: Floats) -> Ints:
+        """Where the lowest `shares` of the population end. Tied people stay together, and are included."""
+        last = np.searchsorted(self.share_before[1:], shares - 1e-10).clip(max=len(self) - 1)
+        return np.searchsorted(self.score, self.score[last], side="right")
+
+    def highest(self, shares: Floats) -> Ints:
+        """Where the highest `shares` of the population start."""
+        first = np.searchsorted(self.share_before[:-1], 1 - shares + 1e-10, side="right") - 1
+        return np.searchsorted(self.score, self.score[first], side="left")
+
+    def cell_members(self) -> list[Ints]:
+        """The positions in each cell of the design, in an order that the order of the rows cannot change."""
+        cells = self.sampling.cells
+        order = np.lexsort((self.weights, self.outcome, self.score, cells))
+        return np.split(order, np.flatnonzero(np.diff(cells[order])) + 1)
+
+    def require_classes(self, each: int = 2) -> None:
+        if min(self.cases, len(self) - self.cases) < each:
+            raise NotComputable(
+                f"Too few people: {self.cases:,} cases and {len(self) - self.cases:,} controls, where at "
+                f"least {each} of each are needed."
+            )
+
+    def require_absolute(self) -> None:
+        if not self.absolute:
+            raise NotComputable(
+                "The model gives no absolute risk: its sampling fractions and prevalence are unknown."
+            )
+
+    def require_population(self) -> None:
+        if not self.sampling.knows_population:
+            raise NotComputable(
+                "This needs the sampling fractions or the prevalence of the validation sample."
+            )
+
+    def require_level(self) -> None:
+        """Both the risks and the weights must be the population's."""
+        self.require_population()
+        self.require_absolute()
+
+    @cached_property
+    def uncertain(self) -> slice:
+        """Those whose risk is neither exactly 0 nor exactly 1."""
+        return slice(
+            int(np.searchsorted(self.log_odds, -np.inf, side="right")),
+            int(np.searchsorted(self.log_odds, np.inf)),
+        )
+
+    def interior(self) -> tuple["Sample", str | None]:
+        """Those with finite log-odds, and a note if that is not everyone.
+
+        A certain prediction that came true adds nothing to a likelihood. One that failed refutes the model.
+        """
+        rows = self.uncertain
+        certain = len(self) - (rows.stop - rows.start)
+        if not certain:
+            return self, None
+        cases, controls = self.outcome[: rows.start].sum(), (1 - self.outcome[rows.stop :]).sum()
+        if cases or controls:
+            failures = [f"{cases:,.0f} cases with risk 0"] * bool(cases)
+            failures += [f"{controls:,.0f} controls with risk 1"] * bool(controls)
+            raise NotComputable(
+                f"There are {certain:,} risks equal to 0 or 1, among them {' and '.join(failures)}, which "
+                "the model says cannot happen."
+            )
+        if certain == len(self):
+            raise NotComputable("Every risk is exactly 0 or 1. Give predicted risks, not predicted classes.")
+        return self.take(rows), f"Leaves out {certain:,} risks equal to 0 or 1, all of which came true."
+
+
+def snap_ties(rising: Floats) -> Floats:
+    """Sorted log-odds, with each run that differs only by rounding set to its first value."""
+    with np.errstate(invalid="ignore"):
+        steps = np.diff(rising)
+    if not ((steps < SAME_SCORE) & (steps > 0)).any():
+        return rising
+    starts = np.append(True, ~(steps < SAME_SCORE))
+    snapped: Floats = rising[starts][starts.cumsum() - 1]
+    return snapped

@@ -1,0 +1,75 @@
+"""Ratios of population totals over slices of the risk distribution, with their variances.
+
+The sample is read once, into sums by slice, outcome and cell. Any number of ratios then cost nothing more.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ccreport.arrays import Floats, Ints
+from ccreport.stats.sample import Sample
+
+CASE = np.array([0.0, 1.0])
+CONTROL = 1 - CASE
+
+
+@dataclass(frozen=True)
+class Amount:
+    """What each person adds to a total: per_person + per_risk x risk. Both are ratios x slices x outcome."""
+
+    per_person: ArrayLike = 0.0
+    per_risk: ArrayLike = 0.0
+
+
+class Slices:
+    def __init__(self, sample: Sample, *cuts: ArrayLike) -> None:
+        self.sample = sample
+        self.edges: Ints = np.unique(np.concatenate([[0, len(sample)], *cuts]).astype(np.intp))  # type: ignore[arg-type,unused-ignore]
+        shape = (len(self.edges) - 1, 2, len(sample.sampling.cell_sizes))
+        key = (2 * np.arange(shape[0])).repeat(np.diff(self.edges))
+        key += sample.outcome.astype(np.intp)
+        key *= shape[2]
+        key += sample.sampling.cells
+        weight, expected = sample.weights, sample.weights * sample.risk
+
+        def total(values: Floats | None) -> Floats:
+            return np.bincount(key, values, np.prod(shape)).reshape(shape).astype(np.float64)
+
+        self.rows = total(None).sum(axis=2)
+        self._sums = total(weight), total(expected)
+        self._squares = total(weight * weight), total(weight * expected), total(expected * expected)
+
+    def between(self, starts: ArrayLike, stops: ArrayLike) -> Floats:
+        """Ranges x slices x 1: whether each slice lies in each range of positions, whose ends were cuts."""
+        first = self.edges[:-1]
+        inside = (first >= np.reshape(starts, (-1, 1))) & (first < np.reshape(stops, (-1, 1)))
+        return inside[:, :, None].astype(np.float64)
+
+    def total(self, amount: Amount) -> Floats:
+        weight, expected = (sums.sum(axis=2) for sums in self._sums)
+        totals: Floats = np.sum(amount.per_person * weight + amount.per_risk * expected, axis=(-2, -1))
+        return np.atleast_1d(totals)
+
+    def ratio(self, numerator: Amount, denominator: Amount) -> tuple[Floats, Floats]:
+        """Each ratio and its standard error; NaN where the denominator is 0."""
+        below = self.total(denominator)
+        below = np.where(below > 0, below, np.nan)
+        value = self.total(numerator) / below
+        spread = value[:, None, None] + np.zeros(self.rows.shape)
+        constant = (numerator.per_person - spread * denominator.per_person) / below[:, None, None]
+        slope = (numerator.per_risk - spread * denominator.per_risk) / below[:, None, None]
+        sums = np.tensordot(constant, self._sums[0]) + np.tensordot(slope, self._sums[1])
+        squares = sum(
+            np.tensordot(factor, moments)
+            for factor, moments in zip(
+                (constant**2, 2 * constant * slope, slope**2), self._squares, strict=True
+            )
+        )
+        return value, np.sqrt(self.sample.sampling.variance_from_sums(sums, np.asarray(squares)))
+
+    def typical_weights(self) -> Floats:
+        """The mean weight of a control, and of a case; of anyone, if there is none."""
+        weight, rows = self._sums[0].sum(axis=(0, 2)), self.rows.sum(axis=0)
+        return np.where(rows > 0, weight / np.maximum(rows, 1), 1 / len(self.sample))

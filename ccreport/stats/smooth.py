@@ -1,0 +1,144 @@
+"""The smooth calibration curve, and how far it lies from the diagonal."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ccreport.arrays import Floats
+from ccreport.errors import NotComputable
+from ccreport.estimate import Estimate
+from ccreport.logistic import Z_95, expit, logit
+from ccreport.stats.calibration import regress
+from ccreport.stats.sample import Sample
+
+KNOT_QUANTILES = {
+    5: (0.05, 0.275, 0.5, 0.725, 0.95),
+    4: (0.05, 0.35, 0.65, 0.95),
+    3: (0.1, 0.5, 0.9),
+}
+"""Harrell's placements, as quantiles of the sample's log-odds."""
+
+_CHI_SQUARE_95 = {3: 7.814728, 4: 9.487729, 5: 11.070498}
+_CURVE_POINTS = 60
+_ERROR_POINTS = 200
+ERROR_KEYS = ("ici", "e50", "e90", "emax")
+
+
+@dataclass(frozen=True)
+class SmoothCurve:
+    """A population-weighted logistic regression of the outcome on a restricted cubic spline of the log-odds."""
+
+    sample: Sample
+    knots: Floats
+    coefficients: Floats
+    covariance: Floats
+    fitted: Floats
+    note: str | None
+
+    def band(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """Predicted risk, the observed rate and its pointwise limits, over the middle 99% of the sample."""
+        ends = self.sample.log_odds[[len(self.sample) // 200, -1 - len(self.sample) // 200]]
+        # Points even on both scales, so that the curve is smooth on a linear axis or a logarithmic one.
+        even_risks = logit(np.linspace(*expit(ends), _CURVE_POINTS)[1:-1]).clip(*ends)
+        log_odds = np.unique(np.concatenate([np.linspace(*ends, _CURVE_POINTS), even_risks]))
+        basis = spline_basis(log_odds, self.knots)
+        middle = basis @ self.coefficients
+        half_width = Z_95 * np.sqrt(((basis @ self.covariance) * basis).sum(axis=1))
+        return expit(log_odds), expit(middle), expit(middle - half_width), expit(middle + half_width)
+
+    def errors(self) -> dict[str, Estimate]:
+        """The population's mean (ICI), median, 90th percentile and maximum of |curve - predicted risk|.
+
+        Notes
+        -----
+        Noise alone makes these positive, so neither Wald nor bootstrap intervals cover a true 0. Each
+        interval is the range of the measure over the curve's 95% confidence region, which is conservative.
+        """
+        sample = self.sample
+        distance = np.abs(self.fitted - sample.risk)
+        quantiles = np.quantile(distance, [0.5, 0.9], weights=sample.sampling.weights, method="inverted_cdf")
+        values = [float(sample.weights @ distance), *quantiles.tolist(), float(distance.max())]
+        rows = np.searchsorted(sample.share_before[1:], (np.arange(_ERROR_POINTS) + 0.5) / _ERROR_POINTS)
+        extremes = np.searchsorted(sample.log_odds, np.linspace(*sample.log_odds[[0, -1]], 40))
+        rows = np.concatenate([rows, extremes]).clip(max=len(sample) - 1)
+        plausible = expit(self._confidence_region() @ spline_basis(sample.log_odds[rows], self.knots).T)
+        distances = np.abs(plausible - sample.risk[rows])
+        even = np.sort(distances[:, :_ERROR_POINTS], axis=1)
+        measures = (
+            even.mean(axis=1),
+            even[:, _ERROR_POINTS // 2],
+            even[:, _ERROR_POINTS * 9 // 10],
+            distances.max(axis=1),
+        )
+        method = f"spline with {len(self.knots)} knots; range over its confidence region"
+        return {
+            key: Estimate(
+                value,
+                min(value, float(span.min())),
+                max(value, float(span.max())),
+                method=method,
+                note=self.note,
+            )
+            for key, value, span in zip(ERROR_KEYS, values, measures, strict=True)
+        }
+
+    def _confidence_region(self) -> Floats:
+        """Coefficients spread over the region's surface, and the point of it on the way to the diagonal."""
+        size = len(self.coefficients)
+        radius = np.sqrt(_CHI_SQUARE_95[size])
+        values, vectors = np.linalg.eigh(self.covariance)
+        root = vectors * np.sqrt(values.clip(min=0)) @ vectors.T
+        directions = np.random.default_rng(0).standard_normal((600, size))
+        surface = radius * (directions / np.linalg.norm(directions, axis=1, keepdims=True)) @ root
+        to_diagonal = np.eye(size)[1] - self.coefficients
+        distance = np.linalg.norm(np.linalg.lstsq(root, to_diagonal)[0])
+        region: Floats = self.coefficients + np.vstack(
+            [surface, to_diagonal * radius / max(distance, radius)]
+        )
+        return region
+
+
+def smooth_curve(sample: Sample) -> SmoothCurve:
+    """With 3 knots, 4 from 100 cases and controls, and 5 from 1,000; fewer where ties leave no room."""
+    sample.require_level()
+    sample, note = sample.interior()
+    sample.require_classes(10)
+    rarer = min(sample.cases, len(sample) - sample.cases)
+    for count in range(3 + (rarer >= 100) + (rarer >= 1000), 2, -1):
+        knots = np.unique(sorted_quantiles(sample.log_odds, np.array(KNOT_QUANTILES[count])))
+        if len(knots) < count:
+            continue
+        try:
+            fit, covariance = regress(sample, spline_basis(sample.log_odds, knots))
+        except NotComputable:
+            continue
+        return SmoothCurve(sample, knots, fit.coefficients, covariance, expit(fit.log_odds), note)
+    raise NotComputable(
+        "No smooth curve fits: the risks take too few values, or separate cases from controls."
+    )
+
+
+def sorted_quantiles(rising: Floats, shares: Floats) -> Floats:
+    """Type 7 quantiles of values already in order."""
+    position = (len(rising) - 1) * shares
+    below, above = rising[np.floor(position).astype(np.intp)], rising[np.ceil(position).astype(np.intp)]
+    return below + (position % 1) * (above - below)
+
+
+def spline_basis(rising: Floats, knots: Floats) -> Floats:
+    """1, x, and the cubic terms that are linear beyond the outer knots."""
+
+    def cubed_excess(knot: float) -> Floats:
+        cubes = np.zeros(len(rising))
+        first = np.searchsorted(rising, knot)
+        excess = (rising[first:] - knot) / (knots[-1] - knots[0])
+        cubes[first:] = excess * excess * excess
+        return cubes
+
+    basis = np.ones((len(rising), len(knots)), order="F")
+    basis[:, 1] = rising
+    last, before = cubed_excess(knots[-1]), cubed_excess(knots[-2])
+    for column, knot in enumerate(knots[:-2], start=2):
+        share = (knots[-2] - knot) / (knots[-1] - knots[-2])
+        basis[:, column] = cubed_excess(knot) - (1 + share) * before + share * last
+    return basis

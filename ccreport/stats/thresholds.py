@@ -1,0 +1,98 @@
+"""What follows from flagging everyone whose risk is at or above a threshold."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ccreport.arrays import Floats
+from ccreport.errors import NotComputable
+from ccreport.estimate import Estimate, Linearised, normal, proportion, weighted_mean
+from ccreport.logistic import Z_95
+from ccreport.stats.sample import Sample
+from ccreport.stats.slices import CASE, CONTROL, Amount, Slices
+
+
+def benefit_of_flagging(outcome: ArrayLike, threshold: ArrayLike) -> Floats:
+    """1 for a case, and minus the threshold's odds for a control."""
+    benefit: Floats = np.subtract(outcome, threshold) / np.subtract(1, threshold)
+    return benefit
+
+
+def linearised_net_benefit(sample: Sample, threshold: float) -> Linearised:
+    sample.require_level()
+    flagged = np.arange(len(sample)) >= _first_flagged(sample, threshold)
+    return weighted_mean(flagged * benefit_of_flagging(sample.outcome, threshold), sample.weights)
+
+
+class Thresholds:
+    """The population's two-by-two table at each of several thresholds."""
+
+    def __init__(self, sample: Sample, thresholds: ArrayLike) -> None:
+        sample.require_absolute()
+        self._sample, self.thresholds = sample, np.asarray(thresholds, dtype=np.float64)
+        cuts = _first_flagged(sample, self.thresholds)
+        self._slices = Slices(sample, cuts)
+        self._flagged = self._slices.between(cuts, len(sample))
+
+    def estimate(self, measure: str, index: int) -> Estimate:
+        """One measure, by its key, at the threshold with this index."""
+        if measure not in ("sensitivity", "specificity"):
+            self._sample.require_population()
+        if measure == "net_benefit":
+            value, error = (float(values[index]) for values in self._net_benefit(self._flagged))
+            lowest = float(benefit_of_flagging(0, self.thresholds[index]))
+            return normal(value, error, limits=(lowest, 1))
+        flagged = self._flagged[index : index + 1]
+        anyone = np.ones_like(flagged)
+        control, case = self._slices.typical_weights()
+        # Who counts, among whom, who that is in words, and whose weight would move it off 0 and off 1.
+        counted, among, whom, movers = {
+            "sensitivity": (flagged, anyone * CASE, "a case", (case, case)),
+            "specificity": (1 - flagged, anyone * CONTROL, "a control", (control, control)),
+            "positive_predictive_value": (CASE, flagged, "flagged", (case, control)),
+            "negative_predictive_value": (CONTROL, 1 - flagged, "below this threshold", (control, case)),
+            "share_flagged": (flagged, anyone, "here", (max(case, control),) * 2),
+        }[measure]
+        value, error = (
+            float(values[0]) for values in self._slices.ratio(Amount(counted * among), Amount(among))
+        )
+        if math.isnan(value):
+            raise NotComputable(f"Nobody is {whom}.")
+        total = float(self._slices.total(Amount(among))[0])
+        return proportion(value, error, (movers[0] / total, movers[1] / total))
+
+    def decision_curve(self, treat_all: bool = False) -> tuple[Floats, Floats, Floats]:
+        """Net benefit at each threshold, with pointwise limits."""
+        self._sample.require_population()
+        value, error = self._net_benefit(np.ones_like(self._flagged) if treat_all else self._flagged)
+        lowest = benefit_of_flagging(0, self.thresholds)
+        return value, np.maximum(value - Z_95 * error, lowest), np.minimum(value + Z_95 * error, 1)
+
+    def _net_benefit(self, flagged: Floats) -> tuple[Floats, Floats]:
+        benefit = benefit_of_flagging(CASE, self.thresholds[:, None, None])
+        return self._slices.ratio(Amount(flagged * benefit), Amount(1.0))
+
+
+def high_risk_share(sample: Sample, multiple: float) -> Estimate:
+    """The share of the population with at least `multiple` times its mean predicted risk.
+
+    The interval takes that risk as a fixed threshold. Without a prevalence, the outcome is taken to be
+    rare: the controls then stand for the population, and odds for risks.
+    """
+    if sample.absolute and sample.sampling.knows_population:
+        threshold = multiple * float(sample.weights @ sample.risk)
+        return Thresholds(sample, [threshold]).estimate("share_flagged", 0)
+    sample.require_classes(1)
+    controls = sample.take(np.flatnonzero(sample.outcome == 0))
+    odds = np.exp(controls.log_odds.clip(max=600))
+    share = weighted_mean((odds >= multiple * (controls.weights @ odds)).astype(np.float64), controls.weights)
+    found = proportion(share.value, share.std_error(controls.sampling), (1 / len(controls),) * 2)
+    note = "Among controls, with odds for risks: this takes the outcome to be rare."
+    return Estimate(found.estimate, found.lower, found.upper, found.std_error, method=found.method, note=note)
+
+
+def _first_flagged(sample: Sample, thresholds: ArrayLike) -> np.ndarray:
+    # A risk that went through log-odds can fall a rounding error short of the threshold that it equals.
+    slack = 1.0 if sample.exact_log_odds is None else 1 - 1e-13
+    return np.asarray(np.searchsorted(sample.risk, np.multiply(thresholds, slack)))

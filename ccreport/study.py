@@ -1,0 +1,181 @@
+"""The people in one analysis: their outcomes, who was left out, and what they stand for."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ccreport.arrays import Bools, Floats, Ints
+from ccreport.data import Table, code_outcome, numbers
+from ccreport.data.rows import Dropped, account, as_counts, gaps
+from ccreport.design import Design
+from ccreport.errors import InputError
+from ccreport.formatting import percent
+from ccreport.logistic import two_sided_p
+from ccreport.sampling import Sampling
+
+CaseValue = str | float | bool | None
+
+
+@dataclass(frozen=True)
+class Response:
+    """Where the outcome is: one column, or counts of cases and of controls."""
+
+    columns: tuple[str, ...]
+    case_value: CaseValue = None
+    counts: str | None = None
+    """A column that says how many people each row stands for."""
+    second_is_total: bool = False
+
+    @property
+    def label(self) -> str:
+        if len(self.columns) == 1:
+            return self.columns[0]
+        cases, second = self.columns
+        return f"cbind({cases}, {f'{second} - {cases}' if self.second_is_total else second})"
+
+
+@dataclass(frozen=True)
+class Supplied:
+    """Everyone in the data, one row each, before anyone is left out."""
+
+    table: Table
+    response: Response
+    outcome: Floats
+    """1, 0, or NaN where missing."""
+    case_label: str
+    control_label: str
+    source_rows: Ints | None
+    """Each person's row in the table, where rows count several people."""
+
+    def people(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Columns of the table, with one row per person."""
+        return frame if self.source_rows is None else frame.take(self.source_rows).reset_index(drop=True)
+
+
+@dataclass(frozen=True)
+class Study:
+    """Those who are analysed."""
+
+    supplied: Supplied
+    design: Design
+    keep: Bools
+    """Which of those supplied."""
+    rows: Ints
+    """Their rows in the table."""
+    outcome: Floats
+    sampling: Sampling
+    dropped: list[Dropped]
+    notes: list[str]
+
+    @property
+    def cases(self) -> int:
+        return int(self.outcome.sum())
+
+    @property
+    def controls(self) -> int:
+        return len(self.outcome) - self.cases
+
+    def kept(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Columns of the table, for these people."""
+        whole = self.supplied.source_rows is None and len(self.rows) == len(frame)
+        return frame if whole else frame.take(self.rows).reset_index(drop=True)
+
+    def describe(self) -> str:
+        return f"{self.cases:,} cases and {self.controls:,} controls, {self.design.describe()}"
+
+
+def read_outcomes(table: Table, response: Response) -> Supplied:
+    """Code the outcome, and expand counts into people."""
+    if len(response.columns) == 1:
+        coded = code_outcome(table, response.columns[0], response.case_value)
+        outcome, rows = coded.values, None
+        if response.counts is not None:
+            rows = np.arange(len(outcome)).repeat(_counts(table, response.counts))
+            outcome = outcome[rows]
+        return Supplied(table, response, outcome, coded.case_label, coded.control_label, rows)
+    if response.case_value is not None or response.counts is not None:
+        raise InputError(
+            f"{response.label} already counts cases and controls. Leave out the case value and the counts."
+        )
+    cases, controls = (_counts(table, name) for name in response.columns)
+    if response.second_is_total:
+        controls = as_counts((controls - cases).astype(np.float64), " - ".join(response.columns[::-1]))
+    counts = np.column_stack([cases, controls]).ravel()
+    rows, is_control = np.divmod(np.arange(len(counts)).repeat(counts), 2)
+    case_label, second = response.columns
+    control_label = f"{second} - {case_label}" if response.second_is_total else second
+    return Supplied(table, response, 1.0 - is_control, case_label, control_label, rows)
+
+
+def enrol(
+    supplied: Supplied,
+    design: Design,
+    frame: pd.DataFrame,
+    required: Iterable[str],
+    exclude: Callable[[Bools], dict[str, Bools]] | None = None,
+) -> Study:
+    """Keep those with an outcome and every required column of `frame`, and resolve the design for them.
+
+    `exclude` is given the people kept so far, and returns more reasons to leave some out.
+    """
+    outcome, source = supplied.outcome, supplied.source_rows
+    reasons = {f"missing {supplied.response.label}": np.isnan(outcome)}
+    for reason, rows in gaps(frame, required).items():
+        reasons[reason] = rows if source is None else rows[source]
+    keep, dropped = account(outcome, reasons)
+    if exclude is not None:
+        keep, dropped = account(outcome, reasons | exclude(keep))
+    kept = outcome[keep] if dropped else outcome
+    _require_both_classes(supplied, kept, dropped)
+    sampling = design.resolve(supplied.people(supplied.table.select(design.columns)), outcome, keep)
+    rows = np.flatnonzero(keep) if source is None else source[keep]
+    return Study(
+        supplied, design, keep, rows, kept, sampling, dropped, _dropping_notes(design, kept, dropped)
+    )
+
+
+def _counts(table: Table, name: str) -> Ints:
+    return as_counts(numbers(table.select([name]), name), name)
+
+
+def _require_both_classes(supplied: Supplied, outcome: Floats, dropped: Sequence[Dropped]) -> None:
+    cases = int(outcome.sum())
+    if 0 < cases < len(outcome):
+        return
+    lost = "; ".join(f"{entry.rows:,} for {entry.reason}" for entry in dropped[:5])
+    found = f"only {'cases' if cases else 'controls'}" if len(outcome) else "no usable rows"
+    raise InputError(
+        f"The outcome {supplied.response.label!r} has {found}, and both cases and controls are needed"
+        + (f" (rows left out: {lost})." if lost else ".")
+        + " Check the outcome column, the case value and the missing values."
+    )
+
+
+def _dropping_notes(design: Design, outcome: Floats, dropped: Sequence[Dropped]) -> list[str]:
+    lost = np.array([sum(entry.cases for entry in dropped), sum(entry.controls for entry in dropped)])
+    unknown = sum(entry.rows for entry in dropped) - lost.sum()
+    notes = []
+    if unknown:
+        notes.append(f"{unknown:,} rows with no outcome were left out, and are taken to be like the rest.")
+    if not lost.any():
+        return notes
+    total = lost + np.array([outcome.sum(), (1 - outcome).sum()])
+    shares, overall = lost / total, lost.sum() / total.sum()
+    note = (
+        f"{lost[0]:,} cases ({percent(shares[0])}) and {lost[1]:,} controls ({percent(shares[1])}) were left "
+        "out. The cases and the controls who remain are each taken to be like those left out"
+    )
+    if design.kind in ("fractions", "weighted"):
+        adjusted = "sampling fractions" if design.kind == "fractions" else "weights"
+        return [*notes, f"{note}, and the {adjusted} were adjusted for them."]
+    z = (shares[0] - shares[1]) / np.sqrt(overall * (1 - overall) * (1 / total).sum())
+    if design.kind == "cohort":
+        note = note.partition(" The cases and")[0] + " The results describe those who remain"
+        if two_sided_p(z) < 0.01:
+            note += (
+                ". If having the outcome itself made values go missing, their risks are not the cohort's: "
+                "declare a case-control design with both fractions 1, which corrects for that"
+            )
+    return [*notes, f"{note}."]

@@ -1,0 +1,174 @@
+"""One model on one study, ready to be measured."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ccreport.data import Table
+from ccreport.design import Design
+from ccreport.errors import InputError, NotComputable
+from ccreport.models.estimation import Estimation, estimate
+from ccreport.models.families import Recalibrated
+from ccreport.models.fitting import signature
+from ccreport.models.missing_genotypes import nuisance_terms
+from ccreport.models.model_file import ModelFile, Signature
+from ccreport.models.risk_model import RiskModel
+from ccreport.models.scoring import Scored, score_study
+from ccreport.stats.null import Hypothesis, fitted_here, fixed_risks
+from ccreport.stats.sample import Sample
+from ccreport.study import Response, Study, read_outcomes
+from ccreport.validation.options import Options
+
+
+@dataclass(frozen=True)
+class Comparator:
+    """Another model, and both it and the main one on the people to whom both give a risk."""
+
+    name: str
+    model: RiskModel
+    scored: Scored
+    main: Scored
+    apparent: bool
+
+
+@dataclass(frozen=True)
+class Analysis:
+    model: RiskModel
+    scored: Scored
+    options: Options
+    comparators: list[Comparator] = field(default_factory=list)
+
+    @property
+    def study(self) -> Study:
+        return self.scored.study
+
+    @property
+    def stored(self) -> ModelFile:
+        return self.model.stored
+
+    def supplied_people(self) -> pd.DataFrame:
+        """The model's variables, the design's and the subgroups', for everyone supplied, before any is left out."""
+        supplied = self.study.supplied
+        own = self.stored.equation.read(supplied.table).frame
+        others = [name for name in (*self.study.design.columns, *self.options.by) if name not in own]
+        return supplied.people(pd.concat([own, supplied.table.select(others)], axis=1) if others else own)
+
+    @cached_property
+    def sample(self) -> Sample:
+        return sample_of(self.stored, self.scored)
+
+    @cached_property
+    def apparent(self) -> bool:
+        """These are the people that the model was fitted to, however it got here."""
+        return is_own_data(self.stored, self.scored)
+
+    @cached_property
+    def recalibrated_here(self) -> bool:
+        recalibration = self.stored.recalibration
+        return recalibration is not None and recalibration.signature.matches(
+            _signature(self.stored, self.scored)
+        )
+
+    @cached_property
+    def level_was_declared(self) -> bool:
+        """One prevalence set both the model's intercept and this sample's event rate."""
+        prevalence, sample = self.stored.prevalence, self.sample
+        known = prevalence is not None and sample.sampling.knows_population
+        return known and bool(
+            np.isclose(sample.weights @ sample.outcome, prevalence or 0.0, rtol=1e-6, atol=0)
+        )
+
+    @cached_property
+    def estimation(self) -> Estimation:
+        """The fit to these people, for an apparent validation."""
+        origin, development = self.model.origin, self.stored.development
+        if origin is not None and origin.estimation.study is self.study:
+            return origin.estimation
+        try:
+            return estimate(
+                self.stored.equation, self.study, self.scored.frame, bool(development and development.firth)
+            )
+        except InputError as error:
+            raise NotComputable(f"The model cannot be fitted again under this design. {error}") from None
+
+    def hypothesis(self, subgroup: Sample | None = None) -> Hypothesis:
+        """What the fit tests examine. In a subgroup the model is held fixed."""
+        study = self.study
+        if self.apparent and subgroup is None:
+            fit = self.estimation.likelihood
+            return fitted_here(
+                self.sample,
+                study.outcome,
+                study.sampling,
+                fit.score,
+                fit.predictor,
+                fit.solution,
+                fit.frequency_errors,
+                fit.firth,
+            )
+        nuisance = nuisance_terms(self.scored.frame, list(self.stored.equation.frequencies), study.outcome)
+        if self.recalibrated_here and self.stored.recalibration is not None:
+            finite = np.nan_to_num(self.scored.log_odds, posinf=0.0, neginf=0.0)
+            refitted = finite if self.stored.recalibration.slope_refitted else np.ones(len(finite))
+            nuisance = np.column_stack([refitted] if nuisance is None else [refitted, nuisance])
+        return fixed_risks(self.sample if subgroup is None else subgroup, nuisance)
+
+
+def prepare(
+    model: RiskModel,
+    new_data: tuple[Table, Response, Design] | None,
+    options: Options,
+    others: Mapping[str, RiskModel],
+) -> Analysis:
+    """The model on new data or, without any, on its own."""
+    if new_data is not None:
+        table, response, design = new_data
+        scored = score_study(
+            model.stored, read_outcomes(table, response), design, extrapolate=options.extrapolate
+        )
+    elif model.origin is not None:
+        own = model.origin.estimation
+        scored = Scored(
+            own.study, own.frame, own.predictor, own.predictor.log_odds(model.estimated.coefficients), []
+        )
+    else:
+        raise InputError(
+            "This model holds no data of its own. Give the data to validate it on, and their design."
+        )
+    return Analysis(
+        model,
+        scored,
+        options,
+        [_comparator(name, other, model, scored, options) for name, other in others.items()],
+    )
+
+
+def sample_of(model: ModelFile, scored: Scored) -> Sample:
+    study, column = scored.study, model.equation.risk_column
+    if column is not None and model.absolute and model.coefficients == [0.0]:
+        return Sample.of_risks(study.outcome, scored.frame[column].to_numpy(), study.sampling)
+    return Sample.of_log_odds(study.outcome, scored.log_odds, study.sampling, model.absolute)
+
+
+def is_own_data(model: ModelFile, scored: Scored) -> bool:
+    return model.development is not None and model.development.signature.matches(_signature(model, scored))
+
+
+def _signature(model: ModelFile, scored: Scored) -> Signature:
+    predictor = scored.predictor.base if isinstance(scored.predictor, Recalibrated) else scored.predictor
+    return signature(predictor, model.coefficients, scored.study)
+
+
+def _comparator(name: str, other: RiskModel, model: RiskModel, main: Scored, options: Options) -> Comparator:
+    supplied, design = main.study.supplied, main.study.design
+    scored = score_study(other.stored, supplied, design, extrapolate=options.extrapolate)
+    apparent, both = is_own_data(other.stored, scored), scored.study.keep & main.study.keep
+    if not np.array_equal(scored.study.keep, main.study.keep):
+        scored, main = (
+            score_study(each.stored, supplied, design, extrapolate=options.extrapolate, among=both)
+            for each in (other, model)
+        )
+    return Comparator(name, other, scored, main, apparent)

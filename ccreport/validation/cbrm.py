@@ -1,0 +1,200 @@
+"""CBRM-style output: the tests under each family, set of people and assumption about cohorts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+from ccreport.data import Table
+from ccreport.errors import InputError, NotComputable
+from ccreport.formatting import number
+from ccreport.models.families import Family
+from ccreport.models.fitting import Specification
+from ccreport.models.risk_model import RiskModel
+from ccreport.result import Cell, Column, Exhibit
+from ccreport.stats.fit_tests import FINE_TAIL_MAX, FitTest, FitTests, Settings
+from ccreport.stats.thresholds import high_risk_share
+from ccreport.validation.analysis import Analysis, prepare
+from ccreport.validation.options import Options
+from ccreport.validation.scenarios import cell
+
+PAPER_FAMILIES: tuple[Family, ...] = ("multiplicative", "additive")
+_GRIDS = {"tail_max": "Tail max, 5 x 5", FINE_TAIL_MAX: "Tail max, 10 x 10"}
+_TESTS = {
+    "hosmer_lemeshow": "Hosmer-Lemeshow",
+    "windmeijer": "Windmeijer",
+    **_GRIDS,
+    "tail_hinge": "Hinge max",
+}
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One column of the table."""
+
+    family: Family
+    people: str
+    effects: str
+    analysis: Analysis | None
+    tests: dict[str, FitTest]
+    p_values: dict[str, float | None]
+    """By the row's label."""
+    remark: str = ""
+
+
+def variants(
+    specification: Specification,
+    table: Table,
+    families: Sequence[Family],
+    draws: int | None,
+    bootstrap: int,
+    seed: int,
+) -> list[Variant]:
+    """Fit and test every combination. One that cannot be fitted keeps its column, with the reason."""
+    whole = _fitted(
+        replace(specification, family="multiplicative", complete_cases=False, heterogeneous=False), table
+    )
+    frame, optional = whole.scored.frame, list(whole.stored.equation.frequencies)
+    has_gaps = bool(optional) and bool(frame[optional].isna().to_numpy().any())
+    found = []
+    for family, complete, separate in product(
+        families, [True, False] if has_gaps else [False], [False, True] if specification.cohorts else [False]
+    ):
+        if family == "probit" and has_gaps and not complete:
+            continue
+        heading = (
+            family,
+            "complete cases" if complete else "everyone",
+            "heterogeneous" if separate else "homogeneous",
+        )
+        chosen = replace(specification, family=family, complete_cases=complete, heterogeneous=separate)
+        try:
+            analysis = _fitted(chosen, table)
+            tests, p_values = _tested(analysis, draws, bootstrap, seed)
+        except (InputError, NotComputable) as error:
+            found.append(Variant(*heading, None, {}, {}, str(error)))
+            continue
+        on_boundary = analysis.estimation.likelihood.solution.binding.size
+        found.append(
+            Variant(*heading, analysis, tests, p_values, "Its odds would go negative." if on_boundary else "")
+        )
+    return found
+
+
+def row_labels(found: Sequence[Variant]) -> list[str]:
+    return list(dict.fromkeys(label for variant in found for label in variant.p_values))
+
+
+def selected(found: Sequence[Variant]) -> list[bool]:
+    """Among the families for the same people and effects, the one with the smallest tail max statistic."""
+
+    def size(variant: Variant) -> float:
+        return variant.tests["tail_max"].statistic if "tail_max" in variant.tests else float("inf")
+
+    def best(variant: Variant) -> Variant | None:
+        rivals = [v for v in found if (v.people, v.effects) == (variant.people, variant.effects) and v.tests]
+        return min(rivals, key=size) if len(rivals) > 1 else None
+
+    return [best(variant) is variant for variant in found]
+
+
+def cbrm_exhibits(analysis: Analysis) -> list[Exhibit]:
+    options, origin = analysis.options, analysis.model.origin
+    if not options.cbrm_table:
+        return []
+    if origin is None or not analysis.apparent:
+        raise InputError(
+            "The CBRM-style table refits the model in several ways. Give the formula and its own data."
+        )
+    families = list(dict.fromkeys([*PAPER_FAMILIES, origin.specification.family]))
+    resampled = options.p_values == "bootstrap"
+    draws, bootstrap = (None, options.draws or 999) if resampled else (options.draws, 0)
+    found = variants(
+        origin.specification, origin.estimation.study.supplied.table, families, draws, bootstrap, options.seed
+    )
+    headings = [_heading(variant, found) for variant in found]
+    simulated = next(
+        (test.draws for variant in found for test in variant.tests.values() if test.draws), 9_999
+    )
+    p_values = Exhibit(
+        key="cbrm_table",
+        section="tails",
+        title="CBRM-style table of p-values",
+        caption=(
+            "Each column is a fit of its own. The p-values are unadjusted. Asymptotic ones are the original method's, "
+            f"and are too small when events are few. A simulated one cannot fall below 1 in {simulated + 1:,}"
+            + (f", nor a bootstrap one below 1 in {bootstrap + 1:,}." if bootstrap else ".")
+        ),
+        columns=[Column("Test", "text"), *(Column(heading, "p_value") for heading in headings)],
+        rows=[[label, *(variant.p_values.get(label) for variant in found)] for label in row_labels(found)],
+    )
+    multiples = options.risk_multiples or (2.0,)
+    selection = Exhibit(
+        key="model_selection",
+        section="tails",
+        title="Which family fits best, and whom it puts at high risk",
+        caption="Among fits to the same people, the family with the smallest tail max statistic (5 x 5 grid) is selected.",
+        columns=[
+            Column("Model", "text"),
+            Column("People", "count"),
+            Column("Tail max", "test"),
+            *(
+                Column(f"Population at {number(multiple, 'text')} x the mean risk", "share")
+                for multiple in multiples
+            ),
+            Column("Remark", "text"),
+        ],
+        rows=[
+            [
+                heading,
+                *_selection_cells(variant, multiples),
+                " ".join(filter(None, ["Selected." * chosen, variant.remark])),
+            ]
+            for heading, variant, chosen in zip(headings, found, selected(found), strict=True)
+        ],
+    )
+    return [p_values, selection]
+
+
+def _heading(variant: Variant, found: Sequence[Variant]) -> str:
+    varying = [part for part in ("people", "effects") if len({getattr(other, part) for other in found}) > 1]
+    return ", ".join([variant.family.capitalize(), *(getattr(variant, part) for part in varying)])
+
+
+def _selection_cells(variant: Variant, multiples: Sequence[float]) -> list[Cell]:
+    if variant.analysis is None:
+        return [None] * (2 + len(multiples))
+    sample, test = variant.analysis.sample, variant.tests.get("tail_max")
+    return [
+        float(len(sample)),
+        test and test.statistic,
+        *(cell(high_risk_share(sample, multiple)) for multiple in multiples),
+    ]
+
+
+def _fitted(specification: Specification, table: Table) -> Analysis:
+    return prepare(RiskModel.fitted(specification, table), None, Options(), {})
+
+
+def _tested(
+    analysis: Analysis, draws: int | None, bootstrap: int, seed: int
+) -> tuple[dict[str, FitTest], dict[str, float | None]]:
+    hypothesis = analysis.hypothesis()
+
+    def run(settings: Settings, keys: Sequence[str]) -> dict[str, FitTest]:
+        tests, found = FitTests(hypothesis, settings, keys), {}
+        for key in keys:
+            try:
+                found[key] = tests.run(key)
+            except NotComputable:
+                continue
+        return found
+
+    tests = run(Settings(draws=draws, seed=seed), list(_TESTS))
+    p_values = {_TESTS[key]: test.p_value for key, test in tests.items()}
+    p_values |= {
+        f"{label}, asymptotic": tests[key].p_asymptotic for key, label in _GRIDS.items() if key in tests
+    }
+    if bootstrap:
+        refitted = run(Settings(p_values="bootstrap", draws=bootstrap, seed=seed), list(_GRIDS))
+        p_values |= {f"{_GRIDS[key]}, bootstrap": test.p_value for key, test in refitted.items()}
+    return tests, p_values

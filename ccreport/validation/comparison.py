@@ -1,0 +1,72 @@
+"""Paired differences between two models on the same people."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from ccreport.estimate import Estimate, Linearised, normal
+from ccreport.result import Statistic
+from ccreport.stats.accuracy import linearised_brier
+from ccreport.stats.discrimination import linearised_auc
+from ccreport.stats.null import fixed_risks
+from ccreport.stats.sample import Sample
+from ccreport.stats.thresholds import linearised_net_benefit
+from ccreport.validation.analysis import Analysis, Comparator, sample_of
+from ccreport.validation.limits import LEVEL, SPREAD, as_by_construction
+from ccreport.validation.measures import Measures, row_of
+
+_COMPARATORS_OWN = ("n", "observed_expected", "calibration_slope", "auc", "brier", "net_benefit")
+
+
+def comparison_rows(analysis: Analysis, other: Comparator, keys: Sequence[str]) -> list[Statistic]:
+    main, second = sample_of(analysis.stored, other.main), sample_of(other.model.stored, other.scored)
+    own = [key for key in keys if key in _COMPARATORS_OWN]
+    rows = [
+        as_by_construction(row, "this model was fitted to these data")
+        if other.apparent and row.statistic in LEVEL + SPREAD
+        else row
+        for row in Measures(second, partial(fixed_risks, second), analysis.options, own).rows(
+            model=other.name
+        )
+    ]
+
+    def difference(measure: Callable[[Sample], Linearised], limits: tuple[float, float]) -> Estimate:
+        found = _in_study_order(measure(main), main) - _in_study_order(measure(second), second)
+        return normal(
+            found.value,
+            found.std_error(other.main.study.sampling),
+            ideal=0.0,
+            limits=limits,
+            method="paired Wald",
+        )
+
+    measures = [
+        ("auc_difference", None, linearised_auc, 1.0),
+        ("brier_difference", None, linearised_brier, 1.0),
+    ]
+    for key, threshold, measure, limit in [
+        *measures,
+        *[
+            (
+                "net_benefit_difference",
+                value,
+                partial(linearised_net_benefit, threshold=value),
+                max(1, value / (1 - value)),
+            )
+            for value in analysis.options.thresholds
+        ],
+    ]:
+        if key in keys:
+            rows.append(
+                row_of(
+                    key, partial(difference, measure, (-limit, limit)), model=other.name, threshold=threshold
+                )
+            )
+    return rows
+
+
+def _in_study_order(found: Linearised, sample: Sample) -> Linearised:
+    influence = np.empty(len(sample))
+    influence[sample.order] = found.influence
+    return Linearised(found.value, influence)

@@ -1,0 +1,140 @@
+"""Who was studied, which model it was, and where the result came from."""
+
+import hashlib
+import os
+import platform
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from ccreport.arrays import Floats
+from ccreport.data.rows import gaps, levels_of
+from ccreport.errors import InputError
+from ccreport.result import Characteristic, DroppedRows, ModelSummary, Provenance, StudySummary
+from ccreport.validation.analysis import Analysis
+from ccreport.version import VERSION
+
+MOST_DESCRIBED = 40
+MOST_LEVELS = 30
+
+
+def study_summary(analysis: Analysis) -> StudySummary:
+    study, equation = analysis.study, analysis.stored.equation
+    design, supplied = study.design, study.supplied
+    described = [name for name in equation.variables if name not in equation.genotypes][:MOST_DESCRIBED]
+    frame = analysis.scored.frame
+    return StudySummary(
+        design=design.kind,
+        description=design.describe(),
+        strata=list(design.columns[design.kind == "weighted" :]),
+        outcome=supplied.response.label,
+        case_label=supplied.case_label,
+        control_label=supplied.control_label,
+        rows_supplied=len(supplied.outcome),
+        dropped=[DroppedRows(**vars(entry)) for entry in study.dropped],
+        cases=study.cases,
+        controls=study.controls,
+        characteristics=[
+            line
+            for name in (described if analysis.options.statistics is None else [])
+            for line in _characteristics(name, frame[name], study.outcome)
+        ],
+    )
+
+
+def _characteristics(name: str, column: "pd.Series[float]", outcome: Floats) -> list[Characteristic]:
+    cases = float(outcome.sum())
+    sizes = np.array([cases, len(outcome) - cases])
+    # The first rows settle that a column is continuous, without sorting a million values.
+    if column.dtype.kind == "f" or column.dtype.kind in "iu":
+        values = column.to_numpy(dtype=np.float64)
+        if len(np.unique(values[:1000])) > 5 or len(np.unique(values)) > 5:
+            centred = values - (centre := values.mean())
+            sums = np.array(
+                [
+                    [by_case := power @ outcome, power.sum() - by_case]
+                    for power in (centred, centred * centred)
+                ]
+            )
+            means = sums[0] / sizes
+            spreads = np.sqrt((sums[1] - sizes * means**2).clip(min=0) / np.maximum(sizes - 1, 1))
+            # The mean of one person would be that person's value.
+            pairs = [
+                (float(centre + m), float(s)) if n > 1 else (None, None)
+                for m, s, n in zip(means, spreads, sizes, strict=True)
+            ]
+            return [Characteristic(column=name, level=None, cases=pairs[0], controls=pairs[1])]
+    codes, labels = levels_of(column)
+    if len(labels) > MOST_LEVELS:
+        return []
+    among_cases = np.bincount(codes, outcome, len(labels))
+    counts = np.column_stack([among_cases, np.bincount(codes, minlength=len(labels)) - among_cases])
+    return [
+        Characteristic(column=name, level=label, cases=(count[0], share[0]), controls=(count[1], share[1]))
+        for label, count, share in zip(labels, counts.tolist(), (counts / sizes).tolist(), strict=True)
+    ]
+
+
+def model_summary(analysis: Analysis) -> ModelSummary:
+    stored = analysis.stored
+    equation, development = stored.equation, stored.development
+    source: Literal["fitted", "coefficients", "risk_column"] = "fitted" if development else "coefficients"
+    has_intercept = equation.encoding is not None and equation.intercepts
+    return ModelSummary(
+        source="risk_column" if equation.encoding is None else source,
+        name=equation.name,
+        family=equation.family,
+        apparent=analysis.apparent,
+        firth=bool(development and development.firth),
+        weighted=bool(development and development.weighted),
+        missing_genotypes=bool(gaps(analysis.scored.frame, equation.frequencies)),
+        cohorts=equation.cohorts and ("heterogeneous" if equation.cohorts.heterogeneous else "homogeneous"),
+        development=development and development.description,
+        sample_intercept=development.estimates[0] if development and has_intercept else None,
+        population_intercept=analysis.model.population_intercept if has_intercept else None,
+        corrections=stored.corrections,
+        offsets=[] if equation.encoding is None else list(equation.encoding.parsed.offsets),
+        recalibration=None
+        if stored.recalibration is None
+        else (stored.coefficients[-2], stored.coefficients[-1]),
+    )
+
+
+def provenance(seed: int, paths: Iterable[Path]) -> Provenance:
+    inputs: dict[str, str] = {}
+    for path in dict.fromkeys(paths):
+        name = path.name if path.name not in inputs else f"{path.name} ({len(inputs) + 1})"
+        inputs[name] = sha256(path)
+    return Provenance(created=now(), versions=dict(_versions()), seed=int(seed), inputs=inputs)
+
+
+def sha256(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"Cannot read {path.name!r} to record its hash: {error.strerror}.") from error
+
+
+def now() -> str:
+    """UTC, or the moment that `SOURCE_DATE_EPOCH` names."""
+    fixed = os.environ.get("SOURCE_DATE_EPOCH")
+    try:
+        moment = datetime.fromtimestamp(int(fixed), UTC) if fixed else datetime.now(UTC)
+    except (ValueError, OverflowError, OSError):
+        raise InputError(
+            f"SOURCE_DATE_EPOCH must be a whole number of seconds since 1970, not {fixed!r}."
+        ) from None
+    return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+@cache
+def _versions() -> dict[str, str]:
+    libraries = {"NumPy": np.__version__, "SciPy": version("scipy"), "pandas": pd.__version__}
+    return {"ccreport": VERSION, "Python": platform.python_version(), **libraries}

@@ -1,0 +1,64 @@
+"""Everything that one validation finds, gathered into a result."""
+
+import math
+
+from msgspec.structs import replace
+
+from ccreport.errors import NotComputable
+from ccreport.estimate import Estimate, normal
+from ccreport.models.coefficients import coefficient_rows
+from ccreport.result import Coefficient, CrossCheck, Findings
+from ccreport.validation import description, limits, scenarios
+from ccreport.validation.analysis import Analysis
+from ccreport.validation.cbrm import cbrm_exhibits
+from ccreport.validation.comparison import comparison_rows
+from ccreport.validation.curves import curves_of
+from ccreport.validation.measures import Measures, row_of
+from ccreport.validation.optimism import optimism_rows
+from ccreport.validation.polygenic import allele_charts, allele_exhibits, complete_case_exhibits
+from ccreport.validation.subgroups import subgroup_rows
+
+NOT_ASKED = CrossCheck(status="not_run", reason="It was not asked for.")
+
+
+def findings_of(analysis: Analysis) -> Findings:
+    options, stored = analysis.options, analysis.stored
+    keys = options.keys(apparent=analysis.apparent, comparing=bool(analysis.comparators))
+    # First whatever can still refuse an option, so that nobody waits for a bootstrap to hear of it.
+    exhibits = [*scenarios.contrast_exhibits(analysis), *scenarios.prevalence_exhibits(analysis)]
+    charts = [*scenarios.risk_charts(analysis), *allele_charts(analysis)]
+    in_subgroups = subgroup_rows(analysis, keys)
+    exhibits += cbrm_exhibits(analysis)
+    measures = Measures(analysis.sample, analysis.hypothesis, options, keys)
+    overall = limits.mark_by_construction(analysis, measures.rows())
+    if "population_intercept" in keys:
+        overall.insert(2, row_of("population_intercept", lambda: _population_intercept(analysis)))
+    compared = [row for other in analysis.comparators for row in comparison_rows(analysis, other, keys)]
+    models = [analysis.model, *(other.model for other in analysis.comparators)]
+    paths = [*analysis.study.supplied.table.paths, *(path for model in models for path in model.paths)]
+    return Findings(
+        statistics=[*overall, *optimism_rows(analysis, keys), *compared, *in_subgroups],
+        coefficients=[]
+        if stored.equation.encoding is None
+        else [Coefficient(**row) for row in coefficient_rows(stored)],
+        exhibits=[*allele_exhibits(analysis), *exhibits, *complete_case_exhibits(analysis, overall)],
+        notes=limits.notes_on(analysis, overall),
+        primary_test=options.primary_test,
+        study=description.study_summary(analysis),
+        model=description.model_summary(analysis),
+        curves=replace(curves_of(analysis, measures), charts=charts),
+        cross_check=NOT_ASKED,
+        provenance=description.provenance(options.seed, paths),
+    )
+
+
+def _population_intercept(analysis: Analysis) -> Estimate:
+    stored, intercept = analysis.stored, analysis.model.population_intercept
+    analysis.sample.require_absolute()
+    if stored.equation.encoding is None:
+        raise NotComputable("A column of risks has no intercept.")
+    if intercept is None:
+        raise NotComputable("The model has no intercept.")
+    if stored.covariance is None or stored.recalibration is not None:
+        return Estimate(intercept)
+    return normal(intercept, math.sqrt(stored.covariance[0][0]))

@@ -1,0 +1,164 @@
+"""What these data cannot show."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from ccreport.design import CaseControl
+from ccreport.errors import quoted
+from ccreport.formatting import percent
+from ccreport.models.missing_genotypes import assumption_notes
+from ccreport.models.scoring import outside_fitted_range
+from ccreport.result import Statistic
+from ccreport.validation.analysis import Analysis
+from ccreport.validation.measures import with_note
+
+LEVEL = ("observed_expected", "calibration_in_the_large")
+SPREAD = ("calibration_slope", "calibration_intercept")
+ENOUGH_EVENTS = 100
+
+
+def as_by_construction(row: Statistic, because: str) -> Statistic:
+    return with_note(replace(row, p_value=None, by_construction=True), f"Holds by construction: {because}.")
+
+
+def mark_by_construction(analysis: Analysis, rows: Sequence[Statistic]) -> list[Statistic]:
+    """Take the p-value from whatever the model could not have got wrong."""
+    recalibration, reasons = analysis.stored.recalibration, {}
+    if analysis.apparent:
+        reasons = dict.fromkeys(LEVEL + SPREAD, "the model was fitted to these data")
+    elif analysis.recalibrated_here and recalibration is not None:
+        reasons = dict.fromkeys(
+            LEVEL + SPREAD * recalibration.slope_refitted, "the model was recalibrated on these data"
+        )
+    elif _are_fitted_values(rows):
+        reasons = dict.fromkeys(LEVEL + SPREAD, "these risks were evidently fitted to these data")
+    elif analysis.level_was_declared:
+        reasons = dict.fromkeys(
+            LEVEL, "one prevalence set both the model's intercept and the sample's event rate"
+        )
+    return [
+        as_by_construction(row, reasons[row.statistic])
+        if row.statistic in reasons and row.estimate is not None
+        else row
+        for row in rows
+    ]
+
+
+def _are_fitted_values(rows: Sequence[Statistic]) -> bool:
+    """An intercept and slope this close to 0 and 1 do not happen by chance."""
+    ideals = {"calibration_intercept": 0.0, "calibration_slope": 1.0}
+    line = [row for row in rows if row.statistic in ideals and row.estimate is not None and row.std_error]
+    return len(line) == 2 and all(
+        abs((row.estimate or 0) - ideals[row.statistic]) < 2e-4 * (row.std_error or 0) for row in line
+    )
+
+
+def notes_on(analysis: Analysis, rows: Sequence[Statistic]) -> list[str]:
+    """The weightiest first."""
+    study, stored = analysis.study, analysis.stored
+    inherited = (
+        stored.notes
+        if analysis.apparent or stored.development is None
+        else [f"In fitting: {note}" for note in stored.notes]
+    )
+    variants = [] if analysis.apparent else list(stored.equation.frequencies)
+    notes = [
+        *_scale_notes(analysis),
+        *_evidence_notes(analysis, rows),
+        *_design_notes(analysis),
+        *(assumption_notes(analysis.scored.frame, variants, study.outcome) if variants else []),
+        *study.notes,
+        *analysis.scored.notes,
+        *study.supplied.table.notes,
+        *inherited,
+    ]
+    return list(dict.fromkeys(notes))
+
+
+def _scale_notes(analysis: Analysis) -> list[str]:
+    sample, notes = analysis.sample, []
+    if not sample.absolute:
+        notes.append(
+            "The model gives no absolute risk, because nothing says how common the outcome is in its population. "
+            "Its odds ratios, its AUC and the tests of shape still hold."
+        )
+    elif not sample.sampling.knows_population:
+        notes.append(
+            "Without this sample's fractions or prevalence, the data cannot show whether the risks are right on "
+            "average. The AUC and the tests of shape still hold."
+        )
+    elif sample.sampling.outcome_dependent and analysis.stored.development is None:
+        share, rate = sample.cases / len(sample), float(sample.weights @ sample.outcome)
+        mean = float(sample.risk.mean())
+        if share > 2 * rate and abs(mean - share) < 0.1 * share and sample.weights @ sample.risk > 1.5 * rate:
+            notes.append(
+                f"The risks average {percent(mean)} in the sample, which is about its share of cases. If they were "
+                "never corrected for case-control sampling, say so (risk_scale='sample', --risk-scale sample)."
+            )
+    return notes
+
+
+def _evidence_notes(analysis: Analysis, rows: Sequence[Statistic]) -> list[str]:
+    study, notes = analysis.study, []
+    if analysis.apparent:
+        notes.append(
+            "This is apparent validation, on the data that the model was fitted to. It flatters the model, and "
+            "the level and slope of calibration hold by construction. Only new data can test them."
+        )
+    elif analysis.recalibrated_here:
+        notes.append("The model was recalibrated on these data, so what was refitted holds by construction.")
+    elif _are_fitted_values(rows):
+        notes.append(
+            "The calibration intercept and slope are 0 and 1 to many digits, so these risks were evidently fitted "
+            "to these data. Performance is then apparent, and the fit tests are conservative: give the formula."
+        )
+    elif analysis.level_was_declared:
+        notes.append(
+            "One prevalence set both the model's intercept and this sample's weights, so the average risk is right "
+            "by construction. These data cannot show whether that prevalence is."
+        )
+    rarer = min(study.cases, study.controls)
+    if rarer < ENOUGH_EVENTS:
+        notes.append(
+            f"There are only {rarer:,} {'cases' if rarer == study.cases else 'controls'}, where about {ENOUGH_EVENTS} "
+            "is the usual least for a validation. Expected counts are small, intervals are wide and approximate, "
+            "and a test that finds nothing shows little."
+        )
+    if not analysis.apparent and (outside := outside_fitted_range(analysis.stored, analysis.scored.frame)):
+        people = int(np.any(list(outside.values()), axis=0).sum())
+        notes.append(
+            f"{people:,} people lie outside the range of {quoted(outside)} that the model was fitted to."
+        )
+    for other in analysis.comparators:
+        if other.apparent or analysis.apparent:
+            notes.append(
+                f"The comparison with {other.name!r} favours whichever model was fitted to these data, the larger "
+                "most, and its p-values do not hold for nested models fitted here."
+            )
+        if (people := len(other.main.study.outcome)) < len(study.outcome):
+            notes.append(
+                f"The comparison with {other.name!r} is on the {people:,} people to whom both models give a risk."
+            )
+    return notes
+
+
+def _design_notes(analysis: Analysis) -> list[str]:
+    design, notes = analysis.study.design, []
+    if isinstance(design, CaseControl) and design.kind != "fractions":
+        notes.append(
+            "Nothing here shows that the study is nested in a cohort. If its cases and controls came from "
+            "different populations, every estimate may be biased."
+        )
+    if isinstance(design, CaseControl) and design.kind == "prevalence" and design.prevalence_interval is None:
+        notes.append(
+            "The prevalence is taken as exact. Give its interval, and the other intervals will carry its uncertainty."
+        )
+    if design.kind == "weighted":
+        notes.append(
+            "Intervals take each stratum's size in the population as known."
+            if design.columns[1:]
+            else "Intervals take the number of cases as random. If the design fixed it, name the outcome among the strata."
+        )
+    return notes

@@ -1,0 +1,103 @@
+"""How much a model's performance on its own data flatters it, by Harrell's bootstrap.
+
+Each draw resamples people within the design's cells, refits the model, and measures it on the draw and on
+the sample. The mean gap is the optimism. Levels, knots and allele frequencies stay those of the sample.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from ccreport.arrays import Floats
+from ccreport.catalogue import OPTIMISM_CORRECTED
+from ccreport.errors import NotComputable
+from ccreport.estimate import Estimate
+from ccreport.logistic import expit
+from ccreport.models.families import Predictor
+from ccreport.models.intercept import calibrate_intercept
+from ccreport.models.solver import NoSolution, refit_many, solve
+from ccreport.resample import bootstrap_counts, repeat
+from ccreport.result import Statistic
+from ccreport.stats.discrimination import Ranking
+from ccreport.stats.sample import snap_ties
+from ccreport.validation.analysis import Analysis
+from ccreport.validation.measures import Measures, row_of
+
+_MEASURES = [key.removesuffix("_corrected") for key in OPTIMISM_CORRECTED]
+_LIMITS = {"auc": (0, 1), "brier": (0, 1), "calibration_slope": (-np.inf, np.inf)}
+
+
+def optimism_rows(analysis: Analysis, keys: Sequence[str]) -> list[Statistic]:
+    wanted = [key.removesuffix("_corrected") for key in keys if key in OPTIMISM_CORRECTED]
+    if not wanted:
+        return []
+    apparent = Measures(analysis.sample, analysis.hypothesis, analysis.options, wanted).rows()
+    drawn: list[Floats] = []
+
+    def corrected(row: Statistic) -> Estimate:
+        if row.estimate is None:
+            raise NotComputable(row.note)
+        drawn[:] = drawn or [_optimism(analysis)]
+        gaps = drawn[0][:, _MEASURES.index(row.statistic)]
+        usable = gaps[~np.isnan(gaps)]
+        if len(usable) < len(gaps) / 2:
+            raise NotComputable(f"Only {len(usable):,} of {len(gaps):,} bootstrap samples could be refitted.")
+        limits = _LIMITS[row.statistic]
+        estimate, lower, upper = (
+            None if value is None else float(np.clip(value - usable.mean(), *limits))
+            for value in (row.estimate, row.lower, row.upper)
+        )
+        lost = len(gaps) - len(usable)
+        note = f"{lost:,} bootstrap samples had no fit, so the optimism may be understated." if lost else None
+        method = f"bootstrap, {len(usable):,} refits; the apparent interval, shifted"
+        return Estimate(estimate or 0.0, lower, upper, method=method, note=note)
+
+    return [row_of(f"{row.statistic}_corrected", partial(corrected, row)) for row in apparent]
+
+
+def _optimism(analysis: Analysis) -> Floats:
+    """Draws x measures: the refitted model's performance on its draw, minus that on the sample."""
+    fit, sample, study = analysis.estimation.likelihood, analysis.sample, analysis.study
+    outcome, weights = study.outcome, study.sampling.weights / study.sampling.weights.sum()
+    members = [sample.order[rows] for rows in sample.cell_members()]
+    # The refit's intercept needs the same last step as the model's had.
+    recalibrate = study.sampling.prevalence is not None or fit.predictor.size > fit.score.size
+
+    def gaps(generator: np.random.Generator, count: int) -> Floats:
+        counts = bootstrap_counts(members, generator, count)
+        found = np.full((count, len(_MEASURES)), np.nan)
+        fit_weights = counts if fit.weights is None else counts * fit.weights
+        for draw, refit in enumerate(
+            refit_many(fit.predictor, fit.solution, outcome, fit_weights, fit.firth)
+        ):
+            if refit is None:
+                continue
+            log_odds, drawn = fit.score.log_odds(refit.coefficients[: fit.score.size]), counts[draw] * weights
+            drawn /= drawn.sum()
+            if recalibrate:
+                log_odds += calibrate_intercept(log_odds, prevalence=float(drawn @ outcome), weights=drawn)
+            found[draw] = _gap(outcome, log_odds, drawn, weights)
+        return found
+
+    options = analysis.options
+    return repeat(gaps, options.bootstrap, options.seed, rows=len(outcome), label="Optimism bootstrap")
+
+
+def _gap(outcome: Floats, log_odds: Floats, drawn: Floats, original: Floats) -> list[float]:
+    order = np.argsort(log_odds)
+    ranking = Ranking.of(outcome[order], snap_ties(log_odds[order]))
+    line = Predictor(np.vstack([np.ones(len(log_odds)), log_odds]).T)
+    try:
+        # The last step squares the error, so this stops within about 0.0001 of the slope.
+        slopes = [
+            solve(line, outcome, w, start=np.array([0.0, 1.0]), tolerance=0.03).coefficients[1]
+            for w in (drawn, original)
+        ]
+    except NoSolution:
+        slopes = [np.nan, np.nan]
+    return [
+        ranking.area(drawn[order]) - ranking.area(original[order]),
+        float((drawn - original) @ np.square(outcome - expit(log_odds))),
+        slopes[0] - slopes[1],
+    ]

@@ -1,0 +1,142 @@
+"""What a validation is asked to compute."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ccreport import catalogue
+from ccreport.errors import InputError, did_you_mean, quoted
+from ccreport.models.contrasts import Profile
+from ccreport.stats.directions import Grid
+from ccreport.stats.fit_tests import PValues, Settings, require_whole
+
+MOST_VALUES = 50
+MOST_BOOTSTRAP_DRAWS = 100_000
+SUBGROUP_STATISTICS = (
+    *("n", "cases", "event_rate", "mean_risk", "observed_expected", "calibration_in_the_large"),
+    *("calibration_slope", "auc", "brier", "tail_max", "hosmer_lemeshow", "windmeijer"),
+    *catalogue.AT_THRESHOLDS,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """`ccreport.validate` describes each field. A single value will do wherever several may be given."""
+
+    by: Sequence[str] = ()
+    thresholds: Sequence[float] = ()
+    risk_multiples: Sequence[float] = ()
+    statistics: Sequence[str] | None = None
+    bootstrap: int = 0
+    seed: int = 0
+    primary_test: str = "tail_max"
+    grid: int | Grid = 5
+    p_values: PValues = "simulated"
+    draws: int | None = None
+    contrasts: Sequence[tuple[Profile, Profile]] = ()
+    risk_curves: Sequence[str] = ()
+    prevalences: Sequence[float] = ()
+    cbrm_table: bool = False
+    extrapolate: bool = False
+    tests: Settings = field(init=False)
+
+    def __post_init__(self) -> None:
+        def settle(name: str, value: object) -> None:
+            object.__setattr__(self, name, value)
+
+        for name in ("by", "risk_curves"):
+            settle(name, names_in(getattr(self, name), name))
+        settle("thresholds", _numbers(self.thresholds, "thresholds", 1.0))
+        settle("prevalences", _numbers(self.prevalences, "prevalences", 1.0))
+        settle("risk_multiples", _numbers(self.risk_multiples, "risk multiples", np.inf))
+        settle("seed", 0 if self.seed is None else self.seed)
+        settle("bootstrap", 0 if self.bootstrap is None else self.bootstrap)
+        settle("tests", Settings(Grid.of(self.grid), self.p_values, self.draws, self.seed))
+        if self.bootstrap != 0:
+            require_whole("The number of bootstrap draws", self.bootstrap, 10, MOST_BOOTSTRAP_DRAWS)
+        _require_known([self.primary_test], catalogue.TESTS, "test")
+        for pair in self.contrasts:
+            if not (
+                isinstance(pair, Sequence) and len(pair) == 2 and all(isinstance(p, Mapping) for p in pair)
+            ):
+                raise InputError(
+                    "Each contrast is a pair of profiles, as in [({'smoker': 1}, {'smoker': 0})]."
+                )
+        if self.statistics is not None:
+            settle("statistics", names_in(self.statistics, "statistics"))
+            _require_known(self.statistics, catalogue.CATALOGUE, "statistic")
+            self._refuse_idle_test_options(self.statistics)
+
+    def _refuse_idle_test_options(self, statistics: Sequence[str]) -> None:
+        if self.grid != 5 and "tail_max" not in statistics:
+            raise InputError("The grid is for 'tail_max', which is not among the statistics asked for.")
+        if self.primary_test != "tail_max" and self.primary_test not in statistics:
+            raise InputError(f"The primary test {self.primary_test!r} is not among the statistics asked for.")
+        simulated = set(statistics) & (catalogue.TESTS.keys() - {"hosmer_lemeshow"})
+        if (self.p_values != "simulated" or self.draws is not None) and not (simulated or self.cbrm_table):
+            raise InputError(
+                "`p_values` and `draws` are for the score tests, and none is among the statistics asked for."
+            )
+
+    def keys(self, *, apparent: bool, comparing: bool) -> list[str]:
+        """The statistics to compute, in the catalogue's order. An option brings its own, unless some are named."""
+        resampled = ["auc_bootstrap", *(catalogue.OPTIMISM_CORRECTED if apparent else ())]
+        differences = [
+            key for key in catalogue.DIFFERENCES if self.thresholds or key != "net_benefit_difference"
+        ]
+        brought = {
+            "`thresholds`": (self.thresholds, list(catalogue.AT_THRESHOLDS), ()),
+            "`risk_multiples`": (self.risk_multiples, ["high_risk_share"], ()),
+            "`bootstrap`, on the model's own data": (self.bootstrap, resampled, catalogue.OPTIMISM_CORRECTED),
+            "`compare`, and for net benefit `thresholds`": (comparing, differences, catalogue.DIFFERENCES),
+        }
+        wanted = set(catalogue.CATALOGUE if self.statistics is None else [*self.statistics, "n", "cases"])
+        for option, (given, keys, related) in brought.items():
+            impossible = wanted & ({*keys, *related} - set(keys if given else ()))
+            if impossible and self.statistics is not None:
+                raise InputError(f"{quoted(sorted(impossible))} cannot be computed without {option}.")
+            wanted -= impossible
+            if given and not wanted & set(keys):
+                wanted |= set(keys)
+        return [key for key in catalogue.CATALOGUE if key in wanted]
+
+
+def names_in(given: object, what: str) -> tuple[str, ...]:
+    names = (
+        []
+        if given is None
+        else [given]
+        if isinstance(given, str) or not isinstance(given, Iterable)
+        else list(given)
+    )
+    if not all(isinstance(name, str) for name in names):
+        raise InputError(f"`{what}` takes a name, or a list of names.")
+    return tuple(dict.fromkeys(names))
+
+
+def _numbers(given: Any, what: str, limit: float) -> tuple[float, ...]:
+    values = [] if given is None else np.atleast_1d(given).tolist()
+    for value in values:
+        if not isinstance(value, Real) or not 0 < float(value) < limit:
+            must = "lie between 0 and 1" if limit == 1 else "be above 0"
+            advice = (
+                " If they are percentages, divide them by 100."
+                if isinstance(value, Real) and 1 <= float(value) <= 100
+                else ""
+            )
+            raise InputError(f"The {what} must {must}, but one is {value!r}.{advice}")
+    if len(values) > MOST_VALUES:
+        raise InputError(f"There are {len(values):,} {what}, and the limit is {MOST_VALUES}.")
+    return tuple(sorted(set(map(float, values))))
+
+
+def _require_known(names: Iterable[str], known: Mapping[str, object], what: str) -> None:
+    for name in names:
+        if not isinstance(name, str) or name not in known:
+            raise InputError(
+                f"There is no {what} {name!r}."
+                + (did_you_mean(str(name), known) or f" Choose among {quoted(known, 20)}.")
+            )

@@ -1,0 +1,200 @@
+"""What a model of genotypes adds to a report: its complete cases, and risk against the count of alleles."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from ccreport.arrays import Floats
+from ccreport.catalogue import CATALOGUE, TESTS
+from ccreport.errors import InputError, NotComputable
+from ccreport.formatting import interval, number, p_value
+from ccreport.logistic import Z_95, expit
+from ccreport.models.additive import Centred
+from ccreport.models.families import Additive, Predictor, Probit
+from ccreport.models.risk_model import RiskModel
+from ccreport.models.scoring import score_study
+from ccreport.models.solver import solve
+from ccreport.result import Cell, Chart, Column, Curve, Exhibit, Statistic
+from ccreport.stats.smooth import KNOT_QUANTILES, sorted_quantiles, spline_basis
+from ccreport.validation.analysis import Analysis, prepare
+from ccreport.validation.curves import curve
+from ccreport.validation.measures import Measures
+
+_BESIDE = ("n", "cases", "mean_risk", "observed_expected", "auc", *TESTS)
+FEWEST_VARIANTS = 3
+
+
+def allele_exhibits(analysis: Analysis) -> list[Exhibit]:
+    """Which allele each coefficient counts, where the data said."""
+    genotypes = analysis.stored.equation.genotypes
+    if not any(genotype.alleles.counted for genotype in genotypes.values()):
+        return []
+    return [
+        Exhibit(
+            key="alleles",
+            section="model",
+            title="Counted alleles",
+            caption="Each variant's coefficient is for one copy of the counted allele.",
+            columns=[
+                *(Column(label, "text") for label in ("Variant", "Counted", "Other")),
+                Column("Frequency in the fit's controls", "share"),
+            ],
+            rows=[
+                [name, each.alleles.counted, each.alleles.other, each.frequency]
+                for name, each in genotypes.items()
+            ],
+        )
+    ]
+
+
+def complete_case_exhibits(analysis: Analysis, rows: list[Statistic]) -> list[Exhibit]:
+    """The main findings again, on those with every genotype. A model on its own data is refitted to them."""
+    variants = list(analysis.stored.equation.frequencies)
+    complete = (
+        analysis.scored.frame[variants].notna().all(axis=1).to_numpy() if variants else np.ones(1, dtype=bool)
+    )
+    if complete.all():
+        return []
+    everyone = [row for row in rows if row.statistic in _BESIDE]
+    keys = [row.statistic for row in everyone]
+    caption = (
+        "The complete cases are those with every genotype. Tests show their statistic and unadjusted p-value."
+    )
+    try:
+        other = _complete_cases(analysis, complete)
+        beside: list[Cell] = [
+            _text(row) for row in Measures(other.sample, other.hypothesis, analysis.options, keys).rows()
+        ]
+        caption += " The model was refitted to them." * other.apparent
+    except InputError as error:
+        beside, caption = [None] * len(keys), f"{caption} They could not be analysed. {error}"
+    return [
+        Exhibit(
+            key="complete_cases",
+            section="tails",
+            title="Everyone, beside the complete cases",
+            caption=caption,
+            columns=[
+                Column("Statistic", "text"),
+                Column("Everyone", "text"),
+                Column("Complete cases", "text"),
+            ],
+            rows=[
+                [CATALOGUE[row.statistic].label, _text(row), value]
+                for row, value in zip(everyone, beside, strict=True)
+            ],
+        )
+    ]
+
+
+def _complete_cases(analysis: Analysis, complete: np.ndarray) -> Analysis:
+    origin, study = analysis.model.origin, analysis.study
+    if analysis.apparent and origin is not None:
+        specification = replace(origin.specification, complete_cases=True)
+        return prepare(RiskModel.fitted(specification, study.supplied.table), None, analysis.options, {})
+    among = study.keep.copy()
+    among[study.keep] = complete
+    scored = score_study(
+        analysis.stored, study.supplied, study.design, extrapolate=analysis.options.extrapolate, among=among
+    )
+    return Analysis(analysis.model, scored, analysis.options)
+
+
+def _text(row: Statistic) -> str:
+    if row.statistic in TESTS and row.estimate is not None:
+        return f"{number(row.estimate, 'test')} (p {p_value(row.p_value, row.draws)})"
+    return interval(row.estimate, row.lower, row.upper, CATALOGUE[row.statistic].unit)
+
+
+def allele_charts(analysis: Analysis) -> list[Chart]:
+    """The log odds ratio against the number of risk alleles: smoothed, and as each family would have it."""
+    count = _risk_allele_count(analysis) if analysis.options.statistics is None else None
+    if count is None:
+        return []
+    study, equation = analysis.study, analysis.stored.equation
+    rows = np.argsort(count, kind="stable")[: np.count_nonzero(~np.isnan(count))]
+    count, outcome, sampling = count[rows], study.outcome[rows], study.sampling.take(rows)
+    if min(outcome.sum(), (1 - outcome).sum()) < 30:
+        return []
+    intercepts = np.ones((len(rows), 1))
+    if equation.cohorts is not None:
+        members = equation.cohort_indicators(analysis.scored.frame)[rows]
+        intercepts = np.column_stack([intercepts, members[:, members.any(axis=0)][:, 1:]])
+    reference = float(count.mean().round())
+    points = np.unique(
+        np.append(np.linspace(*sorted_quantiles(count, np.array([0.001, 0.999])), 60), reference)
+    )
+    at, typical = int(np.searchsorted(points, reference)), np.tile(intercepts.mean(axis=0), (len(points), 1))
+    weights, offset = sampling.leftover_weights, sampling.offset
+    curves: list[Curve] = []
+    with suppress(NotComputable):
+        knots = np.unique(sorted_quantiles(count, np.array(KNOT_QUANTILES[5])))
+        if len(knots) >= 3:
+            columns = np.hstack([intercepts, spline_basis(count, knots)[:, 1:]])
+            fit = solve(Predictor(columns, offset), outcome, weights)
+            residual = (outcome - expit(fit.log_odds)) * (1.0 if weights is None else weights)
+            contrasts = np.hstack([typical, spline_basis(points, knots)[:, 1:]])
+            contrasts -= contrasts[at].copy()
+            spread = contrasts @ fit.covariance
+            errors = np.sqrt(
+                (spread @ sampling.covariance(columns * residual[:, None]) * spread).sum(axis=1).clip(min=0)
+            )
+            smooth = contrasts @ fit.coefficients
+            curves.append(
+                curve(
+                    points, smooth, smooth - Z_95 * errors, smooth + Z_95 * errors, label="Observed, smoothed"
+                )
+            )
+    inside = np.arange(intercepts.shape[1] + 1) == intercepts.shape[1]
+    families = {"Multiplicative": Predictor, "Additive": lambda matrix: Additive(matrix, inside=inside)}
+    for name, family in (families | ({"Probit": Probit} if sampling.knows_population else {})).items():
+        model = family(np.column_stack([intercepts, count]))  # type: ignore[operator,unused-ignore]
+        centred = Centred.of(model, 1) if isinstance(model, Additive) else None
+        with suppress(NotComputable):
+            coefficients = solve(
+                (centred.predictor if centred else model).shifted(offset), outcome, weights
+            ).coefficients
+            drawn = replace(model, matrix=np.column_stack([typical, points]))
+            log_odds = drawn.log_odds(centred.natural(coefficients) if centred else coefficients)
+            curves.append(curve(points, log_odds - log_odds[at], label=name))
+    values, people = np.unique(count.round(), return_counts=True)
+    who = "everyone" if len(rows) == len(study.outcome) else f"the {len(rows):,} people with every genotype"
+    chart = Chart(
+        key="risk_alleles",
+        section="tails",
+        title="Log odds ratio against the number of risk alleles",
+        caption=(
+            f"For {who}, relative to the mean count of {reference:g}. The risk allele is the one that raises the "
+            "model's risk. Each family is fitted to the count alone; the smooth curve has a pointwise 95% band."
+        ),
+        x_label="Number of risk alleles",
+        y_label="Log odds ratio",
+        y_unit="number",
+        curves=curves,
+        distribution=curve(values, people / people.sum(), label="Share of the sample"),
+    )
+    return [chart] if curves else []
+
+
+def _risk_allele_count(analysis: Analysis) -> Floats | None:
+    """NaN where a call is missing, unless few have every call: then a missing one counts as its mean."""
+    equation, frame = analysis.stored.equation, analysis.scored.frame
+    if equation.encoding is None:
+        return None
+    names = list(equation.encoding.names[min(equation.intercepts, 1) :])
+    effects = np.reshape(
+        analysis.stored.coefficients[equation.intercepts : len(equation.terms)], (equation.effect_sets, -1)
+    )
+    raises = {
+        name: effect >= 0
+        for name, effect in zip(names, effects.mean(axis=0), strict=True)
+        if name in equation.genotypes
+    }
+    if len(raises) < FEWEST_VARIANTS:
+        return None
+    dosages = frame[list(raises)].astype(np.float64)
+    if dosages.notna().all(axis=1).mean() < 0.25:
+        dosages = dosages.fillna(dosages.mean())
+    count: Floats = np.where(list(raises.values()), dosages, 2 - dosages).sum(axis=1)
+    return count
