@@ -78,8 +78,9 @@ def on_average(findings: Findings) -> str:
     rates = None
     if predicted and observed:
         rates = (
-            f"The mean predicted risk is {percent(predicted.estimate)}, "
-            f"against an event rate of {percent(observed.estimate)}"
+            f"The mean predicted risk is {percent(predicted.estimate)}, against "
+            f"{'a declared' if findings.study.design == 'prevalence' else 'an'} event rate of "
+            f"{percent(observed.estimate)}"
         )
     if level.by_construction:
         return sentences("These data cannot test the level of risk: it holds by construction", rates)

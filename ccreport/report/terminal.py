@@ -10,7 +10,7 @@ from ccreport.report.blocks import Table
 from ccreport.report.cells import ESTIMATE, coefficients_table, exhibit_table, present, statistics_table
 from ccreport.report.layout import Panel, ShownCell, shown
 from ccreport.report.sections.discrimination import thresholds_table
-from ccreport.report.sections.subgroups import comparison_table, subgroups_table
+from ccreport.report.sections.subgroups import comparison_table, further_subgroups_table, subgroups_table
 from ccreport.report.sections.summary import KEY_FIGURES, criteria_table, title
 from ccreport.report.sections.tails import tests_table
 from ccreport.report.wording import sentence, width
@@ -18,6 +18,7 @@ from ccreport.result import Coefficient, Exhibit, Findings
 
 _WIDTH = 100
 _MOST_MEASURES = 12
+_COUNT_COLUMNS = {"Subgroup", "People", "Cases"}
 
 
 def summary_text(findings: Findings) -> str:
@@ -37,15 +38,23 @@ def summary_text(findings: Findings) -> str:
 def summary_tables(findings: Findings) -> list[Table]:
     rows = present(findings, OVERALL | CURVE_ERRORS | TAILS | OPTIMISM_CORRECTED)
     if len(rows) > _MOST_MEASURES:
-        main = {*KEY_FIGURES, *OPTIMISM_CORRECTED, "calibration_in_the_large"}
+        main = {
+            *KEY_FIGURES,
+            *OPTIMISM_CORRECTED,
+            "calibration_in_the_large",
+            "auc_bootstrap",
+            "high_risk_share",
+        }
         rows = [row for row in rows if row.statistic in main]
     if findings.study.design == "case_control":
         rows = [row for row in rows if row.estimate is not None]
+    by_subgroup = subgroups_table(findings)
     tables = [
         statistics_table("key_figures", "Key figures", rows).only("Measure", ESTIMATE),
         tests_table(findings).only("Test", "Value", "df", "p-value", "Holm p"),
         thresholds_table(findings),
-        subgroups_table(findings).only("Subgroup", "People", "Cases", "O/E", "Slope", "AUC"),
+        by_subgroup,
+        *([further_subgroups_table(findings)] if set(by_subgroup.headers) <= _COUNT_COLUMNS else []),
         comparison_table(findings),
         criteria_table(findings.criteria),
     ]

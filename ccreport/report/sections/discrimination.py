@@ -28,8 +28,8 @@ THRESHOLDS_CAPTION = (
 
 
 def discrimination(findings: Findings, roc_is_shown: bool) -> Section:
-    areas = present(findings, ["auc", "auc_corrected"])
-    needs_table = len(areas) > 1 or any(row.note for row in areas)
+    areas = present(findings, ["auc", "auc_bootstrap", "auc_corrected"])
+    needs_table = any(row.note or row.statistic != "auc" for row in areas)
     blocks = [
         statistics_table("discrimination", "Discrimination", areas) if needs_table else None,
         None if roc_is_shown else roc_figure(findings),

@@ -206,14 +206,15 @@ def _tests(findings: Findings, used: Used) -> str:
 
 
 def _discrimination(findings: Findings, used: Used) -> str:
-    auc, interval = used.get("auc"), None
-    if auc and auc.lower is not None:
-        interval = "Its variance is from placement values (DeLong et al. 1988)"
-        if auc.method and "bootstrap" in auc.method:
-            interval = f"Its interval is from resampling within the design's strata ({auc.method})"
+    auc, resampled = used.get("auc"), used.get("auc_bootstrap")
     return sentences(
-        "The AUC counts ties as a half" if auc else None,
-        interval,
+        "The AUC counts ties as a half" if auc or resampled else None,
+        "Its variance is from placement values (DeLong et al. 1988)"
+        if auc and auc.lower is not None
+        else None,
+        f"Its bootstrap interval resamples within the design's strata ({resampled.method})"
+        if resampled
+        else None,
         "People are flagged when their risk is at or above a threshold"
         if used.keys() & AT_THRESHOLDS
         else None,
@@ -231,6 +232,6 @@ def _optimism(used: Used) -> str:
     return sentences(
         "The model was refitted to bootstrap samples drawn within the design's strata. Optimism is the "
         "mean of its performance in each, less its performance in the original sample (Harrell et al. 1996)",
-        corrected.method and f"Method: {corrected.method}",
+        corrected.method and f"Estimate and interval: {corrected.method}",
         "It does not cover choices made before the formula was written",
     )

@@ -49,17 +49,12 @@ def _equation(findings: Findings) -> list[Block]:
     if summary.family == "additive":
         score = f" + log(1{score})"
     score += "".join(f" + {offset}" for offset in summary.offsets)
-    if summary.recalibration and summary.family != "probit" and score:
-        # The population's intercept already holds the recalibration's.
-        score = _times(summary.recalibration[1], f"({_without_plus(score)})")
     lacks_intercept = len(terms) == len(findings.coefficients) and intercept is None
     start = (
         "" if lacks_intercept else "intercept" if intercept is None else typeset(significant(intercept, 4))
     )
     link = "probit(risk)" if summary.family == "probit" else "log-odds"
-    equations = [f"{link} = {_without_plus(start + score)}"]
-    if summary.family == "probit" or lacks_intercept:
-        equations += _recalibration(summary)
+    equations = [f"{link} = {(start + score).strip().removeprefix('+').strip()}", *_recalibration(summary)]
     remark = sentences(
         f"An offset enters with a coefficient of 1: {listed(summary.offsets)}" if summary.offsets else None,
         "The population's intercept is unknown, so the equation ranks people but gives no absolute risk"
@@ -73,11 +68,7 @@ def _recalibration(summary: ModelSummary) -> list[str]:
     if summary.recalibration is None:
         return []
     a, b = summary.recalibration
-    return [f"final log-odds = {typeset(significant(a, 4))}{_times(b, 'the log-odds of that risk')}"]
-
-
-def _without_plus(terms: str) -> str:
-    return terms.strip().removeprefix("+").strip()
+    return [f"final log-odds = {typeset(significant(a, 4))}{_times(b, 'log-odds')}"]
 
 
 def _times(value: float, term: str) -> str:

@@ -1,8 +1,9 @@
 """The model within subgroups, and against other models."""
 
+from collections.abc import Callable, Container
 from functools import partial
 
-from ccreport.catalogue import AT_THRESHOLDS, CATALOGUE, DIFFERENCES
+from ccreport.catalogue import AT_THRESHOLDS, CATALOGUE, DIFFERENCES, TESTS
 from ccreport.report.blocks import BLANK, PAGE_WIDTH, Block, Cell, Figure, Paragraph, Section, Table
 from ccreport.report.cells import ESTIMATE, estimate, label, note_of, optional, threshold
 from ccreport.report.plots import forest
@@ -10,10 +11,9 @@ from ccreport.report.sections.discrimination import SHORT_NAMES, THRESHOLDS_CAPT
 from ccreport.report.wording import counted, listed
 from ccreport.result import EVERYONE, Findings, Statistic
 
-_COLUMNS = {
+_MAIN = {
     "n": "People",
     "cases": "Cases",
-    "event_rate": "Event rate",
     "observed_expected": "O/E",
     "calibration_slope": "Slope",
     "auc": "AUC",
@@ -50,31 +50,60 @@ def subgroups(findings: Findings) -> Section:
         Paragraph(caution),
         *_forests(groups, index),
         subgroups_table(findings),
+        further_subgroups_table(findings),
+        _tests_table(groups, index),
         _at_thresholds(groups, index),
     ]
     return Section.of("subgroups", "Subgroups", blocks if groups else [])
 
 
-def subgroups_table(findings: Findings) -> Table:
-    groups, index = _groups(findings), _index(findings)
+def _measured(index: Index, statistics: Container[str]) -> list[Statistic]:
+    """One row for each of these statistics, at each threshold, that some group has a value for."""
+    wanted = {(key, at) for group, key, at in index if group != EVERYONE and key in statistics}
+    found = {(key, at): row for (_, key, at), row in index.items() if row.estimate is not None}
+    return [row for place, row in found.items() if place in wanted]
 
-    def has_values(key: str) -> bool:
-        return any(row.estimate is not None for row in index.values() if row.statistic == key)
 
-    def test(group: str) -> Cell:
-        row = index.get((group, findings.primary_test, None))
-        if row is None or not any((other, row.statistic, None) in index for other in groups[1:]):
-            return BLANK
-        return Cell(row.p_value, "p_value", draws=row.draws, note=note_of(row))
-
-    keys = list(filter(has_values, _COLUMNS))
-    rows = [
-        [Cell(_name(group)), *(estimate(index.get((group, key, None))) for key in keys), test(group)]
-        for group in groups
+def _lines(
+    groups: list[str],
+    index: Index,
+    columns: list[Statistic],
+    cell: Callable[[Statistic | None], Cell] = estimate,
+) -> list[list[Cell]]:
+    return [
+        [Cell(_name(group)), *(cell(index.get((group, c.statistic, c.threshold))) for c in columns)]
+        for group in (groups if columns else [])
     ]
-    headers = ["Subgroup", *(_COLUMNS[key] for key in keys), f"{CATALOGUE[findings.primary_test].label} p"]
-    caption = "People and cases are counted in the sample. Brackets hold 95% intervals."
-    return Table("subgroups", "Performance in each subgroup", headers, rows, caption).without_blank_columns()
+
+
+def subgroups_table(findings: Findings) -> Table:
+    index = _index(findings)
+    columns = _measured(index, _MAIN)
+    return Table(
+        "subgroups",
+        "Performance in each subgroup",
+        ["Subgroup", *(_MAIN[column.statistic] for column in columns)],
+        _lines(_groups(findings), index, columns),
+        "People and cases are counted in the sample. Brackets hold 95% intervals.",
+    )
+
+
+def further_subgroups_table(findings: Findings) -> Table:
+    index = _index(findings)
+    columns = _measured(index, CATALOGUE.keys() - _MAIN - TESTS.keys() - AT_THRESHOLDS.keys())
+    rows = _lines(_groups(findings), index, columns)
+    title, caption = "Further measures in each subgroup", "Brackets hold 95% intervals."
+    return Table("subgroup_measures", title, ["Subgroup", *map(label, columns)], rows, caption)
+
+
+def _tests_table(groups: list[str], index: Index) -> Table:
+    def p_value(row: Statistic | None) -> Cell:
+        return BLANK if row is None else Cell(row.p_value, "p_value", draws=row.draws, note=note_of(row))
+
+    columns = _measured(index, TESTS)
+    rows = _lines(groups, index, columns, p_value)
+    title, caption = "Tests of fit in each subgroup", "The p-values are unadjusted."
+    return Table("subgroup_tests", title, ["Subgroup", *map(label, columns)], rows, caption)
 
 
 def _forests(groups: list[str], index: Index) -> list[Figure]:
@@ -103,7 +132,7 @@ def _forests(groups: list[str], index: Index) -> list[Figure]:
 
 def _at_thresholds(groups: list[str], index: Index) -> Table:
     risks = {risk for group, key, risk in index if group != EVERYONE and key in AT_THRESHOLDS}
-    keys = list(SHORT_NAMES)[:4]
+    keys = list(dict.fromkeys(row.statistic for row in _measured(index, AT_THRESHOLDS)))
     rows = [
         [
             Cell(risk, "share", shown=f"At a threshold of {threshold(risk).text}"),
@@ -111,7 +140,7 @@ def _at_thresholds(groups: list[str], index: Index) -> Table:
             *(estimate(index.get((group, key, risk))) for key in keys),
         ]
         for risk in sorted(risk for risk in risks if risk is not None)
-        for group in groups[1:]
+        for group in (groups[1:] if keys else [])
     ]
     headers = ["Threshold", "Subgroup", *(SHORT_NAMES[key] for key in keys)]
     table = Table(
