@@ -53,7 +53,9 @@ def is_flipped(variant: str, wanted: Alleles, found: Alleles) -> bool:
     both = {wanted.counted, wanted.other, found.counted, found.other} - {None}
     if len(both) > 2:
         opposite = {_COMPLEMENT.get(allele) for allele in (found.counted, found.other) if allele}
-        strand = " They look like the opposite strand." if opposite <= {wanted.counted, wanted.other} else ""
+        own = {wanted.counted, wanted.other} - {None}
+        one_holds_other = opposite <= own or own <= opposite
+        strand = " They look like the opposite strand." if one_holds_other else ""
         raise InputError(
             f"Variant {variant!r} has alleles {_pair(wanted)} in the model but {_pair(found)} in the data."
             f"{strand} Align the data to the model's strand and alleles (plink --flip)."
@@ -81,8 +83,8 @@ def is_flipped(variant: str, wanted: Alleles, found: Alleles) -> bool:
 def refuse_unknown_strand(variants: Iterable[str]) -> NoReturn:
     raise InputError(
         f"The data count another allele than the model at {quoted(variants)}. The alleles are A/T or C/G, so "
-        "this may be the other allele or the other strand, and no other variant shows which. Check the strand, "
-        "then export the data with the model's counted allele (plink --recode A --recode-allele)."
+        "this may be the other allele or the other strand, and no other variant shows which. Check the "
+        "strand, then export the data with the model's counted allele (plink --recode A --recode-allele)."
     )
 
 

@@ -34,7 +34,9 @@ def clean(name: str, stored: Stored, rules: text.Rules) -> Column:
         series = _from_objects(series)
     notes: list[str] = []
     values: Any
-    if isinstance(series.dtype, pd.CategoricalDtype):
+    if stored.packed_text:
+        values = text.interpret(name, series, rules, notes)
+    elif isinstance(series.dtype, pd.CategoricalDtype):
         values = text.declared_category(name, series.array, rules, notes)
     elif types.is_bool_dtype(series.dtype):
         values = series.array.astype("boolean") if series.hasnans else series.to_numpy(dtype=bool)
@@ -43,10 +45,7 @@ def clean(name: str, stored: Stored, rules: text.Rules) -> Column:
     elif types.is_string_dtype(series.dtype):
         values = text.interpret(name, series, rules, notes)
     else:
-        raise InputError(
-            f"Column {name!r} holds dates, times or other values ({series.dtype}) that a model cannot use. "
-            "Turn them into numbers first, such as age in years."
-        )
+        raise text.unusable(name, "complex numbers" if series.dtype.kind == "c" else "dates or times")
     if isinstance(values, np.ndarray) and values.dtype.kind in "fi":
         return _number_column(name, values, stored, rules, notes)
     if isinstance(values, pd.Categorical) and len(values.categories) > MAX_LEVELS:

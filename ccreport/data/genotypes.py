@@ -54,8 +54,8 @@ def code_genotypes(
         if wanted.counted is None:
             if counted and name in counted and found not in (Alleles(), _named(name)):
                 raise InputError(
-                    f"The model does not say which allele of {name!r} it counts, so column {column!r} cannot be "
-                    "matched to it. Give the counts 0, 1 and 2, coded as they were for the model."
+                    f"The model does not say which allele of {name!r} it counts, so column {column!r} "
+                    "cannot be matched to it. Give the counts 0, 1 and 2, coded as they were for the model."
                 )
         elif not np.isnan(dosage).all():
             if found.counted is None and wanted.other is None and found.other != wanted.counted:
@@ -108,7 +108,7 @@ def _dosage(table: Table, frame: pd.DataFrame, name: str) -> tuple[Floats, Allel
         levels = list(series.cat.categories)
         pairs = all(_PAIR.fullmatch(level) or _NO_CALL.fullmatch(level) for level in levels)
         if pairs or (values is None and not any(is_number(level) and level != "00" for level in levels)):
-            return *_from_pairs(name, levels, series.cat.codes.to_numpy(dtype=np.intp)), True
+            return *_from_pairs(name, levels, np.asarray(series.cat.codes, dtype=np.intp)), True
     if values is None:
         values = numbers(frame, name)
     if (outside := np.flatnonzero((values < 0) | (values > 2))).size:
@@ -140,7 +140,7 @@ def _from_pairs(name: str, levels: list[str], positions: Ints) -> tuple[Floats, 
     if len(copies) > 2:
         raise InputError(
             f"Column {name!r} has the alleles {quoted(sorted(copies))}, but a variant must have two. "
-            "Split it into one column of counts for each allele, or declare odd calls with --missing (missing=)."
+            "Split it into one column of counts for each allele, or name odd calls in --missing (missing=)."
         )
     # Where everyone has the same allele, the minor allele is the one that nobody has.
     minor, major = [None, None, *sorted(copies, key=lambda allele: (copies[allele], allele))][-2:]

@@ -21,6 +21,7 @@ class Stored:
 
     values: pd.Series[Any]
     labels: Mapping[Any, str] = field(default_factory=dict)
+    packed_text: bool = False  # Plain text, held as a category only because that is quicker.
 
 
 class Source(ABC):
@@ -50,8 +51,9 @@ class Source(ABC):
 
     def verbatim(self) -> pd.DataFrame:
         """Every column, with no value changed."""
-        columns = self.load(range(len(self.names)))
-        frame = pd.DataFrame(dict(enumerate(column.values for column in columns)), copy=False)
+        loaded = self.load(range(len(self.names)))
+        columns = [column.values.astype("str") if column.packed_text else column.values for column in loaded]
+        frame = pd.DataFrame(dict(enumerate(columns)), copy=False)
         return frame.set_axis(self.names, axis="columns")
 
     def alleles(self, position: int) -> Alleles | None:

@@ -87,6 +87,8 @@ class Table:
                     column = Column(
                         2 - counts, [f"The data count the other allele of {name!r}, and were recoded."]
                     )
+                # Held as a Series, so that copy-on-write shields it from edits to a selection.
+                column.values = pd.Series(column.values, copy=False)
                 self._cleaned[name, merge_case] = column
         return pd.DataFrame({name: self._cleaned[name, merge_case].values for name in wanted}, copy=False)
 

@@ -17,10 +17,15 @@ ALWAYS_MISSING = ("", "NA", "NaN", "nan", "#N/A", "<NA>", ".")
 _MISSING_AMONG_NUMBERS = r"|na|nan|#?n/a|<na>|null|#null!|\\n|\.[a-z_]?"
 _NUMBER = r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)"
 _DECORATED_NUMBER = r"[<>=~$€£'(+-]{0,2} ?[0-9][0-9.,' ]*(?:e[+-]?[0-9]+)? ?[%$€£)*-]?"
-_NUMBER_WITH_UNIT = r"[+-]?[0-9][0-9.,]* ?[a-zµ/]+[23²]?"
+_NUMBER_WITH_UNIT = r"^[+-]?[0-9][0-9.,]* ?([a-zµ/]+[23²]?)$"
+_DATE = r"[0-9]{1,4}[-/. ]?(?:[-/.][0-9]{1,2}[-/.]|[a-z]{3}[-/. ]?)[0-9]{1,4}(?:[ t][0-9:.z+-]+)?"
 _NO_LEVEL = r"[?*_–—-]+|#[a-z/0]+[!?]"  # noqa: RUF001
 MAYBE_THOUSANDS = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 _MOST_CODES = 10  # More different numbers than this make a measurement, not a set of codes.
+_MARK_ADVICE = (
+    "Save numbers without thousands separators, and with one decimal mark. "
+    "To name the mark, use --decimal ',' or --decimal '.' (decimal=)."
+)
 _INVISIBLE = "[\u200b\ufeff]"
 _SPACES = "[\\s\u00a0\u2009\u202f\u3000]+"
 
@@ -85,7 +90,7 @@ def level_order(level: str) -> tuple[object, ...]:
 
 def interpret(name: str, series: pd.Series[Any], rules: Rules, notes: list[str]) -> Any:
     """Numbers if every cell is one, booleans for true and false, and otherwise a category."""
-    positions, distinct = pd.factorize(series)
+    positions, distinct = _distinct(series)
     cells = pd.Series(distinct, dtype="str").str.replace(_INVISIBLE, "", regex=True)
     cells = cells.str.replace(_SPACES, " ", regex=True).str.strip()
     lower = cells.str.lower().str.replace("\u2212", "-")
@@ -117,7 +122,7 @@ def interpret(name: str, series: pd.Series[Any], rules: Rules, notes: list[str])
 def declared_category(name: str, stored: Any, rules: Rules, notes: list[str]) -> pd.Categorical:
     """A frame's or a file's own category, with text for levels, in its own order."""
     levels = [_level_text(level) for level in stored.categories]
-    return _category(name, levels, stored.codes.astype(np.intp), rules, notes, keep_order=True)
+    return _category(name, levels, stored.codes, rules, notes, keep_order=True)
 
 
 def category_as_numbers(name: str, category: pd.Categorical) -> Floats:
@@ -127,6 +132,20 @@ def category_as_numbers(name: str, category: pd.Categorical) -> Floats:
     if np.append(~np.isfinite(parsed), False)[positions].any():
         raise _not_numbers(name, cells, positions, ~np.isfinite(parsed))
     return np.append(parsed, np.nan)[positions]
+
+
+def _distinct(series: pd.Series[Any]) -> tuple[Any, Any]:
+    if not isinstance(series.dtype, pd.CategoricalDtype):
+        return pd.factorize(series)
+    if not _counts(series.cat.codes.to_numpy(), len(series.cat.categories)).all():
+        series = series.cat.remove_unused_categories()
+    return series.cat.codes.to_numpy(), series.cat.categories
+
+
+def _counts(positions: Any, levels: int) -> Ints:
+    if levels > 12:
+        return np.bincount(positions.astype(np.intp) + 1, minlength=levels + 1)[1:]
+    return np.array([np.count_nonzero(positions == level) for level in range(levels)], dtype=np.intp)
 
 
 def _level_text(level: object) -> str:
@@ -161,10 +180,15 @@ def _decimal_mark(name: str, cells: pd.Series[str]) -> str:
     return ","
 
 
+def unusable(name: str, what: str) -> InputError:
+    return InputError(
+        f"Column {name!r} holds {what}, which a model cannot use. Turn them into numbers, such as years."
+    )
+
+
 def ambiguous_mark(name: str, cell: str) -> InputError:
     return InputError(
-        f"Column {name!r} holds {cell!r}, whose mark may set off decimals or thousands. Name the decimal "
-        "mark with --decimal ',' or --decimal '.' (decimal=), and save the file without thousands separators."
+        f"Column {name!r} holds {cell!r}, whose mark may set off decimals or thousands. {_MARK_ADVICE}"
     )
 
 
@@ -174,12 +198,17 @@ def _check_strays(
     """Refuse a column of numbers with some text in it. A few codes and words, as in 0, 1, 2+, are levels."""
     lower = cells.str.lower()
     decorated = words & _matches(lower, _DECORATED_NUMBER)
-    number_like = numeric | decorated | (words & _matches(lower, _NUMBER_WITH_UNIT))
+    number_like = numeric | decorated
+    if (with_unit := words & _matches(lower, _NUMBER_WITH_UNIT)).any():
+        units = lower[with_unit].str.extract(_NUMBER_WITH_UNIT)[0]
+        number_like[units.index[units == units.mode()[0]]] = True
+    if _matches(lower, _DATE).sum() > max(_MOST_CODES, len(cells) / 2):
+        raise unusable(name, "dates")
     measured = number_like.sum() > max(_MOST_CODES, (words & ~number_like).sum())
     fractions = (numeric & _matches(lower, r".*[.,][0-9]*[1-9].*")).sum() > words.sum()
     only_marks = numeric.any() and _matches(lower[words], _NO_LEVEL).all()
-    only_commas = _matches(lower[words], r"[+-]?[0-9.]*,[0-9.,]+").all()
-    if measured or fractions or only_marks or only_commas:
+    other_mark = _matches(lower[words], rf"[+-]?[0-9.]*,[0-9.,]+|{_NUMBER}").all()
+    if measured or fractions or only_marks or other_mark:
         raise _not_numbers(name, cells, positions, words)
     if numeric.sum() > words.sum() and not _matches(lower[words], r".*[0-9].*").all():
         notes.append(
@@ -195,11 +224,10 @@ def _not_numbers(name: str, cells: pd.Series[str], positions: Ints, bad: Bools) 
         advice = "Write percentages as proportions, without the sign: 0.125 for 12.5%."
     elif cell.startswith(("<", ">")):
         advice = "Replace a limit of detection by the number that the analysis should use."
+    elif re.fullmatch(r"\([0-9.,]+\)|[0-9.,]+-", cell):
+        advice = "Write a negative number with a minus sign in front."
     elif re.fullmatch(r"[+-]?[0-9][0-9.,' ]*", cell):
-        advice = (
-            "Name the decimal mark with --decimal ',' or --decimal '.' (decimal=), "
-            "and save the file without thousands separators."
-        )
+        advice = _MARK_ADVICE
     else:
         advice = f"Correct it or, if it means missing, {missing_option(name, cell)}."
     return InputError(
@@ -212,7 +240,7 @@ def _category(
     name: str, cells: list[str], positions: Ints, rules: Rules, notes: list[str], *, keep_order: bool = False
 ) -> pd.Categorical:
     """Levels in use. Spellings that differ only in letter case take the commonest one."""
-    counts = np.bincount(positions + 1, minlength=len(cells) + 1)[1:].tolist()
+    counts = _counts(positions, len(cells)).tolist()
     spellings = [tidy(cell) for cell in cells]
     # In AA, Aa and aa, letter case is the whole meaning.
     mendelian = all(re.fullmatch(r"(?:([a-z])/?\1)*", spelling, re.IGNORECASE) for spelling in spellings)
@@ -229,5 +257,7 @@ def _category(
             f"Column {name!r} spells {quoted(merged)} with different capitals. Each was used as one level."
         )
     code_of = {spelling: code for code, level in enumerate(order) for spelling in levels[level]}
-    codes = np.array([*(code_of.get(spelling, -1) for spelling in spellings), -1])
-    return pd.Categorical.from_codes(codes[positions], pd.Index(order, dtype="str"))
+    codes = np.array(
+        [*(code_of.get(spelling, -1) for spelling in spellings), -1], np.min_scalar_type(-len(order) - 2)
+    )
+    return pd.Categorical.from_codes(codes.take(positions), pd.Index(order, dtype="str"), validate=False)

@@ -6,7 +6,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +18,13 @@ import pyarrow.csv
 
 from ccreport.arrays import Bools
 from ccreport.data import text
+from ccreport.data.formats import bulk, layout
 from ccreport.data.formats.frames import from_arrow
-from ccreport.data.formats.header import SAMPLE_ROWS, find_header, skipped_note
-from ccreport.data.formats.packed import unpack
+from ccreport.data.formats.header import find_header, skipped_note
 from ccreport.data.source import Source, Stored, reading
 from ccreport.errors import InputError
 
 _KIND = "delimited text"
-_SEPARATORS = "\t;,| "
-_SAMPLE_BYTES = 2**16
 
 
 class Delimited(Source):
@@ -35,19 +33,20 @@ class Delimited(Source):
     def __init__(self, path: Path, encoding: str | None = None, decimal: str | None = None) -> None:
         self._label = repr(path.name)
         with reading(path, _KIND):
-            content = _utf8(path, encoding)
-            lines = _first_lines(content, self._label)
-            self._separator = _separator(lines)
+            content = layout.utf8(path, encoding)
+            lines = layout.first_lines(content, self._label)
+            self._separator = layout.find_separator(lines)
             if self._separator == " " and any(re.search(r"^ | [ \r\n]", line) for line in lines):
-                content = pa.py_buffer(_single_spaces(content.to_pybytes()))
-                lines = _first_lines(content, self._label)
-            rows, ends = _split(lines, self._separator)
+                content = pa.py_buffer(layout.single_spaces(content.to_pybytes()))
+                lines = layout.first_lines(content, self._label)
+            rows, ends = layout.split(lines, self._separator)
         header = find_header(rows, self._label)
         self._sample = [row for row in rows[header + 1 :] if any(cell.strip() for cell in row)]
         super().__init__(self._fitted(rows[header]), (path,))
         self.notes += skipped_note(rows, header)
-        self._lines_above = ends[header]
         self._body = content[len("".join(lines[: ends[header]]).encode()) :]
+        as_saved = self._body.size + len(lines[0].encode()) in (path.stat().st_size, path.stat().st_size - 3)
+        self._bulk = as_saved and not encoding and self._body.size >= bulk.SMALLEST_BYTES
         self._block_size = max(2**21, 64 * max(map(len, lines)))
         self.decimal = decimal or self._decimal_mark()
         self._filled: Bools | None = None
@@ -55,6 +54,13 @@ class Delimited(Source):
     def load(self, positions: Sequence[int]) -> list[Stored]:
         for position in positions:
             self._refuse_ambiguous_point(position)
+        if self._bulk and 3 * len(positions) > len(self.names):
+            frame = bulk.read_regular(
+                self.paths[0], self._body, len(self.names), self._separator, self.decimal or "."
+            )
+            if frame is not None:
+                return [Stored(frame.iloc[:, position]) for position in positions]
+            self._bulk = False
         table = self._read(positions, [at for at in positions if not self._looks_numeric(at)])
         return [Stored(from_arrow(table[str(position)])) for position in positions]
 
@@ -130,7 +136,29 @@ class Delimited(Source):
                 table = self._arrow(convert, careful=True)
             if any(pa.types.is_binary(field.type) for field in table.schema):
                 codecs.decode(memoryview(self._body), "utf-8")
+            if (
+                self._has_quotes
+                and bulk.count_byte(self._body, "\n") + (self._body[-1] != ord("\n")) > table.num_rows
+            ):
+                self._refuse_open_quote()
         return table
+
+    @cached_property
+    def _has_quotes(self) -> bool:
+        return bulk.count_byte(self._body, '"') > 0
+
+    def _refuse_open_quote(self) -> None:
+        """Arrow would take the rows after an unclosed quote for the rest of that cell."""
+        lines = io.TextIOWrapper(pa.BufferReader(self._body), "utf-8", "replace", newline="")
+        whole = 0
+        try:
+            for row in csv.reader(lines, delimiter=self._separator, strict=True):
+                whole += bool(row)
+        except csv.Error as error:
+            raise InputError(
+                f"Row {whole + 1:,} of {self._label} has a quotation mark that is not closed at the end of "
+                "its cell. Close it or remove it."
+            ) from error
 
     def _arrow(self, convert: Any, *, careful: bool) -> Any:
         """Parse in parallel or, to skip lines of spaces and to name a ragged row, in one thread."""
@@ -151,7 +179,7 @@ class Delimited(Source):
                 ),
                 pyarrow.csv.ParseOptions(
                     delimiter=self._separator,
-                    newlines_in_values=True,
+                    newlines_in_values=self._has_quotes,  # Slower, so only if needed.
                     invalid_row_handler=on_ragged if careful else None,
                 ),
                 convert,
@@ -165,69 +193,6 @@ class Delimited(Source):
                 f"the data, give every row all its cells, and put quotes round a value that holds "
                 f"{self._separator!r}."
             ) from error
-
-
-def _utf8(path: Path, encoding: str | None) -> Any:
-    if not path.is_file():  # A pipe can be read only once.
-        content = pa.py_buffer(path.read_bytes())
-    elif (unpacked := unpack(path)) is not None:
-        content = pa.py_buffer(unpacked)
-    else:
-        with pa.memory_map(str(path)) as file:
-            content = file.read_buffer()
-    if encoding:
-        content = pa.py_buffer(codecs.decode(content.to_pybytes(), encoding).encode())
-    return content[3:] if content[:3].to_pybytes() == codecs.BOM_UTF8 else content
-
-
-def _first_lines(content: Any, label: str) -> list[str]:
-    size = _SAMPLE_BYTES
-    while True:
-        whole = size >= content.size
-        start = codecs.getincrementaldecoder("utf-8")().decode(content[:size].to_pybytes(), whole)
-        if "\0" in start:
-            raise InputError(
-                f"{label} is not plain text. Give it the suffix of its format or, if it is UTF-16 text, "
-                "read it with --encoding utf-16-le (encoding=)."
-            )
-        lines = io.StringIO(start, newline="").readlines()
-        if whole or len(lines) > SAMPLE_ROWS or (len(lines) > 5 and size > 2**20):
-            return lines if whole else lines[:-1]
-        size *= 4
-
-
-def _split(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
-    """The first rows, and the line on which each ends."""
-    reader = csv.reader(lines, delimiter=separator)
-    rows, ends = [], []
-    for row in islice(reader, SAMPLE_ROWS):
-        rows.append(row)
-        ends.append(reader.line_num)
-    return rows, ends
-
-
-def _separator(lines: list[str]) -> str:
-    """The separator that gives most rows the same number of cells."""
-    if lines and (declared := re.fullmatch(r'"?sep=([\t;,|])"?\s*', lines[0])):
-        return declared[1]
-    agreement = {}
-    for separator in _SEPARATORS:
-        if separator == " " and agreement:
-            break
-        tidied = [" ".join(line.split()) for line in lines] if separator == " " else lines
-        try:
-            widths = [len(row) for row in _split(tidied, separator)[0] if any(row)]
-        except csv.Error:
-            continue
-        for width, count in Counter(widths).most_common(1):
-            if width > 1 and (separator != " " or count > 1):
-                agreement[separator] = count
-    return max(agreement, key=agreement.__getitem__, default=",")
-
-
-def _single_spaces(content: bytes) -> bytes:
-    """Columns aligned with spaces, as PLINK writes them."""
-    return b"\n".join(b" ".join(line.split()) for line in content.splitlines())
 
 
 def _filled_rows(table: Any) -> Bools:

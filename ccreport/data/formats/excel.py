@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from ccreport.data.formats.header import SAMPLE_ROWS, find_header, skipped_note
 from ccreport.data.limits import refuse_oversize
@@ -27,7 +27,7 @@ class Workbook(Source):
             _refuse_oversize(path)
             with CalamineWorkbook.from_path(path) as book:
                 name = _choose_sheet(book, sheet, repr(path.name))
-                rows = book.get_sheet_by_name(name).to_python()
+                rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(preserve_errors=True)
         top = [[_text(cell) for cell in row] for row in rows[:SAMPLE_ROWS]]
         header = find_header(top, f"Sheet {name!r} of {path.name!r}")
         super().__init__([tidy(cell) for cell in top[header]], (path,))
@@ -42,6 +42,7 @@ class Workbook(Source):
         return pd.DataFrame([list(map(_text, row)) for row in self._rows], columns=self.names, dtype="str")
 
     def _column(self, cells: list[Any]) -> "pd.Series[Any]":
+        cells = [cell.value if isinstance(cell, CellError) else cell for cell in cells]
         kinds = {type(cell) for cell in cells if cell not in ALWAYS_MISSING}
         if kinds <= {float, int}:
             return pd.Series([np.nan if isinstance(cell, str) else cell for cell in cells], dtype=np.float64)
@@ -57,6 +58,8 @@ class Workbook(Source):
 
 
 def _text(cell: object) -> str:
+    if isinstance(cell, CellError):
+        return cell.value
     if isinstance(cell, bool):
         return str(cell).upper()
     return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
@@ -69,7 +72,7 @@ def _choose_sheet(book: CalamineWorkbook, sheet: str | int | None, label: str) -
         used = (
             visible
             if len(visible) == 1
-            else [name for name in visible if book.get_sheet_by_name(name).height]
+            else [name for name in visible if book.get_sheet_by_name(name, load_merged_cells=False).height]
         )
         if len(used) > 1:
             raise InputError(f"{label} has the sheets {quoted(used)}. Choose one with --sheet (sheet=).")

@@ -47,11 +47,11 @@ def from_arrow(column: Any) -> "pd.Series[Any]":
     """An Arrow column in pandas, with gaps that do not turn long integers into floats."""
     import pyarrow as pa
 
-    series: pd.Series[Any]
     if pa.types.is_integer(column.type) and column.null_count:
-        series = pd.Series(column, dtype=pd.ArrowDtype(column.type))
-    elif pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
-        series = pd.Series(column.to_numpy(zero_copy_only=False), copy=False)
-    else:
-        series = column.to_pandas(types_mapper={pa.bool_(): pd.BooleanDtype()}.get)
-    return series.rename(None)
+        return pd.Series(pd.arrays.ArrowExtensionArray(column), copy=False)
+    if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
+        return pd.Series(column.to_numpy(zero_copy_only=False), copy=False)
+    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+        return pd.Series(pd.array(column.cast(pa.large_string()), dtype="str"), copy=False)
+    series: pd.Series[Any] = column.to_pandas(types_mapper={pa.bool_(): pd.BooleanDtype()}.get)
+    return series

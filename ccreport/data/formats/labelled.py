@@ -11,6 +11,7 @@ import pyreadstat
 
 from ccreport.data.limits import refuse_oversize
 from ccreport.data.source import Source, Stored, reading
+from ccreport.errors import InputError
 
 _READERS: dict[str, tuple[str, Any]] = {
     ".dta": ("a Stata file", pyreadstat.read_dta),
@@ -26,6 +27,9 @@ class Labelled(Source):
     def __init__(self, path: Path, encoding: str | None = None) -> None:
         self._path, self._encoding = path, encoding
         _, self._about = self._read(metadataonly=True)
+        # A transport file does not count its rows, but it is made of 80-byte records.
+        if self._is(".xpt") and path.stat().st_size % 80:
+            raise InputError(f"{path.name!r} is cut short. Copy it again, as a binary file.")
         super().__init__([name or "" for name in self._about.column_names], (path,))
 
     def load(self, positions: Sequence[int]) -> list[Stored]:

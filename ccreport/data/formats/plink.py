@@ -42,8 +42,8 @@ class Bed(Source):
         self._people, variants = _six_columns(fam), _six_columns(bim)
         if path.stat().st_size != 3 + len(variants) * ((len(self._people) + 3) // 4):
             raise InputError(
-                f"The size of {path.name!r} does not fit the {len(self._people):,} people in {fam.name!r} and "
-                f"the {len(variants):,} variants in {bim.name!r}. Use three files that PLINK wrote together."
+                f"The size of {path.name!r} does not fit the {len(self._people):,} people in {fam.name!r} "
+                f"and the {len(variants):,} variants in {bim.name!r}. Use files that were written together."
             )
         names = variants[1].where(variants[1] != ".", variants[0] + ":" + variants[3])
         self._alleles = list(zip(variants[4].tolist(), variants[5].tolist(), strict=True))

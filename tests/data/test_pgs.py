@@ -1,0 +1,50 @@
+import gzip
+
+import pytest
+
+from ccreport.data import Variant, is_pgs_scoring_file, read_pgs_scoring_file
+from ccreport.errors import InputError
+
+SCORE = """###PGS CATALOG SCORING FILE
+#pgs_id=PGS999999
+#weight_type=log(OR)
+#variants_number=2
+rsID,chr_name,chr_position,effect_allele,other_allele,effect_weight,is_dominant
+rs1,1,100,A,G,0.25,False
+,2,200,T,,-1e-2,
+""".replace(",", "\t")
+
+
+def test_a_scoring_file_is_read(file):
+    path = file(gzip.compress(SCORE.encode()), "score.txt.gz")
+    score = read_pgs_scoring_file(path)
+    assert is_pgs_scoring_file(path)
+    assert (score.name, score.notes) == ("PGS999999", ())
+    assert score.variants == (Variant("rs1", "A", "G", 0.25), Variant("2:200", "T", None, -0.01))
+    assert "taken to be log odds" in read_pgs_scoring_file(file(SCORE.replace("log(OR)", "NR"))).notes[0]
+
+
+def test_other_files_are_not_scoring_files(file, tmp_path):
+    assert not any(map(is_pgs_scoring_file, [file('{"format": 1}'), tmp_path, tmp_path / "absent"]))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("False", "True", "Row 1 .* dominant"),
+        ("is_dominant", "dosage_1_weight", "weight for each genotype"),
+        (
+            "is_dominant\nrs1\t1\t100\tA\tG\t0.25\tFalse",
+            "is_haplotype\nrs1\t1\t100\tA\tG\t0.25\tTRUE",
+            "haplotype",
+        ),
+        ("log(OR)", "OR", "weight_type 'OR'"),
+        ("log(OR)", "log2(OR)", "natural logarithms"),
+        ("number=2", "number=3", "lists 2"),
+        ("\n\t2", "\nrs1\t2", "more than once"),
+        ("0.25", "inf", "effect_weight"),
+    ],
+)
+def test_what_cannot_be_honoured_is_refused_by_name(old, new, message, file):
+    with pytest.raises(InputError, match=message):
+        read_pgs_scoring_file(file(SCORE.replace(old, new)))
