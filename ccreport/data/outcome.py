@@ -55,6 +55,11 @@ def code_outcome(table: Table, name: str, case_value: str | float | bool | None 
             f"{np.argmax(positions == rarest) + 1:,}). Correct it or, if it means missing, "
             f"{missing_option(name, odd)}."
         )
+    if table.is_plink and name == "PHENOTYPE" and labels == ["1"] and (positions < 0).any():
+        raise InputError(
+            "PHENOTYPE holds no 2. In a PLINK file 2 is a case, 1 is a control, and 0 and -9 are missing. "
+            "If it is coded 0 and 1, export it again with plink --1."
+        )
     codes = table.codes(name)
     levels = [
         _Level(label, None if codes is None else number_text(codes[np.argmax(positions == at)]))

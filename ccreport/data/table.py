@@ -150,9 +150,7 @@ class Table:
 
     def _resolve(self, name: str) -> tuple[int, bool]:
         """The position of a column, and whether it counts the other allele than its name asks for."""
-        positions = self._positions.get(name) or [
-            at for column, found in self._positions.items() if tidy(column) == tidy(name) for at in found
-        ]
+        positions = self._positions.get(name) or self._positions.get(tidy(name)) or []
         if len(positions) > 1:
             raise InputError(f"The data have {len(positions)} columns named {name!r}. Rename all but one.")
         if positions:

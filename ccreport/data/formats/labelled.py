@@ -1,6 +1,8 @@
 """Stata, SPSS and SAS files, with their value labels and declared missing values."""
 
 import re
+import subprocess
+import sys
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,6 +28,8 @@ _SAS_NUMBER_FORMAT = r"(|BESTD?|F|Z|D|E|COMMAX?|DOLLARX?|EUROX?|NUMX|PERCENTN?|N
 class Labelled(Source):
     def __init__(self, path: Path, encoding: str | None = None) -> None:
         self._path, self._encoding = path, encoding
+        if self._is(".sav", ".zsav"):
+            _refuse_fatal_header(path)
         _, self._about = self._read(metadataonly=True)
         # A transport file does not count its rows, but it is made of 80-byte records.
         if self._is(".xpt") and path.stat().st_size % 80:
@@ -68,3 +72,12 @@ class Labelled(Source):
         kind, read = _READERS[self._path.suffix.lower()]
         with reading(self._path, kind), warnings.catch_warnings(action="ignore"):
             return read(str(self._path), encoding=self._encoding, **options)
+
+
+def _refuse_fatal_header(path: Path) -> None:
+    """A damaged SPSS header can crash pyreadstat, and the user's session with it, so a child goes first."""
+    code = "import sys, pyreadstat; pyreadstat.read_sav(sys.argv[1], metadataonly=True, output_format='dict')"
+    with reading(path, "an SPSS file"):
+        trial = subprocess.run([sys.executable, "-P", "-c", code, path], capture_output=True, check=False)
+    if trial.returncode not in (0, 1):  # 1 is an ordinary exception, which the real read will report.
+        raise InputError(f"The header of {path.name!r} is damaged. Save the file again from SPSS.")

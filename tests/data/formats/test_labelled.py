@@ -47,3 +47,10 @@ def test_a_file_cut_short_is_not_read_as_fewer_people(suffix, fixtures, file, ev
     whole = (fixtures / f"formats/study.{suffix}").read_bytes()
     with pytest.raises(InputError):
         everything(file(whole[: whole.rindex(b"030") + 2], f"short.{suffix}"))
+
+
+def test_a_header_that_crashes_the_library_is_refused(fixtures, file):
+    content = bytearray((fixtures / "formats/labels.sav").read_bytes())
+    content[276] = 91  # Found by random damage: pyreadstat 1.3.9 ends in a segmentation fault.
+    with pytest.raises(InputError):
+        read(file(content, "damaged.sav"))

@@ -50,3 +50,8 @@ def test_another_counted_allele_is_recoded_only_once_both_are_known(fixtures, fi
     assert_array_equal(
         code_genotypes(both, model, model).dosages["snp1_A"], 2 - read(path).select(["snp1_G"])["snp1_G"]
     )
+
+
+def test_a_phenotype_coded_0_and_1_is_named(file):
+    with pytest.raises(InputError, match="plink --1"):
+        code_outcome(read(file("IID PHENOTYPE\na 0\nb 1\n", "g.raw")), "PHENOTYPE", 1)
