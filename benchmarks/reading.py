@@ -14,7 +14,7 @@ import pandas as pd
 
 from ccreport.data import Data, csv_bytes, read
 
-ROWS, REPEATS = 1_000_000, 5
+ROWS, REPEATS = 1_000_000, 9
 
 
 def study() -> pd.DataFrame:

@@ -93,6 +93,8 @@ def interpret(name: str, series: pd.Series[Any], rules: Rules, notes: list[str])
     positions, distinct = _distinct(series)
     cells = pd.Series(distinct, dtype="str").str.replace(_INVISIBLE, "", regex=True)
     cells = cells.str.replace(_SPACES, " ", regex=True).str.strip()
+    if not rules.typed:  # A parser leaves the quotes on a cell that has a space before them.
+        cells = cells.str.replace('^"([^"]*)"$', r"\1", regex=True)
     lower = cells.str.lower().str.replace("\u2212", "-")
     coded = lower.isin([code.lower() for code in rules.missing]).to_numpy()
     absent = coded | _matches(lower, _MISSING_AMONG_NUMBERS)

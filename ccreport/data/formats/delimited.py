@@ -71,7 +71,7 @@ class Delimited(Source):
 
     def _fitted(self, names: list[str]) -> list[str]:
         """The header, at the width of the rows where they differ for a known reason."""
-        names = [text.tidy(name) for name in names]
+        names = [re.sub('^"([^"]*)"$', r"\1", text.tidy(name)) for name in names]
         width = Counter(map(len, self._sample)).most_common(1)[0][0] if self._sample else len(names)
         if not any(names[width:]) and not any(
             cell.strip() for row in self._sample for cell in row[len(names) :]

@@ -22,6 +22,7 @@ SAME = {
     "comments": "# made by a, b, c\n# second\n" + CLEAN,
     "empty rows": CLEAN.replace("\n0,,", "\n\n,,\n  \n , ,\n0,,") + ",,\n",
     "stray spaces": CLEAN.replace(",", " , ").replace("east\n0", "east\u00a0\n0"),
+    "space before quotes": CLEAN.replace(",site", ', "site"').replace("30,east", '30, "east"'),
     "letter case": CLEAN.replace("30,east", "30,EAST"),
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "trailing separator below the header": CLEAN.replace("\n", ",\n").replace("site,", "site"),
