@@ -60,8 +60,8 @@ def read_stored(path: Path, layout: type[Stored], what: str, newest_format: int)
         found = msgspec.json.decode(text, type=_Versioned).format
         if not 1 <= found <= newest_format:
             raise InputError(
-                f"The {what} {path.name!r} has format {found}, and this ccreport reads up to {newest_format}. "
-                "Upgrade ccreport."
+                f"The {what} {path.name!r} has format {found}, and this ccreport reads up to {newest_format}."
+                " Upgrade ccreport."
             )
         return msgspec.json.decode(text, type=layout)
     except OSError as error:

@@ -38,7 +38,8 @@ def logit(risk: ArrayLike) -> Floats:
 def binomial_variance(log_odds: Floats) -> Floats:
     """p (1 - p), accurate when p is near 1 too."""
     odds = np.exp(-np.abs(log_odds))
-    return odds / (1 + odds) ** 2
+    variance: Floats = odds / (1 + odds) ** 2
+    return variance
 
 
 def log_likelihoods(outcome: Floats, log_odds: Floats) -> Floats:

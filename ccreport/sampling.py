@@ -73,7 +73,7 @@ class Sampling:
     def variance_from_sums(self, sums: Floats, squares: Floats) -> Floats:
         """The same from each cell's sum and sum of squares, along the last axis."""
         variance = squares @ self._inflation + (sums @ self._between * sums).sum(axis=-1)
-        return np.maximum(variance, 0.0)
+        return np.asarray(np.maximum(variance, 0.0))
 
     def kernel(self, influence: Floats) -> Floats:
         """K u, such that the covariance of the sums of any z and of `influence` is z'K u."""

@@ -122,8 +122,8 @@ def enrol(
     """
     outcome, source = supplied.outcome, supplied.source_rows
     reasons = {f"missing {supplied.response.label}": np.isnan(outcome)}
-    for reason, rows in gaps(frame, required).items():
-        reasons[reason] = rows if source is None else rows[source]
+    for reason, missing in gaps(frame, required).items():
+        reasons[reason] = missing if source is None else missing[source]
     keep, dropped = account(outcome, reasons)
     if exclude is not None:
         keep, dropped = account(outcome, reasons | exclude(keep))

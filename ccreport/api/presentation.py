@@ -38,7 +38,8 @@ def _data_uri(path: Path) -> str:
             )
         with Image.open(path, formats=["PNG", "JPEG"]) as image:
             image.load()
-            return f"data:image/{'png' if image.format == 'PNG' else 'jpeg'};base64,{base64.b64encode(path.read_bytes()).decode()}"
+            kind = "png" if image.format == "PNG" else "jpeg"
+        return f"data:image/{kind};base64,{base64.b64encode(path.read_bytes()).decode()}"
     except (OSError, Image.DecompressionBombError):
         raise InputError(
             f"The logo {path.name!r} cannot be read as an image. Give a PNG or JPEG file."

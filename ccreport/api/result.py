@@ -57,7 +57,8 @@ class Result(Findings, frozen=True, kw_only=True):
             rows = [row for row in rows if getattr(row, name) == wanted]
             if not rows:
                 raise MissingStatistic(
-                    f"For {statistic!r}, {name} must be one of {options}: result.get({statistic!r}, {name}=...)."
+                    f"For {statistic!r}, {name} must be one of {options}: result.get({statistic!r},"
+                    f" {name}=...)."
                 )
         return rows[0]
 
@@ -81,7 +82,7 @@ class Result(Findings, frozen=True, kw_only=True):
     ) -> None:
         """Write each path in the format of its suffix: .pdf, .html, .json or .csv.
 
-        `logo` is a PNG or JPEG file. A file in the folder `templates` replaces the report's template of the same name.
+        `logo` is a PNG or JPEG file. Files in the folder `templates` replace the report's own, by name.
         """
         files = check_outputs(paths, templates)
         for file in files:

@@ -18,7 +18,7 @@ from ccreport.models.fitting import Specification
 from ccreport.models.risk_model import RiskModel
 from ccreport.models.scoring import response_for
 from ccreport.stats.directions import Grid
-from ccreport.stats.fit_tests import PValues, Settings
+from ccreport.stats.fit_tests import PValues
 from ccreport.study import CaseValue, Response, read_outcomes
 from ccreport.validation import Options, cbrm, findings_of, prepare
 from ccreport.validation.options import names_in
@@ -217,11 +217,12 @@ def cbrm_table(
         case_value=case_value,
         counts=counts,
     )
-    Settings(draws=draws, seed=seed), Settings(draws=bootstrap or None)
+    if isinstance(families, str) or not families:
+        raise InputError("`families` takes a list, such as ['multiplicative', 'additive'].")
     found = cbrm.variants(
         specification,
         read(data),
-        [families] if isinstance(families, str) else families,
+        families,
         draws,
         bootstrap,
         seed,
@@ -276,7 +277,8 @@ def _from_sample_scale(
         raise InputError(f"risk_scale must be 'population' or 'sample', not {risk_scale!r}.")
     if not isinstance(column, str) or new_data is None:
         raise InputError(
-            "The sample scale is for a column of risks. A model knows its own scale, and is never corrected twice."
+            "The sample scale is for a column of risks. A model knows its own scale, and is never corrected"
+            " twice."
         )
     table, response, design = new_data
     if not isinstance(design, CaseControl):

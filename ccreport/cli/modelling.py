@@ -93,7 +93,7 @@ def predict(
     for note in risks.attrs["notes"]:
         warn(f"Note: {note}")
     if output is None:
-        click.get_binary_stream("stdout").write(content)
+        click.echo(content, nl=False)
         return
     write_files({output: content})
     without, outside = int(risks["risk"].isna().sum()), int(risks["outside_range"].sum())

@@ -148,8 +148,8 @@ def fitting_options(given: Given, table: "Table") -> Given:
 def design_from(given: Given) -> "Design":
     if (declared := optional_design_from(given)) is None:
         raise InputError(
-            "Say how the sample was drawn: --cohort, --case-fraction S1 --control-fraction S0, --prevalence P, "
-            "--case-control (neither known), --weights COL or --inclusion-probabilities COL."
+            "Say how the sample was drawn: --cohort, --case-fraction S1 --control-fraction S0, --prevalence"
+            " P, --case-control (neither known), --weights COL or --inclusion-probabilities COL."
         )
     return declared
 

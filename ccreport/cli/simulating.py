@@ -40,7 +40,10 @@ from ccreport.errors import InputError
 @click.option(
     "--departure",
     metavar="KIND=SIZE",
-    help="How the truth differs from your model, such as flat_top=0.05, flat_bottom=0.1, flat_both=0.05, slope=0.8, top_shift=0.6 or shift=0.2.",
+    help=(
+        "How the truth differs from your model, such as flat_top=0.05, flat_bottom=0.1, flat_both=0.05,"
+        " slope=0.8, top_shift=0.6 or shift=0.2."
+    ),
 )
 @click.option("--true-risk", metavar="COL", help="Instead, the population's column of true risks.")
 @click.option("--case-share", metavar="SHARE", help="The share of cases in each sample; 0.5 by default.")

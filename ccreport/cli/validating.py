@@ -139,7 +139,7 @@ def validate(
     )
     document = document_with(Document(), **options.take(given, "title", "paper", "logo"))
     fitting, coding = options.fitting_options(given, table), options.take(given, "case_value", "counts")
-    settings = _settings(given, table) | {
+    settings: options.Given = _settings(given, table) | {
         "compare": _comparators(given, table, design, coding),
         "r_check": not no_r_check,
     }

@@ -21,8 +21,9 @@ COHORTS = {"A": (2_600, 3_300), "B": (2_200, 2_900), "C": (1_835, 2_425), "D": (
 COMPLETE_SHARES = 0.52, 0.47
 """Of cases and of controls."""
 NOTICE = (
-    "These data are simulated: 19 independent SNPs whose odds ratios multiply, in four cohorts with a prevalence of "
-    "5%, and calls missing at random. They have the size of the study in Song et al. (2015), and nothing else of it."
+    "These data are simulated: 19 independent SNPs whose odds ratios multiply, in four cohorts with a"
+    " prevalence of 5%, and calls missing at random. They have the size of the study in Song et al. (2015),"
+    " and nothing else of it."
 )
 DESIGN = CaseControl(
     prevalence=dict.fromkeys(COHORTS, PREVALENCE),

@@ -19,8 +19,9 @@ FORMULA = "relapse ~ histology + stage + age"
 SEED = 0
 SHARE_OF_CASES, SHARE_OF_CONTROLS = 0.9, 0.25
 CREDIT = (
-    "The data are from the National Wilms Tumor Study (Breslow and Chatterjee, Applied Statistics 48:457, 1999), "
-    "as nwtco in R's survival package (LGPL 2 or later). The outcome is any recorded relapse, which ignores censoring."
+    "The data are from the National Wilms Tumor Study (Breslow and Chatterjee, Applied Statistics 48:457,"
+    " 1999), as nwtco in R's survival package (LGPL 2 or later). The outcome is any recorded relapse, which"
+    " ignores censoring."
 )
 
 
@@ -58,7 +59,10 @@ def truth_exhibit(model: RiskModel, development: pd.DataFrame) -> Exhibit:
         key="whole_cohorts",
         section="summary",
         title="The correction, checked against the whole cohorts",
-        caption="Mean predicted risk among all the children in each trial, without and with the intercept correction.",
+        caption=(
+            "Mean predicted risk among all the children in each trial, without and with the intercept"
+            " correction."
+        ),
         columns=[
             Column("Cohort", "text"),
             Column("Children", "count"),

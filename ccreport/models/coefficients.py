@@ -5,6 +5,7 @@ import textwrap
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ccreport.estimate import normal
 from ccreport.formatting import interval, number, p_value, printable
@@ -13,7 +14,7 @@ from ccreport.models.updating import population_intercept
 
 
 def coefficient_rows(model: ModelFile) -> list[dict[str, Any]]:
-    """Those of the fit to the sample, or for a published model its own. The keys are `result.Coefficient`'s."""
+    """Those of the fit to the sample, or a published model's own, with the keys of `result.Coefficient`."""
     estimates, errors = model.coefficients, None
     if model.development is not None:
         estimates, errors = model.development.estimates, model.development.std_errors
@@ -42,15 +43,18 @@ def describe_model(model: ModelFile) -> str:
             printable(row["term"]),
             number(row["estimate"], "score"),
             number(row["std_error"], "score"),
-            ""
-            if row["odds_ratio"] is None
-            else interval(row["odds_ratio"], row["odds_ratio_lower"], row["odds_ratio_upper"], "score"),
+            (
+                ""
+                if row["odds_ratio"] is None
+                else interval(row["odds_ratio"], row["odds_ratio_lower"], row["odds_ratio_upper"], "score")
+            ),
             p_value(row["p_value"]),
         ]
         for row in coefficient_rows(model)
     ]
-    first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
-    lines = ["  ".join([term.ljust(first), *map(str.rjust, cells, widths)]) for term, *cells in table]
+    shown = (
+        pd.DataFrame(table[1:], columns=table[0]).set_index("Term").rename_axis(index=None, columns="Term")
+    )
     intercept = population_intercept(model)
     closing = (
         []
@@ -64,4 +68,4 @@ def describe_model(model: ModelFile) -> str:
     def wrapped(paragraphs: list[str]) -> list[str]:
         return [textwrap.fill(printable(paragraph), 100, subsequent_indent="  ") for paragraph in paragraphs]
 
-    return "\n".join([*wrapped(opening), "", *lines, "", *wrapped(closing)]).rstrip()
+    return "\n".join([*wrapped(opening), "", shown.to_string(), "", *wrapped(closing)]).rstrip()

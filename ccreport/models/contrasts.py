@@ -1,4 +1,4 @@
-"""Risks of profiles, averaged over the population in whatever the profile leaves open, and their contrasts."""
+"""Risks of profiles and their contrasts, averaged over the population in whatever a profile leaves open."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -69,7 +69,8 @@ class Standardiser:
             encoding = self.model.equation.encoding
             if encoding is None or variable not in encoding.ranges:
                 raise InputError(
-                    f"The model has no range of numbers for {variable!r}. Give the values, or contrast its levels."
+                    f"The model has no range of numbers for {variable!r}. Give the values, or contrast its"
+                    " levels."
                 )
             values = self._spread(variable, *encoding.ranges[variable])
         averages = {value: self._average({**at, variable: value}) for value in values}
@@ -91,7 +92,8 @@ class Standardiser:
         for name in names:
             if name not in variables:
                 raise InputError(
-                    f"The model has no variable {name!r}: it reads {quoted(variables)}.{did_you_mean(name, variables)}"
+                    f"The model has no variable {name!r}: it reads"
+                    f" {quoted(variables)}.{did_you_mean(name, variables)}"
                 )
 
     def _average(self, profile: Profile) -> _Average:
@@ -105,7 +107,8 @@ class Standardiser:
         if open_variables := [name for name in equation.variables if name not in profile]:
             if self.people is None:
                 raise InputError(
-                    f"The profile leaves out {quoted(open_variables)}. Set those too, or give a population to average over."
+                    f"The profile leaves out {quoted(open_variables)}. Set those too, or give a population to"
+                    " average over."
                 )
             population = self.people.population
             fixed = frame.take(np.zeros(len(population.weights), dtype=np.intp)).reset_index(drop=True)

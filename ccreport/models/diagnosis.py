@@ -7,7 +7,7 @@ import numpy as np
 from ccreport.arrays import Bools, Floats
 from ccreport.errors import InputError, quoted
 from ccreport.models.equation import INTERCEPT
-from ccreport.models.solver import row_blocks
+from ccreport.models.solver import row_blocks, triangular_factor
 
 _ROWS_AT_A_TIME = 400
 
@@ -24,17 +24,15 @@ def refuse_collinearity(matrix: Floats, names: Sequence[str]) -> None:
             f"The model is collinear: {quoted(empty)} is zero for everyone used. Remove the term, or merge "
             "the levels that nobody has."
         )
-    triangle = np.zeros((0, columns))
-    for block in row_blocks(rows, columns):
-        triangle = np.linalg.qr(np.vstack([triangle, matrix[block] / lengths]), mode="r")
+    triangle = triangular_factor(matrix[block] / lengths for block in row_blocks(rows, columns))
     dependent = np.flatnonzero(np.abs(triangle.diagonal()) < 1e-8)
     if not len(dependent):
         return
-    last = dependent[0]
+    last = int(dependent[0])
     shares = np.linalg.solve(triangle[:last, :last], triangle[:last, last])
-    others = [names[column] for column in np.flatnonzero(np.abs(shares) > 1e-6)]
+    others = [names[column] for column in np.flatnonzero(np.abs(shares) > 1e-6).tolist()]
     how = "is the same for everyone used" if others == [INTERCEPT] else f"is determined by {quoted(others)}"
-    more = f" So are {len(dependent) - 1} later columns, perhaps." if len(dependent) > 1 else ""
+    more = f" Up to {len(dependent) - 1} later columns have the same fault." if len(dependent) > 1 else ""
     raise InputError(
         f"The model is collinear: {names[last]!r} {how}, so its effect cannot be estimated. "
         f"Remove it from the formula.{more}"
@@ -54,7 +52,7 @@ def refuse_separation(matrix: Floats, outcome: Floats, names: Sequence[str]) -> 
         found[0] &= not has_intercept
         if not found.any():
             break
-        guilty += [names[column] for column in np.flatnonzero(found)]
+        guilty += [names[column] for column in np.flatnonzero(found).tolist()]
         allowed &= ~found
     if guilty:
         raise InputError(

@@ -97,7 +97,8 @@ class Genotyped(Predictor):
 
     def log_odds(self, coefficients: Floats) -> Floats:
         _, mean = self._odds_ratios(coefficients)
-        return super().log_odds(coefficients) + self.calls.missing @ (2 * np.log(mean))
+        log_odds: Floats = super().log_odds(coefficients) + self.calls.missing @ (2 * np.log(mean))
+        return log_odds
 
     def jacobian(self, coefficients: Floats, rows: Rows = EVERY_ROW) -> Floats:
         ratio, mean = self._odds_ratios(coefficients)
@@ -112,7 +113,8 @@ class Genotyped(Predictor):
 
     def frequency_derivative(self, coefficients: Floats) -> Floats:
         ratio, mean = self._odds_ratios(coefficients)
-        return self.calls.missing * (2 * (ratio - 1) / mean)
+        derivative: Floats = self.calls.missing * (2 * (ratio - 1) / mean)
+        return derivative
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -57,7 +57,8 @@ class Specification:
             raise InputError("Heterogeneous effects need `cohorts` (--cohorts): the column that names them.")
         if self.complete_cases and not self.genotypes:
             raise InputError(
-                "The complete-case option is for `genotypes`. Rows that lack anything else are always left out."
+                "The complete-case option is for `genotypes`. Rows that lack anything else are always left"
+                " out."
             )
 
 
@@ -162,9 +163,9 @@ def _cautions(
     rarer, effects = min(study.cases, study.controls), len(equation.terms) - 1
     if rarer < EVENTS_PER_COEFFICIENT * effects:
         notes.append(
-            f"The model has {effects:,} coefficients besides the intercept, for {rarer:,} "
-            f"{'cases' if rarer == study.cases else 'controls'}. With fewer than {EVENTS_PER_COEFFICIENT} for each, "
-            "it is likely to be overfitted, and its most extreme risks too extreme."
+            f"The model has {effects:,} coefficients besides the intercept, for {rarer:,}"
+            f" {'cases' if rarer == study.cases else 'controls'}. With fewer than {EVENTS_PER_COEFFICIENT}"
+            " for each, it is likely to be overfitted, and its most extreme risks too extreme."
         )
     if specification.firth:
         notes.append(
@@ -181,9 +182,9 @@ def _cautions(
         and not study.design.columns
     ):
         notes.append(
-            f"Every cohort of {equation.cohorts.column!r} is taken to have sampled its cases and controls at the "
-            "same rates. If not, their risks are wrong (though the odds ratios and tests are not): declare "
-            "the cohorts as strata, each with its own fractions or prevalence."
+            f"Every cohort of {equation.cohorts.column!r} is taken to have sampled its cases and controls at"
+            " the same rates. If not, their risks are wrong (though the odds ratios and tests are not):"
+            " declare the cohorts as strata, each with its own fractions or prevalence."
         )
     dropped = {entry.reason for entry in study.dropped}
     if not specification.complete_cases and (
@@ -215,9 +216,9 @@ def _model_file(
                     1 / sampling.weights[int(np.argmax(sampling.cells == cell))] for cell in (0, 1)
                 )
                 corrections.append(
-                    f"The fit used {percent(cases)} of the population's cases and {percent(controls)} of its "
-                    f"controls, which multiplies the odds by {number(np.exp(shift), 'score')}. The log of that, "
-                    f"{number(shift, 'index')}, was subtracted from the intercept."
+                    f"The fit used {percent(cases)} of the population's cases and {percent(controls)} of its"
+                    f" controls, which multiplies the odds by {number(np.exp(shift), 'score')}. The log of"
+                    f" that, {number(shift, 'index')}, was subtracted from the intercept."
                 )
         else:
             corrections.append(
@@ -234,9 +235,9 @@ def _model_file(
         firth=specification.firth,
         weighted=sampling.general_weights,
         estimates=estimates.tolist(),
-        std_errors=None
-        if in_sample.covariance is None
-        else np.sqrt(in_sample.covariance.diagonal()).tolist(),
+        std_errors=(
+            None if in_sample.covariance is None else np.sqrt(in_sample.covariance.diagonal()).tolist()
+        ),
         signature=signature(estimation.predictor, estimates.tolist(), study),
     )
     return ModelFile(

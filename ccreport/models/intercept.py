@@ -60,7 +60,7 @@ class Population:
 
     @property
     def shares(self) -> Floats:
-        return self.weights / self.weights.sum()
+        return self.weights / float(self.weights.sum())
 
 
 def calibrated(

@@ -81,15 +81,15 @@ def assumption_notes(frame: pd.DataFrame, names: Sequence[str], outcome: Floats)
     ]
     if out_of_balance:
         notes.append(
-            f"Controls depart from Hardy-Weinberg equilibrium at {quoted(out_of_balance)}, which the handling "
-            "of missing calls assumes. Check their genotyping, and compare with the complete cases."
+            f"Controls depart from Hardy-Weinberg equilibrium at {quoted(out_of_balance)}, which the handling"
+            " of missing calls assumes. Check their genotyping, and compare with the complete cases."
         )
     if linked := _linked_pairs(controls, gaps):
         first, second, squared = linked[0]
         notes.append(
-            f"{len(linked):,} pairs of variants are correlated among controls (most of all {names[first]!r} and "
-            f"{names[second]!r}, r-squared {squared:.2f}), but the handling of missing calls assumes that they "
-            "are independent. Keep one variant of each pair, or use the complete cases."
+            f"{len(linked):,} pairs of variants are correlated among controls (most of all {names[first]!r}"
+            f" and {names[second]!r}, r-squared {squared:.2f}), but the handling of missing calls assumes"
+            " that they are independent. Keep one variant of each pair, or use the complete cases."
         )
     notes.append(
         f"{int(incomplete @ outcome):,} cases and {int(incomplete @ (1 - outcome)):,} controls lack some "

@@ -41,8 +41,8 @@ def of_coefficients(
     }
     if len(given) != len(coefficients) or INTERCEPT not in given:
         raise InputError(
-            f"The coefficients need exactly one intercept, named {INTERCEPT!r}. If it was not published, give 0 "
-            "with design=CaseControl(), and then calibrate the model."
+            f"The coefficients need exactly one intercept, named {INTERCEPT!r}. If it was not published, give"
+            " 0 with design=CaseControl(), and then calibrate the model."
         )
     if bad := [
         name for name, value in given.items() if not isinstance(value, Real) or not math.isfinite(value)
@@ -89,14 +89,15 @@ def of_statsmodels(result: Any) -> tuple[ModelFile, Floats]:
     weights = [getattr(inner, name, None) for name in ("freq_weights", "var_weights", "n_trials")]
     if np.ndim(inner.data.orig_endog) > 1 and np.shape(inner.data.orig_endog)[1] > 1:
         raise InputError(
-            "statsmodels made two columns of this outcome, and models the first: for yes/no or True/False that "
-            "reverses every sign. Code the outcome as 0 and 1, and fit it again."
+            "statsmodels made two columns of this outcome, and models the first: for yes/no or True/False"
+            " that reverses every sign. Code the outcome as 0 and 1, and fit it again."
         )
     if any(np.any(np.not_equal(given, 1)) for given in weights if given is not None) or np.any(
         getattr(inner, "offset", None)
     ):
         raise InputError(
-            "A statsmodels fit with weights, counts or an offset cannot be converted. Fit it with ccreport.fit."
+            "A statsmodels fit with weights, counts or an offset cannot be converted. Fit it with"
+            " ccreport.fit."
         )
     if not np.isin(outcome, (0, 1)).all():
         raise InputError(
@@ -107,7 +108,8 @@ def of_statsmodels(result: Any) -> tuple[ModelFile, Floats]:
         or np.linalg.matrix_rank(inner.exog) < inner.exog.shape[1]
     ):
         raise InputError(
-            "This statsmodels fit did not converge, or is collinear. Fit it with ccreport.fit, which names the cause."
+            "This statsmodels fit did not converge, or is collinear. Fit it with ccreport.fit, which names"
+            " the cause."
         )
     names, levels = _r_names(inner)
     model = of_coefficients(
@@ -141,8 +143,9 @@ def on_population_scale(model: ModelFile, design: Design, case_share: float | No
             "With a prevalence, give `case_share` too: the share of cases in the model's own sample."
         )
     step = (
-        f"The model was fitted to {design.describe()}, which multiplies the odds by {number(math.exp(shift), 'score')}. "
-        f"The log of that, {number(shift, 'index')}, was subtracted from the intercept."
+        f"The model was fitted to {design.describe()}, which multiplies the odds by"
+        f" {number(math.exp(shift), 'score')}. The log of that, {number(shift, 'index')}, was subtracted from"
+        " the intercept."
     )
     coefficients = [model.coefficients[0] - shift, *model.coefficients[1:]]
     return replace(model, coefficients=coefficients, prevalence=prevalence, corrections=[step])
@@ -161,7 +164,8 @@ def _checked_covariance(covariance: ArrayLike, names: list[str]) -> Floats:
         or np.linalg.eigvalsh(matrix)[0] < -1e-8 * np.abs(matrix).max()
     ):
         raise InputError(
-            f"The covariance must be a {len(names)} x {len(names)} covariance matrix, in the coefficients' order."
+            f"The covariance must be a {len(names)} x {len(names)} covariance matrix, in the coefficients'"
+            " order."
         )
     return matrix
 
@@ -200,7 +204,8 @@ def _r_names(inner: Any) -> tuple[list[str], dict[str, list[str]]]:
         reference = [label for label in seen if label not in others]
         if len(reference) != 1:
             raise InputError(
-                f"The reference level of {column!r} is unclear in this statsmodels fit. Fit it with ccreport.fit."
+                f"The reference level of {column!r} is unclear in this statsmodels fit. Fit it with"
+                " ccreport.fit."
             )
         others[:0] = reference
     return names, levels

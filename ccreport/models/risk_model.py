@@ -177,7 +177,7 @@ class RiskModel:
         case_value: CaseValue = None,
         counts: str | None = None,
     ) -> Self:
-        """A new model, with the intercept (and, if `slope`, the calibration slope) refitted to new outcomes."""
+        """A new model, with the intercept, and if `slope` the calibration slope, refitted to these data."""
         table = read(data)
         response = scoring.response_for(self.stored, table, outcome, case_value, counts)
         scored = scoring.score_study(self.stored, read_outcomes(table, response), require_design(design))

@@ -151,8 +151,9 @@ def predict(model: ModelFile, table: Table, *, extrapolate: bool, offset: bool) 
 def require_absolute(model: ModelFile) -> None:
     if not model.absolute:
         raise InputError(
-            "This model gives no absolute risk: nothing says how common the outcome is in the population. Fit it "
-            "with the sampling fractions or the prevalence, or calibrate it (model.calibrate, ccreport calibrate)."
+            "This model gives no absolute risk: nothing says how common the outcome is in the population. Fit"
+            " it with the sampling fractions or the prevalence, or calibrate it (model.calibrate, ccreport"
+            " calibrate)."
         )
 
 

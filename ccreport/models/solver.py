@@ -1,6 +1,6 @@
 """The one solver: damped Fisher scoring for any family, over blocks of rows that fit in cache."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -67,12 +67,14 @@ def solve(
             score = _nearest_feasible(score, constraints, root, slack)
         previous = log_odds
         coefficients, log_odds, change = problem.advance(coefficients, log_odds, root @ score)
-        converged = change < tolerance * max(
-            1.0, float(np.abs(previous).max()) / 10 if change < 1e-2 else 1.0
+        converged = bool(
+            change < tolerance * max(1.0, float(np.abs(previous).max()) / 10 if change < 1e-2 else 1.0)
         )
         if constraints is not None:
             # Odds that creep towards their floor keep changing on the log scale, to no effect.
-            converged = converged or (score @ score < 1e-9 and _at_floor(constraints, coefficients).size > 0)
+            converged = converged or bool(
+                score @ score < 1e-9 and _at_floor(constraints, coefficients).size > 0
+            )
         if converged and constraints is None:
             return Solution(coefficients, log_odds, root, np.zeros(0, dtype=np.intp))
         if converged and constraints is not None:
@@ -136,6 +138,14 @@ def row_blocks(rows: int, columns: int) -> Iterator[slice]:
     return (slice(first, first + size) for first in range(0, rows, size))
 
 
+def triangular_factor(blocks: Iterable[Floats]) -> Floats:
+    """R of the QR decomposition of these blocks of rows, stacked."""
+    triangles: list[Floats] = []
+    for block in blocks:
+        triangles = [np.asarray(np.linalg.qr(np.vstack([*triangles, block]), mode="r"))]
+    return triangles[0]
+
+
 @dataclass(frozen=True)
 class _Problem:
     predictor: Predictor
@@ -194,14 +204,11 @@ class _Problem:
             root: Floats = vectors / np.sqrt(values) / scale[:, None]
             return root
         # Squaring J has lost too many digits, as with a calendar year and its square: decompose J itself.
-        triangle = np.zeros((0, len(scale)))
-        for _, _, scaled in self._blocks(coefficients, log_odds):
-            triangle = np.linalg.qr(np.vstack([triangle, scaled / scale]), mode="r")
+        triangle = triangular_factor(scaled / scale for _, _, scaled in self._blocks(coefficients, log_odds))
         _, values, transposed = np.linalg.svd(triangle)
         if len(values) < len(scale) or values[-1] < _SINGULAR:
             raise NoSolution("The information matrix is singular.")
-        root = transposed.T / values / scale[:, None]
-        return root
+        return np.asarray(transposed.T / values / scale[:, None])
 
     def _objective(self, coefficients: Floats, log_odds: Floats) -> float:
         terms = log_likelihoods(self.outcome, log_odds)

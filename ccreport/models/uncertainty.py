@@ -28,7 +28,7 @@ class Estimated:
     """The equations on the fitting data that gave them."""
 
     def covariance_with(self, kernel: Floats) -> Floats:
-        """Their covariance with sums of other influences of the same rows, given `Sampling.kernel` of those."""
+        """Their covariance with other influences of the same rows, given `Sampling.kernel` of those."""
         total = np.zeros((len(self.coefficients), kernel.shape[1]))
         for source in self.sources:
             total += source.effect @ (source.instruments.T @ (kernel * source.residual[:, None]))

@@ -42,8 +42,8 @@ def reference_people(model: ModelFile, table: Table, weights: str | None) -> Peo
     frame = model.equation.read(table).frame
     for reason, rows in gaps(frame, model.equation.required).items():
         raise InputError(
-            f"The reference population has {rows.sum():,} rows with {reason} (first: row {rows.argmax() + 1}). "
-            "Impute them, or remove them if the rest still represent the population."
+            f"The reference population has {rows.sum():,} rows with {reason} (first: row"
+            f" {rows.argmax() + 1}). Impute them, or remove them if the rest still represent the population."
         )
     shares = np.ones(len(frame))
     if weights is not None:
@@ -100,7 +100,8 @@ def recalibrate(
     if estimated.covariance is None:
         estimated = Estimated(estimated.coefficients, np.zeros((size, size)))
         notes.append(
-            "Intervals for risks carry the uncertainty of the recalibration alone: the original model gave none."
+            "Intervals for risks carry the uncertainty of the recalibration alone: the original model gave"
+            " none."
         )
     certain = np.isinf(scored.log_odds)
     if (expit(scored.log_odds[certain]) != outcome[certain]).any():
@@ -120,7 +121,8 @@ def recalibrate(
     coefficients[free] += change
     if coefficients[-1] <= 0:
         raise InputError(
-            "The calibration slope is not positive: the model ranks these people backwards. Check the case value."
+            "The calibration slope is not positive: the model ranks these people backwards. Check the case"
+            " value."
         )
     log_odds = predictor.log_odds(coefficients)
     estimated = estimated.solved_again(
@@ -134,8 +136,9 @@ def recalibrate(
         same_rows=False,
     )
     step = (
-        f"The {'intercept and slope were' if slope else 'intercept was'} refitted to {study.describe()}: the log-odds "
-        f"are now {number(coefficients[-2], 'index')} + {number(coefficients[-1], 'index')} x those of the equation."
+        f"The {'intercept and slope were' if slope else 'intercept was'} refitted to {study.describe()}: the"
+        f" log-odds are now {number(coefficients[-2], 'index')} + {number(coefficients[-1], 'index')} x those"
+        " of the equation."
     )
     record = Recalibration(
         signature=signature(predictor.base, model.coefficients, study), slope_refitted=slope

@@ -77,7 +77,7 @@ def tail_max(
     Parameters
     ----------
     outcome, risk
-        0 or 1, and the predicted risk, for each person. By default the risks are fixed, and the people a cohort.
+        0 or 1, and the predicted risk. By default the risks are fixed, and the people a cohort.
     case_control
         The design set the share of cases. The intercept is refitted, so that only the shape is tested.
     matrix
@@ -166,8 +166,8 @@ def _hypothesis(
     gap = fit.log_odds[sample.order] - sample.log_odds
     if not np.abs(gap - (gap.mean() if case_control else 0)).max() < 1e-3:
         raise InputError(
-            "These risks are not the logistic fit of `outcome` to `matrix`. If their intercept was corrected, give "
-            "case_control=True; if they were fitted to other people, leave the matrix out."
+            "These risks are not the logistic fit of `outcome` to `matrix`. If their intercept was corrected,"
+            " give case_control=True; if they were fitted to other people, leave the matrix out."
         )
     fitted = Sample.of_log_odds(outcomes, fit.log_odds + np.mean(-gap), sampling)
     return fitted_here(fitted, outcomes, sampling, predictor, predictor, fit)

@@ -55,7 +55,8 @@ class Grid:
             return grid
         if not isinstance(grid, Integral) or not 2 <= grid <= MOST_CUTS:
             raise InputError(
-                f"The grid must be 5 (coarse), 10 (fine), another size from 2 to {MOST_CUTS}, or a Grid; not {grid!r}."
+                f"The grid must be 5 (coarse), 10 (fine), another size from 2 to {MOST_CUTS}, or a Grid; not"
+                f" {grid!r}."
             )
         shares = [step / (2 * grid) for step in range(1, grid)]
         return cls(lower_shares=shares, upper_shares=shares)
@@ -123,7 +124,7 @@ def tail_regions(null: Null, grid: Grid, score_shift: float = 0.0) -> Tails:
     starts = np.concatenate([[size], _upper_starts(score, upper_shares), by_risk[1]])
     lower_shares = np.concatenate([[0], lower_shares, by_risk[0] / size])
     upper_shares = np.concatenate([[0], upper_shares, 1 - by_risk[1] / size])
-    first_with = {}
+    first_with: dict[tuple[int, int], tuple[int, int]] = {}
     for low, stop in enumerate(stops.tolist()):
         for high, start in enumerate(starts.tolist()):
             # Tails that meet cover everyone, wherever they meet.

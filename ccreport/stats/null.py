@@ -1,4 +1,4 @@
-"""The hypothesis that fit tests examine: a model of the outcome in the sample, and what was estimated for it."""
+"""What fit tests examine: a model of the outcome in the sample, and what was estimated for it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -48,7 +48,7 @@ class Null:
 
     @cached_property
     def residual(self) -> Floats:
-        # From the variance, because 1 - p rounds to 0 long before p (1 - p) does.
+        # Not y - p, which rounds to 0 for a case whose risk is near 1.
         sign = 2 * self.outcome - 1
         residual = sign * expit(-sign * self.log_odds)
         return residual if self.weights is None else residual * self.weights
@@ -56,7 +56,7 @@ class Null:
     @cached_property
     def inverse_information(self) -> Floats:
         scaled = self.jacobian * np.sqrt(self.variance)[:, None]
-        return np.linalg.inv(scaled.T @ scaled)
+        return np.asarray(np.linalg.inv(scaled.T @ scaled), dtype=np.float64)
 
     @cached_property
     def leftover_score(self) -> Floats:

@@ -48,7 +48,8 @@ class NullDraws:
         values, vectors = np.linalg.eigh(covariance)
         # The symmetric root is unique, so that rounding cannot change the draws.
         root = (vectors * np.sqrt(values.clip(min=0))) @ vectors.T
-        return np.random.default_rng([self._seed, 0]).standard_normal((self.draws, len(root))) @ root
+        drawn: Floats = np.random.default_rng([self._seed, 0]).standard_normal((self.draws, len(root))) @ root
+        return drawn
 
     @cached_property
     def _exact_rows(self) -> Ints:

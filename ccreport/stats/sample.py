@@ -66,7 +66,7 @@ class Sample:
     @cached_property
     def weights(self) -> Floats:
         """Shares of the population, which sum to 1."""
-        return self.sampling.weights / self.sampling.weights.sum()
+        return self.sampling.weights / float(self.sampling.weights.sum())
 
     @cached_property
     def share_before(self) -> Floats:
@@ -80,7 +80,7 @@ class Sample:
     def lowest(self, shares: Floats) -> Ints:
         """Where the lowest `shares` of the population end. Tied people stay together, and are included."""
         last = np.searchsorted(self.share_before[1:], shares - 1e-10).clip(max=len(self) - 1)
-        return np.searchsorted(self.score, self.score[last], side="right")
+        return np.asarray(np.searchsorted(self.score, self.score[last], side="right"))
 
     def highest(self, shares: Floats) -> Ints:
         """Where the highest `shares` of the population start."""

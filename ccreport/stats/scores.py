@@ -119,7 +119,8 @@ def _design_covariance(null: Null, projected: Floats) -> Floats:
 
     A sandwich alone shrinks just when a tail happens to hold too few cases, and then rejects far too often.
     """
-    assert null.sampling is not None and null.weights is not None
+    assert null.sampling is not None
+    assert null.weights is not None
     sandwich = null.sampling.covariance(projected * null.residual[:, None])
     edges = np.searchsorted(null.score, null.score[np.arange(10) * len(null.score) // 10])
     tenth = np.searchsorted(edges, np.arange(len(null.score)), side="right") - 1

@@ -19,8 +19,8 @@ CONTROL = 1 - CASE
 class Amount:
     """What each person adds to a total: per_person + per_risk x risk. Both are ratios x slices x outcome."""
 
-    per_person: ArrayLike = 0.0
-    per_risk: ArrayLike = 0.0
+    per_person: Floats | float = 0.0
+    per_risk: Floats | float = 0.0
 
 
 class Slices:

@@ -26,7 +26,7 @@ ERROR_KEYS = ("ici", "e50", "e90", "emax")
 
 @dataclass(frozen=True)
 class SmoothCurve:
-    """A population-weighted logistic regression of the outcome on a restricted cubic spline of the log-odds."""
+    """The population's logistic regression of the outcome on a restricted cubic spline of the log-odds."""
 
     sample: Sample
     knots: Floats
@@ -37,10 +37,10 @@ class SmoothCurve:
 
     def band(self) -> tuple[Floats, Floats, Floats, Floats]:
         """Predicted risk, the observed rate and its pointwise limits, over the middle 99% of the sample."""
-        ends = self.sample.log_odds[[len(self.sample) // 200, -1 - len(self.sample) // 200]]
+        low, high = self.sample.log_odds[[len(self.sample) // 200, -1 - len(self.sample) // 200]]
         # Points even on both scales, so that the curve is smooth on a linear axis or a logarithmic one.
-        even_risks = logit(np.linspace(*expit(ends), _CURVE_POINTS)[1:-1]).clip(*ends)
-        log_odds = np.unique(np.concatenate([np.linspace(*ends, _CURVE_POINTS), even_risks]))
+        even_risks = logit(np.linspace(expit(low), expit(high), _CURVE_POINTS)[1:-1]).clip(low, high)
+        log_odds = np.unique(np.concatenate([np.linspace(low, high, _CURVE_POINTS), even_risks]))
         basis = spline_basis(log_odds, self.knots)
         middle = basis @ self.coefficients
         half_width = Z_95 * np.sqrt(((basis @ self.covariance) * basis).sum(axis=1))
@@ -59,7 +59,7 @@ class SmoothCurve:
         quantiles = np.quantile(distance, [0.5, 0.9], weights=sample.sampling.weights, method="inverted_cdf")
         values = [float(sample.weights @ distance), *quantiles.tolist(), float(distance.max())]
         rows = np.searchsorted(sample.share_before[1:], (np.arange(_ERROR_POINTS) + 0.5) / _ERROR_POINTS)
-        extremes = np.searchsorted(sample.log_odds, np.linspace(*sample.log_odds[[0, -1]], 40))
+        extremes = np.searchsorted(sample.log_odds, np.linspace(sample.log_odds[0], sample.log_odds[-1], 40))
         rows = np.concatenate([rows, extremes]).clip(max=len(sample) - 1)
         plausible = expit(self._confidence_region() @ spline_basis(sample.log_odds[rows], self.knots).T)
         distances = np.abs(plausible - sample.risk[rows])

@@ -50,7 +50,7 @@ class Analysis:
         return self.model.stored
 
     def supplied_people(self) -> pd.DataFrame:
-        """The model's variables, the design's and the subgroups', for everyone supplied, before any is left out."""
+        """The model's variables, the design's and the subgroups', before anyone is left out."""
         supplied = self.study.supplied
         own = self.stored.equation.read(supplied.table).frame
         others = [name for name in (*self.study.design.columns, *self.options.by) if name not in own]

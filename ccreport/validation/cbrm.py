@@ -50,6 +50,8 @@ def variants(
     seed: int,
 ) -> list[Variant]:
     """Fit and test every combination. One that cannot be fitted keeps its column, with the reason."""
+    settings = [Settings(draws=draws, seed=seed)]
+    settings += [Settings(p_values="bootstrap", draws=bootstrap, seed=seed)] if bootstrap else []
     whole = _fitted(
         replace(specification, family="multiplicative", complete_cases=False, heterogeneous=False), table
     )
@@ -69,7 +71,7 @@ def variants(
         chosen = replace(specification, family=family, complete_cases=complete, heterogeneous=separate)
         try:
             analysis = _fitted(chosen, table)
-            tests, p_values = _tested(analysis, draws, bootstrap, seed)
+            tests, p_values = _tested(analysis, *settings)
         except (InputError, NotComputable) as error:
             found.append(Variant(*heading, None, {}, {}, str(error)))
             continue
@@ -120,8 +122,9 @@ def cbrm_exhibits(analysis: Analysis) -> list[Exhibit]:
         section="tails",
         title="CBRM-style table of p-values",
         caption=(
-            "Each column is a fit of its own. The p-values are unadjusted. Asymptotic ones are the original method's, "
-            f"and are too small when events are few. A simulated one cannot fall below 1 in {simulated + 1:,}"
+            "Each column is a fit of its own. The p-values are unadjusted. Asymptotic ones are the original"
+            " method's, and are too small when events are few. A simulated one cannot fall below 1 in"
+            f" {simulated + 1:,}"
             + (f", nor a bootstrap one below 1 in {bootstrap + 1:,}." if bootstrap else ".")
         ),
         columns=[Column("Test", "text"), *(Column(heading, "p_value") for heading in headings)],
@@ -132,7 +135,10 @@ def cbrm_exhibits(analysis: Analysis) -> list[Exhibit]:
         key="model_selection",
         section="tails",
         title="Which family fits best, and whom it puts at high risk",
-        caption="Among fits to the same people, the family with the smallest tail max statistic (5 x 5 grid) is selected.",
+        caption=(
+            "Among fits to the same people, the family with the smallest tail max statistic (5 x 5 grid) is"
+            " selected."
+        ),
         columns=[
             Column("Model", "text"),
             Column("People", "count"),
@@ -166,7 +172,7 @@ def _selection_cells(variant: Variant, multiples: Sequence[float]) -> list[Cell]
     sample, test = variant.analysis.sample, variant.tests.get("tail_max")
     return [
         float(len(sample)),
-        test and test.statistic,
+        test.statistic if test else None,
         *(cell(high_risk_share(sample, multiple)) for multiple in multiples),
     ]
 
@@ -176,7 +182,7 @@ def _fitted(specification: Specification, table: Table) -> Analysis:
 
 
 def _tested(
-    analysis: Analysis, draws: int | None, bootstrap: int, seed: int
+    analysis: Analysis, simulated: Settings, bootstrap: Settings | None = None
 ) -> tuple[dict[str, FitTest], dict[str, float | None]]:
     hypothesis = analysis.hypothesis()
 
@@ -189,12 +195,12 @@ def _tested(
                 continue
         return found
 
-    tests = run(Settings(draws=draws, seed=seed), list(_TESTS))
+    tests = run(simulated, list(_TESTS))
     p_values = {_TESTS[key]: test.p_value for key, test in tests.items()}
     p_values |= {
         f"{label}, asymptotic": tests[key].p_asymptotic for key, label in _GRIDS.items() if key in tests
     }
     if bootstrap:
-        refitted = run(Settings(p_values="bootstrap", draws=bootstrap, seed=seed), list(_GRIDS))
+        refitted = run(bootstrap, list(_GRIDS))
         p_values |= {f"{_GRIDS[key]}, bootstrap": test.p_value for key, test in refitted.items()}
     return tests, p_values

@@ -41,22 +41,14 @@ def comparison_rows(analysis: Analysis, other: Comparator, keys: Sequence[str]) 
             method="paired Wald",
         )
 
-    measures = [
+    measures: list[tuple[str, float | None, Callable[[Sample], Linearised], float]] = [
         ("auc_difference", None, linearised_auc, 1.0),
         ("brier_difference", None, linearised_brier, 1.0),
     ]
-    for key, threshold, measure, limit in [
-        *measures,
-        *[
-            (
-                "net_benefit_difference",
-                value,
-                partial(linearised_net_benefit, threshold=value),
-                max(1, value / (1 - value)),
-            )
-            for value in analysis.options.thresholds
-        ],
-    ]:
+    for value in analysis.options.thresholds:
+        benefit = partial(linearised_net_benefit, threshold=value)
+        measures.append(("net_benefit_difference", value, benefit, max(1, value / (1 - value))))
+    for key, threshold, measure, limit in measures:
         if key in keys:
             rows.append(
                 row_of(

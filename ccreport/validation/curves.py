@@ -31,7 +31,7 @@ def curve(
 
 
 def curves_of(analysis: Analysis, measures: Measures) -> Curves:
-    """Every curve that exists for these data; only the tests' regions if particular statistics were asked for."""
+    """Every curve that exists for these data; only the tests' regions if statistics were named."""
     tests: tuple[Literal["tail_max", "tail_hinge"], ...] = ("tail_max", "tail_hinge")
     regions = [
         _region(key, region, measures.hypothesis.sample, region is test.region)
@@ -90,9 +90,9 @@ def _risk_group(label: str, group: Group) -> RiskGroup:
         observed=group.observed.estimate,
         observed_lower=group.observed.lower,
         observed_upper=group.observed.upper,
-        ratio=group.ratio and group.ratio.estimate,
-        ratio_lower=group.ratio and group.ratio.lower,
-        ratio_upper=group.ratio and group.ratio.upper,
+        ratio=group.ratio.estimate if group.ratio else None,
+        ratio_lower=group.ratio.lower if group.ratio else None,
+        ratio_upper=group.ratio.upper if group.ratio else None,
     )
 
 

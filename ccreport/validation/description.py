@@ -94,8 +94,12 @@ def model_summary(analysis: Analysis) -> ModelSummary:
         firth=bool(development and development.firth),
         weighted=bool(development and development.weighted),
         missing_genotypes=bool(gaps(analysis.scored.frame, equation.frequencies)),
-        cohorts=equation.cohorts and ("heterogeneous" if equation.cohorts.heterogeneous else "homogeneous"),
-        development=development and development.description,
+        cohorts=None
+        if equation.cohorts is None
+        else "heterogeneous"
+        if equation.cohorts.heterogeneous
+        else "homogeneous",
+        development=development.description if development else None,
         sample_intercept=development.estimates[0] if development and has_intercept else None,
         population_intercept=analysis.model.population_intercept if has_intercept else None,
         corrections=stored.corrections,

@@ -39,9 +39,11 @@ def mark_by_construction(analysis: Analysis, rows: Sequence[Statistic]) -> list[
             LEVEL, "one prevalence set both the model's intercept and the sample's event rate"
         )
     return [
-        as_by_construction(row, reasons[row.statistic])
-        if row.statistic in reasons and row.estimate is not None
-        else row
+        (
+            as_by_construction(row, reasons[row.statistic])
+            if row.statistic in reasons and row.estimate is not None
+            else row
+        )
         for row in rows
     ]
 
@@ -81,21 +83,22 @@ def _scale_notes(analysis: Analysis) -> list[str]:
     sample, notes = analysis.sample, []
     if not sample.absolute:
         notes.append(
-            "The model gives no absolute risk, because nothing says how common the outcome is in its population. "
-            "Its odds ratios, its AUC and the tests of shape still hold."
+            "The model gives no absolute risk, because nothing says how common the outcome is in its"
+            " population. Its odds ratios, its AUC and the tests of shape still hold."
         )
     elif not sample.sampling.knows_population:
         notes.append(
-            "Without this sample's fractions or prevalence, the data cannot show whether the risks are right on "
-            "average. The AUC and the tests of shape still hold."
+            "Without this sample's fractions or prevalence, the data cannot show whether the risks are right"
+            " on average. The AUC and the tests of shape still hold."
         )
     elif sample.sampling.outcome_dependent and analysis.stored.development is None:
         share, rate = sample.cases / len(sample), float(sample.weights @ sample.outcome)
         mean = float(sample.risk.mean())
         if share > 2 * rate and abs(mean - share) < 0.1 * share and sample.weights @ sample.risk > 1.5 * rate:
             notes.append(
-                f"The risks average {percent(mean)} in the sample, which is about its share of cases. If they were "
-                "never corrected for case-control sampling, say so (risk_scale='sample', --risk-scale sample)."
+                f"The risks average {percent(mean)} in the sample, which is about its share of cases. If they"
+                " were never corrected for case-control sampling, say so (risk_scale='sample', --risk-scale"
+                " sample)."
             )
     return notes
 
@@ -104,27 +107,28 @@ def _evidence_notes(analysis: Analysis, rows: Sequence[Statistic]) -> list[str]:
     study, notes = analysis.study, []
     if analysis.apparent:
         notes.append(
-            "This is apparent validation, on the data that the model was fitted to. It flatters the model, and "
-            "the level and slope of calibration hold by construction. Only new data can test them."
+            "This is apparent validation, on the data that the model was fitted to. It flatters the model,"
+            " and the level and slope of calibration hold by construction. Only new data can test them."
         )
     elif analysis.recalibrated_here:
         notes.append("The model was recalibrated on these data, so what was refitted holds by construction.")
     elif _are_fitted_values(rows):
         notes.append(
-            "The calibration intercept and slope are 0 and 1 to many digits, so these risks were evidently fitted "
-            "to these data. Performance is then apparent, and the fit tests are conservative: give the formula."
+            "The calibration intercept and slope are 0 and 1 to many digits, so these risks were evidently"
+            " fitted to these data. Performance is then apparent, and the fit tests are conservative: give"
+            " the formula."
         )
     elif analysis.level_was_declared:
         notes.append(
-            "One prevalence set both the model's intercept and this sample's weights, so the average risk is right "
-            "by construction. These data cannot show whether that prevalence is."
+            "One prevalence set both the model's intercept and this sample's weights, so the average risk is"
+            " right by construction. These data cannot show whether that prevalence is."
         )
     rarer = min(study.cases, study.controls)
     if rarer < ENOUGH_EVENTS:
         notes.append(
-            f"There are only {rarer:,} {'cases' if rarer == study.cases else 'controls'}, where about {ENOUGH_EVENTS} "
-            "is the usual least for a validation. Expected counts are small, intervals are wide and approximate, "
-            "and a test that finds nothing shows little."
+            f"There are only {rarer:,} {'cases' if rarer == study.cases else 'controls'}, where about"
+            f" {ENOUGH_EVENTS} is the usual least for a validation. Expected counts are small, intervals are"
+            " wide and approximate, and a test that finds nothing shows little."
         )
     if not analysis.apparent and (outside := outside_fitted_range(analysis.stored, analysis.scored.frame)):
         people = int(np.any(list(outside.values()), axis=0).sum())
@@ -134,12 +138,13 @@ def _evidence_notes(analysis: Analysis, rows: Sequence[Statistic]) -> list[str]:
     for other in analysis.comparators:
         if other.apparent or analysis.apparent:
             notes.append(
-                f"The comparison with {other.name!r} favours whichever model was fitted to these data, the larger "
-                "most, and its p-values do not hold for nested models fitted here."
+                f"The comparison with {other.name!r} favours whichever model was fitted to these data, the"
+                " larger most, and its p-values do not hold for nested models fitted here."
             )
         if (people := len(other.main.study.outcome)) < len(study.outcome):
             notes.append(
-                f"The comparison with {other.name!r} is on the {people:,} people to whom both models give a risk."
+                f"The comparison with {other.name!r} is on the {people:,} people to whom both models give a"
+                " risk."
             )
     return notes
 
@@ -153,12 +158,16 @@ def _design_notes(analysis: Analysis) -> list[str]:
         )
     if isinstance(design, CaseControl) and design.kind == "prevalence" and design.prevalence_interval is None:
         notes.append(
-            "The prevalence is taken as exact. Give its interval, and the other intervals will carry its uncertainty."
+            "The prevalence is taken as exact. Give its interval, and the other intervals will carry its"
+            " uncertainty."
         )
     if design.kind == "weighted":
         notes.append(
             "Intervals take each stratum's size in the population as known."
             if design.columns[1:]
-            else "Intervals take the number of cases as random. If the design fixed it, name the outcome among the strata."
+            else (
+                "Intervals take the number of cases as random. If the design fixed it, name the outcome among"
+                " the strata."
+            )
         )
     return notes

@@ -49,9 +49,9 @@ class Options:
 
         for name in ("by", "risk_curves"):
             settle(name, names_in(getattr(self, name), name))
-        settle("thresholds", _numbers(self.thresholds, "thresholds", 1.0))
-        settle("prevalences", _numbers(self.prevalences, "prevalences", 1.0))
-        settle("risk_multiples", _numbers(self.risk_multiples, "risk multiples", np.inf))
+        settle("thresholds", numbers_in(self.thresholds, "thresholds", 1.0))
+        settle("prevalences", numbers_in(self.prevalences, "prevalences", 1.0))
+        settle("risk_multiples", numbers_in(self.risk_multiples, "risk multiples", np.inf))
         settle("seed", 0 if self.seed is None else self.seed)
         settle("bootstrap", 0 if self.bootstrap is None else self.bootstrap)
         settle("tests", Settings(Grid.of(self.grid), self.p_values, self.draws, self.seed))
@@ -82,7 +82,7 @@ class Options:
             )
 
     def keys(self, *, apparent: bool, comparing: bool) -> list[str]:
-        """The statistics to compute, in the catalogue's order. An option brings its own, unless some are named."""
+        """What to compute, in the catalogue's order. An option brings its own, unless some are named."""
         resampled = ["auc_bootstrap", *(catalogue.OPTIMISM_CORRECTED if apparent else ())]
         differences = [
             key for key in catalogue.DIFFERENCES if self.thresholds or key != "net_benefit_difference"
@@ -114,10 +114,10 @@ def names_in(given: object, what: str) -> tuple[str, ...]:
     )
     if not all(isinstance(name, str) for name in names):
         raise InputError(f"`{what}` takes a name, or a list of names.")
-    return tuple(dict.fromkeys(names))
+    return tuple(dict.fromkeys(map(str, names)))
 
 
-def _numbers(given: Any, what: str, limit: float) -> tuple[float, ...]:
+def numbers_in(given: Any, what: str, limit: float) -> tuple[float, ...]:
     values = [] if given is None else np.atleast_1d(given).tolist()
     for value in values:
         if not isinstance(value, Real) or not 0 < float(value) < limit:

@@ -122,9 +122,8 @@ def allele_charts(analysis: Analysis) -> list[Chart]:
         members = equation.cohort_indicators(analysis.scored.frame)[rows]
         intercepts = np.column_stack([intercepts, members[:, members.any(axis=0)][:, 1:]])
     reference = float(count.mean().round())
-    points = np.unique(
-        np.append(np.linspace(*sorted_quantiles(count, np.array([0.001, 0.999])), 60), reference)
-    )
+    low, high = sorted_quantiles(count, np.array([0.001, 0.999]))
+    points = np.unique(np.append(np.linspace(low, high, 60), reference))
     at, typical = int(np.searchsorted(points, reference)), np.tile(intercepts.mean(axis=0), (len(points), 1))
     weights, offset = sampling.leftover_weights, sampling.offset
     curves: list[Curve] = []
@@ -165,8 +164,9 @@ def allele_charts(analysis: Analysis) -> list[Chart]:
         section="tails",
         title="Log odds ratio against the number of risk alleles",
         caption=(
-            f"For {who}, relative to the mean count of {reference:g}. The risk allele is the one that raises the "
-            "model's risk. Each family is fitted to the count alone; the smooth curve has a pointwise 95% band."
+            f"For {who}, relative to the mean count of {reference:g}. The risk allele is the one that raises"
+            " the model's risk. Each family is fitted to the count alone; the smooth curve has a pointwise"
+            " 95% band."
         ),
         x_label="Number of risk alleles",
         y_label="Log odds ratio",

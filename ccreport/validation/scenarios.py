@@ -42,15 +42,15 @@ def contrast_exhibits(analysis: Analysis) -> list[Exhibit]:
         for first, second in analysis.options.contrasts
     ]
     columns = [
-        ("Profiles", "text"),
-        ("First risk", "share"),
-        ("Second risk", "share"),
-        ("Risk ratio", "number"),
-        ("Risk difference", "share"),
+        Column("Profiles", "text"),
+        Column("First risk", "share"),
+        Column("Second risk", "share"),
+        Column("Risk ratio", "number"),
+        Column("Risk difference", "share"),
     ]
     caption = (
-        "The model's risk for each profile, with 95% intervals. Variables that a profile does not set are averaged "
-        "over the population. These are associations under the model, not necessarily effects."
+        "The model's risk for each profile, with 95% intervals. Variables that a profile does not set are"
+        " averaged over the population. These are associations under the model, not necessarily effects."
     )
     return [
         Exhibit(
@@ -58,10 +58,10 @@ def contrast_exhibits(analysis: Analysis) -> list[Exhibit]:
             section="model",
             title="Risk ratios and differences",
             caption=caption,
-            columns=[Column(*column) for column in columns],
+            columns=columns,
             rows=rows,
         )
-    ]  # type: ignore[arg-type,unused-ignore]
+    ]
 
 
 def risk_charts(analysis: Analysis) -> list[Chart]:
@@ -76,7 +76,10 @@ def risk_charts(analysis: Analysis) -> list[Chart]:
                 key=f"risk_curve_{number}",
                 section="model",
                 title=f"Risk against {variable}",
-                caption="The model's mean risk if everyone had this value and kept their others, with a pointwise 95% band.",
+                caption=(
+                    "The model's mean risk if everyone had this value and kept their others, with a pointwise"
+                    " 95% band."
+                ),
                 x_label=variable,
                 y_label="Population risk",
                 y_unit="share",
@@ -117,7 +120,10 @@ def prevalence_exhibits(analysis: Analysis) -> list[Exhibit]:
                 [threshold, prevalence, *(cell(row) for row in rows if row.threshold == threshold)]
             )
     how = "The model's intercept is calibrated to each in turn." if moves else "The model stays as it is."
-    caption = f"The sample is reweighted to each prevalence. {how} The AUC and the tests of shape do not depend on it."
+    caption = (
+        f"The sample is reweighted to each prevalence. {how} The AUC and the tests of shape do not depend"
+        " on it."
+    )
     first = [Column("Prevalence", "share"), *([Column("Risk of the top 5%, from", "share")] if moves else [])]
     exhibit = Exhibit(
         key="prevalences",

@@ -30,7 +30,8 @@ def subgroups(analysis: Analysis) -> Iterator[tuple[str, str, Sample]]:
         codes, labels = levels_of(frame[column])
         if len(labels) > MOST_SUBGROUPS:
             raise InputError(
-                f"Column {column!r} has {len(labels):,} values, and the limit is {MOST_SUBGROUPS} subgroups. Group it first."
+                f"Column {column!r} has {len(labels):,} values, and the limit is {MOST_SUBGROUPS} subgroups."
+                " Group it first."
             )
         codes = codes[sample.order]
         for code, label in [*enumerate(labels), (-1, "(missing)")]:

@@ -1,0 +1,75 @@
+"""Many samples from a scenario, each put through the same statistics."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from ccreport.arrays import Floats
+from ccreport.errors import NotComputable
+from ccreport.estimate import Estimate
+from ccreport.resample import repeat
+from ccreport.simulation.scenarios import Scenario
+from ccreport.stats import calibration, discrimination
+from ccreport.stats.directions import Grid
+from ccreport.stats.fit_tests import FitTests, PValues, Settings
+from ccreport.stats.null import Hypothesis
+from ccreport.stats.sample import Sample
+
+FIELDS = ("statistic", "p_value", "p_asymptotic", "interval_width")
+ESTIMATES: dict[str, Callable[[Sample], Estimate]] = {
+    "observed_expected": calibration.observed_expected,
+    "calibration_slope": lambda sample: calibration.calibration_line(sample)[1],
+    "auc": discrimination.auc,
+}
+DRAWS = 999
+"""For each run's p-values. A test on these is exact at any level that is a multiple of 0.001."""
+
+
+def measured(
+    hypothesis: Hypothesis,
+    keys: Sequence[str],
+    generator: np.random.Generator,
+    grid: int | Grid = 5,
+    p_values: PValues = "simulated",
+) -> Floats:
+    """Keys x `FIELDS`; NaN where there is no value."""
+    tests = FitTests(
+        hypothesis, Settings(Grid.of(grid), p_values, DRAWS, int(generator.integers(2**31))), keys
+    )
+    found = np.full((len(keys), len(FIELDS)), np.nan)
+    for row, key in enumerate(keys):
+        with suppress(NotComputable):
+            if key in ESTIMATES:
+                value = ESTIMATES[key](hypothesis.sample)
+                width = None if value.lower is None or value.upper is None else value.upper - value.lower
+                found[row] = np.array([value.estimate, value.p_value, None, width], dtype=np.float64)
+            else:
+                test = tests.run(key)
+                found[row] = np.array(
+                    [test.statistic, test.p_value, test.p_asymptotic, None], dtype=np.float64
+                )
+    return found
+
+
+def run_many(
+    scenario: Scenario,
+    people: int,
+    keys: Sequence[str],
+    *,
+    runs: int,
+    seed: int,
+    label: str,
+    grid: int | Grid = 5,
+    p_values: PValues = "simulated",
+) -> Floats:
+    """Runs x keys x `FIELDS`. A sample that cannot be fitted is all NaN."""
+
+    def work(generator: np.random.Generator, count: int) -> Floats:
+        found = np.full((count, len(keys), len(FIELDS)), np.nan)
+        for run in range(count):
+            with suppress(NotComputable):
+                found[run] = measured(scenario.draw(generator, people), keys, generator, grid, p_values)
+        return found
+
+    return repeat(work, runs, seed, rows=people, label=f"{label}, {people:,} people", batch=10)

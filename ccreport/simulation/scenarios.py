@@ -1,0 +1,166 @@
+"""Worlds to draw samples from: the tail-test paper's, and a user's own model."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+
+from ccreport.arrays import Floats
+from ccreport.design import CaseControl, cohort_sampling
+from ccreport.errors import InputError, did_you_mean, quoted
+from ccreport.logistic import expit
+from ccreport.models.additive import Centred
+from ccreport.models.families import Additive, Family, Predictor
+from ccreport.models.intercept import calibrate_intercept
+from ccreport.models.solver import solve
+from ccreport.stats.null import Hypothesis, fitted_here, fixed_risks
+from ccreport.stats.sample import Sample
+
+ALLELE_FREQUENCY, PREVALENCE = 0.3, 0.05
+SQUARE_ROOT_EFFECTS = {10: 0.486, 20: 0.454}
+"""By the number of SNPs. They give marginal odds ratios of 1.15 and 1.1."""
+TRUTHS: dict[str, Callable[[Floats, int], Floats]] = {
+    "square-root": lambda alleles, snps: np.sqrt(SQUARE_ROOT_EFFECTS[snps] * alleles),
+    "multiplicative": lambda alleles, _: math.log(1.1) * alleles,
+    "additive": lambda alleles, _: np.log1p(0.2 * alleles),
+}
+"""The log odds ratio at each count of risk alleles."""
+
+
+class Scenario(Protocol):
+    def draw(self, generator: np.random.Generator, people: int) -> Hypothesis:
+        """A new sample, as the hypothesis that its tests examine."""
+        ...
+
+
+@dataclass(frozen=True)
+class Polygenic:
+    """The paper's: independent SNPs, half the sample cases, and a coefficient fitted for each SNP."""
+
+    snps: int = 10
+    truth: str = "square-root"
+    family: Family = "multiplicative"
+
+    def __post_init__(self) -> None:
+        if self.snps not in SQUARE_ROOT_EFFECTS:
+            raise InputError(f"The paper's settings have 10 or 20 SNPs, not {self.snps!r}.")
+        if self.truth not in TRUTHS:
+            raise InputError(f"The truth must be one of {quoted(TRUTHS)}, not {self.truth!r}.")
+        if self.family not in ("multiplicative", "additive"):
+            raise InputError(
+                f"The paper tests the families 'multiplicative' and 'additive', not {self.family!r}."
+            )
+
+    def people(self, generator: np.random.Generator, people: int) -> tuple[Floats, Floats]:
+        """Outcomes and genotypes. Risk depends on the allele count alone, so that is drawn first."""
+        slots = 2 * self.snps
+        counts = np.arange(slots + 1.0)
+        ways = np.array([math.comb(slots, count) for count in range(slots + 1)], dtype=np.float64)
+        shares = ways * ALLELE_FREQUENCY**counts * (1 - ALLELE_FREQUENCY) ** (slots - counts)
+        score = TRUTHS[self.truth](counts, self.snps)
+        risk = expit(score + calibrate_intercept(score, prevalence=PREVALENCE, weights=shares))
+        outcome, drawn = case_control_draw(generator, shares, risk, people // 2, people)
+        left, genotypes = drawn.astype(np.float32), np.zeros((people, self.snps), order="F")
+        for slot in range(slots):
+            carries = generator.random(people, dtype=np.float32) * (slots - slot) < left
+            genotypes[:, slot // 2] += carries
+            left -= carries
+        return outcome, genotypes
+
+    def draw(self, generator: np.random.Generator, people: int) -> Hypothesis:
+        return fitted_hypothesis(*self.people(generator, people), self.family)
+
+
+def fitted_hypothesis(outcome: Floats, predictors: Floats, family: Family) -> Hypothesis:
+    """The multiplicative or additive model of these predictors, fitted here."""
+    matrix = np.ones((len(outcome), 1 + predictors.shape[1]), order="F")
+    matrix[:, 1:] = predictors
+    model = Predictor(matrix)
+    if family == "additive":
+        model = Centred.of(Additive(matrix, inside=np.arange(matrix.shape[1]) > 0), 1).predictor
+    fit, sampling = solve(model, outcome, tolerance=1e-5), cohort_sampling(outcome)
+    return fitted_here(
+        Sample.of_log_odds(outcome, fit.log_odds, sampling, absolute=False),
+        outcome,
+        sampling,
+        model,
+        model,
+        fit,
+    )
+
+
+@dataclass(frozen=True)
+class FixedModel:
+    """A model's log-odds in a population whose true risks are known, validated on new samples of it."""
+
+    log_odds: Floats
+    true_risk: Floats
+    shares: Floats
+    case_share: float | None
+    """None draws cohorts."""
+
+    @cached_property
+    def prevalence(self) -> float:
+        return float(self.shares @ self.true_risk)
+
+    def draw(self, generator: np.random.Generator, people: int) -> Hypothesis:
+        if self.case_share is None:
+            rows = generator.choice(len(self.shares), people, p=self.shares)
+            outcome = (generator.random(people) < self.true_risk[rows]).astype(np.float64)
+            sampling = cohort_sampling(outcome)
+        else:
+            cases = min(max(round(self.case_share * people), 1), people - 1)
+            outcome, rows = case_control_draw(generator, self.shares, self.true_risk, cases, people)
+            sampling = CaseControl(prevalence=self.prevalence).resolve(
+                pd.DataFrame(), outcome, np.ones(people, dtype=bool)
+            )
+        return fixed_risks(Sample.of_log_odds(outcome, self.log_odds[rows], sampling))
+
+
+def departed(log_odds: Floats, shares: Floats, departure: Mapping[str, float]) -> Floats:
+    """True risks that differ from a model's in shape, with the same mean unless there is a `shift`."""
+
+    def quantile(share: float) -> float:
+        return float(np.quantile(log_odds, share, weights=shares, method="inverted_cdf"))
+
+    bends: dict[str, Callable[[Floats, float], Floats]] = {
+        "flat_top": lambda truth, share: np.minimum(truth, quantile(1 - share)),
+        "flat_bottom": lambda truth, share: np.maximum(truth, quantile(share)),
+        "flat_both": lambda truth, share: truth.clip(quantile(share), quantile(1 - share)),
+        "top_shift": lambda truth, size: truth + size * (log_odds >= quantile(0.99)),
+        "slope": lambda truth, slope: slope * truth,
+        "shift": lambda truth, _: truth,
+    }
+    for kind, size in departure.items():
+        if kind not in bends:
+            raise InputError(
+                f"There is no departure {kind!r}: choose among {quoted(bends)}.{did_you_mean(kind, bends)}"
+            )
+        if (
+            not isinstance(size, Real)
+            or not math.isfinite(size)
+            or (kind.startswith("flat") and not 0 < size <= 0.5)
+        ):
+            must = "a share of the population, up to 0.5" if kind.startswith("flat") else "a number"
+            raise InputError(f"The departure {kind!r} takes {must}, not {size!r}.")
+    truth = log_odds
+    for kind, bend in bends.items():
+        truth = bend(truth, departure[kind]) if kind in departure else truth
+    level = calibrate_intercept(truth, prevalence=float(shares @ expit(log_odds)), weights=shares)
+    return expit(truth + level + departure.get("shift", 0.0))
+
+
+def case_control_draw(
+    generator: np.random.Generator, shares: Floats, risk: Floats, cases: int, people: int
+) -> tuple[Floats, np.ndarray]:
+    """Outcomes, and which kind of person each is."""
+    drawn = [
+        generator.choice(len(shares), size, p=chance / chance.sum())
+        for size, chance in ((cases, shares * risk), (people - cases, shares * (1 - risk)))
+    ]
+    return (np.arange(people) < cases).astype(np.float64), np.concatenate(drawn)
