@@ -40,6 +40,8 @@ class EmbeddedR:
                 return self.r.FloatSexpVector([value])
             case str():
                 return self.r.StrSexpVector([value])
+            case array() if not value:
+                return self.r.FloatSexpVector([])
             case array():
                 return self.r.FloatSexpVector.from_memoryview(memoryview(value))
             case dict():
@@ -47,10 +49,15 @@ class EmbeddedR:
         return self.r.baseenv["list"](*map(self.to_r, value))
 
     def from_r(self, value: Any) -> Any:
-        """A named list becomes a dict, and a vector of numbers or strings a list."""
-        if value.typeof == self.r.RTYPES.VECSXP:
-            return dict(zip(value.names, map(self.from_r, value), strict=True)) if len(value) else {}
-        return list(value)
+        """A named or empty list becomes a dict; any other list, or a vector of numbers or strings, a list."""
+        if value.typeof == self.r.RTYPES.STRSXP:
+            return [str(item) for item in value]
+        if value.typeof != self.r.RTYPES.VECSXP:
+            return [float(item) for item in self.r.baseenv["as.double"](value)]
+        items = [self.from_r(item) for item in value]
+        if "names" in value.list_attrs():
+            return dict(zip(value.names, items, strict=True))
+        return items or {}
 
 
 def serve(code: Path) -> None:

@@ -1,0 +1,137 @@
+"""The cross-check: R recomputes a validation from its raw inputs, and the two sides are compared."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+from ccreport import catalogue
+from ccreport.rbridge import comparing, session
+from ccreport.rbridge.agreement import Ledger
+from ccreport.rbridge.installation import OUTSIDE_AUTHORITIES, availability
+from ccreport.rbridge.omissions import omissions
+from ccreport.rbridge.request import Message, Scope, arguments_for, subgroup_places
+from ccreport.rbridge.second_opinion import second_opinion
+from ccreport.result import EVERYONE, CrossCheck, Findings, Statistic
+from ccreport.validation import Analysis
+
+RISK_GROUPS = "risk_groups"
+Key = tuple[str, str | None, str, float | None]
+"""Group, comparator, statistic and threshold."""
+
+
+@dataclass(frozen=True)
+class Recomputation:
+    scope: Scope
+    statistics: dict[Key, Message]
+    of_fit: Message
+
+
+def run(analysis: Analysis, findings: Findings) -> CrossCheck:
+    r = availability()
+    if not r.usable:
+        return _without_r(analysis, findings, r.reason)
+    try:
+        recomputed = recompute(analysis, findings)
+    except session.RError as error:
+        return _without_r(analysis, findings, f"R could not finish: {error}")
+    ledger, unchecked = compare(findings, recomputed)
+    errors = list(dict.fromkeys(_errors(recomputed)))
+    if errors and ledger.agrees:
+        return _without_r(analysis, findings, f"R could not finish: {errors[0]}")
+    authorities = {comparison.authority for _, comparison in ledger.entries}
+    return CrossCheck(
+        status="agreed" if ledger.agrees else "disagreed",
+        comparisons=ledger.table(),
+        not_checked=[*(f"R could not compute {error}" for error in errors), *unchecked],
+        versions=r.versions
+        | {
+            name: session.call("installed_version", package=name)[0]
+            for name in OUTSIDE_AUTHORITIES
+            if name in authorities
+        },
+    )
+
+
+def recompute(analysis: Analysis, findings: Findings) -> Recomputation:
+    """R's value of each statistic that the findings have. It is told their names, and none of their values."""
+    scope = Scope.of(analysis)
+    keys = [
+        _key(row) for row in findings.statistics if row.estimate is not None and _within(scope, analysis, row)
+    ]
+    keys += [(EVERYONE, None, RISK_GROUPS, None)] * bool(findings.curves.groups)
+    by_group: dict[tuple[str, str | None], list[Key]] = {}
+    for key in keys:
+        by_group.setdefault(key[:2], []).append(key)
+    places = subgroup_places(analysis)
+    comparators = {other.name: number for number, other in enumerate(analysis.comparators, start=1)}
+
+    def request(group: str, model: str | None, statistic: str, threshold: float | None) -> Message:
+        return {
+            "key": statistic,
+            "threshold": threshold,
+            "is_test": statistic in catalogue.TESTS,
+            "comparator": None if model is None else comparators[model],
+            **places.get(group, {}),
+        }
+
+    wanted = [[request(*key) for key in group] for group in by_group.values()]
+    found = session.call("recompute", **arguments_for(analysis, scope), wanted=wanted)
+    answers = {
+        key: answer
+        for group, answered in zip(by_group.values(), found.pop("statistics"), strict=True)
+        for key, answer in zip(group, answered, strict=True)
+    }
+    return Recomputation(scope, answers, found)
+
+
+def compare(findings: Findings, recomputed: Recomputation) -> tuple[Ledger, list[str]]:
+    """Every comparison, and what was not checked."""
+    ledger, fit, answers = Ledger(), recomputed.of_fit, recomputed.statistics
+    if fit:
+        fits = {fit["fitted_by"][0]: fit["coefficients"], "survey": fit["survey_coefficients"]}
+        for authority, rows in fits.items():
+            if isinstance(rows, list):
+                comparing.compare_coefficients(
+                    ledger, findings.coefficients, [*map(comparing.numbers_in, rows)], authority
+                )
+    lacking = [
+        (row, part)
+        for row in findings.statistics
+        for part in comparing.compare_statistic(ledger, row, answers.get(_key(row), {}))
+    ]
+    if regions := answers.get((EVERYONE, None, "tail_max", None), {}).get("regions"):
+        comparing.compare_regions(
+            ledger, [each for each in findings.curves.regions if each.test == "tail_max"], regions
+        )
+    if groups := answers.get((EVERYONE, None, RISK_GROUPS, None), {}).get("groups"):
+        comparing.compare_groups(ledger, findings.curves.groups, groups)
+    return ledger, omissions(findings, recomputed.scope, lacking)
+
+
+def _key(row: Statistic) -> Key:
+    return row.group, row.model, row.statistic, row.threshold
+
+
+def _within(scope: Scope, analysis: Analysis, row: Statistic) -> bool:
+    if row.statistic == "population_intercept":
+        return not scope.intercept_is_given
+    needs_the_fit = analysis.apparent and row.statistic in catalogue.TESTS and row.group == EVERYONE
+    return not (needs_the_fit and scope.on_boundary)
+
+
+def _errors(recomputed: Recomputation) -> Iterator[str]:
+    answers: list[tuple[str, Any]] = [(key[2], answer) for key, answer in recomputed.statistics.items()]
+    for name, answer in [*answers, ("coefficients", recomputed.of_fit.get("survey_coefficients"))]:
+        if isinstance(answer, dict) and "error" in answer:
+            yield f"{name}: {' '.join(answer['error'][0].split())}"
+
+
+def _without_r(analysis: Analysis, findings: Findings, reason: str | None) -> CrossCheck:
+    ledger = second_opinion(analysis, findings)
+    return CrossCheck(
+        status="not_run" if ledger.agrees else "disagreed",
+        reason=reason,
+        comparisons=ledger.table(),
+        versions={"statsmodels": version("statsmodels")} if ledger.entries else {},
+    )

@@ -1,0 +1,46 @@
+"""What the cross-check did not cover, in words."""
+
+from collections.abc import Iterable, Sequence
+
+from ccreport import catalogue
+from ccreport.rbridge.request import Scope
+from ccreport.result import EVERYONE, Findings, Statistic
+
+
+def omissions(findings: Findings, scope: Scope, lacking: Sequence[tuple[Statistic, str]]) -> list[str]:
+    """`lacking` has each row and part for which R gave no number."""
+    whole = [row for row, part in lacking if part == "estimate"]
+    partly = [(row, part) for row, part in lacking if row not in whole]
+    p_values = [row for row, part in partly if part == "p_value" and row.statistic in catalogue.TESTS]
+    overall = [row for row in p_values if row.group == EVERYONE]
+    intervals = [row for row, part in partly if part in ("lower", "upper", "std_error")]
+    further = [each.title for each in (*findings.exhibits, *findings.curves.charts)]
+    listed = [
+        _the_model(findings, scope),
+        whole and f"These statistics: {_labels(whole)}",
+        intervals and f"Some intervals of: {_labels(intervals)}",
+        overall and f"The resampled p-values of: {_labels(overall)}",
+        len(p_values) > len(overall) and "The resampled p-values in subgroups",
+        any(row.p_adjusted is not None for row in findings.statistics) and "Holm's adjustment of p-values",
+        any(row.model is not None for row in findings.statistics) and "The coefficients of the other models",
+        further and f"These tables and figures: {'; '.join(further)}",
+        "The description of the sample, the lines and bands in figures, and the limits of risk groups and regions",
+        "The reading of files, and the coding of the outcome and of genotypes: R is given their results",
+    ]
+    return [text for text in listed if isinstance(text, str)]
+
+
+def _the_model(findings: Findings, scope: Scope) -> str | None:
+    if findings.model.source == "risk_column":
+        return "The risks themselves, and any correction of their scale, which R takes as given"
+    if scope.on_boundary:
+        return "The fit, which lies on the boundary of the additive family: R takes its coefficients as given"
+    if scope.development is None:
+        return "The model's coefficients, which R takes as given: it lacks the data that they came from"
+    if scope.intercept_is_given:
+        return "The calibration to a reference population: R takes that intercept as given"
+    return None
+
+
+def _labels(rows: Iterable[Statistic]) -> str:
+    return "; ".join(dict.fromkeys(catalogue.CATALOGUE[row.statistic].label for row in rows))

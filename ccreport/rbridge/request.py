@@ -1,0 +1,221 @@
+"""What R is given: raw columns, the formula, the declared design and the options. Nothing computed."""
+
+from array import array
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ccreport.data import code_genotypes, numbers
+from ccreport.data.rows import level_label, levels_of
+from ccreport.design import CaseControl, Weighted
+from ccreport.errors import NotComputable
+from ccreport.models.equation import Equation
+from ccreport.models.fitting import calibration_step
+from ccreport.models.formula import quote, to_r
+from ccreport.models.formula.definition import reread
+from ccreport.models.model_file import ModelFile
+from ccreport.study import Study
+from ccreport.validation import Analysis
+
+Message = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Scope:
+    """How much of the model R can derive for itself."""
+
+    development: Study | None
+    """The people to fit it to; None if R must take its coefficients as given."""
+    later_prevalence: float | None = None
+    """What it was calibrated to afterwards, on those people."""
+    intercept_is_given: bool = True
+    on_boundary: bool = False
+
+    @classmethod
+    def of(cls, analysis: Analysis) -> "Scope":
+        model, stored = analysis.model, analysis.stored
+        if stored.development is None or stored.recalibration is not None:
+            return cls(None)
+        if stored.development.std_errors is None:
+            return cls(None, on_boundary=True)
+        if model.origin is None:
+            return cls(analysis.study, intercept_is_given=False) if _refits_to_itself(analysis) else cls(None)
+        fit = model.origin.estimation
+        if model.estimated is fit.population:
+            return cls(fit.study, intercept_is_given=False)
+        own_sample = calibration_step(stored.prevalence or 0.0, "the sample, reweighted to that prevalence")
+        if stored.corrections[-1:] == [own_sample]:
+            return cls(fit.study, stored.prevalence, intercept_is_given=False)
+        return cls(fit.study)
+
+
+def _refits_to_itself(analysis: Analysis) -> bool:
+    """A saved model does not record its design. These data and this design are its own if they give it back."""
+    development = analysis.stored.development
+    if not analysis.apparent or development is None or development.description != analysis.study.describe():
+        return False
+    try:
+        refitted = analysis.estimation.population.coefficients
+    except NotComputable:
+        return False
+    return bool(np.allclose(refitted, analysis.stored.coefficients, rtol=1e-9, atol=1e-12))
+
+
+def arguments_for(analysis: Analysis, scope: Scope) -> Message:
+    """All that `recompute` takes, but for the list of statistics."""
+    study, stored, origin = analysis.study, analysis.stored, analysis.model.origin
+    model = _model(stored, study, as_fitted=origin is not None and origin.estimation.study is study)
+    model |= {
+        "is_development": scope.development is study,
+        "later_prevalence": scope.later_prevalence,
+        "intercept_is_given": scope.intercept_is_given,
+    }
+    if scope.development is not None:
+        model["saved"] = {"coefficients": stored.coefficients[0]} if scope.intercept_is_given else None
+    if scope.development is not None and scope.development is not study:
+        columns = _columns(stored.equation, scope.development, as_fitted=True)
+        model["development"] = _study(scope.development) | {"columns": columns}
+    refitted = "nothing"
+    if analysis.recalibrated_here and stored.recalibration is not None:
+        refitted = "slope" if stored.recalibration.slope_refitted else "intercept"
+    return {
+        "study": _study(study),
+        "model": model,
+        "comparators": [_model(other.model.stored, study, as_fitted=False) for other in analysis.comparators],
+        "subgroups": [_doubles(_levels(study, name)[0] + 1) for name in analysis.options.by],
+        "options": {
+            "apparent": analysis.apparent,
+            "refitted_here": refitted,
+            "grid": asdict(analysis.options.tests.grid),
+            "simulate": analysis.options.p_values == "simulated",
+        },
+    }
+
+
+def subgroup_places(analysis: Analysis) -> dict[str, Message]:
+    """For each subgroup's name in the result, its column and level as R numbers them."""
+    return {
+        f"{name}={label}": {"column": column, "level": level}
+        for column, name in enumerate(analysis.options.by, start=1)
+        for level, label in enumerate(["(missing)", *_levels(analysis.study, name)[1]])
+    }
+
+
+def _doubles(values: ArrayLike) -> "array[float]":
+    return array("d", np.asarray(values, dtype=np.float64).tobytes())
+
+
+def _codes(codes: ArrayLike) -> "array[float]":
+    """Counted from 1, with NaN where missing."""
+    return _doubles(np.where(np.less(codes, 0), np.nan, np.add(codes, 1)))
+
+
+def _levels(study: Study, name: str) -> tuple[np.ndarray, list[str]]:
+    return levels_of(study.supplied.people(study.supplied.table.select([name]))[name])
+
+
+def _study(study: Study) -> Message:
+    design, supplied = study.design, study.supplied
+    strata = [_levels(study, name) for name in design.columns[isinstance(design, Weighted) :]]
+    declared: Message = {"kind": design.kind, "strata": [_codes(codes) for codes, _ in strata]}
+    if isinstance(design, Weighted):
+        name = design.columns[0]
+        declared["weights"] = _doubles(numbers(supplied.people(supplied.table.select([name])), name))
+        declared["inverse"] = design.weights is None
+    elif isinstance(design, CaseControl):
+        labels = strata[0][1] if strata else [""]
+
+        def by_stratum(given: Any, absent: Any = 0.0) -> np.ndarray:
+            if not isinstance(given, Mapping):
+                return np.array([given] * len(labels))
+            values = {level_label(stratum): value for stratum, value in given.items()}
+            return np.array([values.get(label, absent) for label in labels])
+
+        for name in ("case_fraction", "control_fraction", "prevalence"):
+            if (given := getattr(design, name)) is not None:
+                declared[name] = _doubles(by_stratum(given))
+        declared["share"] = _doubles(by_stratum(design.shares or 1.0))
+        if design.prevalence_interval is not None:
+            limits = by_stratum(design.prevalence_interval, (0.0, 0.0))
+            declared["lowest"], declared["highest"] = map(_doubles, limits.T)
+    return {"y": _doubles(supplied.outcome), "design": declared}
+
+
+def _safe_names(equation: Equation) -> dict[str, str]:
+    """No name that the user chose becomes a name in R."""
+    names = {name: f"v{number}" for number, name in enumerate(equation.variables, start=1)}
+    return names if equation.cohorts is None else names | {equation.cohorts.column: "cohort"}
+
+
+def _model(stored: ModelFile, study: Study, as_fitted: bool) -> Message:
+    equation, names = stored.equation, _safe_names(stored.equation)
+    encoding, cohorts = equation.encoding, equation.cohorts
+    return {
+        "right_side": None if encoding is None else to_r(encoding.parsed, names),
+        "columns": _columns(equation, study, as_fitted),
+        "on_fitted_rows": as_fitted,
+        "family": equation.family,
+        "firth": stored.development is not None and stored.development.firth,
+        "variants": [names[name] for name in equation.frequencies],
+        "heterogeneous": cohorts is not None and cohorts.heterogeneous,
+        "absolute": stored.absolute,
+        "recalibrated": stored.recalibration is not None,
+        "saved": {
+            "coefficients": _doubles(stored.coefficients),
+            "frequencies": {names[name]: value for name, value in equation.frequencies.items()},
+            "cohorts": [] if cohorts is None else cohorts.levels,
+            "parameters": _saved_parameters(equation),
+        },
+    }
+
+
+def _saved_parameters(equation: Equation) -> list[Message]:
+    """The knots, centres and levels in a model file, each with its expression as R source."""
+    encoding, names = equation.encoding, _safe_names(equation)
+    if encoding is None:
+        return []
+    entries = []
+    for label in {**encoding.parameters, **encoding.levels}:
+        source = to_r(reread(f"~ {quote(label) if label in names else label}"), names).removeprefix("1 + ")
+        parameters = {name: _doubles(values) for name, values in encoding.parameters.get(label, {}).items()}
+        entries.append({"source": source, "levels": encoding.levels.get(label), **parameters})
+    return entries
+
+
+def _columns(equation: Equation, study: Study, as_fitted: bool) -> Message:
+    """The model's variables for everyone supplied, missing values included."""
+    table = study.supplied.table
+    if as_fitted:
+        frame = table.select([name for name in equation.variables if name not in equation.genotypes])
+        if equation.genotypes:
+            dosages = code_genotypes(table, list(equation.genotypes)).dosages
+            frame = pd.concat([frame, pd.DataFrame(dosages)], axis=1)
+    else:
+        frame = equation.read(table).frame
+    frame = study.supplied.people(frame)
+    known = {} if equation.encoding is None else dict(equation.encoding.levels)
+    if equation.cohorts is not None:
+        known[equation.cohorts.column] = equation.cohorts.levels
+    logicals = () if equation.encoding is None else equation.encoding.logicals
+    columns = {}
+    for name, safe in _safe_names(equation).items():
+        column = frame[name]
+        if name in known or name in logicals:
+            codes, labels = levels_of(column)
+            columns[safe] = {
+                "kind": "logical" if name in logicals else "category",
+                "values": _codes(codes),
+                "labels": labels,
+                "known": known.get(name, ()),
+                "is_text": column.dtype.name == "category",
+            }
+        else:
+            columns[safe] = {
+                "kind": "number",
+                "values": _doubles(column.to_numpy(np.float64, na_value=np.nan)),
+            }
+    return columns

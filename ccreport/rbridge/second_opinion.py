@@ -1,0 +1,41 @@
+"""Where R is absent, statsmodels fits the model again."""
+
+import warnings
+
+import numpy as np
+
+from ccreport.rbridge.agreement import Ledger
+from ccreport.rbridge.comparing import compare_coefficients
+from ccreport.result import Findings
+from ccreport.validation import Analysis
+
+
+def second_opinion(analysis: Analysis, findings: Findings) -> Ledger:
+    """Empty unless the model is an ordinary logistic regression whose data are at hand.
+
+    statsmodels gets ccreport's model matrix, so this checks the solver and not the formula.
+    """
+    ledger, origin = Ledger(), analysis.model.origin
+    if origin is None or origin.estimation.predictor.curved or origin.specification.firth:
+        return ledger
+    from statsmodels.genmod.families import Binomial
+    from statsmodels.genmod.generalized_linear_model import GLM
+
+    predictor, study = origin.estimation.predictor, origin.estimation.study
+    sampling = study.sampling
+    offset = np.zeros(len(study.outcome)) + predictor.offset
+    if sampling.common_offset is None:
+        offset += sampling.offset
+    weights = sampling.weights if sampling.general_weights else None
+    # Scaled columns keep statsmodels' pseudo-inverse from taking a large one for a sign of collinearity.
+    sizes = np.abs(predictor.matrix).max(axis=0)
+    glm = GLM(study.outcome, predictor.matrix / sizes, Binomial(), offset=offset, var_weights=weights)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        fit = glm.fit(start_params=glm.fit(tol=1e-10).params, tol=1e-10)
+    answers = [
+        {"estimate": estimate, "unit" if sampling.general_weights else "std_error": error}
+        for estimate, error in zip((fit.params / sizes).tolist(), (fit.bse / sizes).tolist(), strict=True)
+    ]
+    compare_coefficients(ledger, findings.coefficients, answers, "statsmodels")
+    return ledger

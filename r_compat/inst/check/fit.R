@@ -1,0 +1,101 @@
+# Fitting a model to a study, and moving it to the population's scale.
+
+# The model's variables for everyone supplied, and who has all that it needs.
+model_data <- function(model, study) {
+  data <- data.frame(row = seq_along(study$y))
+  data[names(model$columns)] <- lapply(model$columns, as_column)
+  required <- setdiff(names(data), unlist(model$variants))
+  list(data = data, usable = !is.na(study$y) & complete.cases(data[required]))
+}
+
+# A fit also leaves out any cohort that has only cases, or only controls.
+in_mixed_cohorts <- function(supplied, y) {
+  keep <- supplied$usable
+  if (!is.null(supplied$data$cohort)) keep[keep] <- !ave(y[keep], supplied$data$cohort[keep]) %in% c(0, 1)
+  keep
+}
+
+# Whether any call is missing, and how many are, so far as the data can estimate their effects.
+missingness_terms <- function(calls, y) {
+  count <- if (length(calls)) rowSums(is.na(calls)) else 0
+  overlap <- function(term, among) {
+    cases <- term[among & y == 1]
+    controls <- term[among & y == 0]
+    length(cases) && length(controls) && max(cases) > min(controls) && max(controls) > min(cases)
+  }
+  if (any(count > 0)) {
+    cbind(if (overlap(sign(count), TRUE)) sign(count), if (overlap(count, count > 0)) count)
+  }
+}
+
+# Frequencies among the genotyped controls, with their binomial standard errors.
+allele_frequencies <- function(calls, people) {
+  weights <- lapply(calls, function(dosage) people$weight * (people$y == 0 & !is.na(dosage)))
+  value <- vapply(names(calls), function(v) sum(weights[[v]] * calls[[v]], na.rm = TRUE) / sum(2 * weights[[v]]), 0)
+  effective <- vapply(weights, function(w) sum(w)^2 / sum(w^2), 0)
+  list(value = value, error = sqrt(value * (1 - value) / (2 * effective)))
+}
+
+# Coefficients of `family`: by glm where it can, else by Fisher scoring from `start`.
+fit_family <- function(family, start, y, weight, firth) {
+  if (firth || is.null(attr(family, "is_linear"))) return(maximise(family, start, y, weight, firth))
+  at_zero <- family(0 * start)
+  converged_glm(at_zero$slope, y, weight, at_zero$eta)
+}
+
+# An estimate has coefficients b and their covariance. Two matrices of people by coefficients go with
+# it: each person's influence, and its `pull`, which is what a unit rise in their true log-odds adds to b.
+fit_model <- function(model, study) {
+  supplied <- model_data(model, study)
+  keep <- in_mixed_cohorts(supplied, study$y)
+  data <- supplied$data[keep, , drop = FALSE]
+  people <- sampled_people(study$design, study$y, keep)
+  y <- people$y
+  form <- list(
+    terms = explicit_terms(model$right_side, data), variants = unlist(model$variants),
+    cohorts = if (!is.null(data$cohort)) levels(droplevels(data$cohort)), heterogeneous = model$heterogeneous
+  )
+  columns <- model_columns(form, data)
+  size <- ncol(columns$x)
+  frequencies <- allele_frequencies(data[form$variants], people)
+  family <- family_of(model$family, columns, frequencies$value)
+  nuisance <- missingness_terms(data[form$variants], y)
+
+  weighted <- study$design$kind == "weighted"
+  weight <- if (weighted) people$weight / mean(people$weight) else 1
+  shift <- if (weighted) 0 else people$shift
+  # Where one shift suits everyone, the fit is the ordinary one, and the intercept is corrected afterwards.
+  correction <- if (model$family != "probit" && all(shift == shift[1])) shift[1] else 0
+  in_sample <- extended(family, size, shift - correction, nuisance)
+  start <- numeric(size + NCOL(nuisance) * !is.null(nuisance))
+  if (columns$intercepts) {
+    level <- qlogis(mean(weight * y)) - mean(shift - correction)
+    start[1] <- (if (model$family == "probit") qnorm(plogis(level)) else level) - mean(columns$offset)
+  }
+  b <- fit_family(in_sample, start, y, weight, model$firth)
+
+  at <- in_sample(b)
+  inverse <- inverse_information(at, weight)
+  own <- seq_len(size)
+  lever <- at$slope %*% inverse[, own, drop = FALSE] * weight
+  estimate <- list(
+    b = b[own], covariance = inverse[own, own, drop = FALSE],
+    influence = lever * response_residual(y, at$eta), pull = lever * bernoulli_variance(at$eta)
+  )
+  if (weighted) estimate$covariance <- design_covariance(people, estimate$influence)
+  if (!is.null(nuisance) && columns$intercepts) {
+    as_drawn <- if (weighted) people else sampled_people(list(kind = "cohort"), y, rep(TRUE, length(y)))
+    everyone <- extended(family, size, shift - correction)
+    estimate <- intercepts_for_everyone(estimate, everyone, columns, as_drawn, weight)
+  }
+  population <- estimate
+  population$b[1] <- estimate$b[1] - correction
+  if (study$design$kind %in% c("fractions", "prevalence")) population <- with_fixed_counts(population, people)
+  if (study$design$kind == "prevalence") population <- calibrated(population, family, people)
+  list(
+    form = form, people = people, columns = columns, frequencies = frequencies, family = family,
+    nuisance = nuisance, in_sample = estimate, population = population,
+    by_glm = !model$firth && !is.null(attr(family, "is_linear")),
+    at_maximum = replace(b, 1, b[1] - correction)
+  )
+}

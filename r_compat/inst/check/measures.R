@@ -1,0 +1,186 @@
+# Estimates for the population. `people` has the design's columns, log-odds `eta`, `risk`, and the
+# `score` that ranks them. A linearised value is a list of `value` and each person's `influence`.
+
+ratio_of_totals <- function(people, top, bottom = 1) {
+  total <- sum(people$weight * bottom)
+  value <- sum(people$weight * top) / total
+  list(value = value, influence = people$weight * (top - value * bottom) / total)
+}
+
+# A 95% Wald interval on one of three scales, and the test of the ideal value on the same scale.
+wald <- function(value, error, scale = "plain", limits = c(-Inf, Inf), ideal = NULL) {
+  to <- switch(scale, plain = identity, log = log, logit = qlogis)
+  from <- switch(scale, plain = identity, log = exp, logit = plogis)
+  spread <- error / switch(scale, plain = 1, log = value, logit = value * (1 - value))
+  ends <- pmin(pmax(from(to(value) + c(-1, 1) * qnorm(0.975) * spread), limits[1]), limits[2])
+  found <- list(estimate = value, std_error = error, lower = ends[1], upper = ends[2])
+  if (!is.null(ideal)) found$p_value <- 2 * pnorm(-abs(to(value) - to(ideal)) / spread)
+  found
+}
+
+with_interval <- function(people, linearised, ...) {
+  wald(linearised$value, sqrt(max(design_covariance(people, linearised$influence), 0)), ...)
+}
+
+share_of <- function(people, counted, among = 1) {
+  with_interval(people, ratio_of_totals(people, counted * among, among), "logit")
+}
+
+# The chance that a case outranks a control, with ties as halves. The influences are DeLong's placements.
+area_under_curve <- function(people) {
+  place <- match(people$score, sort(unique(people$score)))
+  is_case <- people$y == 1
+  share <- people$weight / ifelse(is_case, sum(people$weight[is_case]), sum(people$weight[!is_case]))
+  share_below <- function(members) {
+    at_place <- as.vector(rowsum(share * members, place))
+    (cumsum(at_place) - at_place / 2)[place]
+  }
+  placement <- ifelse(is_case, share_below(!is_case), 1 - share_below(is_case))
+  value <- sum((share * placement)[is_case])
+  list(value = value, influence = share * (placement - value))
+}
+
+brier_score <- function(people) ratio_of_totals(people, (people$y - people$risk)^2)
+
+scaled_brier_score <- function(people) {
+  brier <- brier_score(people)
+  rate <- ratio_of_totals(people, people$y)
+  reference <- rate$value * (1 - rate$value)
+  list(
+    value = 1 - brier$value / reference,
+    influence = brier$value * (1 - 2 * rate$value) * rate$influence / reference^2 - brier$influence / reference
+  )
+}
+
+# A risk that went through its log-odds may fall a rounding error short of a threshold that it equals.
+is_flagged <- function(people, threshold) people$risk >= threshold * (1 - people$rounding)
+
+net_benefit <- function(people, threshold) {
+  gain <- people$y - (1 - people$y) * threshold / (1 - threshold)
+  ratio_of_totals(people, is_flagged(people, threshold) * gain)
+}
+
+# Risks of exactly 0 or 1 have no log-odds.
+uncertain <- function(people) if (all(is.finite(people$eta))) people else people[is.finite(people$eta), ]
+
+# The population's logistic regression of the outcome on x: each coefficient, linearised.
+population_regression <- function(people, x, offset = 0) {
+  family <- linear(x, offset)
+  b <- maximise(family, numeric(ncol(x)), people$y, people$weight, most_steps = 60)
+  at <- family(b)
+  influence <- (x * people$weight * response_residual(people$y, at$eta)) %*% inverse_information(at, people$weight)
+  coefficients <- lapply(seq_along(b), function(j) list(value = b[j], influence = influence[, j]))
+  structure(coefficients, fitted = plogis(at$eta))
+}
+
+calibration_in_the_large <- function(people) {
+  risk_at <- function(change) plogis(people$eta + change)
+  value <- increasing_root(function(change) sum(people$weight * (risk_at(change) - people$y)))
+  slope <- sum(people$weight * bernoulli_variance(people$eta + value))
+  list(value = value, influence = people$weight * (people$y - risk_at(value)) / slope)
+}
+
+# The smallest value at or below which lies at least `share` of the weight.
+weighted_quantile <- function(values, weight, share) {
+  rising <- order(values)
+  values[rising][which(cumsum(weight[rising]) / sum(weight) >= share - 1e-10)[1]]
+}
+
+in_population_tail <- function(people, side, share) {
+  score <- if (side == "bottom") people$score else -people$score
+  score <= weighted_quantile(score, people$weight, share)
+}
+
+# The interval is that of the observed rate, over the expected one.
+tail_ratio <- function(people, inside) {
+  expected <- ratio_of_totals(people, people$risk * inside, inside)$value
+  ratio <- with_interval(people, ratio_of_totals(people, people$y * inside, people$risk * inside))
+  lapply(wald(ratio$estimate * expected, ratio$std_error * expected, "logit"), "/", expected)
+}
+
+# The population's tenths of risk, with tied people together.
+risk_groups <- function(people) {
+  cuts <- unique(vapply(1:10 / 10, weighted_quantile, 0, values = people$score, weight = people$weight))
+  group <- findInterval(people$score, cuts, left.open = TRUE) + 1
+  lapply(seq_along(cuts), function(g) {
+    observed <- share_of(people, people$y, group == g)
+    list(
+      people = sum(group == g), cases = sum(people$y[group == g]),
+      population_share = weighted.mean(group == g, people$weight),
+      expected = weighted.mean(people$risk, people$weight * (group == g)), observed = observed$estimate
+    )
+  })
+}
+
+# Distances from the risks to a natural spline of the log-odds, with Harrell's knots.
+calibration_errors <- function(people) {
+  placements <- list(c(0.1, 0.5, 0.9), c(0.05, 0.35, 0.65, 0.95), c(0.05, 0.275, 0.5, 0.725, 0.95))
+  rarer <- min(sum(people$y), sum(1 - people$y))
+  for (shares in rev(placements[seq_len(1 + (rarer >= 100) + (rarer >= 1000))])) {
+    knots <- quantile(people$eta, shares, names = FALSE)
+    if (anyDuplicated(knots)) next
+    x <- cbind(1, splines::ns(people$eta, knots = knots[-c(1, length(knots))], Boundary.knots = range(knots)))
+    curve <- if (qr(x)$rank == ncol(x)) tryCatch(population_regression(people, x), error = function(e) NULL)
+    if (is.null(curve)) next
+    distance <- abs(attr(curve, "fitted") - people$risk)
+    return(list(
+      ici = weighted.mean(distance, people$weight), emax = max(distance),
+      e50 = weighted_quantile(distance, people$weight, 0.5), e90 = weighted_quantile(distance, people$weight, 0.9)
+    ))
+  }
+  stop("no smooth curve fits")
+}
+
+high_risk_share <- function(people, multiple, has_level) {
+  if (has_level) return(share_of(people, is_flagged(people, multiple * weighted.mean(people$risk, people$weight))))
+  controls <- people[people$y == 0, ]
+  share_of(controls, exp(controls$eta) >= multiple * weighted.mean(exp(controls$eta), controls$weight))
+}
+
+# One statistic by its key, or NULL if it is not among those recomputed here. `group` is an environment
+# that holds the people, and whatever several statistics share.
+measure <- function(group, key, threshold) {
+  people <- group$people
+  y <- people$y
+  if (grepl("^observed_expected_", key)) {
+    parts <- strsplit(key, "_")[[1]]
+    return(tail_ratio(people, in_population_tail(people, parts[3], as.numeric(parts[4]) / 100)))
+  }
+  switch(key,
+    n = list(estimate = nrow(people)),
+    cases = list(estimate = sum(y)),
+    event_rate = share_of(people, y),
+    mean_risk = share_of(people, people$risk),
+    observed_expected = with_interval(people, ratio_of_totals(people, y, people$risk), "log", ideal = 1),
+    calibration_in_the_large = with_interval(group$inner, calibration_in_the_large(group$inner), ideal = 0),
+    calibration_intercept = with_interval(group$inner, group$line[[1]]),
+    calibration_slope = with_interval(group$inner, group$line[[2]], ideal = 1),
+    auc = with_interval(people, area_under_curve(people), limits = c(0, 1)),
+    auc_bootstrap = list(estimate = area_under_curve(people)$value),
+    brier = with_interval(people, brier_score(people), "logit"),
+    scaled_brier = with_interval(people, scaled_brier_score(people), limits = c(-Inf, 1)),
+    log_loss = with_interval(people, ratio_of_totals(people, -plogis((2 * y - 1) * people$eta, log.p = TRUE)), "log"),
+    high_risk_share = high_risk_share(people, threshold, group$has_level),
+    ici = ,
+    e50 = ,
+    e90 = ,
+    emax = list(estimate = group$errors[[key]]),
+    sensitivity = share_of(people, is_flagged(people, threshold), y),
+    specificity = share_of(people, !is_flagged(people, threshold), 1 - y),
+    positive_predictive_value = share_of(people, y, is_flagged(people, threshold)),
+    negative_predictive_value = share_of(people, 1 - y, !is_flagged(people, threshold)),
+    share_flagged = share_of(people, is_flagged(people, threshold)),
+    net_benefit = with_interval(people, net_benefit(people, threshold), limits = c(-threshold / (1 - threshold), 1)),
+    auc_difference = paired_difference(group, area_under_curve, 1),
+    brier_difference = paired_difference(group, brier_score, 1),
+    net_benefit_difference = paired_difference(
+      group, function(people) net_benefit(people, threshold), max(1, threshold / (1 - threshold))
+    )
+  )
+}
+
+# The main model less the comparator, on the same people.
+paired_difference <- function(group, linearise, limit) {
+  difference <- Map("-", linearise(group$under_main_model), linearise(group$people))
+  with_interval(group$people, difference, limits = c(-limit, limit), ideal = 0)
+}

@@ -1,0 +1,149 @@
+# The entry point of the cross-check: from raw columns, a formula and a declared design to the numbers.
+#
+# A study is an outcome `y` (0, 1 or NA) and a `design`. A model has its formula and its `columns` for
+# that study, and what it `saved`. Only a model with a `development` study is fitted afresh.
+
+# The model as R has it: its form, allele frequencies and coefficients, and its own fit if it made one.
+own_model <- function(model) {
+  own <- list(b = model$saved$coefficients, frequencies = unlist(model$saved$frequencies))
+  if (is.null(model$development)) return(own)
+  fit <- fit_model(replace(model, "columns", model$development["columns"]), model$development)
+  population <- fit$population
+  if (!is.null(model$later_prevalence)) {
+    population <- list(b = calibrated(population, fit$family, reweighted_to(fit$people, model$later_prevalence))$b)
+  }
+  b <- if (model$intercept_is_given) replace(population$b, 1, own$b[1]) else population$b
+  list(b = b, frequencies = fit$frequencies$value, form = fit$form, fit = fit, covariance = population$covariance)
+}
+
+# The population's log-odds for everyone supplied; NA for those who are left out.
+log_odds_under <- function(model, own, study) {
+  supplied <- model_data(model, study)
+  if (model$on_fitted_rows) supplied$usable <- in_mixed_cohorts(supplied, study$y)
+  data <- supplied$data[supplied$usable, , drop = FALSE]
+  size <- length(own$b) - 2 * model$recalibrated
+  if (is.null(model$right_side)) {
+    eta <- qlogis(data$v1) + own$b[1]
+  } else {
+    form <- if (is.null(own$form)) saved_form(model, data) else own$form
+    eta <- family_of(model$family, model_columns(form, data), own$frequencies)(own$b[seq_len(size)])$eta
+  }
+  if (model$recalibrated) eta <- own$b[size + 1] + own$b[size + 2] * eta
+  replace(rep(NA_real_, length(study$y)), supplied$usable, eta)
+}
+
+saved_form <- function(model, data) {
+  list(
+    terms = explicit_terms(model$right_side, data, model$saved$parameters), variants = unlist(model$variants),
+    cohorts = unlist(model$saved$cohorts), heterogeneous = model$heterogeneous
+  )
+}
+
+# Equal sums, taken in a different order, differ in their last digits. They are still ties.
+with_ties <- function(eta) {
+  distinct <- sort(unique(eta))
+  firsts <- distinct[c(TRUE, diff(distinct) >= 1e-10)]
+  firsts[findInterval(eta, firsts)]
+}
+
+scored_people <- function(study, model, eta, keep) {
+  people <- sampled_people(study$design, study$y, keep)
+  if (is.null(model$right_side) && identical(model$saved$coefficients, 0)) {
+    people$eta <- eta[keep]
+    people$score <- people$risk <- model$columns$v1$values[keep]
+    people$rounding <- 0
+  } else {
+    people$score <- people$eta <- with_ties(eta[keep])
+    people$risk <- plogis(people$eta)
+    people$rounding <- 1e-10
+  }
+  people
+}
+
+# Some people, and what several statistics share, each computed when it is first needed.
+group_of <- function(people, kind, absolute, null = fixed_null(people, kind, absolute)) {
+  has_level <- absolute && kind != "case_control"
+  delayedAssign("inner", uncertain(people))
+  delayedAssign("line", population_regression(inner, cbind(1, inner$eta)))
+  delayedAssign("errors", calibration_errors(inner))
+  delayedAssign("residuals", null_residuals(null))
+  delayedAssign("survey", survey_design(people))
+  environment()
+}
+
+# An error in one number must not hide a disagreement in another.
+attempt <- function(expression) {
+  found <- tryCatch(expression, error = function(error) list(error = conditionMessage(error)))
+  if (is.null(found)) list() else found
+}
+
+coefficient_table <- function(estimate) {
+  Map(wald, estimate$b, sqrt(diag(estimate$covariance)), ideal = 0)
+}
+
+population_intercept <- function(own) {
+  covariance <- own$covariance
+  # A sum of modelled and empirical parts can fall just short of a covariance matrix.
+  valid <- !is.null(covariance) && all(diag(covariance) > 0) && min(eigen(cov2cor(covariance))$values) > -1e-9
+  if (valid) wald(own$b[1], sqrt(covariance[1, 1])) else list(estimate = own$b[1])
+}
+
+# `wanted` lists groups of requests. Each has a `key` and a `threshold`, and the `column` and `level` of its
+# subgroup or the number of its `comparator`. Each gets an answer, which is empty if R has none.
+recompute <- function(study, model, comparators, subgroups, wanted, options) {
+  set.seed(1)
+  kind <- study$design$kind
+  if (model$is_development) model$development <- c(study, model["columns"])
+  own <- own_model(model)
+  eta <- log_odds_under(model, own, study)
+  keep <- !is.na(eta)
+  people <- scored_people(study, model, eta, keep)
+  calls <- lapply(model$columns[unlist(model$variants)], function(column) column$values[keep])
+  people$nuisance <- cbind(
+    switch(options$refitted_here, nothing = NULL, intercept = rep(1, nrow(people)), slope = people$eta),
+    missingness_terms(as.data.frame(calls), people$y)
+  )
+
+  everyone <- group_of(people, kind, model$absolute)
+  if (options$apparent) {
+    own_fit <- function() if (model$is_development) own$fit else fit_model(model, study)
+    everyone <- group_of(people, kind, model$absolute, fitted_null(people, kind, own_fit(), model))
+  }
+  group_for <- function(request) {
+    if (!is.null(request$column)) {
+      group_of(people[subgroups[[request$column]][keep] == request$level, ], kind, model$absolute)
+    } else if (!is.null(request$comparator)) {
+      other <- comparators[[request$comparator]]
+      other_eta <- log_odds_under(other, own_model(other), study)
+      both <- keep & !is.na(other_eta)
+      group <- group_of(scored_people(study, other, other_eta, both), kind, other$absolute)
+      group$under_main_model <- scored_people(study, model, eta, both)
+      group
+    } else {
+      everyone
+    }
+  }
+  answer <- function(request, group) {
+    overall <- identical(group, everyone)
+    if (request$key == "population_intercept") return(population_intercept(own))
+    if (request$key == "risk_groups") return(list(groups = risk_groups(group$people)))
+    if (request$is_test) {
+      return(fit_test(group$null, request$key, options$grid, if (overall && options$simulate) group$residuals))
+    }
+    found <- measure(group, request$key, request$threshold)
+    c(found, if (overall) list(outside = outside_opinions(group, request$key)))
+  }
+  statistics <- lapply(wanted, function(requests) {
+    group <- group_for(requests[[1]])
+    lapply(requests, function(request) attempt(answer(request, group)))
+  })
+  c(list(statistics = statistics), if (!is.null(own$fit)) about_the_fit(own$fit, model$development$design$kind))
+}
+
+about_the_fit <- function(fit, kind) {
+  in_survey <- kind == "weighted" && fit$by_glm && uses_survey(fit$people, kind)
+  list(
+    coefficients = coefficient_table(fit$in_sample), fitted_by = if (fit$by_glm) "R glm" else "R",
+    survey_coefficients = attempt(if (in_survey) coefficients_by_survey(fit))
+  )
+}
