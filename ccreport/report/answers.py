@@ -26,8 +26,7 @@ def answers(findings: Findings) -> list[Paragraph]:
     found = [
         Paragraph(model(findings), "Model"),
         Paragraph(people(findings), "Data"),
-        Paragraph(on_average(findings), "On average"),
-        Paragraph(across_the_range(findings), "Across the range"),
+        *on_calibration(findings),
         Paragraph(in_the_tails(findings), "Tails and fit"),
         Paragraph(ranking(findings), "Ranking"),
         cross_check(findings.cross_check),
@@ -67,6 +66,13 @@ def people(findings: Findings) -> str:
     )
 
 
+def on_calibration(findings: Findings) -> list[Paragraph]:
+    return [
+        Paragraph(on_average(findings), "On average"),
+        Paragraph(across_the_range(findings), "Across the range"),
+    ]
+
+
 def on_average(findings: Findings) -> str:
     ratio = first(findings, "observed_expected")
     level = ratio or first(findings, "calibration_in_the_large")
@@ -98,7 +104,8 @@ def across_the_range(findings: Findings) -> str:
     if slope is None:
         return ""
     if slope.estimate is None:
-        return _not_assessed(slope)
+        is_said = findings.study.design == "case_control" and on_average(findings)
+        return "Not assessed, for the same reason." if is_said else _not_assessed(slope)
     if slope.by_construction:
         corrected = computed(findings, "calibration_slope_corrected")
         return sentences(
@@ -119,15 +126,32 @@ def in_the_tails(findings: Findings) -> str:
     primary = first(findings, findings.primary_test)
     others = [row for row in present(findings, TESTS) if row is not primary and row.p_value is not None]
     return sentences(
-        _primary_test(findings, primary) if primary else None, _other_tests(others, primary is not None)
+        _primary_test(findings, primary) if primary else None,
+        _other_tests(others, primary is not None),
+        _tails_that_miss(findings),
     )
+
+
+def _tails_that_miss(findings: Findings) -> str | None:
+    """The tests may judge shape alone, and none says which way the risks are wrong."""
+    misses = [
+        f"too {'low' if excludes(row, 1) > 0 else 'high'} in the {side} 5% (O/E "
+        f"{number(row.estimate, 'number')})"
+        for side in ("bottom", "top")
+        if (row := computed(findings, f"observed_expected_{side}_5")) and excludes(row, 1)
+    ]
+    return f"By their intervals, risks are {listed(misses)}" if misses else None
+
+
+def is_asymptotic(test: Statistic) -> bool:
+    return test.method in ("asymptotic", "design-based")
 
 
 def _primary_test(findings: Findings, test: Statistic) -> str:
     name = f"{_test_name(test)} (primary)"
     if test.p_value is None:
         return sentences(f"The {name} gives no p-value", _reason(test.note))
-    p = p_clause(test.p_value, test.draws)
+    p = "asymptotic " * is_asymptotic(test) + p_clause(test.p_value, test.draws)
     if test.p_value > LEVEL:
         return f"The {name} finds no evidence of misfit, {p}"
     places = [r.description for r in findings.curves.regions if r.largest and r.test == test.statistic]
@@ -164,11 +188,18 @@ def ranking(findings: Findings) -> str:
     if auc.estimate is None:
         return _not_assessed(auc)
     corrected = computed(findings, "auc_corrected")
+    differences = [
+        r for r in findings.statistics if r.statistic == "auc_difference" and r.estimate is not None
+    ]
     doubt = {1: None, 0: "The interval includes chance", -1: "The model ranks worse than chance"}
     return sentences(
         f"The AUC, the chance that a case ranks above a control, is {_with_interval(auc)}",
         None if auc.lower is None else doubt[excludes(auc, 0.5)],
         _less_optimism(corrected),
+        *(
+            f"The gain over '{shortened(row.model or '', 40)}' is {_with_interval(row)}"
+            for row in (differences if len(differences) <= 2 else [])
+        ),
     )
 
 

@@ -31,6 +31,8 @@ class Cell:
     tone: Tone | None = None
     shown: str | None = None
     """Replaces the usual rounding."""
+    detail: "Cell | None" = None
+    """Shown in brackets, in place of an interval: an SD, or a share."""
 
     @property
     def has_interval(self) -> bool:

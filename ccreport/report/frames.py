@@ -14,6 +14,10 @@ def to_frame(table: Table) -> pd.DataFrame:
         if any(cell.has_interval for cell in cells):
             columns.append((f"{name} lower", [cell.lower for cell in cells]))
             columns.append((f"{name} upper", [cell.upper for cell in cells]))
+        if any(cell.detail for cell in cells):
+            columns.append(
+                (f"{name} SD or share", [cell.detail.value if cell.detail else None for cell in cells])
+            )
     notes = [
         " ".join(
             f"{header}: {cell.note}" for header, cell in zip(table.headers, row, strict=True) if cell.note

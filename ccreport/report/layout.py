@@ -15,7 +15,8 @@ _GAP = 2
 _WRAPPED_TEXT = 22
 """Text wider than this wraps, inside a word if need be."""
 _BRIEF_TEXT = 18
-_ROWS_KEPT_TOGETHER = 16
+_ROWS_KEPT_TOGETHER = 10
+_ROWS_WITHOUT_STRIPES = 20
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class ShownTable:
     """One, unless the table is too wide: then each repeats the first column."""
     notes: list[tuple[str, str]]
     is_short: bool
+    is_striped: bool
 
 
 def shown(table: Table, terminal_width: int | None = None) -> ShownTable:
@@ -65,8 +67,8 @@ def shown(table: Table, terminal_width: int | None = None) -> ShownTable:
         _panel_columns([least_width(*c, stack) for c in columns], page) for stack in (False, True)
     )
     stacked = len(under) < len(beside)
-    numeric = [any(cell.unit != "text" for cell in cells) for _, cells in columns]
-    paired = [not stacked and any(cell.has_interval for cell in cells) for _, cells in columns]
+    numeric = [i > 0 and any(cell.unit != "text" for cell in cells) for i, (_, cells) in enumerate(columns)]
+    paired = [not stacked and any(_parts(cell)[1] for cell in cells) for _, cells in columns]
 
     def show(cell: Cell, i: int) -> ShownCell:
         text, interval = _parts(cell)
@@ -86,10 +88,17 @@ def shown(table: Table, terminal_width: int | None = None) -> ShownTable:
         for chosen in (under if stacked else beside)
     ]
     is_short = len(rows) * len(panels) <= _ROWS_KEPT_TOGETHER
-    return ShownTable(panels, [(mark, printable(note)) for note, mark in marks.items()], is_short)
+    return ShownTable(
+        panels,
+        [(mark, printable(note)) for note, mark in marks.items()],
+        is_short,
+        len(rows) > _ROWS_WITHOUT_STRIPES,
+    )
 
 
 def _parts(cell: Cell) -> tuple[str, str]:
+    if cell.detail:
+        return cell.text, f"({cell.detail.text})"
     estimate, _, interval = cell.text.partition(" ") if cell.has_interval else (cell.text, "", "")
     return estimate, interval
 

@@ -24,6 +24,7 @@ from ccreport.result import Document
 Format = Literal["html", "pdf"]
 
 FONT_FILES = ("STIXGeneral.ttf", "STIXGeneralBol.ttf", "STIXGeneralItalic.ttf")
+_BRIEF_LINES = 130
 _SUFFIXES = (".html", ".css")
 _LOGO = re.compile(r"data:image/(png|jpeg);base64,[A-Za-z0-9+/=]+")
 
@@ -58,6 +59,7 @@ def render_document(
         "lacks_glyphs": False,
         "sections": sections,
         "names": numbering(sections),
+        "is_brief": _is_brief(sections) and not document.submission,
         "drawings": {key: Markup(svg) for key, svg in drawings(sections).items()},
         **(context or {}),
     }
@@ -124,6 +126,17 @@ def _font(name: str) -> bytes:
 def _data_uri(content: bytes, media_type: str) -> Markup:
     encoded = base64.b64encode(content).decode()
     return Markup("data:{};base64,").format(media_type) + Markup(encoded)
+
+
+def _is_brief(sections: Sequence[Section]) -> bool:
+    """Whether the pages are surely fewer than the five from which a reviewer expects contents."""
+
+    def lines(block: Block) -> float:
+        if isinstance(block, Table):
+            return 5 + sum(1.2 + sum(len(cell.text) for cell in row) // 80 for row in block.rows)
+        return 4 + 6 * block.height if isinstance(block, Figure) else 2 + len(block.text) // 80
+
+    return sum(4 + sum(map(lines, section.blocks)) for section in sections) < _BRIEF_LINES
 
 
 def _side_by_side(blocks: Sequence[Block]) -> Iterator[list[Block]]:

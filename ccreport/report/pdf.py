@@ -9,7 +9,6 @@ from typing import Any
 import pikepdf
 
 from ccreport.errors import InputError
-from ccreport.report.pdf_fonts import tidy_fonts
 
 try:
     # Without Pango, WeasyPrint prints advice of its own before it fails.
@@ -17,6 +16,8 @@ try:
         import weasyprint
         from weasyprint.text.fonts import FontConfiguration
         from weasyprint.urls import FatalURLFetchingError, URLFetcher, URLFetcherResponse
+
+        from ccreport.report.pdf_fonts import embed_whole
 except OSError as error:
     raise InputError(
         "A PDF needs the Pango library, which could not be loaded. On Debian or Ubuntu, run "
@@ -62,7 +63,7 @@ def to_pdf(page: str, resources: Mapping[str, bytes]) -> bytes:
     try:
         # With a base, a relative address reaches the fetcher and is refused, not dropped in silence.
         source = weasyprint.HTML(string=page, base_url="file:///", url_fetcher=_Embedded(resources))
-        options = {"pdf_variant": "pdf/a-2b", "pdf_tags": True, "full_fonts": True}
+        options = {"pdf_variant": "pdf/a-2b", "pdf_tags": True}
         document = source.render(font_config=FontConfiguration(), **options)
         draft = document.write_pdf(uncompressed_pdf=True, **options)
     except FatalURLFetchingError as error:
@@ -72,7 +73,8 @@ def to_pdf(page: str, resources: Mapping[str, bytes]) -> bytes:
     finished = io.BytesIO()
     with pikepdf.open(io.BytesIO(draft)) as pdf:
         pdf.Root.PageMode = pikepdf.Name.UseOutlines
-        tidy_fonts(pdf, {font.name.decode(): font.index for font in document.fonts.values()})
-        packed = pikepdf.ObjectStreamMode.generate
-        pdf.save(finished, linearize=True, deterministic_id=True, object_stream_mode=packed)
+        embed_whole(pdf, document.fonts.values())
+        # In object streams, the bookmarks would get wrong hints for fast web view.
+        unpacked = pikepdf.ObjectStreamMode.disable
+        pdf.save(finished, linearize=True, deterministic_id=True, object_stream_mode=unpacked)
     return finished.getvalue()

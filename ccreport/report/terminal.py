@@ -26,7 +26,7 @@ def summary_text(findings: Findings) -> str:
     said = answers.answers(findings)
     indent = max(len(answer.lead) for answer in said) + 2
     parts = [
-        printable(title(findings)),
+        _wrapped(title(findings)),
         "\n".join(_wrapped(answer.text, answer.lead.ljust(indent)) for answer in said),
         *map(_table_text, summary_tables(findings)),
         "\n".join(["Limits", *(_wrapped(sentence(note), "- ") for note in findings.notes)])

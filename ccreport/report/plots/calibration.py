@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure as Canvas
 
+_MOST_BINS = 30
+
 
 def calibration(curves: Curves, canvas: "Canvas") -> None:
     plot = _observed_against_predicted(curves, canvas)
@@ -18,7 +20,7 @@ def calibration(curves: Curves, canvas: "Canvas") -> None:
     reach = max(style.largest(smooth.x, points), 1e-9)
     # One wide interval must not squeeze everything else into a corner.
     highest = min(
-        style.largest(smooth.y, smooth.upper, [group.observed_upper for group in groups]), 1.5 * reach
+        style.largest(smooth.y, smooth.upper, [group.observed_upper for group in groups]), 1.3 * reach
     )
     plot.set(xlim=(0, min(1, 1.04 * reach)), ylim=(0, min(1, 1.04 * max(reach, highest))))
     plot.locator_params(nbins=7, steps=[1, 2, 5, 10])
@@ -44,7 +46,7 @@ def log_calibration(curves: Curves, canvas: "Canvas") -> None:
 
 
 def _observed_against_predicted(curves: Curves, canvas: "Canvas", scale: str = "") -> "Axes":
-    plot = style.axes(canvas, top=0.1 + style.LEGEND_ROW)
+    plot = style.axes(canvas, left=0.66 if scale else 0.6, top=0.1 + style.LEGEND_ROW)
     handles: dict[str, Any] = {}
     if curves.calibration:
         (handles["Smooth"],) = style.lines(plot, [curves.calibration])
@@ -52,7 +54,9 @@ def _observed_against_predicted(curves: Curves, canvas: "Canvas", scale: str = "
         expected = [group.expected for group in groups]
         lower, upper = values(g.observed_lower for g in groups), values(g.observed_upper for g in groups)
         plot.vlines(expected, lower, upper, color=style.INK, linewidth=0.6)
-        (handles["Groups"],) = plot.plot(expected, [g.observed for g in groups], **_POINTS)
+        (handles["Groups"],) = plot.plot(
+            expected, [g.observed for g in groups], clip_on=bool(scale), **_POINTS
+        )
     (handles["Ideal"],) = plot.plot([1e-12, 1], [1e-12, 1], **style.REFERENCE)
     style.legend_above(plot, list(handles.values()), list(handles), columns=3)
     plot.set(xlabel="Predicted risk" + scale, ylabel="Observed event rate" + scale)
@@ -71,11 +75,11 @@ _POINTS: dict[str, Any] = {
 
 def distribution(histogram: Histogram, canvas: "Canvas") -> None:
     plot = style.axes(canvas, top=0.1 + style.LEGEND_ROW)
-    edges = histogram.edges
+    edges, (population, cases, controls) = _coarsened(histogram)
     handles = [
-        plot.stairs(histogram.population, edges, fill=True, color=style.BAND, linewidth=0),
-        plot.stairs(histogram.cases, edges, color=style.ORANGE, linewidth=1.4),
-        plot.stairs(histogram.controls, edges, color=style.BLUE, linewidth=0.9, linestyle=(0, (2, 1))),
+        plot.stairs(population, edges, fill=True, color=style.BAND, linewidth=0),
+        plot.stairs(cases, edges, color=style.ORANGE, linewidth=1.4),
+        plot.stairs(controls, edges, color=style.BLUE, linewidth=0.9, linestyle=(0, (2, 1))),
     ]
     style.legend_above(plot, handles, ["Everyone", "Cases", "Controls"], columns=3)
     plot.set(xlabel="Predicted risk", ylabel="Share of each group")
@@ -84,12 +88,22 @@ def distribution(histogram: Histogram, canvas: "Canvas") -> None:
     style.as_percent(plot.xaxis, plot.yaxis)
 
 
+def _coarsened(histogram: Histogram) -> tuple[list[float], list[list[float]]]:
+    """Neighbouring bins joined, since a hundred are mostly noise, and without the empty ones at the top."""
+    series = histogram.population, histogram.cases, histogram.controls
+    used = 1 + max((i for i, shares in enumerate(zip(*series, strict=True)) if any(shares)), default=0)
+    step = -(-used // _MOST_BINS)
+    starts = range(0, used, step)
+    edges = [histogram.edges[min(i, len(histogram.edges) - 1)] for i in (*starts, starts[-1] + step)]
+    return edges, [[sum(shares[i : i + step]) for i in starts] for shares in series]
+
+
 def cumulative(curve: Curve, canvas: "Canvas") -> None:
     plot = style.axes(canvas)
     style.lines(plot, [curve])
     plot.axhline(0, **style.REFERENCE)
     plot.set(xlim=(0, 1), xlabel="Share of the population, lowest risks first")
-    plot.set_ylabel("Observed minus expected, per 1,000")
+    plot.set_ylabel("Excess events per 1,000")
     plot.locator_params(nbins=5)
     style.as_percent(plot.xaxis)
     plot.yaxis.set_major_formatter(lambda excess, _: style.tick_label(1000 * excess))

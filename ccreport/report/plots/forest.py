@@ -77,4 +77,6 @@ def _intervals(
                 [edge] * beyond.sum(), lines[beyond], arrow, color=style.BLUE, markersize=3.6, clip_on=False
             )
     for line in lines[np.isnan(estimate)]:
-        plot.text(0.02, line, "n/a", transform=plot.get_yaxis_transform(), va="center", color=style.GREY)
+        plot.text(
+            0.02, line, cells[line].text, transform=plot.get_yaxis_transform(), va="center", color=style.GREY
+        )

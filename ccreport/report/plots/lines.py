@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+from msgspec.structs import replace
 
+from ccreport.report.blocks import HALF_WIDTH
 from ccreport.report.plots import style
 from ccreport.report.wording import shortened, typeset, width
 from ccreport.result import Chart, Curve
@@ -14,21 +16,30 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
 
-def legend_height(curves: Sequence[Curve]) -> float:
-    return style.LEGEND_ROW * -(-len(curves) // _legend_columns(curves)) if len(curves) > 1 else 0
+def legend_height(curves: Sequence[Curve], inches: float = HALF_WIDTH) -> float:
+    return style.LEGEND_ROW * -(-len(curves) // _legend_columns(curves, inches)) if len(curves) > 1 else 0
 
 
-def _legend_columns(curves: Sequence[Curve]) -> int:
-    return 2 if all(width(curve.label) <= 13 for curve in curves) else 1
+def _legend_columns(curves: Sequence[Curve], inches: float) -> int:
+    entry = 0.4 + 0.056 * max(width(_name(curve)) for curve in curves)
+    return max(1, int((inches - 0.45) / entry))
 
 
-def _labelled_lines(curves: Sequence[Curve], canvas: "Canvas", bottom: float = 0.42) -> "Axes":
-    plot = style.axes(canvas, left=0.62, bottom=bottom, top=0.1 + legend_height(curves))
-    drawn = style.lines(plot, curves)
+def _name(curve: Curve) -> str:
+    return shortened(curve.label or "Model", 34)
+
+
+def _labelled_lines(
+    curves: Sequence[Curve], canvas: "Canvas", bottom: float = 0.42, baseline: bool = False
+) -> "Axes":
+    """With `baseline`, the last curve is a plain one that the others are judged against."""
+    inches = canvas.get_figwidth()
+    plot = style.axes(canvas, left=0.62, bottom=bottom, top=0.1 + legend_height(curves, inches))
+    drawn = style.lines(plot, curves[:-1] if baseline else curves)
+    if baseline:
+        drawn += plot.plot(curves[-1].x, style.values(curves[-1].y), color=style.GREY, linewidth=0.7)
     if len(curves) > 1:
-        style.legend_above(
-            plot, drawn, [shortened(c.label or "Model", 34) for c in curves], _legend_columns(curves)
-        )
+        style.legend_above(plot, drawn, list(map(_name, curves)), _legend_columns(curves, inches))
     plot.locator_params(nbins=6, steps=[1, 2, 5, 10])
     return plot
 
@@ -41,7 +52,8 @@ def roc(curves: Sequence[Curve], canvas: "Canvas") -> None:
 
 
 def decision(curves: Sequence[Curve], canvas: "Canvas") -> None:
-    plot = _labelled_lines(curves, canvas)
+    comparators = [replace(curve, lower=[], upper=[]) for curve in curves[1:]]
+    plot = _labelled_lines([curves[0], *comparators], canvas, baseline=True)
     plot.axhline(0, **style.REFERENCE)
     # Treating everyone falls without limit, and only the part near zero matters.
     top = style.largest(*(curve.y for curve in curves), curves[0].upper)

@@ -52,7 +52,7 @@ def z_map(regions: Sequence[Region], canvas: "Canvas") -> None:
     for scale, shares in ((plot.xaxis, upper), (plot.yaxis, lower)):
         scale.set_ticks(range(len(shares)), [f"{100 * share:.3g}%" if share else "none" for share in shares])
     plot.set(xlim=edges[0][[0, -1]], ylim=edges[1][[0, -1]])
-    plot.set(xlabel="Upper tail, share of the sample", ylabel="Lower tail, share of the sample")
+    plot.set(xlabel="Upper tail (share of sample)", ylabel="Lower tail (share of sample)")
     plot.tick_params(length=0)
     plot.spines[:].set_visible(False)
 

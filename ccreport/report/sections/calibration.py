@@ -5,7 +5,7 @@ from functools import partial
 from ccreport.catalogue import CURVE_ERRORS
 from ccreport.formatting import percent
 from ccreport.report import answers
-from ccreport.report.blocks import Figure, Paragraph, Section
+from ccreport.report.blocks import Figure, Section
 from ccreport.report.cells import present, risk_groups_table, statistics_table
 from ccreport.report.plots import calibration as plots
 from ccreport.report.sections.extras import extras
@@ -34,7 +34,6 @@ def calibration(findings: Findings) -> Section:
         "Calibration errors are distances from the smooth curve, as proportions" if has_errors else None,
     )
     blocks = [
-        Paragraph(sentences(answers.on_average(findings), answers.across_the_range(findings))),
         statistics_table("calibration", "Calibration and overall accuracy", rows, caption),
         _log_figure(curves),
         _distribution_figure(curves),
@@ -44,7 +43,8 @@ def calibration(findings: Findings) -> Section:
         _cumulative_figure(curves),
         *extras(findings, "calibration"),
     ]
-    return Section.of("calibration", "Calibration", blocks)
+    opening = answers.on_calibration(findings)
+    return Section.of("calibration", "Calibration", [*opening, *blocks] if any(blocks) else [])
 
 
 def _alt(curves: Curves) -> str:
@@ -98,8 +98,9 @@ def _cumulative_figure(curves: Curves) -> Figure | None:
         "cumulative_calibration",
         "Cumulative calibration",
         "Observed minus expected events per 1,000 of the population, summed from the lowest risk upwards, "
-        "with no smoothing. The line climbs where risks are too low, and falls where they are too high.",
+        "with no smoothing. The line climbs where risks are too low, and falls where they are too high. "
+        "The band is a pointwise 95% interval.",
         "Running sum of observed minus expected events against the share of the population.",
         partial(plots.cumulative, curves.cumulative),
-        height=2.4,
+        height=2.1,
     )

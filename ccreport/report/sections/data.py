@@ -1,8 +1,10 @@
 """Data and design: who was analysed, and what became of every row."""
 
+from dataclasses import replace
+
 from ccreport.report.blocks import Cell, Paragraph, Section, Table
 from ccreport.report.cells import precise
-from ccreport.report.sections.extras import extras
+from ccreport.report.sections.extras import extras, own_words
 from ccreport.report.wording import counted, listed, sentences
 from ccreport.result import Characteristic, Findings, StudySummary
 
@@ -11,7 +13,9 @@ def data(findings: Findings) -> Section:
     study, own = findings.study, findings.document.text
     design = sentences(
         f"The data were declared to be {study.description}",
-        f"Sampling strata are defined by {listed(study.strata)}" if study.strata else None,
+        f"Sampling strata are defined by {listed(study.strata)}"
+        if any(name not in study.description for name in study.strata)
+        else None,
         None if study.dropped else f"All {counted(study.rows_supplied, 'row')} supplied were analysed",
     )
     outcome = sentences(
@@ -20,7 +24,7 @@ def data(findings: Findings) -> Section:
         f"'{study.control_label}'",
     )
     blocks = [
-        Paragraph(own.get("population", ""), "Population"),
+        *own_words(findings, "population", "Population"),
         Paragraph(design, "Sampling"),
         Paragraph(outcome, "Outcome"),
         _rows_table(study) if study.dropped else None,
@@ -50,18 +54,27 @@ def _rows_table(study: StudySummary) -> Table:
 
 def _characteristics_table(study: StudySummary) -> Table:
     def cells(line: Characteristic) -> list[Cell]:
+        pairs = line.cases, line.controls
         if line.level is None:
             return [
-                Cell(f"{line.column}, mean (SD)"),
-                *(precise(v, 3) for v in (*line.cases, *line.controls)),
+                Cell(line.column),
+                *(
+                    replace(precise(mean, 3), detail=precise(sd, 3))
+                    if mean is not None
+                    else Cell(None, "score")
+                    for mean, sd in pairs
+                ),
             ]
-        pairs = [(Cell(count, "count"), Cell(share, "share")) for count, share in (line.cases, line.controls)]
-        return [Cell(f"{line.column} = {line.level}, n (%)"), *pairs[0], *pairs[1]]
+        return [
+            Cell(f"{line.column} = {line.level}"),
+            *(Cell(count, "count", detail=Cell(share, "share")) for count, share in pairs),
+        ]
 
     return Table(
         "characteristics",
         "Characteristics of the sample, by outcome",
-        ["Characteristic", "Cases: mean or n", "Cases: SD or %", "Controls: mean or n", "Controls: SD or %"],
+        ["Characteristic", "Cases", "Controls"],
         [cells(line) for line in study.characteristics],
-        f"{counted(study.cases, 'case')} and {counted(study.controls, 'control')}, unweighted.",
+        f"Mean (SD) or count (share), unweighted, of {counted(study.cases, 'case')} and "
+        f"{counted(study.controls, 'control')}.",
     )

@@ -56,7 +56,7 @@ def roc_figure(findings: Findings) -> Figure | None:
         "Cases caught against controls flagged, at every threshold. The dashed diagonal is chance.",
         "ROC curve: sensitivity against one minus specificity." + area,
         partial(lines.roc, curves),
-        height=2.5 + lines.legend_height(curves),
+        height=2.4 + lines.legend_height(max(curves, findings.curves.decision, key=len)),
     )
 
 
@@ -72,7 +72,7 @@ def _decision_figure(curves: Sequence[Curve]) -> Figure | None:
         "Net benefit against the risk threshold, for "
         f"{listed(curve.label or 'the model' for curve in curves)}.",
         partial(lines.decision, curves),
-        height=2.5 + lines.legend_height(curves),
+        height=2.4 + lines.legend_height(curves),
     )
 
 

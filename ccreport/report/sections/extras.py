@@ -1,8 +1,9 @@
-"""The further charts and tables that a result carries for a section."""
+"""The further charts, tables and words that a result carries for a section."""
 
+import re
 from functools import partial
 
-from ccreport.report.blocks import HALF_WIDTH, Block, Figure
+from ccreport.report.blocks import HALF_WIDTH, Block, Figure, Paragraph
 from ccreport.report.cells import exhibit_table
 from ccreport.report.plots import lines
 from ccreport.report.wording import listed
@@ -16,11 +17,17 @@ def extras(findings: Findings, section: str) -> list[Block]:
     ]
 
 
+def own_words(findings: Findings, key: str, lead: str) -> list[Paragraph]:
+    """One of the author's texts, in its paragraphs."""
+    parts = re.split(r"\n\s*\n", findings.document.text.get(key, "").strip())
+    return [Paragraph(part, "" if index else lead) for index, part in enumerate(parts)]
+
+
 def _figure(chart: Chart) -> Figure:
     labels = [curve.label for curve in chart.curves if curve.label]
     alt = f"Line chart of {chart.y_label} against {chart.x_label}" + (
         f": {listed(labels)}." if labels else "."
     )
-    height = 2.6 + lines.legend_height(chart.curves) + (0.5 if chart.distribution else 0)
     width = 4.4 if chart.distribution else HALF_WIDTH
+    height = 2.4 + lines.legend_height(chart.curves, width) + (0.5 if chart.distribution else 0)
     return Figure(chart.key, chart.title, chart.caption, alt, partial(lines.chart, chart), width, height)

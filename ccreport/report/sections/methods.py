@@ -94,6 +94,7 @@ def methods(findings: Findings) -> Section:
         Paragraph(_model(findings), "Model"),
         Paragraph(_calibration(findings, used), "Calibration"),
         Paragraph(_tests(findings, used), "Tests of fit"),
+        Paragraph(_p_values(used), "Their p-values"),
         Paragraph(_discrimination(findings, used), "Discrimination"),
         Paragraph(_optimism(used), "Optimism"),
     ]
@@ -120,8 +121,7 @@ def _estimation(findings: Findings) -> str:
         "Intervals are two-sided 95%. Unless stated otherwise they are Wald intervals, on the logit scale "
         "for proportions, from the variance of each person's influence on the estimate (Binder "
         f"1983){variance}",
-        "They take the model's risks as fixed",
-        "No value was imputed for the rows left out" if findings.study.dropped else None,
+        "Those for performance take the model's risks as fixed",
     )
 
 
@@ -132,7 +132,7 @@ def _model(findings: Findings) -> str:
     fit = "maximum likelihood"
     if model.firth:
         fit = "penalised likelihood (Firth 1993)"
-    elif getattr(model, "weighted", False):
+    elif model.weighted:
         fit = "weighted likelihood, with design-based standard errors"
     is_corrected = model.family != "probit" and model.sample_intercept != model.population_intercept
     return sentences(
@@ -141,11 +141,11 @@ def _model(findings: Findings) -> str:
         {
             "homogeneous": "Each cohort has its own intercept, and they share their effects",
             "heterogeneous": "Each cohort has its own intercept and its own effects",
-        }.get(getattr(model, "cohorts", None) or ""),
+        }.get(model.cohorts or ""),
         "A missing genotype is averaged over, taking variants to be independent and in Hardy-Weinberg "
         "equilibrium among controls (Song et al. 2015). Terms for missing calls enter the fit and the "
         "tests, but not the risks"
-        if getattr(model, "missing_genotypes", False)
+        if model.missing_genotypes
         else None,
         "Sampling on the outcome changes only the intercept (Prentice and Pyke 1979)"
         if is_corrected
@@ -190,10 +190,13 @@ def _tests(findings: Findings, used: Used) -> str:
             "The tests are made on the sample's scale with the intercept refitted, so they judge shape, "
             "not level"
         )
-    methods = {(test.method or "").partition(",")[0] for test in tests if test.p_value is not None}
+    return sentences(scope, *(_TESTS[test.statistic] for test in tests))
+
+
+def _p_values(used: Used) -> str:
+    tests = [used[key] for key in TESTS if key in used and used[key].p_value is not None]
+    methods = {(test.method or "").partition(",")[0] for test in tests}
     return sentences(
-        scope,
-        *(_TESTS[test.statistic] for test in tests),
         *(text for method, text in _P_VALUES.items() if method in methods),
         "A p-value from draws is (1 + those as extreme) / (1 + draws)"
         if any(t.draws for t in tests)
@@ -201,7 +204,7 @@ def _tests(findings: Findings, used: Used) -> str:
         "One test is primary, and the others are adjusted for their number (Holm 1979)"
         if any(test.p_adjusted is not None for test in tests)
         else None,
-        "The summary speaks of misfit when p is at most 0.05",
+        "The summary speaks of misfit when p is at most 0.05" if tests else None,
     )
 
 

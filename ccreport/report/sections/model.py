@@ -26,9 +26,8 @@ def model(findings: Findings) -> Section:
     origin = "Its coefficients were supplied, not fitted here"
     if summary.source == "fitted":
         origin = f"It was fitted to {summary.development}" if summary.development else ""
-    caption = "From the fit to the sample, before any correction of the intercept." * (
-        summary.source == "fitted"
-    )
+    is_corrected = summary.sample_intercept not in (None, summary.population_intercept)
+    caption = "The intercept is that of the sample, not of the population." if is_corrected else ""
     blocks = [
         Paragraph(sentences(f"{FAMILY_NAMES[summary.family]}: {summary.name}", origin)),
         *_equation(findings),

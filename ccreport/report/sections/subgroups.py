@@ -106,11 +106,16 @@ def _tests_table(groups: list[str], index: Index) -> Table:
     return Table("subgroup_tests", title, ["Subgroup", *map(label, columns)], rows, caption)
 
 
+def _plotted(row: Statistic | None) -> Cell:
+    """A value that could not have been otherwise must not look like a finding."""
+    return Cell(None, shown="by construction") if row and row.by_construction else estimate(row)
+
+
 def _forests(groups: list[str], index: Index) -> list[Figure]:
     figures: list[Figure] = []
     for start in range(1, len(groups), _LINES_A_FIGURE):
         chosen = [EVERYONE, *groups[start : start + _LINES_A_FIGURE]]
-        panels = {key: [estimate(index.get((group, key, None))) for group in chosen] for key in _PLOTTED}
+        panels = {key: [_plotted(index.get((group, key, None))) for group in chosen] for key in _PLOTTED}
         panels = {key: cells for key, cells in panels.items() if any(c.value is not None for c in cells[1:])}
         if not panels:
             continue
@@ -118,8 +123,8 @@ def _forests(groups: list[str], index: Index) -> list[Figure]:
             Figure(
                 "subgroups",
                 "Performance in each subgroup" + ", continued" * bool(figures),
-                "With 95% intervals. A dashed line marks the ideal value, or everyone's AUC. An arrow runs "
-                "off the scale.",
+                "With 95% intervals. A dashed line marks the ideal value, or everyone's AUC. Any arrow "
+                "marks a value off the scale.",
                 f"Forest plot of {listed(CATALOGUE[key].label for key in panels)} in "
                 f"{counted(len(chosen) - 1, 'subgroup')}. The table of subgroups gives the values.",
                 partial(forest.forest, [_name(group) for group in chosen], panels),

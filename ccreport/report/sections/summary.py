@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from ccreport.report import answers
 from ccreport.report.blocks import Block, Cell, Figure, Heading, Paragraph, Section, Table, Tone
-from ccreport.report.cells import ESTIMATE, estimate, present
+from ccreport.report.cells import ESTIMATE, computed, estimate, present
 from ccreport.report.sections.calibration import calibration_figure
 from ccreport.report.sections.discrimination import roc_figure
-from ccreport.report.sections.extras import extras
-from ccreport.report.wording import sentence, shortened, width
+from ccreport.report.sections.extras import extras, own_words
+from ccreport.report.wording import sentence, sentences, shortened, width
 from ccreport.result import Findings, Verdict
 
 KEY_FIGURES = {
@@ -20,7 +20,7 @@ KEY_FIGURES = {
     "observed_expected_top_5": "O/E, top 5%",
     "calibration_slope": "Calibration slope",
     "auc": "AUC",
-    "auc_corrected": "AUC less optimism",
+    "auc_corrected": "AUC, corrected",
     "brier": "Brier score",
 }
 OUTCOMES: dict[str, tuple[str, Tone]] = {
@@ -36,13 +36,14 @@ _LINE = 11.6
 _MASTHEAD = 50
 _HEADING = 21
 _TABLE_FRAME = 44
-_TALLEST_FIGURE = 2.85
+_TALLEST_FIGURE = 2.7
 _LETTERS = {"title": 68, "answer": 100, "note": 118, "half": 56}
 
 
 def title(findings: Findings) -> str:
     return (
-        findings.document.title or f"Validation of a risk model for {shortened(findings.study.outcome, 60)}"
+        findings.document.title
+        or f"Validation of a risk model for the outcome '{shortened(findings.study.outcome, 60)}'"
     )
 
 
@@ -58,10 +59,11 @@ def key_figures(findings: Findings) -> Table:
             )
             rows.append([Cell(KEY_FIGURES[row.statistic]), replace(cell, note=note)])
     whom = "the sample" if findings.study.design == "case_control" else "the population"
-    heading = f"{'Apparent performance' if findings.model.apparent else 'Key figures'} for {whom}"
+    heading = f"Key figures for {whom}" + ", apparent" * findings.model.apparent
     has_tails = any(row[0].text.startswith("O/E") for row in rows)
-    caption = (
-        "O/E is observed over expected events; the tails are those of predicted risk." if has_tails else ""
+    caption = sentences(
+        "O/E is observed / expected, in a tail of predicted risk" if has_tails else None,
+        "The correction is for optimism" if computed(findings, "auc_corrected") else None,
     )
     return Table("key_figures", heading, ["Measure", ESTIMATE], rows, caption, is_half=True)
 
@@ -105,10 +107,9 @@ def summary(findings: Findings) -> tuple[Section, Section]:
             *(limits or [Heading("Limits")]),
             Paragraph("Further limits are in Section 2.", style="item"),
         ]
-    own = findings.document.text
     context: list[Block | None] = [
-        Paragraph(own.get("intended_use", ""), "Intended use"),
-        Paragraph(own.get("limits", ""), "Limits stated by the author"),
+        *own_words(findings, "intended_use", "Intended use"),
+        *own_words(findings, "limits", "Limits stated by the author"),
         *_items("Further limits", more),
         all_criteria if is_cut else None,
         *extras(findings, "summary"),

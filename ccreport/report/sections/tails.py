@@ -12,7 +12,7 @@ from ccreport.report.plots import forest, regions
 from ccreport.report.sections.calibration import RISK_GROUPS_CAPTION
 from ccreport.report.sections.extras import extras
 from ccreport.report.wording import sentences
-from ccreport.result import Findings, Region, RiskGroup
+from ccreport.result import Findings, Region, RiskGroup, Statistic
 
 _REGIONS_LISTED = 3
 _STATISTIC_KINDS = {
@@ -26,7 +26,7 @@ _STATISTIC_KINDS = {
 
 
 def tails(findings: Findings) -> Section:
-    curves, title = findings.curves, "Observed and expected in the tails of predicted risk"
+    curves, title = findings.curves, "Observed and expected in the tails"
     table = risk_groups_table("tails", title, curves.tails, RISK_GROUPS_CAPTION)
     # A tail that could not be cut has no line in that table, so its reason is given apart.
     unlisted = [row for row in present(findings, TAILS) if row.estimate is None or not table]
@@ -55,23 +55,31 @@ def tests_table(findings: Findings) -> Table:
             BLANK if row.df is None else Cell(row.df, "number", shown=f"{row.df:.3g}"),
             Cell(row.p_value, "p_value", draws=row.draws, note=note_of(row)),
             optional(row.p_adjusted, "p_value"),
-            optional(row.p_asymptotic, "p_value"),
+            BLANK if answers.is_asymptotic(row) else optional(row.p_asymptotic, "p_value"),
             optional(row.draws, "count"),
         ]
         for row in tests
     ]
     caption = sentences(
         "A small p-value is evidence of misfit; a large one does not show that the model fits",
-        "A p-value with draws is simulated" if any(row.draws for row in tests) else None,
+        _kind_of_p_values(tests),
         "Holm's adjustment covers the tests other than the primary one"
         if any(row.p_adjusted is not None for row in tests)
         else None,
         "The asymptotic p-value is for comparison only: it is too small when events are few"
-        if any(row.p_asymptotic is not None for row in tests)
+        if any(row.p_asymptotic is not None and not answers.is_asymptotic(row) for row in tests)
         else None,
     )
     headers = ["Test", "Statistic", "Value", "df", "p-value", "Holm p", "Asymptotic p", "Draws"]
     return Table("tests", "Tests of fit", headers, rows, caption).without_blank_columns()
+
+
+def _kind_of_p_values(tests: Sequence[Statistic]) -> str | None:
+    if any(row.method == "asymptotic" for row in tests):
+        return "These p-values are asymptotic, and so too small when events are few"
+    if any(map(answers.is_asymptotic, tests)):
+        return "These p-values are asymptotic, with a variance that allows for the weights"
+    return "A p-value with draws is simulated" if any(row.draws for row in tests) else None
 
 
 def _ratios_figure(groups: Sequence[RiskGroup]) -> Figure | None:
@@ -81,9 +89,9 @@ def _ratios_figure(groups: Sequence[RiskGroup]) -> Figure | None:
     values = (f"{g.label}: {interval(g.ratio, g.ratio_lower, g.ratio_upper, 'number')}" for g in groups)
     return Figure(
         "tail_ratios",
-        "Observed / expected in the tails",
-        "With 95% intervals. To the right of the dashed line, risks are too low. An arrow runs off the "
-        "scale.",
+        "Observed / expected in each tail",
+        "With 95% intervals. To the right of the dashed line, risks are too low. Any arrow marks a value "
+        "off the scale.",
         sentences("Forest plot of observed over expected events in each tail", *values),
         partial(forest.forest, [group.label for group in groups], {"observed_expected": cells}),
         height=2.3,
