@@ -119,7 +119,8 @@ def _interval_names(breaks: Floats, right: bool, closed: bool, least_digits: int
             break
     else:
         return tuple(f"Range_{index}" for index in range(1, len(breaks)))
-    texts = [" Inf" if text == "Inf" else text for text in texts]  # as R pads it
+    if texts[0] == "-Inf" and texts[-1] == "Inf":
+        texts[-1] = " Inf"  # R pads it to the width of -Inf
     names = [f"({low},{high}]" if right else f"[{low},{high})" for low, high in pairwise(texts)]
     if closed:
         end = 0 if right else -1

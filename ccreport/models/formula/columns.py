@@ -37,7 +37,7 @@ def column(node: Name, scope: Scope) -> Value:
 
 def _as_stored(name: str, series: pd.Series) -> Floats | Logical | Factor:
     if series.dtype.name == "category":
-        codes = series.array.codes.astype(np.intp)  # type: ignore[attr-defined]
+        codes = series.array.codes.astype(np.intp)
         return Factor(codes, tuple(map(str, series.cat.categories.tolist())))
     if series.dtype.kind not in "biuf" and len(series):
         raise InputError(f"Column {name!r} holds neither numbers nor categories. Convert it to one of them.")

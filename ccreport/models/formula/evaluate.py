@@ -181,7 +181,7 @@ def _positions(bound: Bound, value: Factor) -> Floats:
             f"{shown(bound.call)} is ambiguous: R gives the positions of a factor's levels, but the values "
             'of text. For scores 1, 2, ..., write as.numeric(factor(x, levels = c("low", "high"))).'
         )
-    return value.codes + 1.0
+    return np.asarray(value.codes + 1, dtype=np.float64)
 
 
 def text_choices(node: Node) -> tuple[str, ...]:

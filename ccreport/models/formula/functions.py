@@ -148,11 +148,7 @@ def bind(call: Call) -> Bound:
 
 def _refusal(call: Call) -> str:
     name = call.function.rpartition("::")[2].removeprefix("np.")
-    advice = ADVICE.get(name) or (
-        f"{did_you_mean(name, SIGNATURES)} Otherwise compute it as a column of the table.".strip()
-        if did_you_mean(name, SIGNATURES)
-        else "Compute it as a column of the table, or put it in backticks if it is a column's name."
-    )
+    advice = ADVICE.get(name) or f"Compute it as a column of the table.{did_you_mean(name, SIGNATURES)}"
     return f"The function {call.function}() cannot be used in {shown(call)}. {advice}"
 
 

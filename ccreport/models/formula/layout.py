@@ -56,7 +56,7 @@ def _codings(structure: Terms, values: Mapping[int, Value]) -> Iterator[tuple[Te
     """Each term with those of its factors that keep their reference level.
 
     A factor loses it when an earlier term contains the rest of the term. Without an intercept, the first
-    factor that would lose it keeps it.
+    factor always keeps it.
     """
     lacks_constant = not structure.intercept
     earlier: dict[int, list[Term]] = {variable: [] for variable in values}
@@ -65,11 +65,9 @@ def _codings(structure: Terms, values: Mapping[int, Value]) -> Iterator[tuple[Te
         for variable in sorted(term):
             if isinstance(values[variable], Factor):
                 rest = term - {variable}
-                if rest and not any(rest <= other for other in earlier[max(rest)]):
+                if lacks_constant or (rest and not any(rest <= other for other in earlier[max(rest)])):
                     complete.add(variable)
-                elif lacks_constant:
-                    complete.add(variable)
-                    lacks_constant = False
+                lacks_constant = False
         yield term, complete
         for variable in term:
             earlier[variable].append(term)

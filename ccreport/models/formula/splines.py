@@ -64,7 +64,7 @@ def _knots(bound: Bound, x: Floats, scope: Scope, degree: int, least_df: int) ->
         inside = x[(x >= low) & (x <= high)]
         if not len(inside):
             raise InputError(f"No value lies within the boundary of {shown(call)}. Correct Boundary.knots.")
-        return np.quantile(inside, np.linspace(0, 1, count + 2)[1:-1])
+        return np.asarray(np.quantile(inside, np.linspace(0, 1, count + 2)[1:-1]), dtype=np.float64)
 
     if count > len(inner):
         inner = scope.parameter(call, "knots", count, quantiles)
