@@ -211,14 +211,16 @@ def cross_check(check: CrossCheck) -> Paragraph:
     by_r = sum(map(made_by_r, check.comparisons))
     failed = sum(not comparison.agrees for comparison in check.comparisons)
     if check.status == "agreed":
-        scope = "Some quantities were not checked" if check.not_checked else None
-        text = sentences(f"Agreed. R recomputed {counted(by_r, 'number')}, each within its tolerance", scope)
+        scope = "The cross-check lists what it leaves out" if check.not_checked else None
+        text = sentences(
+            f"Agreed. R recomputed the results: {counted(by_r, 'comparison')}, none outside tolerance", scope
+        )
         return Paragraph(text, "R check", "good")
     not_run = sentences("R has checked none of these numbers", _reason(check.reason))
     if check.status == "not_run":
         return Paragraph(f"Not run. {not_run}", "R check", "open")
     text = sentences(
-        f"Disagreed. Outside tolerance: {failed:,} of {counted(len(check.comparisons), 'number')} recomputed",
+        f"Disagreed. Outside tolerance: {failed:,} of {counted(len(check.comparisons), 'comparison')}",
         "Do not rely on this report until that is explained",
         not_run if check.reason and not by_r else None,
     )

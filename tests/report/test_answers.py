@@ -104,7 +104,7 @@ def test_a_second_opinion_does_not_pass_for_agreement_by_r(findings, said):
 
 def test_agreement_counts_only_what_r_computed(said):
     check = CrossCheck(status="agreed", comparisons=[compared("R glm"), compared("statsmodels")])
-    assert "Agreed. R recomputed 1 number," in said(cross_check=check)
+    assert "Agreed. R recomputed the results: 1 comparison," in said(cross_check=check)
 
 
 def test_a_disagreement_is_on_page_one_and_first_in_its_table(findings, said):

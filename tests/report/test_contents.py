@@ -5,8 +5,10 @@ import re
 
 import lxml.etree
 import lxml.html
+import pandas as pd
 import pytest
 from msgspec.structs import replace
+from scipy.special import logit, ndtr
 
 import ccreport as cc
 from ccreport import report
@@ -58,15 +60,29 @@ def test_the_odds_check_gives_the_ratio_of_the_sampling_fractions(findings):
     assert "divides everyone's odds by 3.00" in section_text(findings("case_control"), "model")
 
 
-def test_the_printed_equation_gives_the_models_risk(fixtures):
-    people = cc.read(fixtures / "esoph.csv").select(["ncases", "ncontrols"]).assign(x=lambda f: f.index % 7)
-    design = cc.CaseControl(case_fraction=0.5, control_fraction=0.01)
-    model = cc.fit("cbind(ncases, ncontrols) ~ x", people, design=design)
-    text = section_text(cc.validate(model, statistics="auc"), "model").replace("\N{MINUS SIGN}", "-")
-    intercept, sign, slope = re.search(r"log-odds = (\S+) ([+-]) (\S+) . x", text).groups()
-    risk = 1 / (1 + math.exp(-float(intercept) - 3 * float(sign + slope)))
+@pytest.mark.parametrize("recalibrated", [False, True])
+@pytest.mark.parametrize("family", ["multiplicative", "additive", "probit"])
+def test_the_printed_equation_gives_the_models_risk(family, recalibrated):
+    design = cc.CaseControl(case_fraction=0.5, control_fraction=0.05)
+    people = pd.DataFrame({"x": [0, 1, 2, 3], "cases": [20, 35, 45, 70], "controls": [100, 90, 80, 70]})
+    model = cc.fit("cbind(cases, controls) ~ x", people, design=design, family=family)
+    later = people.assign(cases=[40, 45, 50, 55])
+    if recalibrated:
+        model = model.recalibrate(later, design=design, slope=True)
+    sections = outline(cc.validate(model, later, design=design, statistics="auc"))
+    equations = [
+        block.text for s in sections for block in s.blocks if getattr(block, "style", "") == "equation"
+    ]
+    symbols = str.maketrans(
+        {"\N{MINUS SIGN}": "-", "\N{MULTIPLICATION SIGN}": "*", "\N{NO-BREAK SPACE}": " "}
+    )
+    log_odds = None
+    for equation in equations:
+        left, right = equation.replace("log-odds", "odds").translate(symbols).split(" = ")
+        value = eval(right, {"x": 3, "log": math.log, "odds": log_odds})
+        log_odds = logit(ndtr(value)) if left == "probit(risk)" else value
     # The equation has four significant digits.
-    assert risk == pytest.approx(model.predict(people).risk[3], rel=1e-3)
+    assert log_odds == pytest.approx(logit(model.predict(people).risk[3]), abs=3e-3)
 
 
 def test_a_short_analysis_has_no_empty_sections(findings):

@@ -36,7 +36,9 @@ def cross_check(findings: Findings) -> Section:
 
 def _table(key: str, title: str, other: str, comparisons: list[Comparison], caption: str) -> Table:
     def shown(value: float | None, style: str) -> Cell:
-        return Cell(value, "number", shown=None if value is None else format(value, style) if value else "0")
+        if value is None or float(value).is_integer():
+            return Cell(value, "count")
+        return Cell(value, "number", shown=format(value, style))
 
     rows = [
         [
@@ -52,7 +54,7 @@ def _table(key: str, title: str, other: str, comparisons: list[Comparison], capt
     ]
     if not all(comparison.agrees for comparison in comparisons):
         caption = sentences(caption, "Disagreements come first")
-    headers = ["Quantity", "Checked by", "ccreport", other, "Difference", "Tolerance", "Agrees"]
+    headers = ["Quantity", "By", "ccreport", other, "Difference", "Tolerance", "Agrees"]
     return Table(key, title, headers, rows, caption)
 
 

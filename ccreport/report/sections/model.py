@@ -52,8 +52,15 @@ def _equation(findings: Findings) -> list[Block]:
     start = (
         "" if lacks_intercept else "intercept" if intercept is None else typeset(significant(intercept, 4))
     )
-    link = "probit(risk)" if summary.family == "probit" else "log-odds"
-    equations = [f"{link} = {(start + score).strip().removeprefix('+').strip()}", *_recalibration(summary)]
+    link, last_step = "probit(risk)" if summary.family == "probit" else "log-odds", []
+    if summary.recalibration:
+        a, b = summary.recalibration
+        if summary.family == "probit" or lacks_intercept:
+            last_step = [f"final log-odds = {typeset(significant(a, 4))}{_times(b, 'log-odds')}"]
+        elif score:
+            # The population's intercept already holds the recalibration.
+            score = _times(b, f"({_without_plus(score)})")
+    equations = [f"{link} = {_without_plus(start + score)}", *last_step]
     remark = sentences(
         f"An offset enters with a coefficient of 1: {listed(summary.offsets)}" if summary.offsets else None,
         "The population's intercept is unknown, so the equation ranks people but gives no absolute risk"
@@ -63,11 +70,8 @@ def _equation(findings: Findings) -> list[Block]:
     return [*(Paragraph(equation, style="equation") for equation in equations), Paragraph(remark)]
 
 
-def _recalibration(summary: ModelSummary) -> list[str]:
-    if summary.recalibration is None:
-        return []
-    a, b = summary.recalibration
-    return [f"final log-odds = {typeset(significant(a, 4))}{_times(b, 'log-odds')}"]
+def _without_plus(terms: str) -> str:
+    return terms.strip().removeprefix("+").strip()
 
 
 def _times(value: float, term: str) -> str:
