@@ -8,11 +8,13 @@ from ccreport.version import VERSION
 
 if TYPE_CHECKING:
     from ccreport import models, stats
+    from ccreport.api.model import RiskModel, load_model, read
     from ccreport.api.result import Result, load_result
     from ccreport.api.verbs import cbrm_table, fit, validate
-    from ccreport.data import read
     from ccreport.design import CaseControl, Cohort, Weighted
-    from ccreport.models.risk_model import RiskModel, load_model
+    from ccreport.package.assembly import run
+    from ccreport.package.qualification import qualify
+    from ccreport.package.verification import verify
     from ccreport.resample import parallel
     from ccreport.simulation import simulate
     from ccreport.stats.directions import Grid
@@ -33,21 +35,26 @@ __all__ = [
     "load_result",
     "models",
     "parallel",
+    "qualify",
     "read",
+    "run",
     "simulate",
     "stats",
     "validate",
+    "verify",
 ]
 
 # Imported on first use, so that `ccreport --help` does not wait for NumPy and pandas.
 _HOMES = {
     name: home
     for home, names in {
+        "api.model": "RiskModel load_model read",
         "api.result": "Result load_result",
         "api.verbs": "cbrm_table fit validate",
-        "data": "read",
         "design": "CaseControl Cohort Weighted",
-        "models.risk_model": "RiskModel load_model",
+        "package.assembly": "run",
+        "package.qualification": "qualify",
+        "package.verification": "verify",
         "resample": "parallel",
         "simulation": "simulate",
         "stats.directions": "Grid",

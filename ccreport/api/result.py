@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,11 @@ from msgspec.structs import asdict, replace
 
 from ccreport import report
 from ccreport.api.presentation import Paper, document_with
+from ccreport.api.r.answers import result_for_r
 from ccreport.data import csv_bytes
 from ccreport.errors import InputError, did_you_mean, quoted
 from ccreport.files import PathLike, json_bytes, read_stored, refuse_overwrite, write_files
+from ccreport.rbridge import live
 from ccreport.result import EVERYONE, RESULT_FORMAT, Findings, Statistic
 from ccreport.validation.description import sha256
 
@@ -71,6 +73,10 @@ class Result(Findings, frozen=True, kw_only=True):
     def tables(self) -> dict[str, pd.DataFrame]:
         """Each table of the report, by name, at full precision."""
         return report.tables(self)
+
+    def to_r(self) -> Any:
+        """The object that the R package's `cc_validate` returns, in this process's R, through rpy2."""
+        return live.as_robject(live.call("result", result_for_r(self)))
 
     def save(
         self,

@@ -1,6 +1,7 @@
 """fit, validate and cbrm_table."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -8,22 +9,28 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import asdict
 
+from ccreport.api.model import RiskModel, read
+from ccreport.api.r import live
+from ccreport.api.r.fits import link_of
+from ccreport.api.r.portable import portable
+from ccreport.api.r.wording import reworded
 from ccreport.api.result import Result
-from ccreport.data import Data, Table, read
+from ccreport.data import Data, Table
 from ccreport.design import CaseControl, Design, require_design
 from ccreport.errors import InputError
+from ccreport.models import risk_model
 from ccreport.models.contrasts import Profile
 from ccreport.models.families import Family
 from ccreport.models.fitting import Specification
-from ccreport.models.risk_model import RiskModel
 from ccreport.models.scoring import response_for
+from ccreport.rbridge.live import is_r_object, refuse_converted
 from ccreport.stats.directions import Grid
 from ccreport.stats.fit_tests import PValues
 from ccreport.study import CaseValue, Response, read_outcomes
 from ccreport.validation import Options, cbrm, findings_of, prepare
 from ccreport.validation.options import names_in
 
-Subject = RiskModel | str
+Subject = risk_model.RiskModel | str
 MOST_COMPARATORS = 10
 
 
@@ -48,7 +55,7 @@ def fit(
     formula
         As in R: "case ~ age + smoker", or "cbind(cases, controls) ~ ..." for counts. It can run no code.
     data
-        A frame, a path, or what `read` returns.
+        A frame (pandas, polars or R), a path, or what `read` returns.
     design
         How the sample was drawn. It must be given.
     family
@@ -114,7 +121,8 @@ def validate(
     Parameters
     ----------
     model
-        A `RiskModel`, or the name of a column of predicted risks.
+        A `RiskModel`; the name of a column of predicted risks; or a `glm` or an `lrm` that is live in rpy2,
+        which is validated on its own data, as `design` and `counts` describe them.
     data, design
         The people to validate on, and how they were drawn. Without them, the model's own.
     outcome, case_value, counts
@@ -169,18 +177,28 @@ def validate(
         seed=seed,
         extrapolate=extrapolate,
     )
+    if is_r_object(model):
+        if data is not None:
+            raise InputError(
+                "An R fit does not know how its own sample was drawn. For new data, say that first: "
+                "validate(RiskModel(fit, design=its_design), data, design=design)."
+            )
+        model = RiskModel.like(live.model_of(model, require_design(design), counts, tuple(options.by)))
+        design = counts = None
     subject, new_data = _as_model(model), None
     if data is not None:
-        table, design = read(data), require_design(design)
-        new_data = table, response_for(subject.stored, table, outcome, case_value, counts), design
+        design = require_design(design)
+        new_data = *_with_response(subject, read(data), outcome, case_value, counts), design
     elif any(given is not None for given in (design, outcome, case_value, counts)):
         raise InputError(
             "The design, outcome, case value and counts describe `data`. Give that too, or leave them out."
         )
     if risk_scale != "population":
         subject = _from_sample_scale(model, risk_scale, new_data)
+    if options.contrasts or options.risk_curves:
+        subject = portable(subject, "A contrast or a risk curve")
     analysis = prepare(subject, new_data, options, _comparators(compare))
-    findings = asdict(findings_of(analysis))
+    findings = asdict(reworded(findings_of(analysis), analysis))
     if r_check:
         from ccreport.rbridge import cross_check
 
@@ -217,16 +235,20 @@ def cbrm_table(
         case_value=case_value,
         counts=counts,
     )
+    return cbrm_frame(specification, read(data), families, bootstrap, draws, seed)
+
+
+def cbrm_frame(
+    specification: Specification,
+    data: Table,
+    families: Sequence[Family] = cbrm.PAPER_FAMILIES,
+    bootstrap: int = 0,
+    draws: int | None = None,
+    seed: int = 0,
+) -> pd.DataFrame:
     if isinstance(families, str) or not families:
         raise InputError("`families` takes a list, such as ['multiplicative', 'additive'].")
-    found = cbrm.variants(
-        specification,
-        read(data),
-        families,
-        draws,
-        bootstrap,
-        seed,
-    )
+    found = cbrm.variants(specification, data, families, draws, bootstrap, seed)
     headings = [(variant.family, variant.people, variant.effects) for variant in found]
     labels = cbrm.row_labels(found)
     table = pd.DataFrame(
@@ -248,9 +270,26 @@ def cbrm_table(
     return table
 
 
-def _as_model(subject: object) -> RiskModel:
-    if isinstance(subject, RiskModel):
+def _with_response(
+    model: risk_model.RiskModel, table: Table, outcome: str | None, case_value: CaseValue, counts: str | None
+) -> tuple[Table, Response]:
+    """R evaluates the left side of its own formula, which may be any expression."""
+    link, development = link_of(model.stored), model.stored.development
+    if link is None or outcome is not None or development is None:
+        return table, response_for(model.stored, table, outcome, case_value, counts)
+    sample = link.ask_r(table, True)
+    response = sample.response(development.case_value if case_value is None else case_value)
+    return sample.with_outcome(table), response if counts is None else replace(response, counts=counts)
+
+
+def _as_model(subject: object) -> risk_model.RiskModel:
+    if isinstance(subject, risk_model.RiskModel):
         return subject
+    refuse_converted(subject)
+    if is_r_object(subject):
+        raise InputError(
+            "To compare with an R fit, say how its sample was drawn: RiskModel(fit, design=...)."
+        )
     if isinstance(subject, str):
         if "~" in subject:
             raise InputError(
@@ -287,7 +326,9 @@ def _from_sample_scale(
     return RiskModel.from_risks(column, design=design, case_share=share)
 
 
-def _comparators(compare: Subject | Sequence[Subject] | Mapping[str, Subject]) -> dict[str, RiskModel]:
+def _comparators(
+    compare: Subject | Sequence[Subject] | Mapping[str, Subject],
+) -> dict[str, risk_model.RiskModel]:
     if isinstance(compare, Mapping):
         named = {str(name): _as_model(other) for name, other in compare.items()}
     else:

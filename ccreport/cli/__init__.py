@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ccreport.cli import modelling, simulating, tools, validating
+from ccreport.cli import modelling, packaging, r_package, simulating, tools, validating
 from ccreport.cli.terminal import BAD_INPUT, INTERRUPTED, warn
 from ccreport.errors import InputError
 from ccreport.version import VERSION
@@ -42,11 +42,17 @@ for command in (
     modelling.predict,
     validating.validate,
     validating.report,
+    packaging.init,
+    packaging.run,
+    packaging.verify,
     modelling.define,
     modelling.calibrate,
     modelling.recalibrate,
     modelling.contrast,
     simulating.simulate,
+    packaging.qualify,
     tools.doctor,
+    r_package.install_r,
+    r_package.r_request,
 ):
     main.add_command(command)

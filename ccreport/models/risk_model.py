@@ -41,6 +41,8 @@ class RiskModel:
     intercept, so it cannot be corrected twice.
     """
 
+    _read = staticmethod(read)  # The public subclass also reads R's frames.
+
     def __init__(
         self,
         stored: ModelFile,
@@ -140,7 +142,7 @@ class RiskModel:
         why a risk is missing. `extrapolate` lets a B-spline go past its boundary, and `offset=False`
         leaves out the formula's offset.
         """
-        risks = scoring.predict(self.stored, read(people), extrapolate=extrapolate, offset=offset)
+        risks = scoring.predict(self.stored, self._read(people), extrapolate=extrapolate, offset=offset)
         if isinstance(people, pd.DataFrame):
             risks.index = people.index
         return risks
@@ -178,7 +180,7 @@ class RiskModel:
         counts: str | None = None,
     ) -> Self:
         """A new model, with the intercept, and if `slope` the calibration slope, refitted to these data."""
-        table = read(data)
+        table = self._read(data)
         response = scoring.response_for(self.stored, table, outcome, case_value, counts)
         scored = scoring.score_study(self.stored, read_outcomes(table, response), require_design(design))
         stored, estimated = updating.recalibrate(self.stored, self.estimated, scored, slope)
@@ -196,9 +198,7 @@ class RiskModel:
             raise InputError(
                 "These profiles set every variable, so nothing is averaged. Leave the population out."
             )
-        found = Standardiser(self.stored, self.estimated, self._people(population, weights)).contrast(
-            first, second
-        )
+        found = self._standardiser(population, weights).contrast(first, second)
         return _frame(found, "quantity")
 
     def risk_curve(
@@ -211,15 +211,17 @@ class RiskModel:
         weights: str | None = None,
     ) -> pd.DataFrame:
         """Risk against one predictor with a pointwise band, at a profile, averaged as `contrast` averages."""
-        people = self._people(population, weights)
-        found = Standardiser(self.stored, self.estimated, people).curve(variable, values, at or {})
+        found = self._standardiser(population, weights).curve(variable, values, at or {})
         return _frame(found, variable).rename(columns={"estimate": "risk"}).drop(columns="p_value")
+
+    def _standardiser(self, population: Data | None, weights: str | None) -> Standardiser:
+        return Standardiser(self.stored, self.estimated, self._people(population, weights))
 
     def _people(
         self, population: Data | None, weights: str | None, needs_level: bool = True
     ) -> People | None:
         if population is not None:
-            return updating.reference_people(self.stored, read(population), weights)
+            return updating.reference_people(self.stored, self._read(population), weights)
         if weights is not None:
             raise InputError("`weights` names a column of `population`. Give that too.")
         if self.origin is None:

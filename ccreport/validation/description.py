@@ -43,12 +43,12 @@ def study_summary(analysis: Analysis) -> StudySummary:
         characteristics=[
             line
             for name in (described if analysis.options.statistics is None else [])
-            for line in _characteristics(name, frame[name], study.outcome)
+            for line in characteristics(name, frame[name], study.outcome)
         ],
     )
 
 
-def _characteristics(name: str, column: "pd.Series[float]", outcome: Floats) -> list[Characteristic]:
+def characteristics(name: str, column: "pd.Series[float]", outcome: Floats) -> list[Characteristic]:
     cases = float(outcome.sum())
     sizes = np.array([cases, len(outcome) - cases])
     # The first rows settle that a column is continuous, without sorting a million values.

@@ -1,10 +1,11 @@
 """What these data cannot show."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from msgspec.structs import replace
 
+from ccreport.arrays import Bools
 from ccreport.design import CaseControl
 from ccreport.errors import quoted
 from ccreport.formatting import percent
@@ -106,9 +107,12 @@ def _scale_notes(analysis: Analysis) -> list[str]:
 def _evidence_notes(analysis: Analysis, rows: Sequence[Statistic]) -> list[str]:
     study, notes = analysis.study, []
     if analysis.apparent:
+        forced = (
+            ", and the level and slope of calibration hold by construction" * study.sampling.knows_population
+        )
         notes.append(
-            "This is apparent validation, on the data that the model was fitted to. It flatters the model,"
-            " and the level and slope of calibration hold by construction. Only new data can test them."
+            f"This is apparent validation, on the data that the model was fitted to. It flatters the model{forced}. "
+            "Only new data can show how it will perform."
         )
     elif analysis.recalibrated_here:
         notes.append("The model was recalibrated on these data, so what was refitted holds by construction.")
@@ -131,10 +135,7 @@ def _evidence_notes(analysis: Analysis, rows: Sequence[Statistic]) -> list[str]:
             " wide and approximate, and a test that finds nothing shows little."
         )
     if not analysis.apparent and (outside := outside_fitted_range(analysis.stored, analysis.scored.frame)):
-        people = int(np.any(list(outside.values()), axis=0).sum())
-        notes.append(
-            f"{people:,} people lie outside the range of {quoted(outside)} that the model was fitted to."
-        )
+        notes.append(outside_range_note(outside))
     for other in analysis.comparators:
         if other.apparent or analysis.apparent:
             notes.append(
@@ -147,6 +148,11 @@ def _evidence_notes(analysis: Analysis, rows: Sequence[Statistic]) -> list[str]:
                 " risk."
             )
     return notes
+
+
+def outside_range_note(outside: Mapping[str, Bools]) -> str:
+    people = int(np.any(list(outside.values()), axis=0).sum())
+    return f"{people:,} people lie outside the range of {quoted(outside)} that the model was fitted to."
 
 
 def _design_notes(analysis: Analysis) -> list[str]:

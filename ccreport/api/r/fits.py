@@ -1,0 +1,228 @@
+"""A model whose matrix R builds.
+
+The core fits it as a formula of plain columns, one for each of the matrix's, so that every family, design and
+test applies unchanged. Its equation then shows R's names and formula, and asks R for the matrix of new rows.
+"""
+
+import dataclasses
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from ccreport.api.r.frames import Column, Joined, table_of
+from ccreport.data import Table, code_outcome
+from ccreport.data.text import tidy
+from ccreport.design import Design
+from ccreport.errors import InputError
+from ccreport.formatting import number
+from ccreport.models.equation import INTERCEPT, Equation, Inputs
+from ccreport.models.fitting import Specification
+from ccreport.models.formula import quote
+from ccreport.models.model_file import ModelFile
+from ccreport.models.risk_model import RiskModel
+from ccreport.study import Response, Study
+
+_SAME_FIT = 0.01
+"""In standard errors. R's own stopping rule leaves far less than this."""
+
+
+class Fit(Struct, frozen=True, forbid_unknown_fields=True):
+    """What R says of a fit, or of a formula. With only `formula` and `settings`, the core is to read it.
+
+    Attributes
+    ----------
+    names, labels, plain
+        For each column but the intercept: its coefficient's name, its term, and whether it is just the
+        variable of that name, which is then not sent again.
+    variables, reads, outcome_reads
+        The variables to describe; those that R needs for the matrix; and those it needs for the outcome.
+    event
+        The level of a factor that R modelled.
+    settings
+        Arguments of `ccreport.fit`.
+    """
+
+    formula: str
+    right_side: str | None = None
+    intercept: bool = True
+    names: list[str] = []
+    labels: list[str] = []
+    plain: list[bool] = []
+    offsets: list[str] = []
+    variables: list[str] = []
+    reads: list[str] = []
+    outcome_reads: list[str] = []
+    coefficients: list[float] | None = None
+    event: str | None = None
+    settings: dict[str, Any] | tuple[()] = ()
+    notes: list[str] = []
+
+
+class Sample(Struct, frozen=True, forbid_unknown_fields=True):
+    """Some people, with everyone whom R would drop."""
+
+    columns: list[Column]
+    matrix: list[Column] = []
+    """The columns that are not plain, and then any offset."""
+    outcome: list[Column] = []
+    counts: Column | None = None
+    uncounted: int = 0
+    """Rows whose counts of cases and controls are missing."""
+
+    def response(self, case_value: Any = None) -> Response:
+        counts = None if self.counts is None else tidy(self.counts.name)
+        return Response(tuple(tidy(column.name) for column in self.outcome), case_value, counts)
+
+    def with_outcome(self, table: Table) -> Table:
+        added = [*self.outcome, *filter(None, [self.counts])]
+        if self.uncounted:
+            table.source.notes.append(f"Rows left out because a count is missing: {self.uncounted:,}.")
+        return Joined(table, [replace(column, name=tidy(column.name)) for column in added])
+
+
+AskR = Callable[[Table, bool], Sample]
+"""The matrix of a table's rows and, if asked for, their outcomes."""
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Link:
+    """What ties an equation to R."""
+
+    fit: Fit
+    ask_r: AskR
+    table: Table
+    """The model's own people, with their matrix."""
+    study: Study
+    derived: dict[str, str]
+    """The table's name for each column that R builds, and the term that it belongs to."""
+
+    def with_matrix(self, table: Table) -> Table:
+        return table if table is self.table else _with_matrix(table, self.derived, self.ask_r(table, False))
+
+    def described(self, table: Table) -> pd.DataFrame:
+        """The formula's variables. R can model some that the core cannot describe, such as dates."""
+        columns = {}
+        for name in self.fit.variables:
+            with suppress(InputError):
+                columns[name] = table.select([name], merge_case=False)[name]
+        return pd.DataFrame(columns, copy=False)
+
+
+class REquation(Equation, frozen=True, kw_only=True):
+    """It lives in memory only. `portable.portable` gives one that can be saved."""
+
+    link: Link
+
+    @property
+    def name(self) -> str:
+        return self.link.fit.formula
+
+    def read(self, table: Table, only: Collection[str] | None = None) -> Inputs:
+        return super().read(self.link.with_matrix(table), only)
+
+
+def link_of(stored: ModelFile) -> Link | None:
+    return stored.equation.link if isinstance(stored.equation, REquation) else None
+
+
+def fitted(fit: Fit, sample: Sample, design: Design, ask_r: AskR) -> RiskModel:
+    """Fit R's matrix to full convergence, under the design."""
+    settings, table = dict(fit.settings), table_of(sample.columns)
+    if fit.right_side is None:
+        patterns = np.atleast_1d(settings.pop("genotypes", ())).tolist()
+        return RiskModel.fitted(
+            Specification(formula=fit.formula, design=design, genotypes=patterns, **settings), table
+        )
+    table, response = sample.with_outcome(table), sample.response()
+    built = [index for index, plain in enumerate(fit.plain) if not plain]
+    offsets = [" + ".join(fit.offsets)] * bool(fit.offsets)
+    spelled = _distinct([*(tidy(fit.names[index]) for index in built), *map(tidy, offsets)], table.columns)
+    derived = dict(zip(spelled, [*(fit.labels[index] for index in built), *offsets], strict=True))
+    table = _with_matrix(table, derived, sample)
+
+    columns = dict(enumerate(fit.names)) | dict(zip(built, spelled, strict=False))
+    terms = [str(int(fit.intercept)), *map(quote, columns.values())]
+    terms += [f"offset({quote(name)})" for name in spelled[len(built) :]]
+    if fit.event is not None:
+        _refuse_reversed(table, response.columns[0], fit.event)
+        settings["case_value"] = fit.event
+    specification = Specification(
+        formula=f"{left_side(response)} ~ {' + '.join(terms)}",
+        design=design,
+        counts=response.counts,
+        **settings,
+    )
+    model = RiskModel.fitted(specification, table)
+    assert model.origin is not None
+    link = Link(fit, ask_r, table, model.origin.estimation.study, derived)
+    return RiskModel(_under_r_names(model.stored, link), model.origin, model.estimated)
+
+
+def left_side(response: Response) -> str:
+    names = ", ".join(map(quote, response.columns))
+    return names if len(response.columns) == 1 else f"cbind({names})"
+
+
+def _with_matrix(table: Table, names: Iterable[str], sample: Sample) -> Table:
+    columns = [replace(column, name=name) for name, column in zip(names, sample.matrix, strict=True)]
+    return Joined(table, columns, derived=True)
+
+
+def _distinct(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
+    """R's names can repeat: level 11 of `g` and level 1 of `g1` are both `g11`."""
+    used, found = set(taken), []
+    for name in names:
+        while name in used:
+            name += "'"
+        used.add(name)
+        found.append(name)
+    return found
+
+
+def _refuse_reversed(table: Table, outcome: str, event: str) -> None:
+    try:
+        evident = code_outcome(table, outcome).case_label
+    except InputError:
+        return
+    if evident != tidy(event):
+        raise InputError(
+            f"R takes the last level of {outcome!r} as the event, so this fit models the chance of "
+            f"{event!r}, not of {evident!r}. Fit it again with {event!r} as the first level (see relevel)."
+        )
+
+
+def _under_r_names(stored: ModelFile, link: Link) -> ModelFile:
+    fit, encoding = link.fit, stored.equation.encoding
+    assert encoding is not None
+    names = _distinct([*[INTERCEPT] * fit.intercept, *fit.names])
+    # A spline's column can pass its fitted range where the variable does not, so the variables' ranges count.
+    ranges = encoding.ranges | dict.fromkeys(link.derived, (-np.inf, np.inf))
+    for name, column in link.described(link.table).items():
+        if column.dtype.kind == "f" and name not in ranges and column.notna().any():
+            values = column.iloc[link.study.rows]
+            ranges[str(name)] = float(values.min()), float(values.max())
+    encoding = replace(
+        encoding, names=tuple(names), spellings=dict(zip(names, encoding.names, strict=True)), ranges=ranges
+    )
+    equation = REquation(**asdict(replace(stored.equation, encoding=encoding)), link=link)
+    notes = [*_refit_notes(stored, fit), *fit.notes, *stored.notes]
+    return replace(stored, equation=equation, terms=equation.terms, notes=notes)
+
+
+def _refit_notes(stored: ModelFile, fit: Fit) -> list[str]:
+    development = stored.development
+    if fit.coefficients is None or development is None or development.std_errors is None:
+        return []
+    gap = float(np.max(np.abs(np.subtract(development.estimates, fit.coefficients)) / development.std_errors))
+    if gap <= _SAME_FIT:
+        return []
+    return [
+        "The model was fitted again, under the declared design and to full convergence. Its coefficients "
+        f"differ from those of the fit in R by up to {number(gap, 'number')} standard errors, and these "
+        "results are the new fit's."
+    ]

@@ -1,0 +1,91 @@
+"""R's columns as a table."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from ccreport.arrays import Floats
+from ccreport.data import Table
+from ccreport.data.rows import levels_of
+from ccreport.data.source import Source, Stored
+from ccreport.errors import InputError
+
+
+class Column(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """One of R's vectors. Its values are doubles, NaN where missing; a level is its position, from 1."""
+
+    name: str
+    kind: Literal["number", "logical", "factor", "text", "unusable"]
+    values: Any = None
+    levels: list[str] = []
+    """For numbers, the labels of `codes`. For an unusable column, its class."""
+    codes: list[float] = []
+
+    def stored(self) -> Stored:
+        if self.kind == "unusable":
+            raise InputError(
+                f"Column {self.name!r} is of class {self.levels[0]!r}, which cannot be used. Turn it into "
+                "numbers or a factor."
+            )
+        if self.kind == "number":
+            return Stored(pd.Series(self.values, copy=False), dict(zip(self.codes, self.levels, strict=True)))
+        if self.kind == "logical":
+            return Stored(pd.Series(pd.arrays.BooleanArray(self.values == 1, np.isnan(self.values))))
+        positions = np.nan_to_num(self.values).astype(np.intp) - 1
+        category = pd.Categorical.from_codes(positions, pd.Index(self.levels, dtype="str"))
+        return Stored(pd.Series(category), packed_text=self.kind == "text")
+
+
+def column_for_r(name: str, values: "pd.Series[Any]") -> dict[str, object]:
+    """A selected column, laid out as R sends its own."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        positions, levels = levels_of(values)
+        return {"name": name, "kind": "factor", "values": positions + 1.0, "levels": levels}
+    kind = "logical" if pd.api.types.is_bool_dtype(values.dtype) else "number"
+    return {"name": name, "kind": kind, "values": values.to_numpy(dtype=np.float64, na_value=np.nan)}
+
+
+class _Columns(Source):
+    def __init__(self, columns: Sequence[Column]) -> None:
+        super().__init__([column.name for column in columns])
+        self._columns = columns
+
+    def load(self, positions: Sequence[int]) -> list[Stored]:
+        return [self._columns[position].stored() for position in positions]
+
+
+def table_of(columns: Sequence[Column]) -> Table:
+    return Table(_Columns(columns))
+
+
+class Joined(Table):
+    """A table with further columns for the same rows, which hide any of its own of the same name."""
+
+    def __init__(self, base: Table, columns: Sequence[Column], *, derived: bool = False) -> None:
+        """Warnings about `derived` columns are not passed on: the user never saw their values."""
+        super().__init__(base.source)
+        self._base, self._added, self._derived = base, table_of(columns), derived
+        self.columns = list(dict.fromkeys([*base.columns, *self._added.columns]))
+
+    @property
+    def notes(self) -> list[str]:
+        return self._base.notes + ([] if self._derived else self._added.notes)
+
+    def select(self, names: Iterable[str], *, merge_case: bool = True) -> pd.DataFrame:
+        wanted = list(dict.fromkeys(names))
+        if not wanted:
+            return (self._added if self._added.columns else self._base).select([])
+        columns = {name: self._home(name).select([name], merge_case=merge_case)[name] for name in wanted}
+        return pd.DataFrame(columns, copy=False)
+
+    def codes(self, name: str) -> Floats | None:
+        return self._home(name).codes(name)
+
+    def locate(self, name: str) -> str | None:
+        return self._home(name).locate(name)
+
+    def _home(self, name: str) -> Table:
+        return self._added if name in self._added.columns else self._base

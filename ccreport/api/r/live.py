@@ -1,0 +1,43 @@
+"""Frames and fits from an R session that runs inside this Python."""
+
+import msgspec
+
+from ccreport import data
+from ccreport.api.r import fits
+from ccreport.api.r.frames import Column, column_for_r, table_of
+from ccreport.data import Table
+from ccreport.design import CaseControl, Design, Weighted
+from ccreport.errors import InputError
+from ccreport.models.risk_model import RiskModel
+from ccreport.rbridge import live
+
+
+def as_data(given: data.Data) -> data.Data:
+    """An R data frame becomes a table, and anything else stays as it is."""
+    live.refuse_converted(given)
+    if not live.is_r_object(given):
+        return given
+    return table_of(msgspec.convert(live.from_r(live.call("frame", given)), list[Column]))
+
+
+def model_of(fit: object, design: Design, counts: str | None, needed: tuple[str, ...] = ()) -> RiskModel:
+    """`needed` names variables to fetch from R where the fit has no data frame."""
+    declared: dict[str, object] = {"kind": "case_control" if isinstance(design, CaseControl) else design.kind}
+    if isinstance(design, Weighted):
+        role = "weights" if design.weights else "inclusion_probabilities"
+        declared["arguments"] = {role: design.columns[0]}
+    model = live.call("model", fit, declared, None if counts is None else True)
+    own = live.from_r(live.call("own", model, [*design.columns, *needed]))
+    described, sample = msgspec.convert(own["model"], fits.Fit), msgspec.convert(own["sample"], fits.Sample)
+    if sample.counts is not None and counts != sample.counts.name:
+        raise InputError(f"`counts` must name the fit's own weights, {sample.counts.name!r}, not {counts!r}.")
+
+    def ask_r(table: Table, outcome: bool) -> fits.Sample:
+        names = [*described.reads, *(described.outcome_reads if outcome else [])]
+        frame = table.select(names, merge_case=False)
+        columns = [column_for_r(name, frame[name]) for name in frame.columns]
+        return msgspec.convert(
+            live.from_r(live.call("new", model, columns, len(frame), outcome)), fits.Sample
+        )
+
+    return fits.fitted(described, sample, design, ask_r)

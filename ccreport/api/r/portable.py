@@ -1,0 +1,46 @@
+"""A model from R in the core's own formula language, so that it needs R no longer."""
+
+import dataclasses
+
+import numpy as np
+from msgspec.structs import replace
+
+from ccreport.api.r.fits import left_side, link_of
+from ccreport.errors import InputError
+from ccreport.models.equation import Equation
+from ccreport.models.formula import learn, parse
+from ccreport.models.risk_model import Origin, RiskModel
+
+
+def portable(model: RiskModel, purpose: str) -> RiskModel:
+    """Refused unless the core's reading of the formula gives R's very matrix. Other models pass through."""
+    if (link := link_of(model.stored)) is None:
+        return model
+    in_r, study = model.stored.equation, link.study
+    opening = f"{purpose} needs a formula that ccreport can read without R, and {in_r.name!r} is not one."
+    try:
+        formula = parse(f"{left_side(study.supplied.response)} ~ {link.fit.right_side}", link.table.columns)
+        cohorts = [in_r.cohorts.column] if in_r.cohorts else []
+        frame = study.kept(link.table.select([*formula.variables, *cohorts]))
+        equation = Equation(encoding=learn(formula, frame), family=in_r.family, cohorts=in_r.cohorts)
+        ours = equation.predictor(frame, study.rows)
+    except InputError as error:
+        raise InputError(f"{opening} {error}") from None
+    theirs = in_r.predictor(study.kept(in_r.read(link.table).frame), study.rows)
+    probe = np.full(ours.size, 1e-3)
+    if not (
+        ours.matrix.shape == theirs.matrix.shape
+        and np.allclose(ours.matrix, theirs.matrix, rtol=1e-9, atol=1e-12)
+        and np.allclose(ours.log_odds(probe), theirs.log_odds(probe), rtol=1e-9, atol=1e-12, equal_nan=True)
+    ):
+        raise InputError(
+            f"{opening} It would give other columns than R's. Use unordered factors with treatment "
+            "contrasts, leave out aliased terms, and give splines their knots."
+        )
+    stored, origin = replace(model.stored, equation=equation, terms=equation.terms), model.origin
+    if origin is not None:
+        origin = Origin(
+            dataclasses.replace(origin.specification, formula=formula.text),
+            dataclasses.replace(origin.estimation, frame=frame),
+        )
+    return RiskModel(stored, origin, model.estimated, model.paths)

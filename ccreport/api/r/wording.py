@@ -1,0 +1,81 @@
+"""What is said of a model from R speaks of the user's variables, and not of its matrix's columns."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from msgspec.structs import replace
+
+from ccreport.api.r.fits import Link, link_of
+from ccreport.arrays import Bools, Ints
+from ccreport.data import Data, read
+from ccreport.models.model_file import ModelFile
+from ccreport.models.scoring import outside_fitted_range
+from ccreport.result import Characteristic, DroppedRows, Findings
+from ccreport.validation import Analysis
+from ccreport.validation.description import MOST_DESCRIBED, characteristics
+from ccreport.validation.limits import outside_range_note
+
+
+def reworded(findings: Findings, analysis: Analysis) -> Findings:
+    if (link := link_of(analysis.stored)) is None:
+        return findings
+    study, notes = analysis.study, findings.notes
+    frame = study.kept(link.described(study.supplied.table))
+    if not analysis.apparent and (outside := outside_fitted_range(analysis.stored, frame)):
+        of_columns = outside_fitted_range(analysis.stored, analysis.scored.frame)
+        replaced = outside_range_note(of_columns) if of_columns else None
+        notes = [*(note for note in notes if note != replaced), outside_range_note(outside)]
+    lines = [] if analysis.options.statistics is not None else _characteristics(findings, analysis, frame)
+    return replace(
+        findings,
+        study=replace(findings.study, dropped=_dropped(findings.study.dropped, link), characteristics=lines),
+        model=replace(findings.model, offsets=link.fit.offsets),
+        notes=list(dict.fromkeys([*notes, *study.supplied.table.notes])),
+    )
+
+
+def reworded_risks(risks: pd.DataFrame, stored: ModelFile, people: Data) -> pd.DataFrame:
+    if (link := link_of(stored)) is None:
+        return risks
+    reasons = _reasons(link)
+    notes = {
+        note: "; ".join(dict.fromkeys(reasons.get(part, part) for part in note.split("; ")))
+        for note in risks["note"].unique()
+    }
+    risks["note"] = risks["note"].map(notes)
+    outside: dict[str, Bools] = outside_fitted_range(stored, link.described(read(people)))
+    for name, rows in outside.items():
+        if name not in stored.equation.variables:
+            risks["outside_range"] |= rows
+            remark = f"; {name} is outside the fitted range"
+            risks.loc[rows, "note"] = (risks.loc[rows, "note"] + remark).str.removeprefix("; ")
+    return risks
+
+
+def _reasons(link: Link) -> dict[str, str]:
+    return {f"missing {column}": f"missing {term}" for column, term in link.derived.items()}
+
+
+def _dropped(entries: Iterable[DroppedRows], link: Link) -> list[DroppedRows]:
+    reasons = _reasons(link)
+    totals: dict[str, Ints] = {}
+    for entry in entries:
+        reason = reasons.get(entry.reason, entry.reason)
+        totals.setdefault(reason, np.zeros(3, dtype=int))
+        totals[reason] += entry.rows, entry.cases, entry.controls
+    return [
+        DroppedRows(reason=reason, rows=int(rows), cases=int(cases), controls=int(controls))
+        for reason, (rows, cases, controls) in totals.items()
+    ]
+
+
+def _characteristics(findings: Findings, analysis: Analysis, frame: pd.DataFrame) -> list[Characteristic]:
+    cohorts = analysis.stored.equation.cohorts
+    lines = []
+    for name in [*frame.columns[:MOST_DESCRIBED], *([cohorts.column] if cohorts else [])]:
+        if ready := [line for line in findings.study.characteristics if line.column == name]:
+            lines += ready
+        elif name in frame and not frame[name].hasnans:
+            lines += characteristics(name, frame[name], analysis.study.outcome)
+    return lines

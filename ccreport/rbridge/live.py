@@ -1,0 +1,101 @@
+"""Objects in the user's own R session, through rpy2.
+
+Only rpy2's low-level interface is used, with every conversion spelled out, so the user's converters neither
+matter nor change. The R package's code is read into a private environment, so that it need not be installed
+and the workspace stays as it is.
+"""
+
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+
+from ccreport.errors import InputError
+
+
+def is_r_object(value: object) -> bool:
+    """Without importing rpy2, which would start R."""
+    return any(kind.__module__.startswith("rpy2.rinterface") for kind in type(value).__mro__)
+
+
+def refuse_converted(value: object) -> None:
+    if type(value).__module__.startswith("rpy2.rlike"):
+        raise InputError(
+            "One of rpy2's converters has turned this R object into a Python list, which has lost its class. "
+            "Fetch it unconverted: rpy2.rinterface.globalenv['fit']."
+        )
+
+
+def call(function: str, *arguments: object) -> Any:
+    """Call `live_<function>` of the R package, and return its value as an R object."""
+    answer = _code()["live_call"](_to_r(function), _to_r(arguments))
+    if answer.names[0] == "error":
+        raise InputError(answer[0][0])
+    return answer[0]
+
+
+def from_r(value: Any) -> Any:
+    """Lists become lists or dicts, a column's values an array, and any other vector its one value."""
+    r = _interface()
+    if value.typeof == r.RTYPES.NILSXP:
+        return None
+    if value.typeof != r.RTYPES.VECSXP:
+        return value[0]
+    if "ccreport_values" in value.rclass:
+        return np.array(value[0].memoryview(), dtype=np.float64)
+    items = [from_r(item) for item in value]
+    if value.names is r.NULL:
+        return items
+    return {name: item for name, item in zip(value.names, items, strict=True) if item is not None}
+
+
+def as_robject(value: Any) -> Any:
+    """The same R object in rpy2's high-level interface, whichever converter is active."""
+    import rpy2.robjects as robjects
+
+    with robjects.default_converter.context():
+        return robjects.ListVector(value)
+
+
+def _to_r(value: object) -> Any:
+    r = _interface()
+    match value:
+        case None:
+            return r.NULL
+        case bool() | np.bool_():
+            return r.BoolSexpVector([bool(value)])
+        case int() | float() | np.number():
+            return r.FloatSexpVector([float(value)])
+        case str():
+            return r.StrSexpVector([value])
+        case np.ndarray():
+            return r.FloatSexpVector.from_memoryview(np.ascontiguousarray(value, dtype=np.float64).data)
+        case dict():
+            named = _to_r(list(value.values()))
+            named.names = r.StrSexpVector(list(value))
+            return named
+        case list() | tuple():
+            return r.ListSexpVector([_to_r(item) for item in value])
+    return value
+
+
+@cache
+def _interface() -> Any:
+    try:
+        from rpy2 import rinterface
+
+        rinterface.initr()
+    except Exception as error:  # A missing or broken rpy2 raises ImportError, ValueError or cffi's own error.
+        raise InputError("This needs R and rpy2. `ccreport doctor` says how to install them.") from error
+    return rinterface
+
+
+@cache
+def _code() -> Any:
+    base = _interface().baseenv
+    code = base["new.env"](parent=base)
+    for script in sorted(map(str, (files("ccreport_r") / "R").iterdir())):
+        if script.endswith(".R"):
+            base["eval"](base["parse"](script, **{"keep.source": False}), code)
+    return code

@@ -1,0 +1,182 @@
+# A fit or a formula becomes a "model": its terms, its data, and all that is needed to build its matrix again.
+
+new_model <- function(terms, data, ...) {
+  expressions <- as.list(attr(terms, "variables"))[-1L]
+  if (!attr(terms, "response")) refuse("The formula needs the outcome on its left, as in case ~ age + smoker.")
+  factors <- attr(terms, "factors")
+  in_terms <- if (length(factors)) which(rowSums(factors) > 0)
+  model <- list(
+    terms = terms, data = data, response = expressions[[1L]], predictors = expressions[in_terms],
+    offsets = expressions[attr(terms, "offset")], proportions = FALSE, counted = FALSE, notes = character()
+  )
+  c(model, list(size = NROW(evaluate(model, model$response)), ...))
+}
+
+evaluate <- function(model, expression, data = model$data) eval(expression, data, environment(model$terms))
+
+model_of_fit <- function(fit, design, counts = NULL) {
+  settings <- fit_settings(fit, design)
+  lost <- function(error) refuse_changed(conditionMessage(error))
+  model <- tryCatch(new_model(stats::terms(fit), data_of(fit), fit = fit, settings = settings), error = lost)
+  model$weights <- fit$call[["weights"]]
+  model$offsets <- c(model$offsets, fit$call[["offset"]])
+  model$levels <- fit$xlevels
+  model$contrasts <- fit$contrasts
+  response <- evaluate(model, model$response)
+  model[c("kept", "rows")] <- rows_of(fit, model$data, response)[c("kept", "supplied")]
+  if (length(model$kept) != length(fit$linear.predictors)) refuse_changed("the number of rows differs")
+  model <- with_outcome(model, take(response, model$kept), design)
+  check_weights(model, design, counts)
+  model$counted <- isTRUE(counts)
+
+  built <- tryCatch(build_matrix(model, model$data), error = lost)
+  coefficients <- unname(stats::coef(fit))
+  check_reproduced(model, built, coefficients, response)
+  model$coefficients <- coefficients[!is.na(coefficients)]
+  if (!is.null(model$rows)) {
+    model$notes <- sprintf(
+      "The fit took a subset of %s of the data's %s rows, and the design is taken to describe that subset.",
+      format(length(model$rows), big.mark = ","), format(model$size, big.mark = ",")
+    )
+  }
+  with_matrix(model, built, aliased = is.na(coefficients))
+}
+
+model_of_formula <- function(formula, data, design, settings) {
+  reserved <- c(settings$counts, settings$cohorts, Filter(is.character, design$arguments[
+    intersect(names(design$arguments), c("weights", "inclusion_probabilities"))
+  ]))
+  terms <- stats::terms(formula, data = data[0L, setdiff(names(data), unlist(reserved)), drop = FALSE])
+  if (any(settings$cohorts %in% all.vars(terms))) {
+    refuse(quoted(settings$cohorts), " names the cohorts, and each gets its own intercept. Take it out of the formula.")
+  }
+  unusable <- function(error) refuse("R cannot evaluate the formula: ", conditionMessage(error), ".")
+  frame <- tryCatch(
+    stats::model.frame(terms, data, na.action = stats::na.omit, drop.unused.levels = TRUE),
+    error = unusable
+  )
+  if (!nrow(frame)) refuse("No row has every variable of the formula. Check the missing values.")
+  model <- new_model(attr(frame, "terms"), data, settings = settings[names(settings) != "counts"])
+  if (model$size != nrow(data)) refuse("The outcome must be a column of `data`.")
+  model$levels <- stats::.getXlevels(model$terms, frame)
+  model$contrasts <- attr(tryCatch(stats::model.matrix(model$terms, frame), error = unusable), "contrasts")
+  model$kept <- setdiff(seq_len(model$size), attr(frame, "na.action"))
+  if (!is.null(settings$counts)) {
+    model$weights <- as.name(names(columns_named(settings$counts, data, model$size)))
+    model$counted <- TRUE
+  }
+  built <- build_matrix(model, data)
+  with_matrix(model, built, aliased = logical(length(built$names)))
+}
+
+# glm takes every level but the first as the event, and so does lrm with two.
+with_outcome <- function(model, response, design) {
+  if (is.factor(response) || (inherits(model$fit, "lrm") && !is.logical(response))) {
+    levels <- levels(factor(response))
+    if (length(levels) != 2L) {
+      refuse(
+        "The outcome ", quoted(one_line(model$response)), " has the levels ", quoted(levels), ". Fit the model to ",
+        "an outcome with two, such as I(outcome == \"case\")."
+      )
+    }
+    model$outcomes <- levels
+  } else if (NCOL(response) == 1L && design$kind != "weighted") {
+    model$proportions <- any(response > 0 & response < 1, na.rm = TRUE)
+    if (model$proportions && is.null(model$weights)) {
+      refuse("The outcome holds proportions, but no weights give their totals. Fit cbind(cases, controls) ~ ...")
+    }
+  }
+  model
+}
+
+check_reproduced <- function(model, built, coefficients, response) {
+  fit <- model$fit
+  same <- function(ours, theirs) isTRUE(all(abs(ours - theirs) <= 1e-7 * (1 + abs(theirs))))
+  if (length(coefficients) != length(built$names)) refuse_changed("the terms differ")
+  log_odds <- built$values %*% replace(coefficients, is.na(coefficients), 0)
+  if (!is.null(built$offset)) log_odds <- log_odds + built$offset
+  if (!same(log_odds[model$kept], fit$linear.predictors)) refuse_changed("the linear predictors differ")
+
+  response <- take(response, model$kept)
+  weights <- evaluate(model, model$weights)[model$kept]
+  totals <- if (NCOL(response) == 2L) rowSums(response) else rep(1, length(model$kept))
+  events <- if (NCOL(response) == 2L) {
+    response[, 1L]
+  } else if (is.null(model$outcomes)) {
+    as.double(response)
+  } else {
+    as.character(response) == model$outcomes[2L]
+  }
+  if (inherits(fit, "lrm")) {
+    fitted_events <- if (is.null(weights)) fit$freq[[2L]] else sum(events)
+    deviance <- -2 * sum(stats::plogis((2 * events - 1) * fit$linear.predictors, log.p = TRUE))
+    # An lrm may keep no outcomes, but its deviance depends on every one.
+    differs <- sum(events) != fitted_events ||
+      (is.null(weights) && abs(deviance / fit$deviance[length(fit$deviance)] - 1) > 1e-6)
+    if (!isFALSE(differs)) refuse_changed("the outcomes differ")
+  } else {
+    if (is.null(weights)) weights <- 1
+    if (!same(totals * weights, fit$prior.weights)) refuse_changed("the weights differ")
+    if (!is.null(fit[["y"]]) && !same(events * weights, fit[["y"]] * fit$prior.weights)) {
+      refuse_changed("the outcomes differ")
+    }
+  }
+}
+
+# Settles which columns the core gets, and keeps those of the model's own rows.
+with_matrix <- function(model, built, aliased) {
+  model$intercept <- attr(model$terms, "intercept") == 1L
+  model$used <- setdiff(which(!aliased), if (model$intercept) 1L)
+  model$names <- built$names[model$used]
+  model$labels <- built$labels[model$used]
+  if (any(aliased)) {
+    model$aliased <- stats::setNames(aliased, built$names)
+    own <- built$values[model$kept, , drop = FALSE]
+    model$aliases <- qr.coef(qr(own[, !aliased, drop = FALSE], tol = 1e-12), own[, aliased, drop = FALSE])
+    model$notes <- c(model$notes, paste0(
+      "R gave no coefficient to ", quoted(built$names[aliased]), ", which the other terms determine. The model ",
+      "is without ", if (sum(aliased) == 1L) "it." else "them."
+    ))
+  }
+  # R also drops a row for a gap in something that has no column, such as the `id` of `. - id`.
+  dropped <- setdiff(if (is.null(model$rows)) seq_len(model$size) else model$rows, model$kept)
+  whole <- dropped[stats::complete.cases(
+    built$values[dropped, model$used, drop = FALSE], built$offset[dropped],
+    take(evaluate(model, model$response), dropped)
+  )]
+  if (length(whole)) {
+    if (!length(model$used)) refuse("R dropped rows that have every term. Remove them from the data, and fit again.")
+    built$values[whole, model$used[1L]] <- NA
+    model$labels[1L] <- "values"
+  }
+  model$variables <- variables_of(model)
+  variables <- described(model, model$data)
+  columns <- lapply(model$used, function(index) built$values[, index])
+  # A column that is just a variable travels once.
+  model$plain <- vapply(seq_along(columns), function(index) {
+    variable <- variables[[model$names[index]]]
+    is.numeric(variable) && identical(as.double(variable), columns[[index]])
+  }, NA)
+  model$own <- list(columns = columns[!model$plain], offset = built$offset)
+  model
+}
+
+# The names in these expressions that hold a value for each row, and are not constants such as knots.
+variables_of <- function(model, expressions = c(model$predictors, model$offsets)) {
+  names <- unique(unlist(lapply(expressions, all.vars)))
+  has_rows <- function(name) {
+    tryCatch(NROW(evaluate(model, as.name(name))) == model$size, error = function(error) FALSE)
+  }
+  as.character(Filter(has_rows, names))
+}
+
+# The variables as the report describes them. In `d$x`, the name `x` is no variable.
+described <- function(model, data) {
+  if ("$" %in% all.names(model$terms)) {
+    return(list())
+  }
+  variables <- lapply(stats::setNames(nm = model$variables), function(name) evaluate(model, as.name(name), data))
+  lapply(Filter(is_usable, variables), function(x) {
+    if (is.character(x)) factor(x) else if (is.numeric(x)) as.double(x) else x
+  })
+}

@@ -1,0 +1,139 @@
+# The thing to be validated, with its people, as the parts of a request.
+
+# A fit, or a formula with data. `needed` names further columns, and `compare` holds other models.
+model_request <- function(x, design, data = NULL, settings = list(), newdata = NULL, newdata_design = NULL,
+                          needed = NULL, compare = NULL, outcome = NULL, predicting = FALSE) {
+  require_design(design)
+  settings <- without_nulls(settings)
+  if (inherits(x, "formula")) {
+    require_frame(data, "data")
+    require_names(settings$cohorts, "cohorts")
+    require_names(settings$counts, "counts")
+    model <- if (is.null(settings$genotypes)) {
+      model_of_formula(x, data, design, settings)
+    } else {
+      genotype_model(x, data, settings)
+    }
+  } else {
+    do.call(refuse_unused, c(
+      list("with a fitted model. Give its formula and data instead, or new data as `newdata`", data = data),
+      settings[names(settings) != "counts"]
+    ))
+    model <- model_of_fit(x, design, settings$counts)
+  }
+  others <- comparators(compare, design)
+  needed <- c(needed, others$names, outcome, settings$cohorts)
+  own <- design_in(design, model$data, model$size, model$rows, evaluate_weights(model, model$data))
+  here <- if (is.null(newdata)) needed else settings$cohorts
+  own$columns[here] <- columns_named(here, model$data, model$size, model$rows)[here]
+  request <- list(model = model_part(model), design = own$design, sample = sample_part(model, NULL, own$columns))
+  if (is.null(newdata)) {
+    refuse_unused("without `newdata`", newdata_design = newdata_design, outcome = outcome)
+    return(c(request, list(compare = comparators_in(others, model$data, model$size, model$rows))))
+  }
+  size <- nrow(require_frame(newdata, "newdata"))
+  new <- list(columns = list())
+  if (!predicting) {
+    require_design(newdata_design, "newdata_design", "the new sample")
+    new <- design_in(newdata_design, newdata, size)
+  }
+  new$columns[needed] <- columns_named(needed, newdata, size)[needed]
+  c(request, list(
+    new_design = new$design, outcome = outcome, compare = comparators_in(others, newdata, size),
+    new_sample = sample_part(model, newdata, new$columns, outcome = !predicting && is.null(outcome))
+  ))
+}
+
+evaluate_weights <- function(model, data) if (!is.null(model$fit)) evaluate(model, model$weights, data)
+
+# People who lack a genotype are kept and averaged over, which no fixed matrix can express. So the core reads
+# such a formula itself.
+genotype_model <- function(formula, data, settings) {
+  patterns <- require_names(settings$genotypes, "genotypes")
+  variables <- all.vars(formula)
+  is_pattern <- !all(patterns %in% names(data))
+  reads <- if (is_pattern || "." %in% variables) names(data) else c(variables, patterns, settings$counts)
+  list(text = enc2utf8(one_line(formula)), reads = unique(reads), settings = settings, data = data, size = nrow(data))
+}
+
+model_part <- function(model) {
+  if (is.null(model$text)) describe_model(model) else list(formula = model$text, settings = model$settings)
+}
+
+sample_part <- function(model, newdata, columns, outcome = TRUE) {
+  if (!is.null(model$text)) {
+    data <- if (is.null(newdata)) model$data else newdata
+    reads <- intersect(model$reads, names(data))
+    columns[reads] <- columns_named(reads, data, nrow(data))
+    list(columns = as_columns(columns))
+  } else if (is.null(newdata)) {
+    own_sample(model, columns)
+  } else {
+    new_sample(model, newdata, columns, outcome)
+  }
+}
+
+# Risks and outcomes, each a vector or the name of a column of `data`.
+risks_request <- function(risks, outcome, design, data, counts, needed, compare) {
+  require_design(design)
+  if (is.null(outcome)) refuse("Risks need the outcomes that they predict: outcome = y, or outcome = \"case\" with `data`.")
+  size <- if (is.null(data)) length(risks) else nrow(require_frame(data, "data"))
+  declared <- design_in(design, data, size)
+  others <- comparators(compare, design)
+  given <- without_nulls(list(risk = risks, outcome = outcome, counts = counts))
+  is_name <- vapply(given, function(x) is.character(x) && length(x) == 1L, NA)
+  needed <- unname(c(needed, others$names, unlist(given[is_name])))
+  columns <- declared$columns
+  columns[needed] <- columns_named(needed, data, size)[needed]
+  for (role in names(given)[!is_name]) {
+    if (NROW(given[[role]]) != size) {
+      refuse("There are ", size, " rows, but ", NROW(given[[role]]), " values of the ", role, ". Give one for each.")
+    }
+    name <- utils::tail(make.unique(c(names(columns), role)), 1L)
+    columns[[name]] <- given[[role]]
+    given[[role]] <- name
+  }
+  c(given, list(
+    design = declared$design, sample = list(columns = as_columns(columns)),
+    compare = comparators_in(others, data, size)
+  ))
+}
+
+# Each is a fit to a sample of the same design, a vector of population risks, or the name of such a column.
+comparators <- function(compare, design) {
+  if (is.object(compare) || is.numeric(compare)) compare <- list(compare)
+  compare <- as.list(compare)
+  labels <- if (is.null(names(compare))) character(length(compare)) else names(compare)
+  is_name <- vapply(compare, function(x) is.character(x) && length(x) == 1L, NA)
+  for (index in which(!nzchar(labels))) {
+    other <- compare[[index]]
+    labels[index] <- if (is_name[index]) {
+      other
+    } else if (inherits(other, c("glm", "lrm"))) {
+      one_line(stats::formula(other))
+    } else {
+      paste("risks", index)
+    }
+  }
+  if (anyDuplicated(labels)) refuse("Two of the models to compare have the same name. Give a list with names.")
+  list(each = unname(compare), labels = enc2utf8(labels), names = unlist(compare[is_name], use.names = FALSE), design = design)
+}
+
+comparators_in <- function(others, data, size, rows = NULL) {
+  unname(Map(others$each, others$labels, f = function(other, label) {
+    if (is.character(other) && length(other) == 1L) {
+      return(list(name = label, risk = other))
+    }
+    if (is.numeric(other)) {
+      if (length(other) != size) refuse(quoted(label), " must hold a risk for each of the data's ", size, " rows.")
+      return(list(name = label, risks = as_column(take(other, rows), label)))
+    }
+    model <- model_of_fit(other, others$design)
+    own <- design_in(others$design, model$data, model$size, model$rows, evaluate_weights(model, model$data))
+    people <- list2DF(columns_named(read_by(model), data, size, rows), if (is.null(rows)) size else length(rows))
+    list(
+      name = label, model = describe_model(model), design = own$design, sample = own_sample(model, own$columns),
+      new_sample = new_sample(model, people, outcome = FALSE)
+    )
+  }))
+}

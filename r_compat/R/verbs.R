@@ -1,0 +1,137 @@
+cc_validate <- function(x, design, ..., data = NULL, newdata = NULL, newdata_design = NULL, outcome = NULL,
+                        by = NULL, thresholds = NULL, risk_multiples = NULL, compare = NULL, contrasts = NULL,
+                        risk_curves = NULL, prevalences = NULL, cbrm_table = NULL, statistics = NULL,
+                        primary_test = NULL, grid = NULL, p_values = NULL, draws = NULL, bootstrap = NULL,
+                        risk_scale = NULL, seed = NULL, r_check = TRUE) {
+  given <- data_and_design(if (!missing(design)) design, data, ...)
+  settings <- do.call(fit_arguments, given$others)
+  if (!isTRUE(r_check) && !isFALSE(r_check)) refuse("`r_check` must be TRUE or FALSE.")
+  options <- list(
+    by = require_names(by, "by"), thresholds = thresholds, risk_multiples = risk_multiples,
+    contrasts = profile_pairs(contrasts), risk_curves = risk_curves, prevalences = prevalences,
+    cbrm_table = cbrm_table, statistics = statistics, primary_test = primary_test, grid = grid,
+    p_values = p_values, draws = draws, bootstrap = bootstrap, risk_scale = risk_scale, r_check = r_check
+  )
+  if (is.numeric(x) || is.character(x)) {
+    do.call(refuse_unused, c(
+      list("with risks, to which nothing is fitted", newdata = newdata, newdata_design = newdata_design),
+      settings[!names(settings) %in% c("counts", "case_value")]
+    ))
+    request <- risks_request(x, outcome, given$design, given$data, settings$counts, by, compare)
+    options$case_value <- settings$case_value
+  } else {
+    request <- model_request(
+      x, given$design, given$data, settings, newdata, newdata_design, by, compare, require_names(outcome, "outcome")
+    )
+  }
+  options$seed <- seed_from(seed)
+  result <- as_result(call_core("validate", c(request, list(options = options))))
+  if (result$cross_check$status == "disagreed") {
+    warning(warningCondition(
+      "R's recomputation disagrees with these results. See $cross_check$comparisons before you use them.",
+      class = "ccreport_disagreement"
+    ))
+  }
+  result
+}
+
+cc_tail_test <- function(x, ..., test = "tail_max") {
+  if (!is.character(test) || length(test) != 1L) refuse("`test` names one test, such as \"tail_max\".")
+  if (!inherits(x, "ccreport_result")) {
+    x <- cc_validate(x, ..., statistics = test, primary_test = test, r_check = FALSE)
+  } else if (...length()) {
+    refuse("A result's tests are already computed. Give other arguments to cc_validate().")
+  }
+  if (is.null(x$tests[[test]])) {
+    why <- x$statistics$note[x$statistics$statistic == test & x$statistics$group == "all"]
+    refuse("The result has no test ", quoted(test), ". ", if (length(why)) why[1L] else paste0("It has ", quoted(names(x$tests)), "."))
+  }
+  x$tests[[test]]
+}
+
+cc_population_risk <- function(x, design, ..., data = NULL, newdata = NULL, offset = TRUE) {
+  given <- data_and_design(if (!missing(design)) design, data, ...)
+  request <- model_request(x, given$design, given$data, do.call(fit_arguments, given$others), newdata, predicting = TRUE)
+  answer <- call_core("predict", c(request, list(options = list(offset = offset))))
+  numbers <- matrix(replace(answer$numbers, is.nan(answer$numbers), NA), ncol = 5L)
+  risks <- data.frame(
+    risk = numbers[, 1L], lower = numbers[, 2L], upper = numbers[, 3L], outside_range = numbers[, 4L] == 1,
+    note = as.character(answer$remarks)[numbers[, 5L] + 1]
+  )
+  people <- if (!is.null(newdata)) newdata else if (inherits(x, "formula")) given$data else data_of(x)
+  if (is.data.frame(people)) {
+    rows <- if (nrow(people) != nrow(risks)) rows_of(x, people, people)$supplied
+    row.names(risks) <- take(attr(people, "row.names"), rows)
+  }
+  structure(risks, notes = as.character(answer$notes))
+}
+
+cc_save_model <- function(x, file, design, ..., data = NULL) {
+  given <- data_and_design(if (!missing(design)) design, data, ...)
+  request <- model_request(x, given$design, given$data, do.call(fit_arguments, given$others))
+  call_core("save", c(request, list(options = list(path = as_paths(file, "file")))))
+  invisible(file)
+}
+
+cbrm_table <- function(x, design, ..., data = NULL, families = NULL, bootstrap = NULL, draws = NULL, seed = NULL) {
+  given <- data_and_design(if (!missing(design)) design, data, ...)
+  settings <- do.call(fit_arguments, given$others)
+  do.call(refuse_unused, c(
+    list("for the CBRM-style table, which tries each choice itself"),
+    settings[names(settings) %in% c("family", "complete_cases", "heterogeneous", "firth")]
+  ))
+  request <- model_request(x, given$design, given$data, settings)
+  options <- list(families = families, bootstrap = bootstrap, draws = draws, seed = seed_from(seed))
+  answer <- call_core("cbrm_table", c(request, list(options = options)))
+  table <- as_frame(answer$table)
+  structure(table, fits = as_frame(answer$fits), text = answer$text, printed = c(table), class = c("ccreport_table", "data.frame"))
+}
+
+cc_report <- function(result, file, title = NULL, paper = NULL, logo = NULL, templates = NULL) {
+  if (!inherits(result, "ccreport_result")) refuse("Give cc_report() the result of cc_validate().")
+  options <- list(title = title, paper = paper, logo = as_paths(logo, "logo"), templates = as_paths(templates, "templates"))
+  call_core("report", list(result = result$json, paths = as.list(as_paths(file, "file")), options = options))
+  invisible(file)
+}
+
+# R users write (formula, data, design) as readily as (formula, design, data), and the two cannot be confused.
+data_and_design <- function(design, data, ...) {
+  others <- list(...)
+  unnamed <- if (is.null(names(others))) rep(TRUE, length(others)) else !nzchar(names(others))
+  loose <- without_nulls(c(list(design, data), others[unnamed]))
+  is_design <- vapply(loose, inherits, NA, "ccreport_design")
+  is_data <- vapply(loose, is.data.frame, NA)
+  if (!any(is_design)) require_design(NULL)
+  if (sum(is_design) > 1L || sum(is_data) > 1L || !all(is_design | is_data)) {
+    refuse("Give one design and, as `data`, one data frame. Every other argument needs its name.")
+  }
+  list(design = loose[is_design][[1L]], data = if (any(is_data)) loose[is_data][[1L]], others = others[!unnamed])
+}
+
+fit_arguments <- function(...) {
+  given <- list(...)
+  known <- c("family", "genotypes", "complete_cases", "cohorts", "heterogeneous", "firth", "case_value", "counts")
+  if (length(unknown <- setdiff(names(given), known))) {
+    refuse("There is no argument ", quoted(unknown), ". Write each name in full, as the help page has it.")
+  }
+  if (!is.null(given[["family"]]) && !is.character(given[["family"]])) {
+    refuse("`family` is \"multiplicative\" (logistic, the default), \"additive\" or \"probit\".")
+  }
+  for (name in intersect(names(given), c("complete_cases", "heterogeneous", "firth"))) {
+    if (!isTRUE(given[[name]]) && !isFALSE(given[[name]])) refuse("`", name, "` must be TRUE or FALSE.")
+  }
+  without_nulls(given)
+}
+
+profile_pairs <- function(contrasts) {
+  if (!is.null(contrasts)) unname(lapply(contrasts, function(pair) unname(lapply(pair, as.list))))
+}
+
+seed_from <- function(seed) if (is.null(seed)) sample.int(.Machine$integer.max, 1L) else seed
+
+as_paths <- function(paths, argument) {
+  if (!is.null(paths) && (!is.character(paths) || anyNA(paths) || (argument != "file" && length(paths) != 1L))) {
+    refuse("`", argument, "` must be a path, in quotes.")
+  }
+  if (!is.null(paths)) enc2utf8(path.expand(unname(paths)))
+}
