@@ -79,7 +79,7 @@ DEMO_NEEDS = [
 ]
 TEST_NEEDS = [
     *DEMO_NEEDS,
-    *map(r_package, ["brglm2", "haven", "jsonlite", "rms", "testthat"]),
+    *map(r_package, ["brglm2", "broom", "haven", "jsonlite", "reticulate", "rms", "testthat"]),
     Need("Poppler, to read PDF", "poppler-utils", lambda: shutil.which("pdftotext")),
     Need("A Chinese font", "fonts-wqy-microhei fontconfig", lambda: output_of("fc-list", ":lang=zh")),
     Need("Chromium, to view HTML", "chromium chromium-driver", lambda: shutil.which("chromedriver")),

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from ccreport.logistic import SMALLEST_P
 from ccreport.result import Comparison
 
 RELATIVE = 1e-6
@@ -20,7 +21,8 @@ def tolerance(part: str, other: Mapping[str, float]) -> float:
     value = other[part]
     if part.startswith("p_"):
         # A relative error e in z is one of about e z^2 in its p-value.
-        return RELATIVE * value * (1 - 4 * math.log(value)) + 1e-299 if value > 0 else 1e-299
+        growth = (1 - 4 * math.log(max(value, SMALLEST_P))) * other.get("unit", 1.0)
+        return RELATIVE * value * growth + SMALLEST_P
     if part == "std_error":
         # A variance near 0 is a difference of squares, which keeps only half its digits.
         return RELATIVE * max(value, 0.1 * abs(other["estimate"])) + ROUNDING

@@ -54,7 +54,7 @@ def run(analysis: Analysis, findings: Findings) -> CrossCheck:
 
 
 def recompute(analysis: Analysis, findings: Findings) -> Recomputation:
-    """R's value of each statistic that the findings have. It is told their names, and none of their values."""
+    """R's value of each statistic in the findings. R is told their names, and none of their values."""
     scope = Scope.of(analysis)
     keys = [
         _key(row) for row in findings.statistics if row.estimate is not None and _within(scope, analysis, row)

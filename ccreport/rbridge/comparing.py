@@ -26,6 +26,8 @@ _KINDS = {
     "p_value": "Computed p-values",
     "df": "Degrees of freedom",
 }
+_OF_COEFFICIENTS = "Odds ratios, and limits and p-values of coefficients"
+_LARGEST_EXPONENT = 709.0
 _HEADLINE = (
     *("population_intercept", "auc", "brier", "observed_expected"),
     *("calibration_in_the_large", "calibration_slope"),
@@ -58,36 +60,26 @@ def compare_coefficients(
     if len(answers) != len(coefficients):
         ledger.add("Number of coefficients", authority, len(coefficients), len(answers), 0.0)
         return
+    listed = 0 if authority == "survey" else MOST_LISTED_COEFFICIENTS
     for position, (row, other) in enumerate(zip(coefficients, answers, strict=True)):
-        listed = position < MOST_LISTED_COEFFICIENTS and authority != "survey"
+        kinds = {"std_error": "Standard errors of coefficients", "estimate": None}
+        if position >= listed:
+            kinds["estimate"] = "Other coefficients" if listed else "Coefficients"
         for part, suffix in PARTS.items():
             if part in other and (python := getattr(row, part)) is not None:
-                kind = {
-                    "estimate": None
-                    if listed
-                    else "Other coefficients"
-                    if authority != "survey"
-                    else "Coefficients",
-                    "std_error": "Standard errors of coefficients",
-                }.get(part, "Odds ratios, limits and p-values of coefficients")
-                quantity = f"Coefficient of {row.term}{suffix}"
+                quantity, kind = f"Coefficient of {row.term}{suffix}", kinds.get(part, _OF_COEFFICIENTS)
                 ledger.add(quantity, authority, python, other[part], tolerance(part, other), kind)
-        for part in ("estimate", "lower", "upper"):
-            ratio = getattr(row, "odds_ratio" if part == "estimate" else f"odds_ratio_{part}")
-            if ratio is not None and "lower" in other:
-                expected = math.exp(min(other[part], 709))
-                quantity, kind = (
-                    f"Odds ratio of {row.term}{PARTS[part]}",
-                    "Odds ratios, limits and p-values of coefficients",
-                )
-                ledger.add(quantity, authority, ratio, expected, expected * tolerance(part, other), kind)
+        ratios = {"estimate": row.odds_ratio, "lower": row.odds_ratio_lower, "upper": row.odds_ratio_upper}
+        for part, ratio in ratios.items():
+            if ratio is not None and part in other:
+                expected = math.exp(min(other[part], _LARGEST_EXPONENT))
+                quantity, allowed = f"Odds ratio of {row.term}{PARTS[part]}", tolerance(part, other)
+                ledger.add(quantity, authority, ratio, expected, expected * allowed, _OF_COEFFICIENTS)
 
 
 def compare_statistic(ledger: Ledger, row: Statistic, answer: Answer) -> list[str]:
     """Enter each number of the row that R has too. Returns the parts that R lacks."""
     other = numbers_in(answer)
-    if row.statistic in catalogue.TESTS:
-        other["unit"] = 1.0
     lacking = []
     for part, suffix in PARTS.items():
         if (python := getattr(row, part)) is None:
@@ -169,7 +161,7 @@ def compare_regions(ledger: Ledger, regions: Sequence[Region], answer: Answer) -
     for region in regions:
         z = by_shares.get((round(region.lower_share, 9), round(region.upper_share, 9)), math.nan)
         quantity = f"Tail region {region.lower_share:g} and {region.upper_share:g}, z"
-        ledger.add(quantity, BASE_R, region.z, z, RELATIVE * max(abs(z), 1), "z in the tail regions")
+        ledger.add(quantity, BASE_R, region.z, z, RELATIVE * max(abs(z), *answer["unit"]), "z in the tail regions")
 
 
 def compare_groups(ledger: Ledger, groups: Sequence[RiskGroup], answers: Sequence[Answer]) -> None:

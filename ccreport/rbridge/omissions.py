@@ -10,21 +10,25 @@ from ccreport.result import EVERYONE, Findings, Statistic
 def omissions(findings: Findings, scope: Scope, lacking: Sequence[tuple[Statistic, str]]) -> list[str]:
     """`lacking` has each row and part for which R gave no number."""
     whole = [row for row, part in lacking if part == "estimate"]
-    partly = [(row, part) for row, part in lacking if row not in whole]
+    unchecked = set(whole)
+    partly = [(row, part) for row, part in lacking if row not in unchecked]
     p_values = [row for row, part in partly if part == "p_value" and row.statistic in catalogue.TESTS]
     overall = [row for row in p_values if row.group == EVERYONE]
-    intervals = [row for row, part in partly if part in ("lower", "upper", "std_error")]
-    further = [each.title for each in (*findings.exhibits, *findings.curves.charts)]
+    intervals = [row for row, part in partly if part in ("lower", "upper")]
+    exact = [row for row in intervals if row.method == "exact limit"]
+    intervals = [row for row in intervals if row.method != "exact limit"]
+    further = [each.title for each in findings.exhibits] + [each.title for each in findings.curves.charts]
     listed = [
         _the_model(findings, scope),
         whole and f"These statistics: {_labels(whole)}",
-        intervals and f"Some intervals of: {_labels(intervals)}",
+        intervals and f"The intervals of: {_labels(intervals)}",
+        exact and "The exact limits of rates that are 0 or 1",
         overall and f"The resampled p-values of: {_labels(overall)}",
         len(p_values) > len(overall) and "The resampled p-values in subgroups",
         any(row.p_adjusted is not None for row in findings.statistics) and "Holm's adjustment of p-values",
         any(row.model is not None for row in findings.statistics) and "The coefficients of the other models",
         further and f"These tables and figures: {'; '.join(further)}",
-        "The description of the sample, the lines and bands in figures, and the limits of risk groups and regions",
+        "The description of the sample, the curves in figures, and the limits of risk groups and regions",
         "The reading of files, and the coding of the outcome and of genotypes: R is given their results",
     ]
     return [text for text in listed if isinstance(text, str)]

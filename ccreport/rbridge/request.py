@@ -54,7 +54,7 @@ class Scope:
 
 
 def _refits_to_itself(analysis: Analysis) -> bool:
-    """A saved model does not record its design. These data and this design are its own if they give it back."""
+    """A saved model does not record its design. This one is its own if a refit gives the model back."""
     development = analysis.stored.development
     if not analysis.apparent or development is None or development.description != analysis.study.describe():
         return False

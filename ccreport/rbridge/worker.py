@@ -6,6 +6,7 @@ It runs as a script and imports nothing of ccreport, so that it starts quickly.
 import os
 import pickle
 import sys
+import time
 from array import array
 from importlib.metadata import version
 from pathlib import Path
@@ -77,12 +78,13 @@ def serve(code: Path) -> None:
         return
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         function, arguments = pickle.load(sys.stdin.buffer)
+        started = time.monotonic()
         try:
             answer(True, r.call(function, arguments))
         except Exception as error:
             answer(False, " ".join(str(error).split()))
-        del arguments
-        r.r.baseenv["gc"]()
+        if time.monotonic() - started > 3:  # An idle R would keep a large study's memory.
+            r.call("gc", {})
 
 
 if __name__ == "__main__":

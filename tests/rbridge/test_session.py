@@ -36,7 +36,7 @@ def test_an_r_error_carries_its_message_and_the_session_survives():
 def test_a_new_session_replaces_one_that_died():
     (worker,) = session.call("Sys.getpid")
     with pytest.raises(session.RError, match="stopped unexpectedly"):
-        session.call("system", command=f"kill -9 {worker}")
+        session.call("system", command=f"kill -9 {worker:.0f}")
     assert session.call("sqrt", x=4) == [2.0]
 
 
@@ -66,3 +66,18 @@ def test_the_callers_environment_is_left_alone():
 def test_versions_are_reported():
     shown = subprocess.run(["Rscript", "-e", "cat(format(getRversion()))"], capture_output=True, text=True)
     assert availability().versions["R"] == shown.stdout
+
+
+def test_a_users_own_r_session_neither_changes_nor_misleads_the_check(fixtures):
+    code = f"""
+from rpy2 import robjects
+import ccreport as cc
+robjects.r('''set.seed(3); glm.fit <- function(...) stop("masked")
+              options(contrasts = c("contr.sum", "contr.poly"), warn = 2)''')
+state = "list(ls(all.names = TRUE), options(), search(), loadedNamespaces(), .Random.seed)"
+snapshot = lambda: (list(robjects.r(f"deparse({{state}})")), robjects.conversion.get_conversion())
+before = snapshot()
+model = cc.fit("cbind(ncases, ncontrols) ~ alcgp", {str(fixtures / "esoph.csv")!r}, design=cc.CaseControl())
+print(cc.validate(model, r_check=True).cross_check.status, snapshot() == before)
+"""
+    assert python(code).stdout.split() == ["agreed", "True"]

@@ -29,9 +29,11 @@ missingness_terms <- function(calls, y) {
 }
 
 # Frequencies among the genotyped controls, with their binomial standard errors.
-allele_frequencies <- function(calls, people) {
+allele_frequencies <- function(calls, people, value = NULL) {
   weights <- lapply(calls, function(dosage) people$weight * (people$y == 0 & !is.na(dosage)))
-  value <- vapply(names(calls), function(v) sum(weights[[v]] * calls[[v]], na.rm = TRUE) / sum(2 * weights[[v]]), 0)
+  if (is.null(value)) {
+    value <- vapply(names(calls), function(v) weighted.mean(calls[[v]], weights[[v]]) / 2, 0)
+  }
   effective <- vapply(weights, function(w) sum(w)^2 / sum(w^2), 0)
   list(value = value, error = sqrt(value * (1 - value) / (2 * effective)))
 }
@@ -45,7 +47,7 @@ fit_family <- function(family, start, y, weight, firth) {
 
 # An estimate has coefficients b and their covariance. Two matrices of people by coefficients go with
 # it: each person's influence, and its `pull`, which is what a unit rise in their true log-odds adds to b.
-fit_model <- function(model, study) {
+fit_model <- function(model, study, known_frequencies = NULL) {
   supplied <- model_data(model, study)
   keep <- in_mixed_cohorts(supplied, study$y)
   data <- supplied$data[keep, , drop = FALSE]
@@ -57,7 +59,7 @@ fit_model <- function(model, study) {
   )
   columns <- model_columns(form, data)
   size <- ncol(columns$x)
-  frequencies <- allele_frequencies(data[form$variants], people)
+  frequencies <- allele_frequencies(data[form$variants], people, known_frequencies)
   family <- family_of(model$family, columns, frequencies$value)
   nuisance <- missingness_terms(data[form$variants], y)
 

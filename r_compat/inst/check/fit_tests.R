@@ -13,7 +13,8 @@ scores_along <- function(null, directions) {
     absorbed <- qr.coef(qr(null$slope * sqrt(variance), tol = 0), directions * sqrt(variance))
     projected <- directions - null$slope %*% absorbed
   }
-  kept <- colSums(variance * projected^2) > 1e-10 * colSums(variance * directions^2)
+  share_left <- colSums(variance * projected^2) / colSums(variance * directions^2)
+  kept <- !is.na(share_left) & share_left > 1e-10
   if (!any(kept)) stop("the model's own parameters absorb every direction")
   projected <- projected[, kept, drop = FALSE]
   covariance <- crossprod(projected * sqrt(variance))
@@ -23,7 +24,9 @@ scores_along <- function(null, directions) {
   error <- sqrt(diag(covariance))
   list(
     z = drop(crossprod(projected, residual)) / error, kept = kept, error = error, covariance = covariance,
-    projected = projected, by_frequency = by_frequency
+    projected = projected, by_frequency = by_frequency,
+    # z is compared on this scale. A variance that is nearly all absorbed has lost that many of its digits.
+    unit = max(1, 1e-8 / share_left[kept])
   )
 }
 
@@ -103,7 +106,7 @@ hosmer_lemeshow <- function(null) {
     df <- sum(effects)^2 / sum(effects^2)
     scale <- df / sum(effects)
   }
-  list(estimate = statistic, df = df, p_value = pchisq(statistic * scale, df, lower.tail = FALSE))
+  list(estimate = statistic, unit = 1, df = df, p_value = pchisq(statistic * scale, df, lower.tail = FALSE))
 }
 
 # One test by its key. With `residuals`, people by draws from the null, it has a simulated p-value too.
@@ -134,9 +137,10 @@ fit_test <- function(null, key, grid, residuals = NULL) {
     found$asymptotic_draws <- 5000
     found$p_asymptotic <- share_beyond(normal_draws(5000, t(parts$vectors) * sqrt(pmax(parts$values, 0))))
   }
+  found$unit <- scores$unit
   if (key == "tail_max") {
     found$regions <- lapply(attributes(directions)[c("lower_share", "upper_share")], "[", scores$kept)
-    found$regions$z <- scores$z
+    found$regions[c("z", "unit")] <- scores[c("z", "unit")]
   }
   if (length(residuals)) {
     totals <- crossprod(residuals, scores$projected)

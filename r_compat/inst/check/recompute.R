@@ -106,7 +106,7 @@ recompute <- function(study, model, comparators, subgroups, wanted, options) {
 
   everyone <- group_of(people, kind, model$absolute)
   if (options$apparent) {
-    own_fit <- function() if (model$is_development) own$fit else fit_model(model, study)
+    own_fit <- function() if (model$is_development) own$fit else fit_model(model, study, own$frequencies)
     everyone <- group_of(people, kind, model$absolute, fitted_null(people, kind, own_fit(), model))
   }
   group_for <- function(request) {

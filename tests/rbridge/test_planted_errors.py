@@ -1,0 +1,124 @@
+"""The cross-check can fail: an error in any number that it claims to cover is caught."""
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+import ccreport as cc
+from ccreport import catalogue, design, rbridge
+from ccreport.rbridge import check, session
+from ccreport.rbridge.request import Scope, arguments_for
+from ccreport.stats import directions
+
+pytestmark = pytest.mark.r
+
+FRACTIONS = cc.CaseControl(case_fraction=0.8, control_fraction=0.05)
+RESAMPLED = {"auc_bootstrap", *catalogue.OPTIMISM_CORRECTED}
+
+
+@pytest.fixture(scope="module")
+def validation(people, unchecked):
+    model = cc.fit("y ~ x + region", people(), design=FRACTIONS)
+    analysis, findings = unchecked(model, by="sex", thresholds=0.05, risk_multiples=2, compare="risk")
+    return analysis, findings, check.recompute(analysis, findings)
+
+
+def nudged(record, part):
+    """Wrong in the fourth digit; or, for a simulated p-value, by more than simulation can explain."""
+    value = getattr(record, part)
+    simulated = part.startswith("p_") and getattr(record, "draws", None)
+    return replace(record, **{part: (value + 0.1) % 1 if simulated else value + 1e-4 * max(abs(value), 0.1)})
+
+
+def failures(findings, recomputed):
+    return [each.quantity for each in check.compare(findings, recomputed)[0].table() if not each.agrees]
+
+
+@pytest.mark.parametrize("key", [key for key in catalogue.CATALOGUE if key not in RESAMPLED])
+def test_in_each_statistic(validation, key):
+    _, findings, recomputed = validation
+    alone = replace(findings, statistics=[], curves=replace(findings.curves, regions=[]))
+    rows = [row for row in findings.statistics if row.statistic == key and row.estimate is not None]
+    assert rows
+    for row in rows:
+        assert not failures(replace(alone, statistics=[row]), recomputed)
+        parts = ["estimate", "std_error", "df", "p_asymptotic", *["lower", "upper"] * bool(row.std_error)]
+        parts += ["p_value"] * (row.group == "all" or not row.draws)
+        for part in (part for part in parts if getattr(row, part) is not None):
+            caught = failures(replace(alone, statistics=[nudged(row, part)]), recomputed)
+            assert caught, (row, part)
+            assert all(quantity.startswith(catalogue.CATALOGUE[key].label) for quantity in caught)
+
+
+@pytest.mark.parametrize(
+    "part", ["estimate", "std_error", "p_value", "lower", "odds_ratio", "odds_ratio_upper"]
+)
+def test_in_a_coefficient(validation, part):
+    _, findings, recomputed = validation
+    *others, last = findings.coefficients
+    (caught,) = failures(replace(findings, coefficients=[*others, nudged(last, part)]), recomputed)
+    assert last.term in caught
+
+
+@pytest.mark.parametrize(
+    ("table", "part"), [("regions", "z"), ("groups", "observed"), ("groups", "expected")]
+)
+def test_in_a_table(validation, table, part):
+    _, findings, recomputed = validation
+    first, *others = getattr(findings.curves, table)
+    curves = replace(findings.curves, **{table: [nudged(first, part), *others]})
+    assert len(failures(replace(findings, curves=curves), recomputed)) == 1
+
+
+def test_a_number_that_is_not_one_disagrees(validation):
+    _, findings, recomputed = validation
+    (auc,) = findings.find("auc")
+    assert "AUC" in failures(replace(findings, statistics=[replace(auc, estimate=np.nan)]), recomputed)
+
+
+def test_in_the_code_that_adjusts_fractions_for_dropped_rows(people, monkeypatch):
+    resolve = design.CaseControl.resolve
+
+    def forgetful(self, frame, outcome, keep):
+        return resolve(self, frame, np.where(keep, outcome, np.nan), keep)
+
+    monkeypatch.setattr(design.CaseControl, "resolve", forgetful)
+    model = cc.fit("y ~ x", people(), design=FRACTIONS)
+    found = cc.validate(model, statistics="population_intercept", r_check=True).cross_check
+    assert found.status == "disagreed"
+    assert found.comparisons[0].quantity == "Population intercept"
+
+
+def test_in_the_code_of_a_test(people, monkeypatch):
+    monkeypatch.setattr(directions, "squared_residuals", lambda null: 1 - 2 * null.risk)
+    model = cc.fit("y ~ x", people(), design=FRACTIONS)
+    assert cc.validate(model, statistics="tail_max", r_check=True).cross_check.status == "disagreed"
+
+
+def test_r_is_not_given_the_coefficients_that_it_checks(validation):
+    analysis, _, _ = validation
+    assert arguments_for(analysis, Scope.of(analysis))["model"]["saved"] is None
+
+
+def test_an_error_in_r_is_never_agreement(validation, monkeypatch):
+    analysis, findings, _ = validation
+    call = session.call
+
+    def with_a_bad_formula(function, **arguments):
+        arguments["model"]["right_side"] = "no_such_column"
+        return call(function, **arguments)
+
+    monkeypatch.setattr(session, "call", with_a_bad_formula)
+    found = rbridge.cross_check(analysis, findings)
+    assert found.status == "not_run"
+    assert "no_such_column" in found.reason
+
+
+def test_an_error_in_one_statistic_neither_passes_nor_hides_a_disagreement(validation, monkeypatch):
+    analysis, findings, recomputed = validation
+    answers = recomputed.statistics | {("all", None, "brier", None): {"error": ["singular"]}}
+    monkeypatch.setattr(check, "recompute", lambda *_: check.Recomputation(recomputed.scope, answers, {}))
+    found = rbridge.cross_check(analysis, findings)
+    assert (found.status, found.reason) == ("not_run", "R could not finish: brier: singular")
+    wrong = replace(findings, statistics=[nudged(findings.find("auc")[0], "estimate")])
+    assert rbridge.cross_check(analysis, wrong).status == "disagreed"
