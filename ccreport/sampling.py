@@ -72,8 +72,10 @@ class Sampling:
 
     def variance_from_sums(self, sums: Floats, squares: Floats) -> Floats:
         """The same from each cell's sum and sum of squares, along the last axis."""
-        variance = squares @ self._inflation + (sums @ self._between * sums).sum(axis=-1)
-        return np.asarray(np.maximum(variance, 0.0))
+        within = squares @ self._inflation
+        variance = within + (sums @ self._between * sums).sum(axis=-1)
+        # What the design fixes, such as a declared prevalence, must not get an interval from rounding error.
+        return np.where(variance < 1e-10 * within, 0.0, variance)
 
     def kernel(self, influence: Floats) -> Floats:
         """K u, such that the covariance of the sums of any z and of `influence` is z'K u."""

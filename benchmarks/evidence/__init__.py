@@ -1,1 +1,1 @@
-"""The simulations behind docs/evidence.md. `python -m benchmarks.evidence` runs them and rewrites its tables."""
+"""The simulations behind docs/evidence.md. `python -m benchmarks.evidence` rewrites its tables."""

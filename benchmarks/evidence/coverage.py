@@ -79,7 +79,7 @@ class Population:
         return generator.multinomial(round(cases / self.prevalence), self.kinds[0]["share"])
 
     def sampled(self, generator, by, cohort=None):
-        """Equal numbers from each cell of `by`, out of a cohort or else the population; and the cells' sizes."""
+        """Equal numbers from each cell of `by` in a cohort, or else the population; and the cells' sizes."""
         kinds = self.kinds[0]
         sizes = kinds["share"].to_numpy() if cohort is None else cohort
         cells = kinds.groupby(by).indices

@@ -16,7 +16,7 @@ SCORES = ndtri((np.arange(50_000) + 0.5) / 50_000)
 
 @dataclass(frozen=True)
 class Bent:
-    """One normal score x with population log-odds -3 + bend(x), fitted as linear to samples that are half cases."""
+    """Log-odds of -3 + bend(x) for a normal x, fitted as linear to samples that are half cases."""
 
     bend: object
 

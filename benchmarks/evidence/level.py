@@ -60,7 +60,7 @@ def weighted(size):
 
 
 def missing_calls(generator):
-    """10 SNPs and 6,000 people, half of them cases, with 4% of the cases' calls missing and 8% of the controls'."""
+    """10 SNPs in 3,000 cases who lack 4% of their calls, and 3,000 controls who lack 8%."""
     outcome, genotypes = Polygenic(10, "multiplicative").people(generator, 6_000)
     whole = pd.DataFrame(genotypes).add_prefix("rs").assign(y=outcome)
     gaps = generator.random(genotypes.shape) < np.where(outcome == 1, 0.04, 0.08)[:, None]
@@ -93,7 +93,7 @@ SETTINGS = {
 
 
 def p_values(name, runs):
-    """Runs x the tests' default p-values, and last the tail max-test's asymptotic one. NaN where none is given."""
+    """Runs x each test's default p-value, then the tail max-test's asymptotic one; NaN for none."""
 
     def work(generator, count):
         results = [SETTINGS[name](generator, int(generator.integers(2**31))) for _ in range(count)]

@@ -123,15 +123,16 @@ class Standardiser:
 
     def _std_error(self, averages: list[_Average], multipliers: "Sequence[float] | Floats") -> float:
         """Of a linear combination of averages; 0, which gives no interval, if the model has no covariance."""
-        if self.estimated.covariance is None:
+        if self.estimated.loadings is None:
             return 0.0
-        gradient = np.array(multipliers) @ [average.gradient for average in averages]
-        variance = gradient @ self.estimated.covariance @ gradient
+        loadings = (
+            np.array(multipliers) @ [average.gradient for average in averages] @ self.estimated.loadings
+        )
+        variance = loadings @ self.estimated.core @ loadings
         influences = [average.influence for average in averages if average.influence is not None]
         if influences and self.people is not None and (sampling := self.people.population.sampling):
             influence = np.array(multipliers) @ influences
-            kernel = sampling.kernel(influence)
-            variance += influence @ kernel
+            variance += sampling.variance(influence)
             if self.people.population.fitted_here:
-                variance += 2 * gradient @ self.estimated.covariance_with(kernel[:, None])[:, 0]
+                variance += 2 * loadings @ self.estimated.covariance_with(influence[:, None], sampling)[:, 0]
         return float(np.sqrt(max(variance, 0.0)))

@@ -78,7 +78,7 @@ def estimate(equation: Equation, study: Study, frame: pd.DataFrame, firth: bool 
     if centred is None:
         estimated = _with_covariance(working, solution, study)
     elif solution.binding.size:
-        estimated = Estimated(centred.natural(solution.coefficients), None)
+        estimated = Estimated(centred.natural(solution.coefficients))
         notes.insert(0, _constraint_note(solution, len(centred.means)))
     else:
         natural = for_sample(model)
@@ -126,15 +126,14 @@ def _solve_or_explain(
 
 
 def _with_covariance(predictor: Predictor, solution: Solution, study: Study) -> Estimated:
-    sampling, inverse = study.sampling, solution.covariance
+    sampling, root = study.sampling, solution.root
     jacobian = predictor.jacobian(solution.coefficients)
     residual, variance = study.outcome - expit(solution.log_odds), binomial_variance(solution.log_odds)
-    covariance = inverse
+    core = np.eye(len(root))
     if sampling.general_weights:
         residual, variance = residual * sampling.weights, variance * sampling.weights
-        root = solution.root
-        covariance = root @ sampling.covariance(jacobian @ root * residual[:, None]) @ root.T
-    return Estimated(solution.coefficients, covariance, (Equations(inverse, jacobian, residual, variance),))
+        core = sampling.covariance(jacobian @ root * residual[:, None])
+    return Estimated(solution.coefficients, root, core, (Equations(root.T, jacobian, residual, variance),))
 
 
 def _intercepts_for_everyone(

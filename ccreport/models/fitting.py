@@ -108,7 +108,7 @@ def fit_model(specification: Specification, table: Table) -> tuple[ModelFile, Es
             cohort_column, tuple(levels_of(frame[cohort_column])[1]), specification.heterogeneous
         )
     equation = Equation(
-        encoding=learn(formula, frame),
+        encoding=learn(formula, frame, rows=study.rows),
         family=specification.family,
         genotypes={name: Genotype(coded.alleles[name], frequencies.get(name)) for name in variants},
         cohorts=cohorts,
@@ -235,16 +235,14 @@ def _model_file(
         firth=specification.firth,
         weighted=sampling.general_weights,
         estimates=estimates.tolist(),
-        std_errors=(
-            None if in_sample.covariance is None else np.sqrt(in_sample.covariance.diagonal()).tolist()
-        ),
+        std_errors=(None if in_sample.root is None else np.linalg.norm(in_sample.root, axis=1).tolist()),
         signature=signature(estimation.predictor, estimates.tolist(), study),
     )
     return ModelFile(
         equation=equation,
         terms=equation.terms,
         coefficients=population.coefficients.tolist(),
-        covariance=None if population.covariance is None else population.covariance.tolist(),
+        covariance_root=None if population.root is None else population.root.tolist(),
         absolute=sampling.knows_population,
         prevalence=sampling.prevalence,
         corrections=corrections,

@@ -106,7 +106,7 @@ def calibrated(
         residual,
         population.sampling,
         same_rows=population.fitted_here,
-        target_variance=(pull * (logit_error or 0.0)) ** 2,
+        target_variance=None if logit_error is None else (pull * logit_error) ** 2,
     )
 
 

@@ -66,7 +66,8 @@ class ModelFile(Part, frozen=True, kw_only=True):
     terms: list[str]
     coefficients: list[float]
     """On the population's scale if `absolute`."""
-    covariance: list[list[float]] | None = None
+    covariance_root: list[list[float]] | None = None
+    """L, whose L L' is the coefficients' covariance. It keeps digits that the covariance would lose."""
     absolute: bool
     prevalence: float | None = None
     """The prevalence that the intercept was calibrated to."""
@@ -74,6 +75,13 @@ class ModelFile(Part, frozen=True, kw_only=True):
     development: Development | None = None
     recalibration: Recalibration | None = None
     notes: list[str] = []
+
+    @property
+    def covariance(self) -> list[list[float]] | None:
+        if self.covariance_root is None:
+            return None
+        root = np.array(self.covariance_root)
+        return [list(map(float, row)) for row in root @ root.T]
 
 
 def read_model_file(path: Path) -> ModelFile:
@@ -124,9 +132,7 @@ def _inconsistency(model: ModelFile) -> str | None:
         len(model.terms)
     }:
         return "its fit has the wrong number of estimates."
-    if model.covariance is not None:
-        if {len(model.covariance), *map(len, model.covariance)} != {size}:
-            return "its covariance has the wrong size."
-        if np.diagonal(model.covariance).min() < 0:
-            return "a variance is negative."
+    root = model.covariance_root
+    if root is not None and {len(root), *map(len, root)} != {size}:
+        return "its covariance has the wrong size."
     return None

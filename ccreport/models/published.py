@@ -23,6 +23,7 @@ from ccreport.models.equation import INTERCEPT, Equation, Genotype
 from ccreport.models.families import Family
 from ccreport.models.formula import encoding_for_terms, quote
 from ccreport.models.model_file import ModelFile
+from ccreport.models.uncertainty import covariance_root
 
 _OTHER_INTERCEPTS = ("Intercept", "intercept", "const", "_cons")
 Levels = Mapping[str, Sequence[str]]
@@ -57,7 +58,7 @@ def of_coefficients(
         equation=equation,
         terms=equation.terms,
         coefficients=[float(given[term]) for term in equation.terms],
-        covariance=None if matrix is None else matrix[np.ix_(order, order)].tolist(),
+        covariance_root=None if matrix is None else covariance_root(matrix[np.ix_(order, order)]).tolist(),
         absolute=True,
     )
 

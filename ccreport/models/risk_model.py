@@ -52,9 +52,9 @@ class RiskModel:
     ) -> None:
         if not isinstance(stored, ModelFile):
             raise InputError("Make a RiskModel with fit, load_model, or one of its from_ methods.")
-        covariance = None if stored.covariance is None else np.array(stored.covariance)
+        root = None if stored.covariance_root is None else np.array(stored.covariance_root)
         self.stored, self.origin, self.paths = stored, origin, tuple(paths)
-        self.estimated = estimated or Estimated(np.array(stored.coefficients), covariance)
+        self.estimated = estimated or Estimated.of_root(np.array(stored.coefficients), root)
 
     @classmethod
     def from_coefficients(

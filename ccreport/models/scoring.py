@@ -98,11 +98,11 @@ def risks_with_limits(model: ModelFile, predictor: Predictor) -> tuple[Floats, F
     coefficients = np.array(model.coefficients)
     log_odds = predictor.log_odds(coefficients)
     half_width = np.full(len(log_odds), np.nan)
-    if model.covariance is not None:
-        covariance, jacobian = np.array(model.covariance), predictor.jacobian(coefficients)
+    if model.covariance_root is not None:
+        root, jacobian = np.array(model.covariance_root), predictor.jacobian(coefficients)
         for rows in row_blocks(*jacobian.shape):
-            half_width[rows] = np.einsum("ij,ij->i", (covariance @ jacobian[rows].T).T, jacobian[rows])
-        half_width = Z_95 * np.sqrt(half_width.clip(min=0))
+            errors = jacobian[rows] @ root
+            half_width[rows] = Z_95 * np.sqrt(np.einsum("ij,ij->i", errors, errors))
     return expit(log_odds), expit(log_odds - half_width), expit(log_odds + half_width)
 
 

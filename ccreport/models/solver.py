@@ -16,6 +16,7 @@ SMALLEST_RELATIVE_ODDS = 1e-6
 """How near zero a constrained family's odds may go, relative to their mean."""
 
 _WARM_START_ROWS = 60_000
+_ORDINARY_ITERATIONS = 10
 _ILL_CONDITIONED = 1e-7
 _SINGULAR = 1e-9
 
@@ -51,7 +52,7 @@ def solve(
     """Maximise the binomial likelihood, or Firth's penalised one.
 
     It has converged when a step moves nobody's log-odds by more than `tolerance`. Under separation each
-    step keeps moving some by about 1, however flat the likelihood has become, so that never converges.
+    step keeps moving some by about 1, however flat the likelihood has become.
     """
     problem = _Problem(predictor, outcome, weights, firth)
     if tolerance is None:
@@ -60,7 +61,7 @@ def solve(
     coefficients = problem.start() if start is None else start
     log_odds = predictor.log_odds(coefficients)
     constraints = predictor.constraints()
-    for _ in range(most_iterations):
+    for iteration in range(most_iterations):
         root, score = problem.whitened_score(coefficients, log_odds)
         if constraints is not None:
             slack = 1 + constraints @ coefficients - SMALLEST_RELATIVE_ODDS
@@ -76,6 +77,8 @@ def solve(
                 score @ score < 1e-9 and _at_floor(constraints, coefficients).size > 0
             )
         if converged and constraints is None:
+            if iteration > _ORDINARY_ITERATIONS and problem.is_undetermined(coefficients, log_odds, root):
+                break
             return Solution(coefficients, log_odds, root, np.zeros(0, dtype=np.intp))
         if converged and constraints is not None:
             binding = _at_floor(constraints, coefficients)
@@ -209,6 +212,17 @@ class _Problem:
         if len(values) < len(scale) or values[-1] < _SINGULAR:
             raise NoSolution("The information matrix is singular.")
         return np.asarray(transposed.T / values / scale[:, None])
+
+    def is_undetermined(self, coefficients: Floats, log_odds: Floats, root: Floats) -> bool:
+        """Whether the data say nothing of someone's log-odds.
+
+        Under separation the steps can also stop because the score has sunk below its rounding error.
+        """
+        unit = 1.0 if self.weights is None else np.sqrt(self.weights.mean())
+        return any(
+            (np.linalg.norm(jacobian @ root * unit, axis=1) > 1e3 * (1 + np.abs(log_odds[rows]))).any()
+            for rows, jacobian, _ in self._blocks(coefficients, log_odds)
+        )
 
     def _objective(self, coefficients: Floats, log_odds: Floats) -> float:
         terms = log_likelihoods(self.outcome, log_odds)

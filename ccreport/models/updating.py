@@ -92,13 +92,11 @@ def recalibrate(
         raise InputError("Recalibration needs the sampling fractions or the prevalence of these data.")
     if not isinstance(predictor, Recalibrated):
         predictor = Recalibrated(predictor.matrix, base=predictor)
-        estimated = Estimated(
-            np.append(estimated.coefficients, [0.0, 1.0]),
-            None if estimated.covariance is None else np.pad(estimated.covariance, (0, 2)),
-        )
+        root = None if estimated.root is None else np.pad(estimated.root, (0, 2))
+        estimated = Estimated.of_root(np.append(estimated.coefficients, [0.0, 1.0]), root)
     size, notes = len(estimated.coefficients), list(model.notes)
-    if estimated.covariance is None:
-        estimated = Estimated(estimated.coefficients, np.zeros((size, size)))
+    if estimated.root is None:
+        estimated = Estimated.of_root(estimated.coefficients, np.zeros((size, size)))
         notes.append(
             "Intervals for risks carry the uncertainty of the recalibration alone: the original model gave"
             " none."
@@ -144,16 +142,14 @@ def recalibrate(
         signature=signature(predictor.base, model.coefficients, study), slope_refitted=slope
     )
     updated = _updated(model, estimated, step, sampling.prevalence)
-    return replace(updated, recalibration=record, notes=notes + study.notes), Estimated(
-        estimated.coefficients, estimated.covariance
-    )
+    return replace(updated, recalibration=record, notes=notes + study.notes), estimated
 
 
 def _updated(model: ModelFile, estimated: Estimated, step: str, prevalence: float | None) -> ModelFile:
     return replace(
         model,
         coefficients=estimated.coefficients.tolist(),
-        covariance=None if estimated.covariance is None else estimated.covariance.tolist(),
+        covariance_root=None if estimated.root is None else estimated.root.tolist(),
         absolute=True,
         prevalence=prevalence,
         corrections=[*model.corrections, step],

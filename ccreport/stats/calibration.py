@@ -19,7 +19,7 @@ from ccreport.estimate import (
 from ccreport.logistic import expit
 from ccreport.models.families import Predictor
 from ccreport.models.solver import NoSolution, Solution, solve
-from ccreport.stats.sample import Sample
+from ccreport.stats.sample import NEGLIGIBLE, Sample
 
 
 def event_rate(sample: Sample) -> Estimate:
@@ -47,7 +47,7 @@ def observed_expected(sample: Sample) -> Estimate:
     """
     sample.require_level()
     expected = float(sample.weights @ sample.risk)
-    if expected == 0:
+    if expected < NEGLIGIBLE:
         raise NotComputable("Every risk is 0, so no event is expected.")
     if not sample.cases and not sample.sampling.outcome_dependent:
         return Estimate(0.0, 0.0, NO_EVENTS_LIMIT / (expected * len(sample)), method="exact limit")
@@ -102,4 +102,9 @@ def regress(sample: Sample, columns: Floats, offset: Floats | float = 0.0) -> tu
             "The risks separate cases from controls, so this regression has no finite fit."
         ) from None
     scores = columns * (sample.weights * (sample.outcome - expit(fit.log_odds)))[:, None]
-    return fit, fit.covariance @ sample.sampling.covariance(scores) @ fit.covariance
+    with np.errstate(all="ignore"):
+        covariance = fit.covariance @ sample.sampling.covariance(scores) @ fit.covariance
+    if not np.isfinite(covariance).all():
+        raise NotComputable("The risks are so near 0 or 1 that this regression says nothing.")
+    np.fill_diagonal(covariance, covariance.diagonal().clip(min=0))
+    return fit, covariance

@@ -8,7 +8,7 @@ from ccreport.arrays import Floats, Ints
 from ccreport.catalogue import TAIL_PERCENTS
 from ccreport.estimate import Estimate, proportion
 from ccreport.logistic import Z_95
-from ccreport.stats.sample import Sample
+from ccreport.stats.sample import NEGLIGIBLE, Sample
 from ccreport.stats.slices import CASE, Amount, Slices
 
 
@@ -75,7 +75,11 @@ class RiskGroups:
         for index, (start, stop) in enumerate(zip(starts, stops, strict=True)):
             rate, mean, share = float(rates[index]), float(means[index]), float(shares[index])
             one_row = case_weight / share, control_weight / share
-            ratio = _over(proportion(rate, ratio_errors[index] * mean, one_row), mean) if mean > 0 else None
+            ratio = (
+                _over(proportion(rate, ratio_errors[index] * mean, one_row), mean)
+                if mean * share > NEGLIGIBLE
+                else None
+            )
             groups.append(
                 Group(
                     above=float(risk[start]) if start else None,

@@ -10,6 +10,9 @@ from ccreport.errors import NotComputable
 from ccreport.logistic import expit, logit
 from ccreport.sampling import Sampling
 
+NEGLIGIBLE = 1e-60
+"""A total this small is taken as 0, since a ratio to it could overflow."""
+
 SAME_SCORE = 1e-10
 """Computed log-odds this close are tied: equal sums taken in a different order differ in the last digits."""
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ccreport.arrays import Floats, Ints
-from ccreport.stats.sample import Sample
+from ccreport.stats.sample import NEGLIGIBLE, Sample
 
 CASE = np.array([0.0, 1.0])
 CONTROL = 1 - CASE
@@ -55,7 +55,7 @@ class Slices:
     def ratio(self, numerator: Amount, denominator: Amount) -> tuple[Floats, Floats]:
         """Each ratio and its standard error; NaN where the denominator is 0."""
         below = self.total(denominator)
-        below = np.where(below > 0, below, np.nan)
+        below = np.where(below > NEGLIGIBLE, below, np.nan)
         value = self.total(numerator) / below
         spread = value[:, None, None] + np.zeros(self.rows.shape)
         constant = (numerator.per_person - spread * denominator.per_person) / below[:, None, None]

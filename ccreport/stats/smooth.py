@@ -56,7 +56,9 @@ class SmoothCurve:
         """
         sample = self.sample
         distance = np.abs(self.fitted - sample.risk)
-        quantiles = np.quantile(distance, [0.5, 0.9], weights=sample.sampling.weights, method="inverted_cdf")
+        quantiles = np.quantile(
+            distance, [0.5 - 1e-10, 0.9 - 1e-10], weights=sample.sampling.weights, method="inverted_cdf"
+        )
         values = [float(sample.weights @ distance), *quantiles.tolist(), float(distance.max())]
         rows = np.searchsorted(sample.share_before[1:], (np.arange(_ERROR_POINTS) + 0.5) / _ERROR_POINTS)
         extremes = np.searchsorted(sample.log_odds, np.linspace(sample.log_odds[0], sample.log_odds[-1], 40))

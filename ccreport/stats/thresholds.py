@@ -5,11 +5,11 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ccreport.arrays import Floats
+from ccreport.arrays import Floats, Ints
 from ccreport.errors import NotComputable
 from ccreport.estimate import Estimate, Linearised, normal, proportion, weighted_mean
 from ccreport.logistic import Z_95
-from ccreport.stats.sample import Sample
+from ccreport.stats.sample import SAME_SCORE, Sample
 from ccreport.stats.slices import CASE, CONTROL, Amount, Slices
 
 
@@ -92,7 +92,7 @@ def high_risk_share(sample: Sample, multiple: float) -> Estimate:
     return Estimate(found.estimate, found.lower, found.upper, found.std_error, method=found.method, note=note)
 
 
-def _first_flagged(sample: Sample, thresholds: ArrayLike) -> np.ndarray:
+def _first_flagged(sample: Sample, thresholds: ArrayLike) -> Ints:
     # A risk that went through log-odds can fall a rounding error short of the threshold that it equals.
-    slack = 1.0 if sample.exact_log_odds is None else 1 - 1e-13
+    slack = 1.0 if sample.exact_log_odds is None else 1 - SAME_SCORE
     return np.asarray(np.searchsorted(sample.risk, np.multiply(thresholds, slack)))

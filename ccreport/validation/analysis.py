@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from ccreport.data import Table
 from ccreport.design import Design
@@ -48,13 +47,6 @@ class Analysis:
     @property
     def stored(self) -> ModelFile:
         return self.model.stored
-
-    def supplied_people(self) -> pd.DataFrame:
-        """The model's variables, the design's and the subgroups', before anyone is left out."""
-        supplied = self.study.supplied
-        own = self.stored.equation.read(supplied.table).frame
-        others = [name for name in (*self.study.design.columns, *self.options.by) if name not in own]
-        return supplied.people(pd.concat([own, supplied.table.select(others)], axis=1) if others else own)
 
     @cached_property
     def sample(self) -> Sample:

@@ -9,6 +9,7 @@ from ccreport.arrays import Bools
 from ccreport.design import CaseControl
 from ccreport.errors import quoted
 from ccreport.formatting import percent
+from ccreport.logistic import logit
 from ccreport.models.missing_genotypes import assumption_notes
 from ccreport.models.scoring import outside_fitted_range
 from ccreport.result import Statistic
@@ -93,11 +94,10 @@ def _scale_notes(analysis: Analysis) -> list[str]:
             " on average. The AUC and the tests of shape still hold."
         )
     elif sample.sampling.outcome_dependent and analysis.stored.development is None:
-        share, rate = sample.cases / len(sample), float(sample.weights @ sample.outcome)
-        mean = float(sample.risk.mean())
-        if share > 2 * rate and abs(mean - share) < 0.1 * share and sample.weights @ sample.risk > 1.5 * rate:
+        mean, ratio = float(sample.risk.mean()), float(np.mean(sample.sampling.offset))
+        if ratio > np.log(2) and abs(logit(mean) - logit(sample.cases / len(sample))) < ratio / 3:
             notes.append(
-                f"The risks average {percent(mean)} in the sample, which is about its share of cases. If they"
+                f"The risks average {percent(mean)} in the sample, which is near its share of cases. If they"
                 " were never corrected for case-control sampling, say so (risk_scale='sample', --risk-scale"
                 " sample)."
             )
@@ -111,8 +111,8 @@ def _evidence_notes(analysis: Analysis, rows: Sequence[Statistic]) -> list[str]:
             ", and the level and slope of calibration hold by construction" * study.sampling.knows_population
         )
         notes.append(
-            f"This is apparent validation, on the data that the model was fitted to. It flatters the model{forced}. "
-            "Only new data can show how it will perform."
+            "This is apparent validation, on the data that the model was fitted to. It flatters the"
+            f" model{forced}. Only new data can show how it will perform."
         )
     elif analysis.recalibrated_here:
         notes.append("The model was recalibrated on these data, so what was refitted holds by construction.")

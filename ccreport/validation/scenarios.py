@@ -106,9 +106,7 @@ def prevalence_exhibits(analysis: Analysis) -> list[Exhibit]:
         coefficients, predictor = analysis.model.estimated.coefficients, analysis.scored.predictor
         if moves:
             population = Population(sampling.weights)
-            coefficients = calibrated(
-                Estimated(coefficients, None), predictor, population, prevalence
-            ).coefficients
+            coefficients = calibrated(Estimated(coefficients), predictor, population, prevalence).coefficients
         sample = Sample.of_log_odds(study.outcome, predictor.log_odds(coefficients), sampling)
         rows = Measures(sample, analysis.hypothesis, options, [*keys, *_AT_THRESHOLDS]).rows()
         top = float(sample.risk[sample.highest(np.array([0.05]))[0]])

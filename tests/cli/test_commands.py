@@ -1,0 +1,202 @@
+import json
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import ccreport as cc
+from ccreport.cli import main
+from tests.studies import BY_SITE, FORMULA, FRACTIONS, genotyped, simulated
+
+FIT = f"study.csv --formula '{FORMULA}'"
+SAMPLED = "--case-fraction 0.7 --control-fraction 10%"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    simulated().to_csv("study.csv", index=False)
+
+
+def run(arguments, status=0):
+    ran = CliRunner().invoke(main, shlex.split(arguments), catch_exceptions=False)
+    assert ran.exit_code == status, ran.output
+    return ran
+
+
+def validated(arguments):
+    run(f"validate {arguments} --no-r-check -o result.json")
+    return cc.load_result("result.json")
+
+
+def test_help_imports_nothing_heavy():
+    code = (
+        "import sys; from ccreport.cli import main; main(['--help'], standalone_mode=False);"
+        " print(*sys.modules)"
+    )
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout.split()
+    assert not {"numpy", "pandas", "scipy", "matplotlib", "msgspec"} & set(loaded)
+
+
+@pytest.mark.parametrize(
+    ("flags", "design"),
+    [
+        ("--cohort", cc.Cohort()),
+        (SAMPLED, FRACTIONS),
+        ("--case-control", cc.CaseControl()),
+        (
+            "--prevalence 0.1 --prevalence-interval 0.08,0.12",
+            cc.CaseControl(prevalence=0.1, prevalence_interval=(0.08, 0.12)),
+        ),
+        (
+            (
+                "--strata site --case-fraction 0.7 --control-fraction east=0.1,north=0.2 --control-fraction"
+                " south=0.15"
+            ),
+            BY_SITE,
+        ),
+        (
+            "--strata dose --prevalence 0=.1,1=.2,2=.3 --shares 0=5,1=4,2=1",
+            cc.CaseControl(prevalence={0: 0.1, 1: 0.2, 2: 0.3}, shares={0: 5, 1: 4, 2: 1}, strata="dose"),
+        ),
+        ("--weights w --strata y --strata site", cc.Weighted("w", strata=["y", "site"])),
+    ],
+)
+def test_the_command_gives_pythons_numbers(flags, design):
+    found = validated(
+        f"{FIT} {flags} --by site --thresholds 0.1,0.2 --compare-risk rival --bootstrap 20 --seed 3 --grid 10"
+    )
+    model = cc.fit(FORMULA, "study.csv", design=design)
+    assert (
+        found.statistics
+        == cc.validate(
+            model, by="site", thresholds=[0.1, 0.2], compare="rival", bootstrap=20, seed=3, grid=10
+        ).statistics
+    )
+
+
+def test_fit_predict_validate_and_report():
+    run(f"fit {FIT} {SAMPLED} -o model.json")
+    Path("people.csv").write_text("id,x,dose,site,risk\n007,0.5,1,east,=1+1\n008,,1,north,a\n")
+    assert "Without a risk: 1" in run("predict people.csv --model model.json -o risks.csv").output
+    risks = pd.read_csv("risks.csv", dtype={"id": str})
+    assert (risks["id"].tolist(), risks["note"][1]) == (["007", "008"], "missing x")
+    assert not risks["input_risk"][0].startswith("=")
+    assert risks["risk"][0] == pytest.approx(
+        cc.load_model("model.json").predict("people.csv")["risk"][0], rel=1e-15
+    )
+    result = validated(f"{Path('study.csv').resolve()} --model {Path('model.json').resolve()} {SAMPLED}")
+    assert result.provenance.inputs.keys() == {"study.csv", "model.json"}
+    assert str(Path.cwd()) not in Path("result.json").read_text() + Path("model.json").read_text()
+    run("report result.json -o report.pdf -o report.html -o table.csv --title Mine")
+    assert Path("report.pdf").read_bytes().startswith(b"%PDF")
+    assert "Mine" in Path("report.html").read_text()
+    assert len(pd.read_csv("table.csv")) == len(result.statistics)
+
+
+def test_a_published_model_is_defined_contrasted_calibrated_and_recalibrated():
+    run("define --coefficient '(Intercept)=7.29' --coefficient age=-0.24 -o feeding.json")
+    assert "Risk ratio: 0.85" in run("contrast age=24 age=16 --model feeding.json").output
+    Path("terms.csv").write_text("term,estimate\n(Intercept),0\nx,0.9\nsitenorth,0.5\nsitesouth,0\n")
+    run("define --coefficients terms.csv --levels site=east,north,south --case-control -o shape.json")
+    run("calibrate --model shape.json --prevalence 0.1 --population study.csv --weights w -o level.json")
+    assert validated("study.csv --model level.json --outcome y --weights w")[
+        "mean_risk"
+    ].estimate == pytest.approx(0.1)
+    run("recalibrate study.csv --model level.json --outcome y --weights w --slope -o both.json")
+    assert validated("study.csv --model both.json --outcome y --weights w")[
+        "calibration_slope"
+    ].estimate == pytest.approx(1)
+
+
+def test_scenarios_and_genotypes_reach_the_result():
+    result = validated(
+        f"{FIT} --prevalence 0.1 --contrast site=north site=east --risk-curve x --prevalences 0.05,0.2"
+        " --upper-risks 0.3"
+    )
+    assert [each.key for each in (*result.exhibits, *result.curves.charts)] == [
+        "contrasts",
+        "prevalences",
+        "risk_curve_1",
+    ]
+    genotyped().to_csv("snps.csv", index=False)
+    result = validated(
+        "snps.csv --formula 'y ~ 1' --genotypes 'rs*' --case-control --family additive --cbrm-table"
+    )
+    assert [each.key for each in result.exhibits] == ["cbrm_table", "model_selection", "complete_cases"]
+
+
+def test_simulate_writes_its_table():
+    run(f"fit {FIT} {SAMPLED} -o model.json")
+    ran = run(
+        "simulate --model model.json --population study.csv --weights w --departure slope=0.5 -n 100,1000"
+        " --runs 20 -o power.csv"
+    )
+    assert "People for 80%" in ran.output
+    assert (
+        pd.read_csv("power.csv").set_index(["statistic", "people"]).loc[("calibration_slope", 1000), "power"]
+        == 1
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (f"fit {FIT}", "Say how the sample was drawn"),
+        (f"fit {FIT} --cohort --prevalence 0.1", "different designs"),
+        (f"fit {FIT} --cohort --strata site", "--strata cannot be used"),
+        (f"fit {FIT} --prevalence 0,1", "takes a number"),
+        (f"fit {FIT} --prevalense 0.1", "--prevalence"),
+        (f"fit {FIT} --matched-sets site", "no single intercept"),
+        ("fit study.csv --formula 'y ~ dos' --cohort", "Did you mean 'dose'"),
+        ("fit study.csv --formula 'y ~ system(\"touch ran\")' --cohort", "system"),
+        ("fit stdy.csv --formula 'y ~ x' --cohort", "Did you mean 'study.csv'"),
+        ("validate study.csv --cohort", "Give one of --formula, --model, --risk"),
+        (f"validate {FIT} --risk risk --cohort", "Give only one of"),
+        ("validate study.csv --risk w --outcome y --cohort", "divide them by 100"),
+        ("validate study.csv --risk risk --outcome y --cohort --firth", "--firth cannot be used"),
+        (f"validate {FIT} --outcome y --cohort", "--outcome cannot be used"),
+        (f"validate {FIT} --cohort -o report.docx", "picks its format"),
+        (f"validate {FIT} --cohort -o study.csv", "is also an input"),
+        (f"validate {FIT} --cohort --jobs 0", "number of jobs"),
+        (f"validate {FIT} --cohort --logo study.csv -o report.pdf", "PNG or JPEG"),
+        ("predict study.csv --model study.csv", "not a ccreport model file"),
+        ("report absent.json -o report.pdf", "Cannot read"),
+        ("simulate --departure slope=0.5", "without a model"),
+    ],
+)
+def test_bad_input_gets_one_message_and_changes_no_file(arguments, message):
+    before = Path("study.csv").read_bytes()
+    assert message in run(arguments, status=2).stderr
+    assert ([path.name for path in Path().iterdir()], Path("study.csv").read_bytes()) == (
+        ["study.csv"],
+        before,
+    )
+
+
+def test_a_failure_to_write_one_output_leaves_the_others_as_they_were():
+    Path("result.json").write_text("earlier")
+    Path("table.csv").mkdir()
+    run(f"validate {FIT} --cohort --no-r-check -o result.json -o table.csv", status=2)
+    assert Path("result.json").read_text() == "earlier"
+    assert not list(Path().glob(".*"))
+
+
+def test_a_failed_cross_check_exits_1_with_the_report_written():
+    validated(f"{FIT} --cohort")
+    stored = json.loads(Path("result.json").read_text())
+    Path("result.json").write_text(json.dumps(stored | {"cross_check": {"status": "disagreed"}}))
+    run("report result.json -o table.csv", status=1)
+    assert Path("table.csv").exists()
+
+
+def test_users_text_cannot_steer_the_terminal():
+    simulated().replace({"north": "no\x1b[2Jrth"}).to_csv("study.csv", index=False)
+    for arguments in (f"fit {FIT} --cohort", f"validate {FIT} --cohort --by site --no-r-check"):
+        assert "\x1b" not in CliRunner().invoke(main, shlex.split(arguments), color=True).output
