@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from ccreport.cli.options import FILE
-from ccreport.cli.terminal import FAILED, say, say_written
+from ccreport.cli.packaging import say_packaged
+from ccreport.cli.terminal import FAILED, say
 
 
 @click.command()
@@ -19,18 +20,24 @@ from ccreport.cli.terminal import FAILED, say, say_written
     help="The folder to write.",
 )
 @click.option("--polygenic", is_flag=True, help="Instead, a simulated study of 19 SNPs in four cohorts.")
+@click.option(
+    "--inputs",
+    type=FILE,
+    metavar="DIR",
+    help="Also write the plan and the data there, to try 'verify --data' and 'run' on.",
+)
 @click.option("--no-r-check", is_flag=True, help="Do not have R recompute the numbers.")
-def demo(output: Path, polygenic: bool, no_r_check: bool) -> None:
-    """Run the main job on the National Wilms Tumor Study."""
+def demo(output: Path, polygenic: bool, inputs: Path | None, no_r_check: bool) -> None:
+    """Make a validation package from the National Wilms Tumor Study."""
     from ccreport.demo import run_demo
     from ccreport.report import exhibit_text
 
-    result, written = run_demo(output, polygenic=polygenic, r_check=not no_r_check)
+    result = run_demo(output, polygenic=polygenic, inputs=inputs, r_check=not no_r_check)
     click.echo(repr(result))
     for exhibit in result.exhibits:
         if exhibit.section == "summary":
-            click.echo(f"\n{exhibit_text(exhibit)}\n")
-    say_written(written)
+            click.echo(f"\n{exhibit_text(exhibit)}")
+    say_packaged(output)
     if result.cross_check.status == "disagreed":
         raise click.exceptions.Exit(FAILED)
 

@@ -5,14 +5,10 @@ import pandas as pd
 from msgspec.structs import replace
 
 from ccreport.api.result import Result
-from ccreport.api.verbs import fit, validate
-from ccreport.design import CaseControl
 from ccreport.logistic import expit
 from ccreport.models.intercept import calibrate_intercept
-from ccreport.models.risk_model import RiskModel
-from ccreport.result import Document
+from ccreport.validation import Analysis
 
-FORMULA = "case ~ ."
 SEED = 0
 SNPS = 19
 PREVALENCE = 0.05
@@ -24,11 +20,6 @@ NOTICE = (
     "These data are simulated: 19 independent SNPs whose odds ratios multiply, in four cohorts with a"
     " prevalence of 5%, and calls missing at random. They have the size of the study in Song et al. (2015),"
     " and nothing else of it."
-)
-DESIGN = CaseControl(
-    prevalence=dict.fromkeys(COHORTS, PREVALENCE),
-    shares={name: sum(sizes) for name, sizes in COHORTS.items()},
-    strata="cohort",
 )
 
 
@@ -48,8 +39,12 @@ def study() -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def analyse(r_check: bool) -> tuple[RiskModel, Result]:
-    model = fit(FORMULA, study(), design=DESIGN, genotypes="snp*", cohorts="cohort")
-    result = validate(model, cbrm_table=True, risk_multiples=2, r_check=r_check)
-    document = Document(title="A polygenic model in a simulated study")
-    return model, replace(result, notes=[NOTICE, *result.notes], document=document)
+def inputs() -> tuple[dict[str, pd.DataFrame], dict[str, object]]:
+    """The data file, and what the plan leaves to be filled in."""
+    prevalences = ", ".join(f"{name} = {PREVALENCE}" for name in COHORTS)
+    shares = ", ".join(f"{name} = {sum(sizes)}" for name, sizes in COHORTS.items())
+    return {"study.csv": study()}, {"prevalences": f"{{ {prevalences} }}", "shares": f"{{ {shares} }}"}
+
+
+def amend(result: Result, _: Analysis) -> Result:
+    return replace(result, notes=[NOTICE, *result.notes])

@@ -10,12 +10,12 @@ import pandas as pd
 from msgspec.structs import replace
 
 from ccreport.api.result import Result
-from ccreport.api.verbs import fit, validate
+from ccreport.api.verbs import fit
 from ccreport.design import CaseControl, Cohort
 from ccreport.models.risk_model import RiskModel
-from ccreport.result import Column, Document, Exhibit
+from ccreport.result import Column, Exhibit
+from ccreport.validation import Analysis
 
-FORMULA = "relapse ~ histology + stage + age"
 SEED = 0
 SHARE_OF_CASES, SHARE_OF_CONTROLS = 0.9, 0.25
 CREDIT = (
@@ -54,7 +54,7 @@ def case_control_sample(
 
 def truth_exhibit(model: RiskModel, development: pd.DataFrame) -> Exhibit:
     """Mean risks in the whole cohorts, which no real case-control study gets to see."""
-    uncorrected = fit(FORMULA, development, design=Cohort())
+    uncorrected = fit(model.stored.equation.name, development, design=Cohort())
     return Exhibit(
         key="whole_cohorts",
         section="summary",
@@ -80,18 +80,21 @@ def truth_exhibit(model: RiskModel, development: pd.DataFrame) -> Exhibit:
     )
 
 
-def analyse(r_check: bool) -> tuple[RiskModel, Result]:
+def samples() -> dict[int, tuple[pd.DataFrame, CaseControl]]:
     generator = np.random.default_rng(SEED)
-    (development, design), (holdout, holdout_design) = (
-        case_control_sample(trial(number), generator) for number in (3, 4)
-    )
-    model = fit(FORMULA, development, design=design)
-    result = validate(
-        model, holdout, design=holdout_design, by="stage", thresholds=[0.15, 0.3], r_check=r_check
-    )
-    return model, replace(
-        result,
-        exhibits=[truth_exhibit(model, development), *result.exhibits],
-        notes=[CREDIT, *result.notes],
-        document=Document(title="Relapse after Wilms tumour: validation in a later trial"),
-    )
+    return {number: case_control_sample(trial(number), generator) for number in (3, 4)}
+
+
+def inputs() -> tuple[dict[str, pd.DataFrame], dict[str, object]]:
+    """The data files, and what the plan leaves to be filled in."""
+    drawn = samples()
+    return {f"trial{number}.csv": people for number, (people, _) in drawn.items()}, {
+        f"{fraction}_{number}": getattr(design, fraction)
+        for number, (_, design) in drawn.items()
+        for fraction in ("case_fraction", "control_fraction")
+    }
+
+
+def amend(result: Result, analysis: Analysis) -> Result:
+    exhibits = [truth_exhibit(analysis.model, samples()[3][0]), *result.exhibits]
+    return replace(result, exhibits=exhibits, notes=[CREDIT, *result.notes])

@@ -1,0 +1,184 @@
+"""`run`: from a plan to the files of its package."""
+
+import base64
+from collections.abc import Callable, Mapping
+from importlib.metadata import version
+from importlib.resources import files
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ccreport import report
+from ccreport.api.presentation import document_with
+from ccreport.api.result import Result
+from ccreport.data import csv_bytes
+from ccreport.errors import InputError, quoted
+from ccreport.files import PathLike, json_bytes
+from ccreport.package.execution import People, analyse, locate, measure, open_data
+from ccreport.package.folder import check_destination, write_folder
+from ccreport.package.manifest import MANIFEST, manifest_bytes
+from ccreport.package.plan import Plan, Report
+from ccreport.package.plan_file import in_plan, plan_bytes, read_plan
+from ccreport.package.r_script import r_script
+from ccreport.result import Document
+from ccreport.validation import Analysis
+from ccreport.validation.description import provenance, sha256
+
+PLAN, RESULT, MODEL, SCRIPT, GUIDE = "plan.toml", "result.json", "model.json", "recompute.r", "readme.txt"
+_ALWAYS = ("report.pdf", "report.html", PLAN, RESULT, MODEL, SCRIPT, GUIDE, MANIFEST)
+_AUTHORS_TEXT = ("author", "intended_use", "population", "outcome", "limits")
+
+
+def run(plan: PathLike, folder: PathLike, *, data: PathLike | None = None, r_check: bool = True) -> Result:
+    """Carry out a plan, and write its validation package.
+
+    The package is written whatever the criteria say: their verdicts are in `result.criteria`.
+
+    Parameters
+    ----------
+    plan
+        A TOML file. Its paths are relative to its own folder.
+    folder
+        For the package. An earlier package there is replaced, and other files are left alone.
+    data
+        The folder in which the plan's data files are, if not the plan's own.
+    r_check
+        False switches off the check by R, whatever the plan says.
+    """
+    elsewhere = None if data is None else Path(data).expanduser()
+    return assemble(Path(plan).expanduser(), Path(folder).expanduser(), elsewhere, r_check)
+
+
+def assemble(
+    path: Path,
+    folder: Path,
+    data_folder: Path | None,
+    r_check: bool,
+    amend: Callable[[Result, Analysis], Result] | None = None,
+) -> Result:
+    plan, home = read_plan(path), path.parent
+    data = open_data(plan, _data_files(plan, home, data_folder))
+    with in_plan("[report]"):
+        logo, templates = (name and locate(home, name) for name in (plan.report.logo, plan.report.templates))
+        document, overrides = _document(plan.report, logo or None), _templates(templates or None)
+    data_files = [file for people in data.values() for file in people.table.paths]
+    _refuse_data_inside(folder, data_files)
+    inputs = [path, *data_files, *filter(None, [logo]), *overrides]
+    check_destination(folder, _ALWAYS, inputs)
+
+    analysis = analyse(plan, home, data)
+    inputs += [file for each in (analysis, *analysis.comparators) for file in each.model.paths]
+    result = _cross_checked(measure(plan, analysis), analysis, r_check and plan.analysis.r_check is not False)
+    record = replace(provenance(analysis.options.seed, inputs), command=f"ccreport run {PLAN}")
+    result = replace(result, document=document, provenance=record)
+    if amend is not None:
+        result = amend(result, analysis)
+
+    portable = _portable(plan, document)
+    contents = _drawn(result, templates or None) | _models(analysis)
+    contents |= {f"templates/{file.name}": file.read_bytes() for file in overrides}
+    if portable.report.logo and document.logo:
+        contents[portable.report.logo] = base64.b64decode(document.logo.partition(",")[2])
+    contents[PLAN], contents[SCRIPT] = plan_bytes(portable), r_script(portable, analysis, result)
+    contents[GUIDE] = files("ccreport.package").joinpath(GUIDE).read_bytes()
+    drawn_by = {name: version(name) for name in ("matplotlib", "weasyprint")}
+    contents[MANIFEST] = manifest_bytes(
+        contents, result.provenance, drawn_by | result.cross_check.versions, data_hashes(data)
+    )
+    write_folder(folder, contents, inputs)
+    return result
+
+
+def data_hashes(data: Mapping[str, People]) -> dict[str, dict[str, str]]:
+    for people in data.values():
+        people.table.source.refuse_if_changed()
+    return {role: {file.name: sha256(file) for file in people.table.paths} for role, people in data.items()}
+
+
+def _data_files(plan: Plan, home: Path, elsewhere: Path | None) -> dict[str, Path]:
+    if elsewhere is not None and not elsewhere.is_dir():
+        raise InputError(f"{str(elsewhere)!r} is not a folder. Give the one that holds the data files.")
+    found = {role: locate(elsewhere or home, each.file) for role, each in plan.data_sets.items()}
+    if elsewhere is not None and any(
+        locate(Path(), each.file).is_absolute() for each in plan.data_sets.values()
+    ):
+        raise InputError("The plan gives an absolute path to its data, so no other folder can apply.")
+    return found
+
+
+def _refuse_data_inside(folder: Path, data_files: list[Path]) -> None:
+    for file in data_files:
+        if file.resolve().is_relative_to(folder.resolve()):
+            raise InputError(
+                f"The data file {file.name!r} is inside {str(folder)!r}. A package is made to be handed on, "
+                "and must hold nobody's data: give it a folder of its own."
+            )
+
+
+def _document(declared: Report, logo: Path | None) -> Document:
+    text = {key: words.strip() for key, words in declared.given(*_AUTHORS_TEXT).items() if words.strip()}
+    title = (declared.title or "").strip() or None
+    return document_with(Document(text=text, submission=True), title, declared.paper, logo)
+
+
+def _templates(folder: Path | None) -> list[Path]:
+    if folder is None:
+        return []
+    if not folder.is_dir():
+        raise InputError(f"The templates folder {str(folder)!r} does not exist.")
+    found = sorted(
+        file
+        for file in folder.iterdir()
+        if file.suffix.lower() in (".html", ".css") and file.is_file() and not file.name.startswith(".")
+    )
+    if upper := [file.name for file in found if file.name != file.name.lower()]:
+        raise InputError(f"The files of a package have lower-case names. Rename {quoted(upper)}.")
+    return found
+
+
+def _cross_checked(result: Result, analysis: Analysis, wanted: bool) -> Result:
+    if not wanted:
+        return replace(result, cross_check=replace(result.cross_check, reason="It was switched off."))
+    from ccreport.rbridge import cross_check
+
+    return replace(result, cross_check=cross_check(analysis, result))
+
+
+def _comparator_file(index: int) -> str:
+    return f"comparators/model_{index + 1}.json"
+
+
+def _portable(plan: Plan, document: Document) -> Plan:
+    """The plan with the package's own copies in place of its files, and with its data by name alone."""
+    names = {role: Path(each.file).name for role, each in plan.data_sets.items()}
+    if len({each.file for each in plan.data_sets.values()}) > len(set(names.values())):
+        names = {role: f"{role}/{name}" for role, name in names.items()}
+    logo = document.logo and f"logo.{'png' if document.logo.startswith('data:image/png') else 'jpg'}"
+    return replace(
+        plan,
+        **{role: replace(each, file=names[role]) for role, each in plan.data_sets.items()},
+        report=replace(plan.report, logo=logo, templates="templates" if plan.report.templates else None),
+        model=replace(plan.model, file=plan.model.file and MODEL),
+        compare=[
+            replace(other, file=other.file and _comparator_file(index))
+            for index, other in enumerate(plan.compare)
+        ],
+    )
+
+
+def _models(analysis: Analysis) -> dict[str, bytes]:
+    return {MODEL: json_bytes(analysis.stored)} | {
+        _comparator_file(index): json_bytes(other.model.stored)
+        for index, other in enumerate(analysis.comparators)
+    }
+
+
+def _drawn(result: Result, templates: Path | None) -> dict[str, bytes]:
+    pages = report.render(result, ("html", "pdf"), templates=templates)
+    tables = result.tables() | {"all_statistics": result.to_frame()}
+    return {
+        RESULT: json_bytes(result),
+        **{f"report.{suffix}": page for suffix, page in pages.items()},
+        **{f"tables/{name}.csv": csv_bytes(table) for name, table in tables.items()},
+        **{f"figures/{name}.svg": drawing for name, drawing in report.figures(result).items()},
+    }

@@ -1,0 +1,98 @@
+"""The qualification report: each method, traced to its check and its reference."""
+
+from ccreport.package.qualification.record import Outcome, Qualification
+from ccreport.report.blocks import Block, Cell, Heading, Paragraph, Section, Table
+
+_KINDS = {
+    "Other software": "R or one of its packages, which this project did not write, computed the answer.",
+    "Published": "The answer is a published number, and the tolerance is its rounding or simulation error.",
+    "Definition in R": "We have no other program for the method. This project wrote its definition out in R, "
+    "on R's own fitting and testing routines. That shows a slip in the code, but not one in the definition.",
+}
+_NOT_COVERED = (
+    "Whether intervals cover and tests hold their level, which only simulation shows.",
+    "Other combinations of options. Among them are fit tests under sampling weights or with "
+    "missing genotypes, prevalences by stratum or with an interval, and intervals of risks under "
+    "case-control sampling, of the tails' O/E and of the calibration errors.",
+    "Excel, SAS, SPSS, R, PLINK and scoring files, and the drawing of reports.",
+    "The cross-check by R, which each validation reports for itself.",
+    "Fitness for any purpose, or compliance with any regulation. That is for your organisation to judge.",
+)
+
+
+def sections(found: Qualification) -> list[Section]:
+    failed = [check for check in found.checks if not check.passed]
+    summary: list[Block] = [
+        Paragraph(found.verdict, "Result", "good" if found.passed else "bad"),
+        *(Paragraph(f"{check.method}: {check.failure}", style="item") for check in failed),
+        Paragraph(
+            "Each check runs this installed copy through its public interface, and compares its numbers "
+            "with stored answers. Unless an answer is rounded or simulated, they must agree to one part in "
+            "a million. Simulated answers may differ by four standard errors. Most checks use children of "
+            "the National Wilms Tumor Study (nwtco in R's survival package, LGPL 2 or later). The script "
+            "known_answers.R, which is installed beside the answers, regenerates them.",
+            "Method",
+        ),
+        _installation(found),
+        Heading("Kinds of reference"),
+        *(Paragraph(text, kind) for kind, text in _KINDS.items()),
+        Heading("What this does not show"),
+        *(Paragraph(text, style="item") for text in _NOT_COVERED),
+    ]
+    return [
+        Section.of("summary", "Summary", summary),
+        Section.of("trace", "Methods and their references", [_trace(found)]),
+        Section.of("values", "Agreement", [_closest_calls(found)]),
+    ]
+
+
+def _installation(found: Qualification) -> Table:
+    def listed(versions: dict[str, str]) -> str:
+        return ", ".join(f"{name} {version}" for name, version in versions.items())
+
+    facts = {
+        "Run": found.created,
+        "System": found.system,
+        "Software": listed(found.versions),
+        "SHA-256 of the code": found.code_sha256,
+        "Answers made with": listed(found.reference_versions),
+    }
+    rows = [[Cell(name), Cell(fact)] for name, fact in facts.items()]
+    return Table("installation", "The installation", ["Item", "Value"], rows)
+
+
+def _verdict(check: Outcome) -> Cell:
+    return Cell("Pass", tone="good") if check.passed else Cell("Fail", tone="bad")
+
+
+def _trace(found: Qualification) -> Table:
+    rows = [
+        [Cell(check.kind), Cell(check.method), Cell(check.check), Cell(check.reference), _verdict(check)]
+        for kind in _KINDS
+        for check in found.checks
+        if check.kind == kind
+    ]
+    headers = ["Kind", "Method", "Check", "Reference", "Result"]
+    return Table("trace", "Each method, its check and its reference", headers, rows, grouped=True)
+
+
+def _closest_calls(found: Qualification) -> Table:
+    def shown(value: float | None, style: str) -> Cell:
+        return Cell(value, "number", shown=None if value is None else format(value, style))
+
+    rows = [
+        [
+            Cell(check.check),
+            Cell(len(check.values), "count"),
+            shown(worst.found, "#.8g"),
+            shown(worst.expected, "#.8g"),
+            shown(worst.difference, ".1e"),
+            shown(worst.tolerance, ".1e"),
+            _verdict(check),
+        ]
+        for check in found.checks
+        if (worst := check.worst) is not None
+    ]
+    headers = ["Check", "Values", "ccreport", "Known", "Difference", "Tolerance", "Result"]
+    caption = "The JSON and CSV forms of this report list every value."
+    return Table("values", "The value of each check that agrees least", headers, rows, caption)

@@ -1,0 +1,325 @@
+# Regenerates known_answers.json, against which `ccreport qualify` checks an installation:
+#   Rscript ccreport/package/qualification/known_answers.R
+# It calls no code of ccreport's. samples.py builds the same samples, and checks.py names each reference.
+suppressPackageStartupMessages({
+  library(pROC)
+  library(survey)
+  library(rms)
+  library(brglm2)
+  library(splines)
+})
+here <- dirname(sub("--file=", "", grep("--file=", commandArgs(), value = TRUE)))
+set.seed(1)
+
+# Samples ------------------------------------------------------------------------------------------------
+
+everyone <- with(read.csv(file.path(here, "..", "..", "data", "nwtco.csv")), data.frame(
+  seqno, y = rel, trial = study, unfavourable = histol - 1, local = instit - 1, stage, age = age / 12,
+  late = as.numeric(stage > 2),
+  g1 = ifelse(seqno %% 11 == 0, NA, pmin(stage - 1, 2)),
+  g2 = ifelse(seqno %% 7 == 0, NA, histol + instit - 2)
+))
+everyone <- within(everyone, {
+  risk <- plogis(-3.1 + 1.7213 * unfavourable + 0.2517 * stage + 0.0793 * age)
+  rival <- plogis(-2.6 + 1.4319 * local + 0.1187 * age)
+  w <- ifelse(y == 1 | local == 1, 1, 5)
+  lp <- qlogis(risk)
+})
+cohort <- subset(everyone, trial == 4)
+sampled <- subset(cohort, ifelse(y == 1, seqno %% 5 != 0, seqno %% 4 == 0))
+weighted <- subset(cohort, w == 1 | seqno %% 5 == 0)
+fractions <- c(case = 0.8, control = 0.25)
+prevalence <- 0.13
+threshold <- 0.2
+model <- y ~ unfavourable + stage + age
+
+# Helpers ------------------------------------------------------------------------------------------------
+
+answers <- list()
+known <- function(value, tolerance = NULL) c(list(values = I(unname(c(value)))), tolerance = tolerance)
+record <- function(check, ...) {
+  answers[[check]] <<- lapply(c(...), function(each) if (is.list(each)) each else known(each))
+}
+# Monte Carlo error of a share, from draws on both sides. Four standard errors.
+simulated <- function(share, ...) known(share, 4 * sqrt(share * (1 - share) * sum(1 / c(...))))
+tight <- glm.control(epsilon = 1e-14, maxit = 200)
+# Restarted, because glm's standard errors are those of the step before its last.
+converged <- function(formula, data, family = binomial(), start = NULL) {
+  first <- suppressWarnings(glm(formula, family, data, start = start, control = tight))
+  suppressWarnings(glm(formula, family, data, start = coef(first), control = tight))
+}
+table_of <- function(fit) list(coefficients = coef(fit), `standard errors` = sqrt(diag(vcov(fit))))
+with_error <- function(found) c(coef(found), SE(found))
+solve_for <- function(f) uniroot(f, c(-10, 10), tol = 1e-14)$root
+by_prevalence <- function(y) ifelse(y == 1, prevalence / sum(y), (1 - prevalence) / sum(1 - y))
+
+# Models -------------------------------------------------------------------------------------------------
+
+fit <- converged(model, cohort)
+record("logistic", table_of(fit), list(
+  `odds ratio limits` = exp(confint.default(fit))[-1, ], `log p-values` = log(summary(fit)$coefficients[, 4])
+))
+record("formulas", list(
+  splines = coef(converged(y ~ ns(age, df = 3) + bs(stage + age, df = 4), cohort)),
+  `factors and interactions` = coef(converged(y ~ factor(stage) * unfavourable + poly(age, 2), cohort)),
+  `transformations and offsets` = coef(converged(
+    y ~ log(age + 1) + I(stage^2) + cut(age, c(-1, 2, 5, 99)) + offset(unfavourable), cohort
+  ))
+))
+counted <- aggregate(cbind(cases = y, controls = 1 - y) ~ unfavourable + stage, cohort, sum)
+record("counts", table_of(converged(cbind(cases, controls) ~ unfavourable + stage, counted)))
+record("probit", table_of(converged(model, cohort, binomial("probit"))))
+odds <- structure(class = "link-glm", list(
+  linkfun = function(p) p / (1 - p), linkinv = function(o) o / (1 + o), mu.eta = function(o) (1 + o)^-2,
+  valideta = function(o) all(o > 0), name = "odds"
+))
+linear <- coef(converged(y ~ unfavourable + late, cohort, binomial(odds), c(0.1, 0.1, 0.1)))
+record("additive", list(coefficients = c(log(linear[1]), linear[-1] / linear[1])))
+record("firth", list(coefficients = coef(glm(
+  model, binomial, head(cohort, 80), method = "brglmFit", type = "AS_mean", epsilon = 1e-12, maxit = 500
+))))
+record("cohorts", list(
+  homogeneous = coef(converged(y ~ factor(trial) + unfavourable, everyone)),
+  heterogeneous = coef(converged(y ~ factor(trial) + factor(trial):unfavourable, everyone))
+))
+stratified <- svydesign(~1, strata = ~ interaction(y, local), weights = ~w, data = weighted)
+survey_fit <- function(formula, design) {
+  first <- svyglm(formula, design, family = quasibinomial(), control = tight)
+  do.call(svyglm, list(formula, design, family = quasibinomial(), control = tight, start = coef(first)))
+}
+record("weighted_fit", table_of(survey_fit(model, stratified)))
+
+calls <- as.matrix(cohort[c("g1", "g2")])
+frequency <- colMeans(calls[cohort$y == 0, ], na.rm = TRUE) / 2
+gaps <- rowSums(is.na(calls))
+deviance_of <- function(b) {
+  effects <- sapply(1:2, function(j) {
+    ifelse(is.na(calls[, j]), 2 * log(1 - frequency[j] + frequency[j] * exp(b[1 + j])), b[1 + j] * calls[, j])
+  })
+  -sum(dbinom(cohort$y, 1, plogis(b[1] + rowSums(effects) + b[4] * (gaps > 0) + b[5] * gaps), log = TRUE))
+}
+best <- optim(rep(0, 5), deviance_of, method = "BFGS")$par
+for (step in 1:4) best <- best - solve(numDeriv::hessian(deviance_of, best), numDeriv::grad(deviance_of, best))
+record("genotypes", list(
+  `effects, everyone` = best[2:3], `effects, complete cases` = coef(converged(y ~ g1 + g2, cohort))[-1]
+))
+
+# Population risks ---------------------------------------------------------------------------------------
+
+sampled$shift <- log(fractions[["case"]] / fractions[["control"]])
+gapped <- within(sampled, age[y == 0 & seqno %% 3 == 0] <- NA)
+gapped$shift <- gapped$shift - log(mean(!is.na(gapped$age[gapped$y == 0])))
+corrected <- function(data) coef(converged(update(model, ~ . + offset(shift)), data))
+record("fractions", list(
+  `population coefficients` = corrected(sampled),
+  `with rows dropped` = corrected(gapped),
+  `with fractions by stratum` = corrected(within(weighted, shift <- ifelse(local == 1, 0, log(5))))
+))
+sample_fit <- converged(model, sampled)
+calibrated <- function(lp, weights) {
+  coef(sample_fit)[1] + solve_for(function(a) weighted.mean(plogis(a + lp), weights) - prevalence)
+}
+record("prevalence", list(
+  `on the reweighted sample` = calibrated(predict(sample_fit), by_prevalence(sampled$y)),
+  `on a weighted population` = calibrated(predict(sample_fit, weighted), weighted$w)
+))
+record("worked_correction", list(`risk at sampled odds of 4` = 0.5))
+record("worked_risks", list(
+  `risk at log-odds -5.5` = known(0.004, 0.0005), `risk at log-odds -2.1` = known(0.11, 0.005),
+  `risks at ages 24 and 16` = known(c(0.82, 0.97), 0.005),
+  `ratio and difference` = known(c(0.85, -0.15), 0.01)
+))
+profiles <- data.frame(unfavourable = c(1, 0), stage = 3, age = 4)
+link <- predict(fit, profiles, se.fit = TRUE)
+limits <- plogis(link$fit + outer(link$se.fit, qnorm(c(0.5, 0.025, 0.975))))
+record("prediction", list(`risks and limits` = limits, `after saving and loading` = limits,
+  `from statsmodels` = limits))
+names(fit$coefficients)[1] <- "a"
+b <- structure(coef(fit), var = vcov(fit), class = "svystat", statistic = "coefficient")
+risk_at <- function(u) bquote(1 / (1 + exp(-(a + .(u) * unfavourable + 3 * stage + 4 * age))))
+logged <- with_error(svycontrast(b, bquote(log(.(risk_at(1)) / .(risk_at(0))))))
+difference <- with_error(svycontrast(b, bquote(.(risk_at(1)) - .(risk_at(0)))))
+wald <- function(found) found[1] + qnorm(c(0.5, 0.025, 0.975)) * found[2]
+fit <- converged(model, cohort)
+averaged <- function(...) mean(predict(fit, transform(cohort, ...), type = "response"))
+record("contrasts", list(
+  `risk ratio and limits` = exp(wald(logged)), `risk difference and limits` = wald(difference),
+  `risk curve, averaged` = c(averaged(age = 1), averaged(age = 8))
+))
+record("recalibration", list(
+  `risks, intercept refitted` = head(fitted(converged(y ~ offset(lp), cohort)), 3),
+  `risks, slope refitted` = head(fitted(converged(y ~ lp, cohort)), 3)
+))
+
+# Performance --------------------------------------------------------------------------------------------
+
+curve <- function(risk) roc(cohort$y, risk, direction = "<", quiet = TRUE)
+record("auc", list(`AUC and standard error` = c(auc(curve(cohort$risk)), sqrt(var(curve(cohort$risk)))),
+  `DeLong limits` = ci.auc(curve(cohort$risk))[c(1, 3)]))
+# A 2.5% point from B normal draws has a standard error of 2.67 SD / sqrt(B).
+record("auc_bootstrap", list(`percentile limits` = known(
+  ci.auc(curve(cohort$risk), method = "bootstrap", boot.n = 10000, progress = "none")[c(1, 3)],
+  4 * 2.67 * sqrt(var(curve(cohort$risk))) * sqrt(1 / 10000 + 1 / 10000)
+)))
+paired <- roc.test(curve(cohort$risk), curve(cohort$rival))
+record("auc_difference", list(`difference and p-value` = c(-diff(paired$estimate), paired$p.value)))
+validated <- val.prob(cohort$risk, cohort$y, pl = FALSE)
+record("cohort_measures", list(
+  brier = validated[["Brier"]], calibration_slope = validated[["Slope"]],
+  calibration_intercept = validated[["Intercept"]], spiegelhalter = validated[["S:z"]]
+))
+
+performance <- function(design) {
+  design <- update(design,
+    flagged = as.numeric(risk >= threshold), squared = (y - risk)^2,
+    loss = -dbinom(y, 1, risk, log = TRUE), gain = (y - threshold) / (1 - threshold)
+  )
+  mean_of <- function(expression) with_error(svymean(eval(bquote(~ I(.(substitute(expression))))), design))
+  ratio <- function(above, below) with_error(svyratio(above, below, design))
+  line <- survey_fit(y ~ lp, design)
+  list(
+    mean_risk = mean_of(risk), observed_expected = ratio(~y, ~risk),
+    calibration_in_the_large = with_error(survey_fit(y ~ offset(lp), design)),
+    calibration_intercept = with_error(line)[c(1, 3)], calibration_slope = with_error(line)[c(2, 4)],
+    brier = mean_of(squared), log_loss = mean_of(loss),
+    scaled_brier = with_error(svycontrast(svymean(~ squared + y, design), quote(1 - squared / (y * (1 - y))))),
+    sensitivity = ratio(~ I(y * flagged), ~y), specificity = ratio(~ I((1 - y) * (1 - flagged)), ~ I(1 - y)),
+    positive_predictive_value = ratio(~ I(y * flagged), ~flagged),
+    negative_predictive_value = ratio(~ I((1 - y) * (1 - flagged)), ~ I(1 - flagged)),
+    share_flagged = mean_of(flagged), net_benefit = mean_of(flagged * gain)
+  )
+}
+sampled$w <- by_prevalence(sampled$y)
+record("prevalence_measures", performance(svydesign(~1, strata = ~y, weights = ~w, data = sampled)))
+unstratified <- svydesign(~1, weights = ~w, data = weighted)
+record("weighted_measures", performance(unstratified), list(event_rate = with_error(svymean(~y, unstratified))))
+rate <- svyciprop(~y, unstratified, method = "xlogit", df = Inf)
+record("intervals", list(
+  `event rate, logit scale` = confint(rate, df = Inf),
+  `O/E, log scale` = exp(confint(svycontrast(svymean(~ y + risk, unstratified), quote(log(y / risk)))))
+))
+sampled$w <- 1 / ifelse(sampled$y == 1, fractions[["case"]], fractions[["control"]])
+inflated <- svydesign(~1, strata = ~y, weights = ~w, data = sampled)
+sizes <- tapply(sampled$w, sampled$y, sum)
+record("fraction_measures", lapply(performance(inflated), `[`, 1), list(
+  event_rate = sizes[["1"]] / sum(sizes),
+  `standard error of the event rate` = sqrt(prod(sizes) / sum(sizes)^3)
+))
+record("weighted_auc", list(
+  `under weights` = with(weighted, auc(rep(y, w), rep(risk, w), direction = "<", quiet = TRUE)),
+  `with no prevalence` = with(sampled, auc(y, risk, direction = "<", quiet = TRUE))
+))
+record("sample_scale", list(observed_expected = coef(svyratio(~y, ~ I(plogis(lp - shift)), inflated))))
+by_stage <- svyby(~y, ~late, stratified, svyratio, denominator = ~risk)
+# survey's factor n / (n - 1) counts a whole stratum, and ccreport's its members in the subgroup. That moves a
+# standard error by less than 1 / (2 (m - 1)) of itself, for the fewest such members m.
+fewest <- min(with(weighted, table(y, local, late)))
+record("subgroups", list(
+  `O/E` = coef(by_stage), `standard errors` = known(SE(by_stage), min(SE(by_stage)) / (2 * (fewest - 1)))
+))
+benefit <- function(risk, y) (risk >= threshold) * (y - threshold) / (1 - threshold)
+record("differences", list(
+  brier_difference = with_error(svymean(~ I((y - risk)^2 - (y - rival)^2), stratified)),
+  net_benefit_difference = with_error(svymean(~ I(benefit(risk, y) - benefit(rival, y)), stratified))
+))
+tails <- list()
+for (side in c("bottom", "top")) for (percent in c(1, 5, 10)) {
+  signed <- update(stratified, signed = if (side == "top") -risk else risk)
+  edge <- coef(svyquantile(~signed, signed, percent / 100, qrule = "math", ci = FALSE))
+  tails[[sprintf("observed_expected_%s_%d", side, percent)]] <-
+    coef(svyratio(~y, ~risk, subset(signed, signed <= edge)))
+}
+twice <- 2 * coef(svymean(~risk, stratified))
+record("tails", tails, list(high_risk_share = coef(svymean(~ I(as.numeric(risk >= twice)), stratified))))
+knots <- quantile(cohort$lp, c(0.05, 0.35, 0.65, 0.95))
+error <- abs(fitted(converged(y ~ rcspline.eval(lp, knots, inclx = TRUE), cohort)) - cohort$risk)
+record("curve_errors", list(
+  ici = mean(error), e50 = quantile(error, 0.5, type = 1), e90 = quantile(error, 0.9, type = 1), emax = max(error)
+))
+small <- head(cohort, 400)
+runs <- replicate(20, validate(lrm(model, small, x = TRUE, y = TRUE), B = 200)[c("Dxy", "B", "Slope"), 5])
+runs[1, ] <- (runs[1, ] + 1) / 2
+optimism <- function(row) known(mean(runs[row, ]), 4 * sd(runs[row, ]) * sqrt(200 / 4000 + 200 / 4000))
+record("optimism", list(
+  auc_corrected = optimism(1), brier_corrected = optimism(2), calibration_slope_corrected = optimism(3)
+))
+
+# Tests of fit: each direction's z is that of R's score test for adding it to the model ---------------------
+
+rao <- function(null, added) {
+  data <- null$data
+  data$added <- added
+  larger <- suppressWarnings(glm(update(formula(null), ~ . + added), binomial, data))
+  anova(null, larger, test = "Rao")[2, c("Rao", "Pr(>Chi)")]
+}
+squared <- function(null) (1 - 2 * fitted(null)) / (fitted(null) * (1 - fitted(null)))
+regions <- function(null, size = 5) {
+  eta <- round(predict(null), 10)
+  pairs <- expand.grid(low = (1:size - 1) / (2 * size), high = (1:size - 1) / (2 * size))[-1, ]
+  squared(null) * mapply(function(low, high) {
+    (low > 0 & eta <= quantile(eta, low)) | (high > 0 & eta >= quantile(eta, 1 - high))
+  }, pairs$low, pairs$high)
+}
+hinges <- function(eta) {
+  do.call(cbind, lapply(c(0.01, 0.025, 0.05, 0.1, 0.25, 0.5), function(share) {
+    low <- pmax(quantile(eta, share) - eta, 0)
+    high <- pmax(eta - quantile(eta, 1 - share), 0)
+    cbind(low, high, low + high, if (share < 0.5) high - low)
+  }))
+}
+largest <- function(null, directions) sqrt(max(apply(directions, 2, function(each) rao(null, each)[[1]])))
+grouped <- function(null, lost) {
+  p <- round(fitted(null), 12)
+  group <- cut(p, unique(quantile(p, 0:10 / 10)), include.lowest = TRUE)
+  cells <- function(x) rowsum(cbind(x, 1 - x), group)
+  statistic <- sum((cells(null$y) - cells(p))^2 / cells(p))
+  c(statistic, pchisq(statistic, nlevels(group) - lost, lower.tail = FALSE))
+}
+level_refitted <- converged(y ~ offset(lp), sampled)
+eta <- predict(sample_fit)
+record("hosmer_lemeshow", list(
+  `fitted here` = grouped(sample_fit, 2), `fixed risks, case-control` = grouped(level_refitted, 1),
+  `fixed risks, cohort` = grouped(converged(y ~ 0 + offset(lp), cohort), 0)
+))
+windmeijer <- unlist(rao(sample_fit, squared(sample_fit)))
+stukel <- unlist(rao(sample_fit, eta^2 * cbind(eta > 0, eta < 0)))
+record("score_tests", list(`Windmeijer, squared` = windmeijer, Stukel = stukel))
+observed <- largest(sample_fit, regions(sample_fit))
+record("tail_max", list(
+  `fitted here` = observed, `fine grid` = largest(sample_fit, regions(sample_fit, 10)),
+  `fixed risks` = largest(level_refitted, regions(level_refitted))
+))
+record("tail_hinge", list(`fitted here` = largest(sample_fit, hinges(eta))))
+standardised <- function(null) {
+  variance <- fitted(null) * (1 - fitted(null))
+  left <- lm.wfit(model.matrix(null), regions(null), variance)$residuals
+  sweep(left, 2, sqrt(colSums(variance * left^2)), "/")
+}
+p <- fitted(sample_fit)
+scores <- standardised(sample_fit)
+maximum <- function(scores, residuals) apply(abs(crossprod(scores, residuals)), 2, max)
+exceeding <- function(maxima) mean(maxima >= observed)
+outcomes <- function(draws) matrix(rbinom(length(p) * draws, 1, p), length(p))
+normal <- mvtnorm::rmvnorm(2e5, sigma = crossprod(scores * sqrt(p * (1 - p))))
+refitted <- apply(outcomes(4000), 2, function(drawn) {
+  refit <- glm(model, binomial, transform(sampled, y = drawn))
+  maximum(standardised(refit), drawn - fitted(refit))
+})
+record("p_values", list(
+  asymptotic = simulated(exceeding(apply(abs(normal), 1, max)), 2e5, 49999),
+  simulated = simulated(exceeding(maximum(scores, outcomes(50000) - p)), 50000, 49999),
+  bootstrap = simulated(exceeding(refitted), 4000, 999)
+))
+hosmer <- grouped(sample_fit, 2)[2]
+record("holm", list(`adjusted p-values` = p.adjust(c(hosmer, windmeijer[2], stukel[2]), "holm")))
+record("cbrm_table", list(`Hosmer-Lemeshow p-value` = hosmer, tail_max = observed))
+# Table 2 of the paper, for 10 SNPs and 20,000 people, taken to be from 1,000 runs.
+record("power", list(hosmer_lemeshow = simulated(0.28, 1000, 400), tail_max = simulated(0.47, 1000, 400)))
+record("files", setNames(rep(list(coef(fit)), 4), c("CSV", "CSV with decimal commas", "Parquet", "Stata")))
+
+packages <- c("pROC", "survey", "rms", "Hmisc", "brglm2", "mvtnorm")
+versions <- c(list(R = format(getRversion())), sapply(packages, packageDescription, fields = "Version"))
+jsonlite::write_json(
+  list(versions = versions, answers = answers), file.path(here, "known_answers.json"),
+  auto_unbox = TRUE, digits = I(12), pretty = TRUE
+)

@@ -1,0 +1,195 @@
+"""Checks of fitting, and of population risks. Each goes through the public interface."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from ccreport.api.verbs import fit
+from ccreport.design import CaseControl, Cohort
+from ccreport.models.risk_model import RiskModel, load_model
+from ccreport.package.qualification import samples
+from ccreport.package.qualification.check import Checks, Values
+from ccreport.package.qualification.samples import FORMULA, cohort, everyone, sampled, weighted
+
+CHECKS = Checks()
+_LECTURE = "Worked examples of a lecture on estimating risk from logistic regression"
+
+
+def _on_cohort(formula: str = FORMULA, people: Any = None, **options: Any) -> RiskModel:
+    return fit(formula, cohort() if people is None else people, design=Cohort(), **options)
+
+
+def _table(model: RiskModel) -> Values:
+    table = model.coefficients
+    return {"coefficients": table["estimate"], "standard errors": table["std_error"]}
+
+
+@CHECKS.add("Logistic regression, odds ratios and their intervals", "R's glm and confint.default")
+def logistic() -> Values:
+    model = _on_cohort()
+    limits = model.coefficients[["odds_ratio_lower", "odds_ratio_upper"]][1:].T
+    logged = np.log(model.coefficients["p_value"])
+    return {**_table(model), "odds ratio limits": limits, "log p-values": logged}
+
+
+@CHECKS.add("Formulas: splines, factors, interactions and offsets", "R's glm, with the splines package")
+def formulas() -> Values:
+    written = {
+        "splines": "ns(age, df = 3) + bs(stage + age, df = 4)",
+        "factors and interactions": "factor(stage) * unfavourable + poly(age, 2)",
+        "transformations and offsets": "log(age + 1) + I(stage^2) + cut(age, c(-1, 2, 5, 99))"
+        " + offset(unfavourable)",
+    }
+    return {name: _on_cohort(f"y ~ {terms}").stored.coefficients for name, terms in written.items()}
+
+
+@CHECKS.add("Counts of cases and controls", "R's glm")
+def counts() -> Values:
+    counted = cohort().groupby(["unfavourable", "stage"])["y"].agg(cases="sum", people="size").reset_index()
+    return _table(_on_cohort("cbind(cases, people - cases) ~ unfavourable + stage", counted))
+
+
+@CHECKS.add("Probit family", "R's glm")
+def probit() -> Values:
+    return _table(_on_cohort(family="probit"))
+
+
+@CHECKS.add("Additive family", "R's glm, given the odds as its link")
+def additive() -> Values:
+    return {"coefficients": _on_cohort("y ~ unfavourable + late", family="additive").stored.coefficients}
+
+
+@CHECKS.add("Firth's penalised fit", "brglm2")
+def firth() -> Values:
+    return {"coefficients": _on_cohort(people=cohort()[:80], firth=True).stored.coefficients}
+
+
+@CHECKS.add("Several cohorts, with shared or separate effects", "R's glm")
+def cohorts() -> Values:
+    return {
+        name: _on_cohort(
+            "y ~ unfavourable", everyone(), cohorts="trial", heterogeneous=name == "heterogeneous"
+        ).stored.coefficients
+        for name in ("homogeneous", "heterogeneous")
+    }
+
+
+@CHECKS.add("Fit with sampling weights and strata", "survey's svyglm")
+def weighted_fit() -> Values:
+    return _table(fit(FORMULA, weighted(), design=samples.STRATIFIED))
+
+
+@CHECKS.add("Missing genotypes", "The likelihood, maximised by R's optim and Newton steps", "Definition in R")
+def genotypes() -> Values:
+    return {
+        f"effects, {name}": _on_cohort(
+            "y ~ g1 + g2", genotypes="g*", complete_cases=name != "everyone"
+        ).stored.coefficients[1:]
+        for name in ("everyone", "complete cases")
+    }
+
+
+@CHECKS.add("Reading data files", "R's glm, on the data before they were saved")
+def files() -> Values:
+    people = cohort()[["y", "unfavourable", "stage", "age"]]
+    with TemporaryDirectory() as folder:
+        names = {"CSV": "a.csv", "CSV with decimal commas": "b.csv", "Parquet": "c.parquet", "Stata": "d.dta"}
+        plain, commas, parquet, stata = paths = [Path(folder, name) for name in names.values()]
+        people.to_csv(plain, index=False)
+        people.to_csv(commas, index=False, sep=";", decimal=",")
+        people.to_parquet(parquet, index=False)
+        people.to_stata(stata, write_index=False)
+        return {
+            name: _on_cohort(people=path).stored.coefficients for name, path in zip(names, paths, strict=True)
+        }
+
+
+@CHECKS.add("Intercept correction by sampling fractions", "R's glm, with their log ratio as an offset")
+def fractions() -> Values:
+    people = sampled()
+    gapped = people.assign(age=people["age"].mask((people["y"] == 0) & (people["seqno"] % 3 == 0)))
+    matched = CaseControl(case_fraction=1, control_fraction={0: 0.2, 1: 1}, strata="local")
+    return {
+        name: fit(FORMULA, data, design=design).stored.coefficients
+        for name, (data, design) in {
+            "population coefficients": (people, samples.BY_FRACTIONS),
+            "with rows dropped": (gapped, samples.BY_FRACTIONS),
+            "with fractions by stratum": (weighted(), matched),
+        }.items()
+    }
+
+
+@CHECKS.add(
+    "Direction of the correction",
+    'A worked example of "Population Risk Prediction From Case-Control Fits"',
+    "Published",
+)
+def worked_correction() -> Values:
+    design = CaseControl(case_fraction=0.8, control_fraction=0.2)
+    model = RiskModel.from_coefficients({"(Intercept)": 0.0, "x": float(np.log(4))}, design=design)
+    return {"risk at sampled odds of 4": model.predict({"x": [1]})["risk"]}
+
+
+@CHECKS.add("Calibration to a prevalence", "R's glm, and uniroot on the mean risk", "Definition in R")
+def prevalence() -> Values:
+    model = fit(FORMULA, sampled(), design=samples.BY_PREVALENCE)
+    moved = model.calibrate(prevalence=samples.PREVALENCE, population=weighted(), weights="w")
+    return {
+        "on the reweighted sample": model.population_intercept,
+        "on a weighted population": moved.population_intercept,
+    }
+
+
+@CHECKS.add("Published models, from their coefficients", _LECTURE, "Published")
+def worked_risks() -> Values:
+    failure = RiskModel.from_coefficients({"(Intercept)": -5.5, "early": 3.4}).predict({"early": [0, 1]})
+    feeding = RiskModel.from_coefficients({"(Intercept)": 7.29, "age": -0.24})
+    return {
+        "risk at log-odds -5.5": failure["risk"][0],
+        "risk at log-odds -2.1": failure["risk"][1],
+        "risks at ages 24 and 16": feeding.predict({"age": [24, 16]})["risk"],
+        "ratio and difference": feeding.contrast({"age": 24}, {"age": 16})["estimate"][2:],
+    }
+
+
+@CHECKS.add("Risks with intervals; model files; models from statsmodels", "R's predict.glm")
+def prediction() -> Values:
+    from statsmodels.discrete.discrete_model import Logit
+
+    people, model = cohort(), _on_cohort()
+    columns = people[["unfavourable", "stage", "age"]].assign(const=1.0)
+    theirs = Logit(people["y"], columns[["const", "unfavourable", "stage", "age"]]).fit(disp=False)
+    with TemporaryDirectory() as folder:
+        model.save(path := Path(folder, "model.json"))
+        models = {
+            "risks and limits": model,
+            "after saving and loading": load_model(path),
+            "from statsmodels": RiskModel.from_statsmodels(theirs, design=Cohort()),
+        }
+    profiles = {"unfavourable": [1, 0], "stage": [3, 3], "age": [4, 4]}
+    return {name: each.predict(profiles)[["risk", "lower", "upper"]].T for name, each in models.items()}
+
+
+@CHECKS.add("Risk ratio, risk difference and risk curve", "survey's svycontrast, and R's predict.glm")
+def contrasts() -> Values:
+    model = _on_cohort()
+    found = model.contrast(*({"unfavourable": value, "stage": 3, "age": 4} for value in (1, 0)))
+    limits = found[["estimate", "lower", "upper"]]
+    return {
+        "risk ratio and limits": limits.loc["risk_ratio"],
+        "risk difference and limits": limits.loc["risk_difference"],
+        "risk curve, averaged": model.risk_curve("age", [1, 8])["risk"],
+    }
+
+
+@CHECKS.add("Recalibration", "R's glm")
+def recalibration() -> Values:
+    people, model = cohort(), RiskModel.from_risks("risk")
+    return {
+        f"risks, {name} refitted": model.recalibrate(
+            people, design=Cohort(), outcome="y", slope=name == "slope"
+        ).predict(people[:3])["risk"]
+        for name in ("intercept", "slope")
+    }

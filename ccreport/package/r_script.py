@@ -1,0 +1,192 @@
+"""The package's stand-alone R script: the cross-check's own R code, fed from the data files.
+
+The cross-check hands R each person's values. Here each such vector becomes a call that reads it from a file.
+"""
+
+import codecs
+from array import array
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ccreport import catalogue
+from ccreport.data import numbers
+from ccreport.data.rows import levels_of
+from ccreport.data.table import Table
+from ccreport.formatting import printable
+from ccreport.models.equation import Equation
+from ccreport.package.plan import Plan
+from ccreport.package.r_values import Call, r_source
+from ccreport.rbridge.agreement import tolerance
+from ccreport.rbridge.check import _within
+from ccreport.rbridge.comparing import label_of
+from ccreport.rbridge.request import Message, Scope, arguments_for, subgroup_places
+from ccreport.result import EVERYONE, Coefficient, Findings, Statistic
+from ccreport.study import Study
+from ccreport.validation import Analysis
+
+_INTRODUCTION = """\
+# Recomputes the main numbers of a ccreport validation package from the data, and compares them with the
+# package's. It needs base R alone, and holds no individual's data.
+#
+#   Rscript recompute.r FOLDER      the folder that holds the data files
+#   Rscript recompute.r FILE...     or the files: the development data, then the validation data
+#
+# Exit status: 0 all agree; 1 some disagree; 2 the data cannot be read.
+# First come this package's settings and numbers, each with its tolerance. Then come the statistical
+# methods, and last the reading and the comparison. The model's variables are called v1, v2 and so on.
+"""
+_IMPERSONAL = {"saved", "case_fraction", "control_fraction", "prevalence", "share", "lowest", "highest"}
+"""The only settings that may hold a vector of numbers."""
+
+
+def r_script(plan: Plan, analysis: Analysis, findings: Findings) -> bytes:
+    scope = Scope.of(analysis)
+    settings = arguments_for(analysis, scope)
+    main = _File("validation" if plan.validation else "development", analysis.study)
+    data, model = [main], settings["model"]
+    main.replace_study(settings["study"])
+    main.replace_columns(model["columns"], analysis.stored.equation)
+    for other, comparator in zip(settings["comparators"], analysis.comparators, strict=True):
+        main.replace_columns(other["columns"], comparator.model.stored.equation)
+    settings["subgroups"] = [main.category(name, otherwise=0) for name in analysis.options.by]
+    if "development" in model and scope.development is not None:
+        data.insert(0, _File("development", scope.development))
+        data[0].replace_study(model["development"])
+        data[0].replace_columns(model["development"]["columns"], analysis.stored.equation)
+    if personal := list(_vectors(settings)):
+        raise RuntimeError(f"The R script would hold people's values, in {personal}.")
+    rows = [row for row in findings.statistics if row.estimate is not None]
+    values = {
+        "data_sets": {each.role: each.description(plan) for each in data},
+        "coefficients": [_stated(row, f"Coefficient of {row.term}", True) for row in findings.coefficients],
+        "statistics": _requests(analysis, [row for row in rows if _within(scope, analysis, row)]),
+        "not_attempted": [printable(label_of(row)) for row in rows if not _within(scope, analysis, row)],
+    }
+    methods = sorted((files("ccreport_r") / "inst" / "check").iterdir(), key=lambda file: file.name)
+    return "\n".join(
+        [
+            _INTRODUCTION,
+            f"settings <- function() {r_source(settings)}\n",
+            *(f"{name} <- {r_source(value)}\n" for name, value in values.items()),
+            *(file.read_text("utf-8") for file in methods if file.name.endswith(".R")),
+            files("ccreport.package").joinpath("recompute.R").read_text("utf-8"),
+        ]
+    ).encode()
+
+
+@dataclass
+class _File:
+    """Says how R finds each of a study's columns in its file."""
+
+    role: str
+    study: Study
+    columns: dict[str, None] = field(default_factory=dict)
+
+    @property
+    def table(self) -> Table:
+        return self.study.supplied.table
+
+    def description(self, plan: Plan) -> Message:
+        declared, supplied = plan.data_sets[self.role], self.study.supplied
+        response, first = supplied.response, supplied.response.columns[0]
+        outcome: Message = {"counts": response.counts and self._cells(response.counts)}
+        if len(response.columns) == 1:
+            labels = [supplied.control_label, supplied.case_label]
+            outcome["y"] = self._cells(first, labels=labels, values=[0, 1])
+        else:
+            outcome["cases"], outcome["others"] = map(self._cells, response.columns)
+            outcome["others_include_cases"] = response.second_is_total
+        encoding = codecs.lookup(declared.encoding or "utf-8").name.removesuffix("-sig")
+        return {
+            "file": declared.file,
+            "encoding": encoding.replace("-le", "le").replace("-be", "be").upper(),
+            "columns": list(self.columns),
+            "outcome": outcome,
+        }
+
+    def replace_study(self, message: Message) -> None:
+        design, names = message["design"], list(self.study.design.columns)
+        message["y"] = Call("outcome_in", [self.role])
+        if "weights" in design:
+            design["weights"] = self._column(names.pop(0))
+        design["strata"] = [self.category(name) for name in names]
+
+    def replace_columns(self, message: Message, equation: Equation) -> None:
+        for name, column in zip(dict.fromkeys(equation.variables), message.values(), strict=True):
+            column["values"] = (
+                self._column(name, labels=column["labels"])
+                if "labels" in column
+                else self._numbers(name, np.asarray(column["values"]))
+            )
+
+    def category(self, name: str, **options: Any) -> Call:
+        return self._column(name, labels=levels_of(self._read(name)[name])[1], **options)
+
+    def _numbers(self, name: str, used: np.ndarray) -> Call:
+        """Allele pairs, and counts of the other allele, are recoded as they were for the model."""
+        name = self.table.locate(name) or name
+        frame = self._read(name)
+        if isinstance(frame[name].dtype, pd.CategoricalDtype):
+            codes, labels = levels_of(frame[name])
+            values = [used[np.argmax(codes == code)] for code in range(len(labels))]
+            return self._column(name, labels=labels, values=values)
+        if np.array_equal(numbers(frame, name), used, equal_nan=True):
+            return self._column(name)
+        return self._column(name, flipped=True)
+
+    def _read(self, name: str) -> pd.DataFrame:
+        return self.study.supplied.people(self.table.select([name]))
+
+    def _column(self, name: str, **coding: Any) -> Call:
+        return Call("column_in", [self.role], self._cells(name, **coding))
+
+    def _cells(self, name: str, **coding: Any) -> Message:
+        self.columns[name] = None
+        missing = self.table._rules(name, merge_case=True).missing
+        return {"name": name, **({"missing": missing} if missing else {}), **coding}
+
+
+def _vectors(content: object, place: str = "") -> Iterator[str]:
+    if isinstance(content, array | np.ndarray):
+        yield place
+    elif isinstance(content, Mapping | list | tuple):
+        for key, each in content.items() if isinstance(content, Mapping) else enumerate(content):
+            if key not in _IMPERSONAL:
+                yield from _vectors(each, f"{place}/{key}")
+
+
+def _requests(analysis: Analysis, rows: list[Statistic]) -> list[list[Message]]:
+    """What R is asked for, group by group, each with the package's own numbers."""
+    places, names = subgroup_places(analysis), [other.name for other in analysis.comparators]
+    groups: dict[tuple[str, str | None], list[Message]] = {}
+    for row in rows:
+        request = {
+            "key": row.statistic,
+            "threshold": row.threshold,
+            "is_test": row.statistic in catalogue.TESTS,
+            "comparator": None if row.model is None else 1 + names.index(row.model),
+            **places.get(row.group, {}),
+            **_stated(row, label_of(row), row.group == EVERYONE),
+        }
+        if row.method == "simulated scores" and row.p_value is not None:
+            request |= {"p_simulated": row.p_value, "draws": row.draws}
+        used = {name: value for name, value in request.items() if value is not None}
+        groups.setdefault((row.group, row.model), []).append(used)
+    return list(groups.values())
+
+
+def _stated(row: Statistic | Coefficient, label: str, is_main: bool) -> Message:
+    parts = ["estimate", *(("std_error", "lower", "upper") if row.std_error is not None else ())]
+    parts += ["p_value"] * (getattr(row, "p_asymptotic", None) is None)
+    values = {part: value for part in parts if (value := getattr(row, part)) is not None}
+    scale = {"unit": 1.0} if getattr(row, "statistic", None) in catalogue.TESTS else {}
+    stated = {
+        part: array("d", [value, float(f"{tolerance(part, values | scale):.2g}")])
+        for part, value in values.items()
+    }
+    return {"label": printable(label), "is_main": is_main, "stated": stated}

@@ -1,0 +1,161 @@
+# Reading the data -----------------------------------------------------------------------------------------
+
+give_up <- function(...) {
+  message("Error: ", ...)
+  quit(status = 2)
+}
+
+# The arguments are one folder, or a file for each data set in order.
+path_of <- function(role) {
+  given <- commandArgs(trailingOnly = TRUE)
+  files <- vapply(data_sets, `[[`, "", "file")
+  if (length(given) == 1 && dir.exists(given)) return(file.path(given, files[[role]]))
+  if (length(given) == length(files)) return(given[match(role, names(files))])
+  if (!length(given) && all(file.exists(files))) return(files[[role]])
+  give_up("give the folder that holds the data, or these files in this order: ", toString(files))
+}
+
+tidy <- function(text) trimws(gsub("[[:space:]\u00a0]+", " ", gsub("[\u200b\ufeff]", "", text)))
+
+read_text <- function(path, encoding, columns) {
+  connection <- gzfile(path, "rb")
+  on.exit(close(connection))
+  pieces <- list()
+  while (length(piece <- readBin(connection, "raw", 2^24))) pieces <- c(pieces, list(piece))
+  text <- iconv(list(unlist(pieces)), encoding, "UTF-8")
+  lines <- strsplit(gsub("\ufeff", "", text), "\r\n?|\n")[[1]]
+  cells <- function(lines, separator, ...) {
+    read.table(
+      text = lines, sep = separator, quote = "\"", comment.char = "", colClasses = "character",
+      na.strings = character(), check.names = FALSE, strip.white = TRUE, ...
+    )
+  }
+  # The header is the first line that names every column needed.
+  for (line in head(grep("[^[:space:]]", lines), 100)) {
+    for (separator in c(",", ";", "\t", "|", "")) {
+      header <- tryCatch(tidy(unlist(cells(lines[line], separator))), condition = function(problem) NULL)
+      if (all(columns %in% header)) {
+        return(cells(lines[line:length(lines)], separator, header = TRUE, fill = TRUE, row.names = NULL))
+      }
+    }
+  }
+  give_up(basename(path), " does not have the columns ", toString(columns), ".")
+}
+
+read_people <- function(role) {
+  declared <- data_sets[[role]]
+  path <- path_of(role)
+  if (!file.exists(path)) give_up("there is no file ", path, ".")
+  if (grepl("[.](xls[xmb]?|ods|parquet|pq|dta|z?sav|sas7bdat|xpt|rdata|rda|bed)$", path, ignore.case = TRUE)) {
+    give_up(
+      "this script reads text and .rds files. Save ", basename(path), " as CSV, with the same column ",
+      "names and with labels in place of codes, and give that file."
+    )
+  }
+  columns <- tidy(unlist(declared$columns))
+  is_rds <- grepl("[.]rds$", path, ignore.case = TRUE)
+  table <- if (is_rds) as.data.frame(readRDS(path)) else read_text(path, declared$encoding, columns)
+  names(table) <- tidy(names(table))
+  if (!all(columns %in% names(table))) give_up(basename(path), " lacks ", toString(setdiff(columns, names(table))))
+  table[columns]
+}
+
+as_number <- function(text) {
+  text <- chartr(",", ".", gsub("\u2212", "-", tolower(text)))
+  suppressWarnings(ifelse(text %in% c("true", "false"), text == "true", as.numeric(text)))
+}
+
+# One column, for each row of the file: its numbers, or the `values` that its `labels` stand for.
+cells_of <- function(role, name, missing = list(), labels = NULL, values = seq_along(labels), flipped = FALSE) {
+  text <- tidy(as.character(tables[[role]][[tidy(name)]]))
+  number <- as_number(text)
+  codes <- tolower(unlist(missing))
+  is_missing <- is.na(text) | tolower(text) %in% codes | (!is.na(number) & number %in% as_number(codes))
+  is_blank <- grepl("^(|na|nan|#?n/a|<na>|null|#null!|\\\\n|[.][a-z_]?)$", tolower(text))
+  if (is.null(labels)) {
+    found <- if (flipped) 2 - number else number
+    unknown <- is.na(number)
+  } else {
+    labels <- as.character(labels)
+    at <- match(text, labels)
+    at[is.na(at)] <- match(number, as_number(labels), incomparables = NA)[is.na(at)]
+    at[is.na(at)] <- match(tolower(text), tolower(labels))[is.na(at)]
+    found <- as.numeric(values)[replace(at, is_blank & !text %in% labels, NA)]
+    unknown <- is.na(at)
+  }
+  if (any(odd <- unknown & !is_missing & !is_blank)) {
+    give_up("column ", encodeString(name), " holds ", encodeString(text[odd][1]), ", which the package's data did not.")
+  }
+  replace(found, is_missing, NA)
+}
+
+# Each person's row in the file, and their outcome. A row may count several people.
+people_of <- function(role) {
+  outcome <- data_sets[[role]]$outcome
+  read <- function(column) do.call(cells_of, c(list(role), column))
+  count <- function(column) pmax(read(column), 0, na.rm = TRUE)
+  if (is.null(outcome$cases)) {
+    y <- read(outcome$y)
+    rows <- if (is.null(outcome$counts)) seq_along(y) else rep(seq_along(y), count(outcome$counts))
+    return(list(rows = rows, y = y[rows]))
+  }
+  cases <- count(outcome$cases)
+  counts <- rbind(cases, count(outcome$others) - outcome$others_include_cases * cases)
+  list(rows = rep(c(col(counts)), counts), y = rep(2 - c(row(counts)), counts))
+}
+
+tables <- sapply(names(data_sets), read_people, simplify = FALSE)
+everyone <- sapply(names(data_sets), people_of, simplify = FALSE)
+outcome_in <- function(role) everyone[[role]]$y
+column_in <- function(role, ..., otherwise = NA) {
+  found <- cells_of(role, ...)[everyone[[role]]$rows]
+  replace(found, is.na(found), otherwise)
+}
+
+# Recomputing and comparing --------------------------------------------------------------------------------
+
+outside_opinions <- function(...) NULL  # No other package is needed.
+found <- tryCatch(
+  do.call(recompute, c(settings(), list(wanted = statistics))),
+  error = function(error) give_up("R could not finish with these data: ", conditionMessage(error))
+)
+
+compare <- function(request, answer) {
+  stated <- request$stated
+  if (!is.null(answer$error)) message(request$label, ": ", answer$error)
+  if (!is.null(answer$p_simulated) && !is.null(request$draws)) {
+    # Two simulations of one p-value may differ by five standard errors.
+    p <- (request$p_simulated + answer$p_simulated) / 2
+    spread <- 1 / request$draws + 1 / answer$simulated_draws
+    stated$p_simulated <- c(request$p_simulated, 5 * (sqrt(p * (1 - p) * spread) + spread))
+  }
+  parts <- if (is.null(answer$error)) intersect(names(stated), names(answer)) else "estimate"
+  do.call(rbind, lapply(parts, function(part) {
+    in_r <- if (length(answer[[part]])) as.numeric(answer[[part]]) else NA
+    data.frame(
+      quantity = if (part == "estimate") request$label else paste0(request$label, ", ", part),
+      package = stated[[part]][[1]], R = in_r,
+      agrees = isTRUE(abs(in_r - stated[[part]][[1]]) <= stated[[part]][[2]]),
+      is_main = request$is_main && part %in% c("estimate", "p_value", "p_simulated")
+    )
+  }))
+}
+
+requests <- c(coefficients[seq_along(found$coefficients)], unlist(statistics, recursive = FALSE))
+compared <- Map(compare, requests, c(unname(found$coefficients), unlist(found$statistics, recursive = FALSE)))
+skipped <- c(vapply(requests[lengths(compared) == 0], `[[`, "", "label"), unlist(not_attempted))
+compared <- do.call(rbind, compared)
+shown <- compared[compared$is_main | !compared$agrees, ]
+writeLines(paste(
+  format(c("Quantity", shown$quantity)),
+  formatC(c("Package", sprintf("%.8g", shown$package)), width = 15),
+  formatC(c("R", sprintf("%.8g", shown$R)), width = 15),
+  c(" Agrees", ifelse(shown$agrees, " yes", " NO"))
+))
+if (length(skipped)) writeLines(c("", strwrap(paste("Not recomputed:", paste(skipped, collapse = "; ")), 100)))
+if (all(compared$agrees)) {
+  cat(sprintf("\nAll %d numbers agree, of which the main ones are shown.\n", nrow(compared)))
+} else {
+  cat(sprintf("\n%d of %d numbers DISAGREE.\n", sum(!compared$agrees), nrow(compared)))
+  quit(status = 1)
+}

@@ -1,0 +1,178 @@
+"""`init`: a commented starting plan for a data file. It suggests a model, but never a design."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import pandas as pd
+import tomli_w
+
+from ccreport.data import Table, code_outcome
+from ccreport.design import Design
+from ccreport.errors import InputError, quoted
+from ccreport.files import write_files
+from ccreport.formatting import printable
+from ccreport.models.formula import parse, quote
+from ccreport.package.plan import PLAN_FORMAT
+
+MOST_EXAMINED = 200
+_OUTCOME = re.compile(
+    r"cases?|case.?(control|status)|outcome|status|event|disease|affected|phenotype|y", re.I
+)
+_IDENTIFIER = re.compile(r"(.*[\W_])?(id|fid|iid|seqno)|(patient|subject|record|sample)id", re.I)
+_RISK = re.compile(r"(.*[\W_])?(risk|prob|probability|pred|predicted)([\W_].*)?", re.I)
+_DESIGNS = """\
+# Say how these people were sampled. There is no default: use one of these.
+#   Without regard to the outcome:
+# design = "cohort"
+#   Known shares of the population's cases, and of its controls:
+# design = "case_control"
+# case_fraction = 0.8
+# control_fraction = 0.02
+#   Cases and controls from a population whose prevalence is known:
+# design = "case_control"
+# prevalence = 0.03
+# prevalence_interval = [0.025, 0.035]
+#   Each with a known sampling weight:
+# design = "weighted"
+# weights = "w\""""
+_VALIDATION = """\
+# Without new data the validation is apparent, which flatters the model. New data have their own design.
+# [validation]
+# file = "new_data.csv"
+# design = "cohort"
+
+"""
+
+
+def write_starter(
+    output: Path,
+    table: Table,
+    design: Design | None,
+    model: Mapping[str, Any],
+    reading: Mapping[str, Any],
+) -> list[str]:
+    """Write the plan, with the keys of [model] and of the data that are known. Returns what is left to do."""
+    if output.suffix.lower() != ".toml":
+        raise InputError(f"A plan is TOML. End its name with .toml, not {output.name!r}.")
+    if os.path.lexists(output):
+        raise InputError(f"{str(output)!r} exists, and may hold your work. Name another file with -o.")
+    table.select([])
+    model, reading, to_do = dict(model), dict(reading), []
+    kinds = {name: _kind(table, name) for name in table.columns[:MOST_EXAMINED]}
+    fits = not model.keys() & {"file", "risk"}
+    if "file" in model:
+        model["file"] = _relative(model["file"], output)
+    if design is None:
+        to_do.append("say how the sample was drawn")
+    if "formula" in model:
+        parse(model["formula"], table.columns)
+    lines, outcome = _toml(model), reading.pop("outcome", None) if fits else reading.get("outcome")
+    if "risk" in model:
+        table.select([model["risk"]])
+    if outcome is not None:
+        code_outcome(table, outcome, reading.get("case_value"))
+    if fits and "formula" not in model:
+        used = [*(design.columns[:1] if design and design.kind == "weighted" else ()), reading.get("counts")]
+        lines, left = _suggestion(table, kinds, outcome, used, "case_value" in reading)
+        to_do += left
+    elif "risk" in model and outcome is None:
+        raise InputError("A column of risks needs its outcome named: --outcome COL.")
+    text = Template(files("ccreport.package").joinpath("starter.toml").read_text("utf-8")).substitute(
+        name=printable(output.name),
+        format=PLAN_FORMAT,
+        role="development" if fits else "validation",
+        data=_toml({"file": _relative(table.paths[0], output), **reading}),
+        design=_DESIGNS if design is None else _toml(_design_keys(design)),
+        other_role=_VALIDATION if fits else "",
+        model=lines,
+        columns=_listing(kinds, len(table.columns)),
+    )
+    write_files({output: text.encode(errors="backslashreplace")})
+    return to_do
+
+
+def _kind(table: Table, name: str) -> str:
+    """What a column holds, in words that give away nobody's value."""
+    try:
+        column = table.select([name])[name].dropna()
+    except InputError as error:
+        return f"cannot be used. {error}"
+    distinct, is_text = column.nunique(), isinstance(column.dtype, pd.CategoricalDtype)
+    counts_up = not is_text and column.is_monotonic_increasing and bool((column.diff().dropna() == 1).all())
+    unique = distinct == len(column) > 10
+    if _IDENTIFIER.fullmatch(name) or (unique and (is_text or counts_up)):
+        return "identifier"
+    if distinct <= 2:
+        return "two values" if distinct == 2 else "constant" if distinct else "empty"
+    if is_text:
+        return f"category of {distinct:,} levels"
+    return "risks" if _RISK.fullmatch(name) and column.between(0, 1).all() else "number"
+
+
+def _suggestion(
+    table: Table, kinds: Mapping[str, str], outcome: str | None, used: Sequence[str | None], coded: bool
+) -> tuple[str, list[str]]:
+    binary = [name for name, kind in kinds.items() if kind == "two values"]
+    likely = [outcome] if outcome else [name for name in binary if _OUTCOME.fullmatch(name)] or binary
+    if len(likely) != 1:
+        among = f" It could be {quoted(likely)}." if likely else " No column has just two values."
+        lines = f'# Name the outcome.{printable(among)}\n# formula = "outcome ~ age + smoker"'
+        return lines, ["give the formula"]
+    predictors = [
+        name
+        for name, kind in kinds.items()
+        if kind.startswith(("number", "category", "two")) and name not in (likely[0], *used)
+    ]
+    model: dict[str, Any] = {"formula": f"{quote(likely[0])} ~ {' + '.join(map(quote, predictors)) or 1}"}
+    if genotypes := [name for name in predictors if table.alleles(name)]:
+        model["genotypes"] = genotypes
+    to_do = ["check the formula, which is only a suggestion"]
+    try:
+        code_outcome(table, likely[0])
+    except InputError:
+        to_do += [f"add 'case_value' to [development], for the value of {likely[0]!r} that marks a case"] * (
+            not coded
+        )
+    advice = (
+        "# A suggestion. Keep only what is known before the outcome, and write coded groups as factor(x)."
+    )
+    return (
+        f'{advice}\n{_toml(model)}\n# Instead of a formula: file = "model.json", or risk = "column".',
+        to_do,
+    )
+
+
+def _design_keys(design: Design) -> dict[str, Any]:
+    kind = design.kind if design.kind in ("cohort", "weighted") else "case_control"
+    return {"design": kind} | {key: value for key, value in asdict(design).items() if value}
+
+
+def _toml(keys: Mapping[str, Any]) -> str:
+    """A line for each key. The library would give a mapping a table of its own, which would end this one."""
+    lines = []
+    for key, value in keys.items():
+        for inner, each in value.items() if isinstance(value, Mapping) else [(None, value)]:
+            lines.append(
+                tomli_w.dumps({key: each}) if inner is None else f"{key}.{tomli_w.dumps({inner: each})}"
+            )
+    return "".join(lines).rstrip("\n")
+
+
+def _relative(path: Path, plan: Path) -> str:
+    try:
+        return Path(os.path.relpath(path.parent.resolve() / path.name, plan.resolve().parent)).as_posix()
+    except ValueError:  # On Windows, another drive.
+        return path.resolve().as_posix()
+
+
+def _listing(kinds: Mapping[str, str], total: int) -> str:
+    lines = [f"#   {printable(name)}: {printable(kind)}" for name, kind in kinds.items()]
+    if total > len(kinds):
+        lines.append(f"#   and {total - len(kinds):,} more, which were not examined")
+    return "\n".join(lines)
