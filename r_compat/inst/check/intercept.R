@@ -10,13 +10,23 @@ solved_afresh <- function(estimate, at, z, people, weight) {
   follow <- diag(length(estimate$b)) - to_free %*% slopes
   carried <- estimate$influence %*% t(follow)
   own <- (z * weight * response_residual(people$y, at$eta)) %*% t(to_free)
-  shared <- design_covariance(people, carried, own)
+  pull <- estimate$pull %*% t(follow)
+  shared <- design_covariance(people, with_expected_totals(carried, pull, people), own)
   list(
     b = estimate$b,
     covariance = follow %*% estimate$covariance %*% t(follow) + design_covariance(people, own) + shared + t(shared),
     influence = carried + own,
-    pull = estimate$pull %*% t(follow) + (z * variance) %*% t(to_free)
+    pull = pull + (z * variance) %*% t(to_free)
   )
+}
+
+# Under the model, the residuals of a stratum's cases sum to its total variance, and its controls' to minus
+# that. Where cells are the cases and the controls, these sums are steadier than the observed ones.
+with_expected_totals <- function(influence, pull, people) {
+  if (identical(people$cell, people$stratum)) return(influence)
+  total_in <- function(x, group) unname(rowsum(x, group))[match(group, sort(unique(group))), , drop = FALSE]
+  expected <- (2 * people$y - 1) * total_in(pull, people$stratum)
+  influence + (expected - total_in(influence, people$cell)) / people$cell_size
 }
 
 # Beside the terms for missing calls, the intercepts describe only those with every call.
