@@ -1,0 +1,52 @@
+import re
+
+import pytest
+from click.testing import CliRunner
+from pypdf import PdfReader
+
+import ccreport as cc
+from ccreport.cli import main
+
+
+def demo(*words):
+    return CliRunner().invoke(main, ["demo", "--no-r-check", *map(str, words)], catch_exceptions=False)
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    monkeypatch.setattr("ccreport.report.render", lambda *_, **__: {"html": b"<p>", "pdf": b"%PDF"})
+    monkeypatch.setattr("ccreport.report.figures", lambda _: {})
+
+
+def test_the_demo_is_a_package_and_exits_with_0_though_a_criterion_fails(tmp_path):
+    folder = tmp_path / "demo"
+    ran = demo("-o", folder, "--inputs", tmp_path / "inputs")
+    assert ran.exit_code == 0
+    assert {each.outcome for each in cc.load_result(folder / "result.json").criteria} == {"pass", "fail"}
+    assert list(folder.rglob("*.pdf")) == [folder / "report.pdf"]
+    assert "Breslow" in "".join(page.extract_text() for page in PdfReader(folder / "report.pdf").pages[:3])
+    found = cc.verify(folder, tmp_path / "inputs")
+    assert found.passed
+    assert found.compared > 1000
+    # 282 of the 1,857 children in trial 3 relapsed. One point allows for the random draw.
+    uncorrected, corrected, true = map(float, re.findall(r"([\d.]+)%", ran.output.split("Trial 3")[1])[:3])
+    assert true == round(100 * 282 / 1857, 1)
+    assert abs(corrected - true) < 1 < uncorrected - 2 * true
+
+
+def test_each_demo_replaces_the_last_in_one_folder(tmp_path, undrawn):
+    for flags in ([], [], ["--polygenic"]):
+        ran = demo("-o", tmp_path, *flags)
+        assert ran.exit_code == 0
+        assert cc.verify(tmp_path).passed
+    result = cc.load_result(tmp_path / "result.json")
+    assert (result.study.cases, result.study.controls) == (8_035, 10_525)
+    assert "simulated" in result.notes[0]
+    assert not (tmp_path / "tables" / "whole_cohorts.csv").exists()
+
+
+def test_the_inputs_overwrite_nothing_and_stay_out_of_the_package(tmp_path):
+    (tmp_path / "plan.toml").write_text("mine")
+    assert demo("-o", tmp_path / "demo", "--inputs", tmp_path).exit_code == 2
+    assert demo("-o", tmp_path / "demo", "--inputs", tmp_path / "demo" / "data").exit_code == 2
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]

@@ -1,0 +1,76 @@
+import dataclasses
+import json
+
+import pytest
+from pypdf import PdfReader
+
+import ccreport as cc
+from ccreport.catalogue import CATALOGUE
+from ccreport.package import qualification
+from ccreport.package.qualification import CHECKS, known_answers, of_statistics, run_check
+from ccreport.validation import measures
+
+
+def only(monkeypatch, *keys):
+    monkeypatch.setattr(qualification, "CHECKS", [check for check in CHECKS if check.key in keys])
+
+
+def test_every_check_passes_and_every_statistic_is_reached(command, tmp_path, monkeypatch):
+    computed, validate = {"population_intercept"}, of_statistics.verbs.validate
+
+    def watched(*arguments, **options):
+        result = validate(*arguments, **options)
+        computed.update(row.statistic for row in result.statistics)
+        return result
+
+    monkeypatch.setattr(of_statistics.verbs, "validate", watched)
+    ran = command("qualify", "-o", tmp_path / "record")
+    assert ran.exit_code == 0, ran.output
+    assert computed == set(CATALOGUE)
+    record = json.loads((tmp_path / "record" / "qualification.json").read_text())
+    assert sorted(check["check"] for check in record["checks"]) == sorted(known_answers().answers)
+    pages = PdfReader(tmp_path / "record" / "qualification.pdf").pages
+    text = "".join("".join(page.extract_text() for page in pages).split())
+    assert all(check.key in text for check in CHECKS)
+    assert "svyglm" in text
+
+
+def test_an_error_planted_in_one_statistic_fails_its_checks_alone(command, tmp_path, monkeypatch):
+    only(monkeypatch, "auc", "cohort_measures", "logistic")
+    brier = measures._OF_SAMPLE["brier"]
+
+    def slightly_wrong(sample):
+        return dataclasses.replace(brier(sample), estimate=brier(sample).estimate * 1.00001)
+
+    monkeypatch.setitem(measures._OF_SAMPLE, "brier", slightly_wrong)
+    ran = command("qualify", "-o", tmp_path / "report.html")
+    assert ran.exit_code == 1
+    assert [line[:4] for line in ran.output.splitlines()[:3]] == ["pass", "pass", "FAIL"]
+    assert "NOT QUALIFIED: 1 of 3" in (tmp_path / "report.html").read_text()
+
+
+def test_a_correction_in_the_wrong_direction_fails(monkeypatch):
+    only(monkeypatch, "fractions", "logistic")
+    sampled = cc.design._sampled
+    monkeypatch.setattr(
+        cc.design, "_sampled", lambda cells, n, shares, noise: sampled(cells, n, 1 / shares, noise)
+    )
+    assert [(check.check, check.passed) for check in cc.qualify().checks] == [
+        ("logistic", True),
+        ("fractions", False),
+    ]
+
+
+@pytest.mark.parametrize(
+    "compute",
+    [
+        lambda: 1 / 0,
+        lambda: {},
+        lambda: {"risk at sampled odds of 4": None},
+        lambda: {"risk at sampled odds of 4": []},
+        lambda: {"risk at sampled odds of 4": 0.5, "a value with no known answer": 1},
+    ],
+)
+def test_a_check_that_breaks_or_computes_nothing_fails(compute):
+    answers = known_answers().answers["worked_correction"]
+    assert not run_check(dataclasses.replace(CHECKS[0], compute=compute), answers).passed
