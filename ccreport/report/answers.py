@@ -7,7 +7,7 @@ from ccreport.formatting import number, percent
 from ccreport.report.blocks import Paragraph
 from ccreport.report.cells import computed, first, present
 from ccreport.report.wording import counted, excludes, listed, p_clause, sentences, shortened, width
-from ccreport.result import Comparison, CrossCheck, Findings, Statistic, Verdict
+from ccreport.result import EVERYONE, Comparison, CrossCheck, Findings, Statistic, Verdict
 
 LEVEL = 0.05
 NO_ABSOLUTE_RISK = (
@@ -29,6 +29,7 @@ def answers(findings: Findings) -> list[Paragraph]:
         *on_calibration(findings),
         Paragraph(in_the_tails(findings), "Tails and fit"),
         Paragraph(ranking(findings), "Ranking"),
+        Paragraph(in_subgroups(findings), "Subgroups"),
         cross_check(findings.cross_check),
         criteria(findings.criteria),
     ]
@@ -203,6 +204,19 @@ def ranking(findings: Findings) -> str:
     )
 
 
+def in_subgroups(findings: Findings) -> str:
+    rows = [row for row in findings.statistics if row.group != EVERYONE and not row.by_construction]
+    ratios = [row for row in rows if row.statistic == "observed_expected" and row.lower is not None]
+    areas = [row.estimate for row in rows if row.statistic == "auc" and row.estimate is not None]
+    missing = sum(excludes(row, 1) != 0 for row in ratios)
+    return sentences(
+        f"In {missing:,} of the {len(ratios):,} assessed, the interval of O/E excludes 1" if ratios else None,
+        f"The AUC ranges from {number(min(areas), 'index')} to {number(max(areas), 'index')}"
+        if len(areas) > 1
+        else None,
+    )
+
+
 def made_by_r(comparison: Comparison) -> bool:
     return not comparison.authority.startswith("statsmodels")
 
@@ -211,9 +225,8 @@ def cross_check(check: CrossCheck) -> Paragraph:
     by_r = sum(map(made_by_r, check.comparisons))
     failed = sum(not comparison.agrees for comparison in check.comparisons)
     if check.status == "agreed":
-        scope = "The cross-check lists what it leaves out" if check.not_checked else None
-        text = sentences(
-            f"Agreed. R recomputed the results: {counted(by_r, 'comparison')}, none outside tolerance", scope
+        text = (
+            f"Agreed. R recomputed the main results: {counted(by_r, 'comparison')}, none outside tolerance."
         )
         return Paragraph(text, "R check", "good")
     not_run = sentences("R has checked none of these numbers", _reason(check.reason))
@@ -244,7 +257,11 @@ def _less_optimism(row: Statistic | None) -> str | None:
 
 
 def _limits(row: Statistic) -> str:
-    unit = CATALOGUE[row.statistic].unit
+    entry = CATALOGUE[row.statistic]
+    unit = entry.unit
+    if unit == "number" and number(entry.ideal, unit) in (number(row.lower, unit), number(row.upper, unit)):
+        # The verdict turns on which side of the ideal this limit lies.
+        unit = "index"
     return "" if row.lower is None else f"95% CI {number(row.lower, unit)} to {number(row.upper, unit)}"
 
 

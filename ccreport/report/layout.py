@@ -15,7 +15,7 @@ _GAP = 2
 _WRAPPED_TEXT = 22
 """Text wider than this wraps, inside a word if need be."""
 _BRIEF_TEXT = 18
-_ROWS_KEPT_TOGETHER = 10
+_ROWS_KEPT_TOGETHER = 17
 _ROWS_WITHOUT_STRIPES = 20
 
 

@@ -55,6 +55,11 @@ def test_what_was_not_tested_does_not_read_as_reassurance(said, statistic, row, 
     assert "No evidence" not in text
 
 
+def test_a_limit_that_decides_the_verdict_is_not_rounded_onto_the_ideal(said):
+    row = Statistic(statistic="observed_expected", estimate=0.89, lower=0.7957, upper=0.9961)
+    assert "Risks are too high (observed / expected 0.89, 95% CI 0.796 to 0.996)" in said(row)
+
+
 def test_a_large_p_value_is_only_an_absence_of_evidence(said):
     text = said(Statistic(statistic="tail_max", estimate=1, p_value=0.9))
     assert "no evidence of misfit, p = 0.90" in text
@@ -104,7 +109,7 @@ def test_a_second_opinion_does_not_pass_for_agreement_by_r(findings, said):
 
 def test_agreement_counts_only_what_r_computed(said):
     check = CrossCheck(status="agreed", comparisons=[compared("R glm"), compared("statsmodels")])
-    assert "Agreed. R recomputed the results: 1 comparison," in said(cross_check=check)
+    assert "Agreed. R recomputed the main results: 1 comparison," in said(cross_check=check)
 
 
 def test_a_disagreement_is_on_page_one_and_first_in_its_table(findings, said):

@@ -85,6 +85,15 @@ def test_the_printed_equation_gives_the_models_risk(family, recalibrated):
     assert log_odds == pytest.approx(logit(model.predict(people).risk[3]), abs=3e-3)
 
 
+def test_a_fit_that_needed_no_correction_gets_no_odds_check():
+    people = pd.DataFrame(
+        {"x": [0, 1, 0, 1], "site": list("aabb"), "cases": [20, 35, 45, 70], "controls": [100, 90, 80, 70]}
+    )
+    design = cc.CaseControl(prevalence={"a": 0.05, "b": 0.05}, strata="site", shares={"a": 0.5, "b": 0.5})
+    result = cc.validate(cc.fit("cbind(cases, controls) ~ x + site", people, design=design), statistics="auc")
+    assert "direction" not in section_text(result, "model")
+
+
 def test_a_short_analysis_has_no_empty_sections(findings):
     keys = [section.key for section in outline(findings("short"))]
     assert keys == ["summary", "data", "model", "cross-check", "methods", "provenance"]

@@ -64,6 +64,9 @@ def test_each_number_in_the_sentences_equals_the_result(findings, pages):
         return [rows[key, model][part] for part in ("estimate", "lower", "upper")]
 
     others = [row["p_adjusted"] for row in rows.values() if row["p_adjusted"] is not None]
+    subgroups = [row for row in saved["statistics"] if row["group"] != "all"]
+    ratios = [row for row in subgroups if row["statistic"] == "observed_expected"]
+    areas = [row["estimate"] for row in subgroups if row["statistic"] == "auc"]
     outcomes = [verdict["outcome"] for verdict in saved["criteria"]]
     expected = [
         *(
@@ -80,6 +83,13 @@ def test_each_number_in_the_sentences_equals_the_result(findings, pages):
         *with_limits("calibration_slope"),
         *(rows["tail_max", None]["p_value"], sum(p <= 0.05 for p in others), len(others)),
         *(*with_limits("auc"), *with_limits("auc_difference", "Age alone")),
+        *(
+            1,
+            sum(not row["lower"] <= 1 <= row["upper"] for row in ratios),
+            len(ratios),
+            min(areas),
+            max(areas),
+        ),
         *(outcomes.count("pass"), len(outcomes), outcomes.count("fail"), outcomes.count("not_assessable")),
     ]
     text = (

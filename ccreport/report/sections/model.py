@@ -13,6 +13,8 @@ from ccreport.result import Findings, ModelSummary
 INTERCEPT = "(Intercept)"
 _MOST_TERMS_WRITTEN_OUT = 8
 _LARGEST_LOG_ODDS = 700
+_NEGLIGIBLE_SHIFT = 0.01
+"""A fit with the sampling as an offset is the population's already, and calibration barely moves it."""
 
 
 def model(findings: Findings) -> Section:
@@ -26,8 +28,11 @@ def model(findings: Findings) -> Section:
     origin = "Its coefficients were supplied, not fitted here"
     if summary.source == "fitted":
         origin = f"It was fitted to {summary.development}" if summary.development else ""
-    is_corrected = summary.sample_intercept not in (None, summary.population_intercept)
-    caption = "The intercept is that of the sample, not of the population." if is_corrected else ""
+    is_corrected = summary.corrections and summary.sample_intercept not in (
+        None,
+        summary.population_intercept,
+    )
+    caption = "The intercept is as fitted, before the steps above." if is_corrected else ""
     blocks = [
         Paragraph(sentences(f"{FAMILY_NAMES[summary.family]}: {summary.name}", origin)),
         *_equation(findings),
@@ -90,7 +95,7 @@ def _intercepts(summary: ModelSummary) -> tuple[float, float] | None:
         before is None
         or after is None
         or summary.family == "probit"
-        or math.isclose(before, after, abs_tol=1e-9)
+        or abs(before - after) < _NEGLIGIBLE_SHIFT
     ):
         return None
     return before, after

@@ -62,7 +62,7 @@ def key_figures(findings: Findings) -> Table:
     heading = f"Key figures for {whom}" + ", apparent" * findings.model.apparent
     has_tails = any(row[0].text.startswith("O/E") for row in rows)
     caption = sentences(
-        "O/E is observed / expected, in a tail of predicted risk" if has_tails else None,
+        "O/E is observed / expected; top and bottom are by predicted risk" if has_tails else None,
         "The correction is for optimism" if computed(findings, "auc_corrected") else None,
     )
     return Table("key_figures", heading, ["Measure", ESTIMATE], rows, caption, is_half=True)
@@ -79,11 +79,12 @@ def criteria_table(verdicts: Sequence[Verdict]) -> Table:
 
 def summary(findings: Findings) -> tuple[Section, Section]:
     said, table, figure = answers.answers(findings), key_figures(findings), page_one_figure(findings)
+    has_own_limits = bool(findings.document.text.get("limits", "").strip())
     room = _PAGE - _MASTHEAD - _HEADING - 15 * _lines(title(findings), "title")
     room -= _LINE * _lines(findings.document.text.get("author", ""), "title")
     room -= sum(2.5 + _LINE * _lines(answer.text, "answer") for answer in said)
     room -= max(_half_table_height(table), 72 * figure.height + 46 if figure else 0)
-    room -= _HEADING + _LINE if findings.notes else 0
+    room -= _HEADING + _LINE if findings.notes or has_own_limits else 0
 
     # The weightiest notes come before the criteria, and the criteria before the other notes.
     notes = _notes_that_fit(findings.notes, room / 2 if findings.criteria else room)
@@ -102,7 +103,7 @@ def summary(findings: Findings) -> tuple[Section, Section]:
             brief, key="criteria_in_brief", title="Some of the acceptance criteria", caption=caption
         )
     limits = _items("Limits", notes)
-    if more:
+    if more or has_own_limits:
         limits = [
             *(limits or [Heading("Limits")]),
             Paragraph("Further limits are in Section 2.", style="item"),

@@ -51,7 +51,11 @@ def _items(findings: Findings) -> list[Item]:
             "Use of the data, form of the predictors, model building",
             given(has_equation, _MODEL, _METHODS),
         ),
-        Item("12d", "Methods for differences between centres or clusters", (_SUBGROUPS,)),
+        Item(
+            "12d",
+            "Methods for differences between centres or clusters",
+            (_SUBGROUPS, *given(model.cohorts, _METHODS)),
+        ),
         Item("12e", "Measures and plots of performance", (_METHODS,), True),
         Item(
             "12f", "How the model was updated", given(model.recalibration or model.corrections, _MODEL), True
@@ -69,8 +73,8 @@ def _items(findings: Findings) -> list[Item]:
         Item("20b", "Who the people were", ("table-characteristics",)),
         Item("20c", "Evaluation data set beside development data", ("table-characteristics",)),
         Item("21", "People and events in each analysis", (_DATA, _MODEL, _SUBGROUPS), has_equation),
-        Item("22", "The model in full", given(has_equation, _MODEL), True),
-        Item("23a", "Performance with intervals, overall and by subgroup", _PERFORMANCE, True),
+        Item("22", "The model in full (with its model file)", given(has_equation, _MODEL), True),
+        Item("23a", "Performance with intervals, overall and in any subgroups", _PERFORMANCE, True),
         Item("23b", "Results for differences between centres or clusters", (_SUBGROUPS,)),
         Item(
             "24", "The updated model and its performance", given(model.recalibration, _MODEL, _SUMMARY), True
