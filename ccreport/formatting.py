@@ -98,6 +98,15 @@ def interval(estimate: float | None, lower: float | None, upper: float | None, u
     return f"{number(estimate, unit)} ({number(lower, unit)} to {number(upper, unit)})"
 
 
+def counted(count: int, singular: str, plural: str | None = None) -> str:
+    """A count with its noun.
+
+    >>> counted(1, "case"), counted(1200, "person", "people")
+    ('1 case', '1,200 people')
+    """
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+
+
 def printable(text: str) -> str:
     r"""One line of a user's text, with whatever could steer a terminal written as an escape.
 

@@ -3,10 +3,10 @@
 from collections import Counter
 
 from ccreport.catalogue import CATALOGUE, TESTS
-from ccreport.formatting import number, percent
+from ccreport.formatting import counted, number, percent
 from ccreport.report.blocks import Paragraph
 from ccreport.report.cells import computed, first, present
-from ccreport.report.wording import counted, excludes, listed, p_clause, sentences, shortened, width
+from ccreport.report.wording import excludes, listed, p_clause, sentences, shortened, width
 from ccreport.result import EVERYONE, Comparison, CrossCheck, Findings, Statistic, Verdict
 
 LEVEL = 0.05

@@ -38,14 +38,6 @@ def shortened(text: str, most: int) -> str:
     return short
 
 
-def counted(count: int, singular: str, plural: str | None = None) -> str:
-    """
-    >>> counted(1, "case"), counted(1200, "person", "people")
-    ('1 case', '1,200 people')
-    """
-    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
-
-
 def listed(items: Iterable[str]) -> str:
     """
     >>> listed("abc")

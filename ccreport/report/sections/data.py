@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
+from ccreport.formatting import counted
 from ccreport.report.blocks import Cell, Paragraph, Section, Table
 from ccreport.report.cells import precise
 from ccreport.report.sections.extras import extras, own_words
-from ccreport.report.wording import counted, listed, sentences
+from ccreport.report.wording import listed, sentences
 from ccreport.result import Characteristic, Findings, StudySummary
 
 

@@ -4,11 +4,12 @@ from collections.abc import Callable, Container
 from functools import partial
 
 from ccreport.catalogue import AT_THRESHOLDS, CATALOGUE, DIFFERENCES, TESTS
+from ccreport.formatting import counted
 from ccreport.report.blocks import BLANK, PAGE_WIDTH, Block, Cell, Figure, Paragraph, Section, Table
 from ccreport.report.cells import ESTIMATE, estimate, label, note_of, optional, threshold
 from ccreport.report.plots import forest
 from ccreport.report.sections.discrimination import SHORT_NAMES, THRESHOLDS_CAPTION
-from ccreport.report.wording import counted, listed
+from ccreport.report.wording import listed
 from ccreport.result import EVERYONE, Findings, Statistic
 
 _MAIN = {
