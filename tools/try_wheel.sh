@@ -10,7 +10,7 @@ cd "$work"
 "$checkout/.venv/bin/python" -m build --outdir dist "$checkout" >build.log 2>&1 || { cat build.log; exit 1; }
 "$checkout/.venv/bin/python" -m venv venv
 venv/bin/pip install --quiet --no-compile --constraint "$checkout/requirements.lock" dist/*.whl
-venv/bin/ccreport demo -o demo
+venv/bin/ccreport demo -o demo >/dev/null
 
 pdftotext demo/*.pdf - | tr '\n' ' ' >report.txt
 grep -q "rpy2 is not installed" report.txt || { echo "The report does not say why R did not run."; exit 1; }
