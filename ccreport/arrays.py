@@ -1,8 +1,36 @@
-"""Names for the array types used throughout."""
+"""Array types, and how large arrays are worked through: in blocks of rows that fit in cache, on one thread."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
+
+_BLOCK_VALUES = 100_000
+
+
+def row_blocks(rows: int, columns: int) -> Iterator[slice]:
+    size = max(_BLOCK_VALUES // max(columns, 6), 1024)
+    return (slice(first, min(first + size, rows)) for first in range(0, rows, size))
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Hold BLAS to one thread.
+
+    A block's products are too small to share, waiting threads spin for many times the work when the machine
+    is busy, and a result's last digits must not depend on the number of cores.
+    """
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        yield
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()

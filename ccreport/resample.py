@@ -2,16 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ccreport.arrays import Floats, Ints
+from ccreport.arrays import Floats, Ints, one_thread
 from ccreport.errors import InputError
-
-if TYPE_CHECKING:
-    from threadpoolctl import ThreadpoolController
 
 Work = Callable[[np.random.Generator, int], Floats]
 """Makes so many draws with this generator, and returns a row for each."""
@@ -79,13 +74,5 @@ def bootstrap_counts(members: list[Ints], generator: np.random.Generator, draws:
 
 
 def _run_batch(work: Work, stream: np.random.SeedSequence, size: int) -> Floats:
-    # One thread: these products are too small to share, and their rounding must not depend on the machine.
-    with _thread_pools().limit(limits=1, user_api="blas"):
+    with one_thread():
         return work(np.random.default_rng(stream), size)
-
-
-@cache
-def _thread_pools() -> "ThreadpoolController":
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()

@@ -1,11 +1,14 @@
 """A design resolved into arrays, and the one variance that every estimate uses."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from ccreport.arrays import Floats, Ints
+from ccreport.arrays import Floats, Ints, row_blocks
+
+_FEW_CELLS = 4
 
 
 @dataclass(frozen=True)
@@ -60,15 +63,22 @@ class Sampling:
         """Each row's stratum, where the design fixed the share of cases in several."""
         return None if self.general_weights or len(self.cell_sizes) <= 2 else self.cells // 2
 
-    def totals(self, values: Floats) -> Floats:
-        """Sums within cells: one per cell, or cells x columns."""
+    def totals(self, values: Floats, rows: slice = slice(None)) -> Floats:
+        """Sums within cells, of values for these rows: one per cell, or cells x columns."""
+        cells, count = self.cells[rows], len(self.cell_sizes)
+        if count <= _FEW_CELLS:
+            return np.array([(cells == cell).astype(np.float64) @ values for cell in range(count)])
         if values.ndim == 2:
-            return np.column_stack([self.totals(column) for column in values.T])
-        return np.bincount(self.cells, values, len(self.cell_sizes)).astype(np.float64, copy=False)
+            return np.column_stack([self.totals(column, rows) for column in values.T])
+        return np.bincount(cells, values, count).astype(np.float64, copy=False)
 
     def variance(self, influence: Floats) -> float:
         """Variance of the sum of `influence`."""
-        return float(self.variance_from_sums(self.totals(influence), self.totals(influence * influence)))
+        sums = np.zeros((2, len(self.cell_sizes)))
+        for rows in row_blocks(len(influence), 1):
+            block = influence[rows]
+            sums += self.totals(np.array([block, block * block]).T, rows).T
+        return float(self.variance_from_sums(sums[0], sums[1]))
 
     def variance_from_sums(self, sums: Floats, squares: Floats) -> Floats:
         """The same from each cell's sum and sum of squares, along the last axis."""
@@ -84,9 +94,14 @@ class Sampling:
         scaled: Floats = (influence.T * inflation).T + shared[self.cells]
         return scaled
 
-    def covariance(self, influences: Floats) -> Floats:
-        """Covariance of the column sums of a matrix of influences."""
-        return influences.T @ self.kernel(influences)
+    def covariance(self, influences: Callable[[slice], Floats], columns: int) -> Floats:
+        """Covariance of the column sums of a matrix of influences, made a block of rows at a time."""
+        within, sums = np.zeros((columns, columns)), np.zeros((len(self.cell_sizes), columns))
+        for rows in row_blocks(len(self.cells), columns):
+            block = influences(rows)
+            within += (block.T * self._inflation[self.cells[rows]]) @ block
+            sums += self.totals(block, rows)
+        return within + sums.T @ self._between @ sums
 
     @cached_property
     def _present(self) -> Floats:

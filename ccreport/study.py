@@ -11,7 +11,7 @@ from ccreport.data import Table, code_outcome, numbers
 from ccreport.data.rows import Dropped, account, as_counts, gaps
 from ccreport.design import Design
 from ccreport.errors import InputError
-from ccreport.formatting import percent
+from ccreport.formatting import counted, percent
 from ccreport.logistic import two_sided_p
 from ccreport.sampling import Sampling
 
@@ -83,7 +83,9 @@ class Study:
         return frame if whole else frame.take(self.rows).reset_index(drop=True)
 
     def describe(self) -> str:
-        return f"{self.cases:,} cases and {self.controls:,} controls, {self.design.describe()}"
+        return (
+            f"{counted(self.cases, 'case')} and {counted(self.controls, 'control')}, {self.design.describe()}"
+        )
 
 
 def read_outcomes(table: Table, response: Response) -> Supplied:
@@ -158,14 +160,15 @@ def _dropping_notes(design: Design, outcome: Floats, dropped: Sequence[Dropped])
     unknown = sum(entry.rows for entry in dropped) - lost.sum()
     notes = []
     if unknown:
-        notes.append(f"{unknown:,} rows with no outcome were left out, and are taken to be like the rest.")
+        notes.append(f"Rows with no outcome ({unknown:,}) were left out, and are taken to be like the rest.")
     if not lost.any():
         return notes
     total = lost + np.array([outcome.sum(), (1 - outcome).sum()])
     shares, overall = lost / total, lost.sum() / total.sum()
     note = (
-        f"{lost[0]:,} cases ({percent(shares[0])}) and {lost[1]:,} controls ({percent(shares[1])}) were left "
-        "out. The cases and the controls who remain are each taken to be like those left out"
+        f"{counted(lost[0], 'case')} ({percent(shares[0])}) and {counted(lost[1], 'control')}"
+        f" ({percent(shares[1])}) were left out. The cases and the controls who remain are each taken to be"
+        " like those left out"
     )
     if design.kind in ("fractions", "weighted"):
         adjusted = "sampling fractions" if design.kind == "fractions" else "weights"

@@ -118,7 +118,7 @@ class Standardiser:
         if np.isnan(log_odds).any():
             raise InputError(f"For the profile {dict(profile)}, {NO_ADDITIVE_RISK}.")
         mean = weighted_mean(expit(log_odds), shares)
-        gradient = (shares * binomial_variance(log_odds)) @ predictor.jacobian(coefficients)
+        gradient = predictor.jacobian_sums(coefficients, shares * binomial_variance(log_odds))
         return _Average(mean.value, gradient, None if population.sampling is None else mean.influence)
 
     def _std_error(self, averages: list[_Average], multipliers: "Sequence[float] | Floats") -> float:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ccreport.arrays import Bools, Floats
+from ccreport.arrays import Bools, Floats, row_blocks
 from ccreport.errors import InputError, quoted
 from ccreport.models.equation import INTERCEPT
-from ccreport.models.solver import row_blocks, triangular_factor
+from ccreport.models.solver import triangular_factor
 
 _ROWS_AT_A_TIME = 400
 

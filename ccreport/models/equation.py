@@ -116,8 +116,10 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         if self.family == "probit":
             return Probit(matrix, liability_offset=shift)
         if calls is not None:
-            stand_in = 2 * calls.frequencies if self.family == "additive" else 0.0
-            matrix[:, calls.columns] = np.where(calls.missing > 0, stand_in, matrix[:, calls.columns])
+            for column, missing, frequency in zip(
+                calls.columns, calls.missing.T, calls.frequencies, strict=True
+            ):
+                matrix[missing, column] = 2 * frequency if self.family == "additive" else 0.0
         if self.family == "additive":
             return Additive(matrix, shift, inside=np.arange(matrix.shape[1]) >= self.intercepts, calls=calls)
         return Predictor(matrix, shift) if calls is None else Genotyped(matrix, shift, calls=calls)
@@ -147,16 +149,12 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         return np.asfortranarray(np.hstack([matrix[:, :1], indicators[:, 1:], *effects]))
 
     def _missing_calls(self, matrix: Floats) -> MissingCalls | None:
-        incomplete = {
-            column: name
-            for column, name in self.genotype_columns().items()
-            if np.isnan(matrix[:, column]).any()
-        }
-        if not incomplete:
+        variants, frequencies = self.genotype_columns(), self.frequencies
+        missing = {column: rows for column in variants if (rows := np.isnan(matrix[:, column])).any()}
+        if not missing:
             return None
-        columns, frequencies = np.array(list(incomplete)), self.frequencies
-        missing = np.isnan(matrix[:, columns]).astype(np.float64)
-        return MissingCalls(columns, missing, np.array([frequencies[name] for name in incomplete.values()]))
+        stand_ins = np.array([frequencies[variants[column]] for column in missing])
+        return MissingCalls(np.array(list(missing)), np.array(list(missing.values())).T, stand_ins)
 
 
 def _risks(frame: pd.DataFrame, name: str) -> Floats:

@@ -8,7 +8,6 @@ import pandas as pd
 from ccreport.arrays import Floats
 from ccreport.design import cohort_sampling
 from ccreport.errors import InputError
-from ccreport.logistic import binomial_variance, expit
 from ccreport.models import missing_genotypes
 from ccreport.models.additive import Centred
 from ccreport.models.diagnosis import refuse_collinearity, refuse_separation
@@ -127,13 +126,10 @@ def _solve_or_explain(
 
 def _with_covariance(predictor: Predictor, solution: Solution, study: Study) -> Estimated:
     sampling, root = study.sampling, solution.root
-    jacobian = predictor.jacobian(solution.coefficients)
-    residual, variance = study.outcome - expit(solution.log_odds), binomial_variance(solution.log_odds)
-    core = np.eye(len(root))
-    if sampling.general_weights:
-        residual, variance = residual * sampling.weights, variance * sampling.weights
-        core = sampling.covariance(jacobian @ root * residual[:, None])
-    return Estimated(solution.coefficients, root, core, (Equations(root.T, jacobian, residual, variance),))
+    weights = sampling.weights if sampling.general_weights else 1.0
+    equations = Equations(predictor, solution.coefficients, study.outcome, solution.log_odds, weights)
+    core = equations.covariance(sampling, root) if sampling.general_weights else np.eye(len(root))
+    return Estimated(solution.coefficients, root, core, ((root.T, equations),))
 
 
 def _intercepts_for_everyone(
@@ -143,17 +139,11 @@ def _intercepts_for_everyone(
     free, outcome = np.arange(count), study.outcome
     columns = np.asfortranarray(predictor.matrix[:, :count])
     refit = solve(Predictor(columns, predictor.log_odds(estimated.coefficients)), outcome, weights)
-    scale = 1.0 if weights is None else weights
-    return estimated.solved_again(
-        free,
-        estimated.coefficients[free] + refit.coefficients,
-        predictor.jacobian(estimated.coefficients),
-        columns,
-        scale * binomial_variance(refit.log_odds),
-        scale * (outcome - expit(refit.log_odds)),
-        cohort_sampling(outcome) if weights is None else study.sampling,
-        same_rows=True,
-    )
+    coefficients = estimated.coefficients.copy()
+    coefficients[free] += refit.coefficients
+    equations = Equations.on_columns(columns, outcome, refit.log_odds, 1.0 if weights is None else weights)
+    sampling = cohort_sampling(outcome) if weights is None else study.sampling
+    return estimated.solved_again(predictor, coefficients, free, equations, sampling, same_rows=True)
 
 
 def _frequency_errors(

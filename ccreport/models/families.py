@@ -5,7 +5,7 @@ from typing import ClassVar, Literal, Self
 
 import numpy as np
 
-from ccreport.arrays import Bools, Floats, Ints
+from ccreport.arrays import Bools, Floats, Ints, row_blocks
 
 Family = Literal["multiplicative", "additive", "probit"]
 Rows = slice | Ints
@@ -30,14 +30,21 @@ class Predictor:
     def size(self) -> int:
         return int(self.matrix.shape[1])
 
-    def log_odds(self, coefficients: Floats) -> Floats:
+    def log_odds(self, coefficients: Floats, rows: Rows = EVERY_ROW) -> Floats:
         """NaN where the family gives no risk."""
-        log_odds: Floats = self.matrix @ coefficients
-        log_odds += self.offset
+        log_odds: Floats = self.matrix[rows] @ coefficients
+        log_odds += _rows_of(self.offset, rows)
         return log_odds
 
     def jacobian(self, coefficients: Floats, rows: Rows = EVERY_ROW) -> Floats:
         return self.matrix[rows]
+
+    def jacobian_sums(self, coefficients: Floats, values: Floats) -> Floats:
+        """values' J, for a value or several for each row, without ever holding all of J."""
+        total = np.zeros((*values.shape[1:], self.size))
+        for rows in row_blocks(len(values), self.size):
+            total += values[rows].T @ self.jacobian(coefficients, rows)
+        return total
 
     def take(self, rows: Rows) -> Self:
         return replace(self, matrix=np.asfortranarray(self.matrix[rows]), offset=_rows_of(self.offset, rows))
@@ -60,7 +67,7 @@ class Predictor:
     def _intercept_for(self, log_odds: float) -> float:
         return log_odds
 
-    def frequency_derivative(self, coefficients: Floats) -> Floats | None:
+    def frequency_derivative(self, coefficients: Floats, rows: Rows) -> Floats | None:
         """Rows x genotype columns: the derivative of the log-odds in each allele frequency."""
         return None
 
@@ -71,12 +78,12 @@ class MissingCalls:
 
     columns: Ints
     """Their columns in the model matrix."""
-    missing: Floats
-    """Rows x those columns: 1 where the call is missing."""
+    missing: Bools
+    """Rows x those columns: whether the call is missing."""
     frequencies: Floats
 
     def take(self, rows: Rows) -> "MissingCalls":
-        return replace(self, missing=self.missing[rows])
+        return replace(self, missing=np.asfortranarray(self.missing[rows]))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,9 +102,11 @@ class Genotyped(Predictor):
         ratio, frequency = np.exp(coefficients[self.calls.columns]), self.calls.frequencies
         return ratio, 1 - frequency + frequency * ratio
 
-    def log_odds(self, coefficients: Floats) -> Floats:
+    def log_odds(self, coefficients: Floats, rows: Rows = EVERY_ROW) -> Floats:
         _, mean = self._odds_ratios(coefficients)
-        log_odds: Floats = super().log_odds(coefficients) + self.calls.missing @ (2 * np.log(mean))
+        log_odds, missing = super().log_odds(coefficients, rows), self.calls.missing[rows]
+        for block in row_blocks(*missing.shape):
+            log_odds[block] += missing[block].astype(np.float64) @ (2 * np.log(mean))
         return log_odds
 
     def jacobian(self, coefficients: Floats, rows: Rows = EVERY_ROW) -> Floats:
@@ -111,9 +120,9 @@ class Genotyped(Predictor):
     def take(self, rows: Rows) -> Self:
         return replace(super().take(rows), calls=self.calls.take(rows))
 
-    def frequency_derivative(self, coefficients: Floats) -> Floats:
+    def frequency_derivative(self, coefficients: Floats, rows: Rows) -> Floats:
         ratio, mean = self._odds_ratios(coefficients)
-        derivative: Floats = self.calls.missing * (2 * (ratio - 1) / mean)
+        derivative: Floats = self.calls.missing[rows] * (2 * (ratio - 1) / mean)
         return derivative
 
 
@@ -135,9 +144,9 @@ class Additive(Predictor):
     def _relative_odds(self, coefficients: Floats, rows: Rows = EVERY_ROW) -> Floats:
         return 1 + self.matrix[rows] @ (coefficients * self.inside)
 
-    def log_odds(self, coefficients: Floats) -> Floats:
-        relative = self._relative_odds(coefficients)
-        return super().log_odds(coefficients * ~self.inside) + np.log(
+    def log_odds(self, coefficients: Floats, rows: Rows = EVERY_ROW) -> Floats:
+        relative = self._relative_odds(coefficients, rows)
+        return super().log_odds(coefficients * ~self.inside, rows) + np.log(
             np.where(relative > 0, relative, np.nan)
         )
 
@@ -153,11 +162,11 @@ class Additive(Predictor):
         rows = self.matrix if self.baselines is None else np.vstack([self.baselines, self.matrix])
         return rows * self.inside
 
-    def frequency_derivative(self, coefficients: Floats) -> Floats | None:
+    def frequency_derivative(self, coefficients: Floats, rows: Rows) -> Floats | None:
         if self.calls is None:
             return None
-        relative = self._relative_odds(coefficients)[:, None]
-        return self.calls.missing * (2 * coefficients[self.calls.columns]) / relative
+        relative = self._relative_odds(coefficients, rows)[:, None]
+        return self.calls.missing[rows] * (2 * coefficients[self.calls.columns]) / relative
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -175,9 +184,9 @@ class Probit(Predictor):
         liability = self.matrix[rows] @ coefficients + _rows_of(self.liability_offset, rows)
         return liability, log_ndtr(liability), log_ndtr(-liability)
 
-    def log_odds(self, coefficients: Floats) -> Floats:
-        _, case, control = self._liability(coefficients, EVERY_ROW)
-        return case - control + self.offset
+    def log_odds(self, coefficients: Floats, rows: Rows = EVERY_ROW) -> Floats:
+        _, case, control = self._liability(coefficients, rows)
+        return case - control + _rows_of(self.offset, rows)
 
     def jacobian(self, coefficients: Floats, rows: Rows = EVERY_ROW) -> Floats:
         liability, case, control = self._liability(coefficients, rows)
@@ -205,9 +214,9 @@ class Extended(Predictor):
     def size(self) -> int:
         return self.base.size + int(self.matrix.shape[1])
 
-    def log_odds(self, coefficients: Floats) -> Floats:
+    def log_odds(self, coefficients: Floats, rows: Rows = EVERY_ROW) -> Floats:
         own, further = np.split(coefficients, [self.base.size])
-        return self.base.log_odds(own) + super().log_odds(further)
+        return self.base.log_odds(own, rows) + super().log_odds(further, rows)
 
     def jacobian(self, coefficients: Floats, rows: Rows = EVERY_ROW) -> Floats:
         return np.hstack([self.base.jacobian(coefficients[: self.base.size], rows), self.matrix[rows]])
@@ -223,8 +232,8 @@ class Extended(Predictor):
         start = self.base.flat_start(log_odds - float(np.mean(self.offset)))
         return np.pad(start, (0, self.matrix.shape[1]))
 
-    def frequency_derivative(self, coefficients: Floats) -> Floats | None:
-        return self.base.frequency_derivative(coefficients[: self.base.size])
+    def frequency_derivative(self, coefficients: Floats, rows: Rows) -> Floats | None:
+        return self.base.frequency_derivative(coefficients[: self.base.size], rows)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -239,12 +248,12 @@ class Recalibrated(Predictor):
     def size(self) -> int:
         return self.base.size + 2
 
-    def log_odds(self, coefficients: Floats) -> Floats:
-        log_odds: Floats = coefficients[-2] + coefficients[-1] * self.base.log_odds(coefficients[:-2])
+    def log_odds(self, coefficients: Floats, rows: Rows = EVERY_ROW) -> Floats:
+        log_odds: Floats = coefficients[-2] + coefficients[-1] * self.base.log_odds(coefficients[:-2], rows)
         return log_odds
 
     def jacobian(self, coefficients: Floats, rows: Rows = EVERY_ROW) -> Floats:
-        inner = self.base.log_odds(coefficients[:-2])[rows]
+        inner = self.base.log_odds(coefficients[:-2], rows)
         # A risk of exactly 0 or 1 stays so, whatever the slope.
         inner = np.where(np.isinf(inner), 0.0, inner)
         slopes = coefficients[-1] * self.base.jacobian(coefficients[:-2], rows)

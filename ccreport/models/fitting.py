@@ -7,7 +7,7 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from ccreport.arrays import Bools
+from ccreport.arrays import Bools, one_thread
 from ccreport.data import Genotypes, Table, code_genotypes, match_columns
 from ccreport.data.rows import levels_of
 from ccreport.design import Design, Weighted
@@ -62,6 +62,7 @@ class Specification:
             )
 
 
+@one_thread()
 def fit_model(specification: Specification, table: Table) -> tuple[ModelFile, Estimation]:
     design, cohort_column = specification.design, specification.cohorts
     formula, declared = _formula(specification, table)

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from ccreport.arrays import Floats
 from ccreport.design import CaseControl
 from ccreport.errors import InputError
-from ccreport.logistic import binomial_variance, expit, logit
+from ccreport.logistic import expit, logit
 from ccreport.models.families import Predictor, Probit, Recalibrated
-from ccreport.models.uncertainty import Estimated
+from ccreport.models.uncertainty import Equations, Estimated
 from ccreport.sampling import Sampling
 
 
@@ -90,23 +90,21 @@ def calibrated(
     shift = _shift_to(prevalence, shares, log_odds_at)
     log_odds, _ = log_odds_at(shift)
     coefficients[index] += shift
-    residual = shares * ((prevalence if outcome is None else outcome) - expit(log_odds))
-    if outcome is not None and logit_error is not None:
-        classes = outcome.astype(np.intp)
-        residual -= shares * (np.bincount(classes, residual) / np.bincount(classes, shares))[classes]
-    variance = shares * binomial_variance(log_odds)
+    centred = outcome is not None and logit_error is not None
+    ones = np.broadcast_to(1.0, (len(shares), 1))
+    equations = Equations.on_columns(
+        ones, prevalence if outcome is None else outcome, log_odds, shares, centred
+    )
     # A rise in the prevalence also gives the cases in a reweighted sample more weight.
     pull = prevalence * (1 - prevalence) if outcome is None else float(shares * outcome @ expit(-log_odds))
     return estimated.solved_again(
+        predictor,
+        coefficients,
         np.array([index]),
-        coefficients[[index]],
-        predictor.jacobian(coefficients),
-        np.ones((len(shares), 1)),
-        variance,
-        residual,
+        equations,
         population.sampling,
         same_rows=population.fitted_here,
-        target_variance=None if logit_error is None else (pull * logit_error) ** 2,
+        target_variance=(pull * (logit_error or 0.0)) ** 2,
     )
 
 

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ccreport.arrays import Floats
+from ccreport.arrays import Bools, Floats, Ints, row_blocks
 from ccreport.errors import InputError, quoted
+from ccreport.formatting import counted
 from ccreport.logistic import two_sided_p
 
 NUISANCE_TERMS = ("any missing call", "number of missing calls")
@@ -25,7 +26,7 @@ def control_frequencies(
         weights = control_weights * ~np.isnan(dosage)
         if not weights.any():
             raise InputError(f"No control has a genotype for {name!r}. Leave that variant out.")
-        frequencies[name] = float(weights @ np.nan_to_num(dosage) / (2 * weights.sum()))
+        frequencies[name] = float(weights @ np.fmax(dosage, 0) / (2 * weights.sum()))
     return frequencies
 
 
@@ -67,33 +68,38 @@ def _has_estimate(term: Floats, count: Floats, outcome: Floats) -> bool:
 
 def assumption_notes(frame: pd.DataFrame, names: Sequence[str], outcome: Floats) -> list[str]:
     """How missing calls were handled, and where controls contradict what that assumes."""
-    dosages = frame[list(names)].to_numpy(dtype=np.float64)
-    missing = np.isnan(dosages)
-    incomplete = missing.any(axis=1)
-    if not incomplete.any():
+    dosages = [frame[name].to_numpy(dtype=np.float64) for name in names]
+    incomplete, gaps = np.zeros(len(frame), dtype=bool), np.zeros(len(names), dtype=bool)
+    for index, dosage in enumerate(dosages):
+        missing = np.isnan(dosage)
+        incomplete |= missing
+        gaps[index] = missing.any()
+    if not gaps.any():
         return []
-    controls, gaps = dosages[outcome == 0], missing.any(axis=0)
+    controls = np.flatnonzero(outcome == 0)
     notes = []
     out_of_balance = [
         name
-        for name, column, has_gaps in zip(names, controls.T, gaps, strict=True)
-        if has_gaps and _hardy_weinberg_p(column) < _FALSE_ALARMS / gaps.sum()
+        for name, column, has_gaps in zip(names, dosages, gaps, strict=True)
+        if has_gaps and _hardy_weinberg_p(column[controls]) < _FALSE_ALARMS / gaps.sum()
     ]
     if out_of_balance:
         notes.append(
             f"Controls depart from Hardy-Weinberg equilibrium at {quoted(out_of_balance)}, which the handling"
             " of missing calls assumes. Check their genotyping, and compare with the complete cases."
         )
-    if linked := _linked_pairs(controls, gaps):
+    if linked := _linked_pairs(dosages, controls, gaps):
         first, second, squared = linked[0]
         notes.append(
-            f"{len(linked):,} pairs of variants are correlated among controls (most of all {names[first]!r}"
-            f" and {names[second]!r}, r-squared {squared:.2f}), but the handling of missing calls assumes"
-            " that they are independent. Keep one variant of each pair, or use the complete cases."
+            f"Controls show {counted(len(linked), 'pair')} of correlated variants (most of all"
+            f" {names[first]!r} and {names[second]!r}, r-squared {squared:.2f}), but the handling of missing"
+            " calls assumes that they are independent. Keep one variant of each pair, or use the complete"
+            " cases."
         )
     notes.append(
-        f"{int(incomplete @ outcome):,} cases and {int(incomplete @ (1 - outcome)):,} controls lack some "
-        "genotypes. They were kept, with each missing call averaged over the allele's frequency in controls."
+        f"{counted(int(incomplete @ outcome), 'case')} and"
+        f" {counted(int(incomplete @ (1 - outcome)), 'control')} lack some genotypes. They were kept, with"
+        " each missing call averaged over the allele's frequency in controls."
     )
     return notes
 
@@ -108,12 +114,19 @@ def _hardy_weinberg_p(dosage: Floats) -> float:
     return two_sided_p(inbreeding * np.sqrt(len(calls)))
 
 
-def _linked_pairs(controls: Floats, gaps: np.ndarray) -> list[tuple[int, int, float]]:
+def _linked_pairs(dosages: list[Floats], controls: Ints, gaps: Bools) -> list[tuple[int, int, float]]:
     """Correlated pairs of which at least one has missing calls, the strongest first."""
-    called = ~np.isnan(controls)
-    means = np.nansum(controls, axis=0) / np.maximum(called.sum(axis=0), 1)
-    centred = np.where(called, controls - means, 0.0)
-    products = centred.T @ centred
+    means = np.array(
+        [
+            np.nansum(calls) / max(np.isfinite(calls).sum(), 1)
+            for calls in (dosage[controls] for dosage in dosages)
+        ]
+    )
+    products = np.zeros((len(dosages), len(dosages)))
+    for rows in row_blocks(len(controls), 1):
+        centred = np.array([dosage[controls[rows]] for dosage in dosages]) - means[:, None]
+        centred[np.isnan(centred)] = 0.0
+        products += centred @ centred.T
     scale = np.maximum(products.diagonal(), 1e-12)
     squared = np.triu(products**2 / np.outer(scale, scale) * (gaps[:, None] | gaps), 1)
     level = _FALSE_ALARMS / max(len(scale) * (len(scale) - 1) / 2, 1)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ccreport.arrays import Bools, Floats, Ints
+from ccreport.arrays import Bools, Floats, Ints, one_thread, row_blocks
 from ccreport.data import Table
 from ccreport.data.rows import gaps
 from ccreport.design import Design
@@ -14,7 +14,6 @@ from ccreport.logistic import Z_95, expit
 from ccreport.models.families import Predictor, Recalibrated
 from ccreport.models.formula import parse
 from ccreport.models.model_file import ModelFile
-from ccreport.models.solver import row_blocks
 from ccreport.study import CaseValue, Response, Study, Supplied, enrol
 
 NO_ADDITIVE_RISK = "the additive model gives a negative risk"
@@ -99,9 +98,9 @@ def risks_with_limits(model: ModelFile, predictor: Predictor) -> tuple[Floats, F
     log_odds = predictor.log_odds(coefficients)
     half_width = np.full(len(log_odds), np.nan)
     if model.covariance_root is not None:
-        root, jacobian = np.array(model.covariance_root), predictor.jacobian(coefficients)
-        for rows in row_blocks(*jacobian.shape):
-            errors = jacobian[rows] @ root
+        root = np.array(model.covariance_root)
+        for rows in row_blocks(len(log_odds), len(root)):
+            errors = predictor.jacobian(coefficients, rows) @ root
             half_width[rows] = Z_95 * np.sqrt(np.einsum("ij,ij->i", errors, errors))
     return expit(log_odds), expit(log_odds - half_width), expit(log_odds + half_width)
 
@@ -119,6 +118,7 @@ def outside_fitted_range(model: ModelFile, frame: pd.DataFrame) -> dict[str, Boo
     return found
 
 
+@one_thread()
 def predict(model: ModelFile, table: Table, *, extrapolate: bool, offset: bool) -> pd.DataFrame:
     equation = model.equation
     require_absolute(model)

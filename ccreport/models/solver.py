@@ -1,17 +1,15 @@
 """The one solver: damped Fisher scoring for any family, over blocks of rows that fit in cache."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ccreport.arrays import Bools, Floats, Ints
+from ccreport.arrays import Bools, Floats, Ints, row_blocks
 from ccreport.errors import NotComputable
-from ccreport.logistic import binomial_variance, expit, log_likelihoods, logit
+from ccreport.logistic import expit, log_likelihoods, logit
 from ccreport.models.families import Predictor
 
-BLOCK_VALUES = 65_536
 SMALLEST_RELATIVE_ODDS = 1e-6
 """How near zero a constrained family's odds may go, relative to their mean."""
 
@@ -54,13 +52,14 @@ def solve(
     It has converged when a step moves nobody's log-odds by more than `tolerance`. Under separation each
     step keeps moving some by about 1, however flat the likelihood has become.
     """
-    problem = _Problem(predictor, outcome, weights, firth)
+    constraints = predictor.constraints()
+    problem = _Problem(predictor, outcome, weights, firth, constraints is not None)
     if tolerance is None:
-        # Newton's last step squares the error. Scoring, elsewhere, only shrinks it.
+        # Newton's last step squares the error. Scoring only shrinks it, but in a large sample by a lot.
         tolerance = 1e-10 if predictor.curved or firth else 1e-7
+        tolerance = max(tolerance, 1e-6) if len(outcome) >= _WARM_START_ROWS else tolerance
     coefficients = problem.start() if start is None else start
     log_odds = predictor.log_odds(coefficients)
-    constraints = predictor.constraints()
     for iteration in range(most_iterations):
         root, score = problem.whitened_score(coefficients, log_odds)
         if constraints is not None:
@@ -68,8 +67,9 @@ def solve(
             score = _nearest_feasible(score, constraints, root, slack)
         previous = log_odds
         coefficients, log_odds, change = problem.advance(coefficients, log_odds, root @ score)
-        converged = bool(
-            change < tolerance * max(1.0, float(np.abs(previous).max()) / 10 if change < 1e-2 else 1.0)
+        # Huge log-odds, from an extreme value, cannot be held to an absolute tolerance.
+        converged = change < tolerance or (
+            change < 1e-2 and change < tolerance * float(np.abs(previous).max()) / 10
         )
         if constraints is not None:
             # Odds that creep towards their floor keep changing on the log scale, to no effect.
@@ -136,11 +136,6 @@ def _chord_steps(
     return shifts.astype(np.float64), settled
 
 
-def row_blocks(rows: int, columns: int) -> Iterator[slice]:
-    size = max(BLOCK_VALUES // max(columns, 8), 1024)
-    return (slice(first, first + size) for first in range(0, rows, size))
-
-
 def triangular_factor(blocks: Iterable[Floats]) -> Floats:
     """R of the QR decomposition of these blocks of rows, stacked."""
     triangles: list[Floats] = []
@@ -155,46 +150,84 @@ class _Problem:
     outcome: Floats
     weights: Floats | None
     firth: bool
+    bounded: bool
 
     def start(self) -> Floats:
-        rows = len(self.outcome)
-        if rows >= _WARM_START_ROWS and self.predictor.constraints() is None:
-            # A prime stride, so that data laid out in repeating sets are still sampled across them.
-            some = slice(None, None, 31)
-            weights = None if self.weights is None else self.weights[some]
-            with suppress(NoSolution):
-                part = self.predictor.take(some)
-                return solve(
-                    part, self.outcome[some], weights, tolerance=1e-2, most_iterations=15
-                ).coefficients
-        rate = np.average(self.outcome, weights=self.weights)
+        rate = (
+            self.outcome.mean() if self.weights is None else self.weights @ self.outcome / self.weights.sum()
+        )
         if not 0 < rate < 1:
             raise NoSolution("Both cases and controls are needed.")
+        if len(self.outcome) >= _WARM_START_ROWS and (warm := self._warm_start()) is not None:
+            return warm
         return self.predictor.flat_start(float(logit(rate)))
 
-    def _blocks(self, coefficients: Floats, log_odds: Floats) -> Iterator[tuple[slice, Floats, Floats]]:
-        """Each block's rows, their derivative J, and that times the root of the working weights."""
+    def _warm_start(self) -> Floats | None:
+        """Fit a thin sample, then step with its information and everyone's score.
+
+        Such a step costs a third of a full one or less, and still gains more than a digit.
+        """
+        if self.bounded:
+            return None
+        # A prime stride, so that data laid out in repeating sets are still sampled across them.
+        some = slice(None, None, 31)
+        weights = None if self.weights is None else self.weights[some]
+        try:
+            thin = solve(
+                self.predictor.take(some), self.outcome[some], weights, tolerance=0.1, most_iterations=12
+            )
+        except NoSolution:
+            return None
+        root, total = (
+            thin.root / np.sqrt(31),
+            len(self.outcome) if self.weights is None else self.weights.sum(),
+        )
+        trial: Floats = thin.coefficients
+        best, last = trial, np.inf
+        for _ in range(8):
+            score = np.zeros(len(trial))
+            for rows in row_blocks(len(self.outcome), len(trial) // 2):
+                residuals, _ = self._residuals(rows, self.predictor.log_odds(trial, rows))
+                score += residuals @ self.predictor.jacobian(trial, rows)
+            size = float(np.linalg.norm(score @ root) / np.sqrt(total))
+            if not size < last / 2:
+                break
+            best, trial = trial, trial + root @ (score @ root)
+            if size * size / last < 1e-7 and last < np.inf:
+                return trial
+            last = size
+        return best
+
+    def _residuals(self, rows: slice, log_odds: Floats) -> tuple[Floats, Floats]:
+        """w (y - p), and the odds against, from one exponential."""
+        against = np.exp(np.minimum(-log_odds, 700.0))
+        residuals = self.outcome[rows] - 1 / (1 + against)
+        return residuals if self.weights is None else residuals * self.weights[rows], against
+
+    def _blocks(
+        self, coefficients: Floats, log_odds: Floats
+    ) -> Iterator[tuple[slice, Floats, Floats, Floats]]:
+        """Each block's rows, residuals and derivative J, and J times the root of the working weights."""
         for rows in row_blocks(len(log_odds), len(coefficients)):
             jacobian = self.predictor.jacobian(coefficients, rows)
-            working = binomial_variance(log_odds[rows])
+            residuals, against = self._residuals(rows, log_odds[rows])
+            scale = np.sqrt(against) / (1 + against)
             if self.weights is not None:
-                working *= self.weights[rows]
-            yield rows, jacobian, jacobian * np.sqrt(working)[:, None]
+                scale *= np.sqrt(self.weights[rows])
+            yield rows, residuals, jacobian, jacobian * scale[:, None]
 
     def whitened_score(self, coefficients: Floats, log_odds: Floats) -> tuple[Floats, Floats]:
         """T and T' x score, so that the scoring step is T T' x score."""
         size = len(coefficients)
         score, information = np.zeros(size), np.zeros((size, size))
-        for rows, jacobian, scaled in self._blocks(coefficients, log_odds):
-            residuals = self.outcome[rows] - expit(log_odds[rows])
-            if self.weights is not None:
-                residuals *= self.weights[rows]
+        for _, residuals, jacobian, scaled in self._blocks(coefficients, log_odds):
             score += residuals @ jacobian
             information += scaled.T @ scaled
         root = self._root(information, coefficients, log_odds)
         if self.firth:
-            for rows, jacobian, scaled in self._blocks(coefficients, log_odds):
-                leverage = np.square(scaled @ root).sum(axis=1)
+            for rows, _, jacobian, scaled in self._blocks(coefficients, log_odds):
+                whitened = scaled @ root
+                leverage = np.einsum("ij,ij->i", whitened, whitened)
                 score += (leverage * (0.5 - expit(log_odds[rows]))) @ jacobian
         return root, score @ root
 
@@ -207,7 +240,7 @@ class _Problem:
             root: Floats = vectors / np.sqrt(values) / scale[:, None]
             return root
         # Squaring J has lost too many digits, as with a calendar year and its square: decompose J itself.
-        triangle = triangular_factor(scaled / scale for _, _, scaled in self._blocks(coefficients, log_odds))
+        triangle = triangular_factor(scaled / scale for *_, scaled in self._blocks(coefficients, log_odds))
         _, values, transposed = np.linalg.svd(triangle)
         if len(values) < len(scale) or values[-1] < _SINGULAR:
             raise NoSolution("The information matrix is singular.")
@@ -221,14 +254,14 @@ class _Problem:
         unit = 1.0 if self.weights is None else np.sqrt(self.weights.mean())
         return any(
             (np.linalg.norm(jacobian @ root * unit, axis=1) > 1e3 * (1 + np.abs(log_odds[rows]))).any()
-            for rows, jacobian, _ in self._blocks(coefficients, log_odds)
+            for rows, _, jacobian, _ in self._blocks(coefficients, log_odds)
         )
 
     def _objective(self, coefficients: Floats, log_odds: Floats) -> float:
         terms = log_likelihoods(self.outcome, log_odds)
         total = float(terms.sum() if self.weights is None else terms @ self.weights)
         if self.firth:
-            information = sum(scaled.T @ scaled for _, _, scaled in self._blocks(coefficients, log_odds))
+            information = sum(scaled.T @ scaled for *_, scaled in self._blocks(coefficients, log_odds))
             total += np.linalg.slogdet(information)[1] / 2
         return total
 
@@ -239,7 +272,9 @@ class _Problem:
             trial = coefficients + step
             with np.errstate(over="ignore", invalid="ignore"):
                 moved = self.predictor.log_odds(trial)
-                change = float(np.abs(moved - log_odds).max())
+                change = float(
+                    np.max([np.abs(moved[rows] - log_odds[rows]).max() for rows in row_blocks(len(moved), 1)])
+                )
             whole = change if whole is None else whole
             # A Newton step this short always gains; and no objective can resolve a far shorter one.
             if change < (1e-6 if self.predictor.curved or self.firth else 0.5):

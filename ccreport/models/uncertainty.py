@@ -9,20 +9,62 @@ from functools import cached_property
 
 import numpy as np
 
-from ccreport.arrays import Floats, Ints
+from ccreport.arrays import Floats, Ints, row_blocks
+from ccreport.logistic import binomial_variance, expit
+from ccreport.models.families import Predictor
 from ccreport.sampling import Sampling
 
 
 @dataclass(frozen=True)
 class Equations:
-    """Estimating equations on the fitting data, sum(instruments x residual) = 0."""
+    """Estimating equations, sum(instrument x weight x (outcome - risk)) = 0."""
 
-    effect: Floats
-    """Errors x equations: how their sums make the errors."""
-    instruments: Floats
-    residual: Floats
-    variance: Floats | None
-    """The fall in each residual for a unit rise in log-odds, where the model gives the residuals' mean."""
+    instruments: Predictor
+    """Its derivative at `coefficients` is the instruments."""
+    coefficients: Floats
+    outcome: Floats | float
+    """With a constant in its place, the equations set the mean risk."""
+    log_odds: Floats
+    weights: Floats | float = 1.0
+    centred: bool = False
+    """The rows were reweighted to a target from elsewhere: only their spread within classes is error."""
+
+    @classmethod
+    def on_columns(
+        cls,
+        columns: Floats,
+        outcome: Floats | float,
+        log_odds: Floats,
+        weights: Floats | float,
+        centred: bool = False,
+    ) -> "Equations":
+        return cls(Predictor(columns), np.zeros(columns.shape[1]), outcome, log_odds, weights, centred)
+
+    def sums(self, values: Floats) -> Floats:
+        return self.instruments.jacobian_sums(self.coefficients, values)
+
+    def residual(self) -> Floats:
+        residual = self.weights * (self.outcome - expit(self.log_odds))
+        if self.centred:
+            classes, weights = (
+                np.asarray(self.outcome, dtype=np.intp),
+                np.broadcast_to(self.weights, residual.shape),
+            )
+            residual -= weights * (np.bincount(classes, residual) / np.bincount(classes, weights))[classes]
+        return residual
+
+    def variance(self) -> Floats:
+        """The fall in each residual for a unit rise in log-odds."""
+        return self.weights * binomial_variance(self.log_odds)
+
+    def covariance(self, sampling: Sampling, basis: Floats) -> Floats:
+        """Of the equations' sums, times `basis`."""
+        residual = self.residual()
+
+        def scores(rows: slice) -> Floats:
+            return self.instruments.jacobian(self.coefficients, rows) @ basis * residual[rows, None]
+
+        return sampling.covariance(scores, basis.shape[1])
 
 
 @dataclass(frozen=True)
@@ -33,7 +75,8 @@ class Estimated:
     loadings: Floats | None = None
     """None if their uncertainty is unknown."""
     core: Floats = field(default_factory=lambda: np.zeros((0, 0)))
-    sources: tuple[Equations, ...] = ()
+    sources: tuple[tuple[Floats, Equations], ...] = ()
+    """The equations on the fitting data, each after the matrix by which their sums make the errors."""
 
     @classmethod
     def of_root(cls, coefficients: Floats, root: Floats | None) -> "Estimated":
@@ -45,7 +88,9 @@ class Estimated:
         if self.loadings is None:
             return None
         size = len(self.coefficients)
-        wide = np.pad(self.loadings @ covariance_root(self.core), ((0, 0), (0, size)))
+        # Only the errors that reach the coefficients need a valid covariance.
+        basis, triangle = np.linalg.qr(self.loadings.T)
+        wide = np.pad(triangle.T @ covariance_root(basis.T @ self.core @ basis), ((0, 0), (0, size)))
         lower = np.asarray(np.linalg.qr(wide.T, mode="r")).T
         return np.asarray(lower * np.where(lower.diagonal() < 0, -1.0, 1.0) + 0.0)
 
@@ -53,14 +98,15 @@ class Estimated:
         """The errors' covariance with the column sums of other influences of the fitting rows."""
         kernel = sampling.kernel(influences)
         total = np.zeros((len(self.core), kernel.shape[1]))
-        for source in self.sources:
-            products = kernel * source.residual[:, None]
-            if source.variance is not None and not sampling.general_weights:
+        for effect, source in self.sources:
+            if source.centred or sampling.general_weights:
+                products = kernel * source.residual()[:, None]
+            else:
                 # What a whole cell shares meets the residuals' expected total there, not their noisy one.
                 shared = sampling.totals(kernel) / np.maximum(sampling.cell_sizes, 1)[:, None]
-                products -= shared[sampling.cells] * source.residual[:, None]
-                products += (shared[1::2] - shared[::2])[sampling.cells // 2] * source.variance[:, None]
-            total[: len(source.effect)] += source.effect @ (source.instruments.T @ products)
+                products = (kernel - shared[sampling.cells]) * source.residual()[:, None]
+                products += (shared[1::2] - shared[::2])[sampling.cells // 2] * source.variance()[:, None]
+            total[: len(effect)] += effect @ source.sums(products).T
         return total
 
     def first(self, count: int) -> "Estimated":
@@ -81,15 +127,15 @@ class Estimated:
             return self
         strata, count = sampling.matching_strata, len(sampling.cell_sizes) // 2
         shifts = np.zeros((count, len(self.core)))
-        for source in self.sources:
-            assert source.variance is not None
-            if strata is None:
-                totals = (source.variance @ source.instruments)[None]
-            else:
-                totals = np.column_stack(
-                    [np.bincount(strata, source.variance * z, count) for z in source.instruments.T]
+        for effect, source in self.sources:
+            variance = source.variance()
+            totals = source.sums(variance)[None] if strata is None else np.zeros((count, effect.shape[1]))
+            for rows in row_blocks(len(variance), effect.shape[1]) if strata is not None else ():
+                by_cell = sampling.totals(
+                    source.instruments.jacobian(source.coefficients, rows) * variance[rows, None], rows
                 )
-            shifts[:, : len(source.effect)] += totals @ source.effect.T
+                totals += by_cell[::2] + by_cell[1::2]
+            shifts[:, : len(effect)] += totals @ effect.T
         cells = np.stack([-shifts, shifts], axis=1).reshape(2 * count, -1)
         fixed = (cells.T * (sampling.cell_sizes > 0) / np.maximum(sampling.cell_sizes, 1)) @ cells
         noise = sampling.size_noise.T @ cells
@@ -97,43 +143,35 @@ class Estimated:
 
     def solved_again(
         self,
+        predictor: Predictor,
+        coefficients: Floats,
         free: Ints,
-        values: Floats,
-        jacobian: Floats,
-        instruments: Floats,
-        variance: Floats,
-        residual: Floats,
+        equations: Equations,
         sampling: Sampling | None,
         *,
         same_rows: bool,
-        target_variance: float | None = None,
+        target_variance: float = 0.0,
     ) -> "Estimated":
-        """After the `free` coefficients took `values` that solve sum(instruments x residual) = 0.
+        """With new `coefficients`, of which the `free` ones were changed to solve these equations.
 
-        They now follow the other coefficients, plus the error of these equations: that of their rows under
-        `sampling` (None for a population that is known), and `target_variance` if their aim is given.
+        Those now follow the other coefficients, plus the error of the equations: that of their rows under
+        `sampling` (None for a population that is known), and the `target_variance` of what they aim at.
         """
-        coefficients = self.coefficients.copy()
-        coefficients[free] = values
         if self.loadings is None:
             return Estimated(coefficients)
-        slopes = (instruments.T * variance) @ jacobian
-        inverse = np.linalg.inv(slopes[:, free])
+        instruments = equations.instruments.jacobian(equations.coefficients)
+        slopes = predictor.jacobian_sums(coefficients, instruments * equations.variance()[:, None])
+        inverse = np.linalg.inv(slopes[:, free]).astype(np.float64)
         loadings = np.hstack([self.loadings, np.eye(len(coefficients))[:, free]])
         loadings[free, : len(self.core)] -= inverse @ (slopes @ self.loadings)
-        own, shared = (target_variance or 0.0) * np.eye(len(free)), np.zeros((len(self.core), len(free)))
+        own, shared = target_variance * inverse @ inverse.T, np.zeros((len(self.core), len(free)))
         sources = self.sources
         if sampling is not None:
-            scores = instruments * residual[:, None]
-            own = own + sampling.covariance(scores)
-            if same_rows:
-                shared = self.covariance_with(scores, sampling) @ inverse.T
-                effect = np.vstack([np.zeros_like(shared), inverse])
-                sources += (
-                    Equations(effect, instruments, residual, variance if target_variance is None else None),
-                )
-        core = np.block([[self.core, shared], [shared.T, inverse @ own @ inverse.T]])
-        return Estimated(coefficients, loadings, core, sources)
+            own = own + equations.covariance(sampling, inverse.T)
+        if sampling is not None and same_rows:
+            shared = self.covariance_with(instruments * equations.residual()[:, None], sampling) @ inverse.T
+            sources += ((np.vstack([np.zeros_like(shared), inverse]), equations),)
+        return Estimated(coefficients, loadings, np.block([[self.core, shared], [shared.T, own]]), sources)
 
 
 def covariance_root(covariance: Floats) -> Floats:

@@ -3,13 +3,13 @@
 import numpy as np
 from msgspec.structs import replace
 
-from ccreport.arrays import Floats
+from ccreport.arrays import Floats, one_thread
 from ccreport.data import Table, numbers
 from ccreport.data.rows import gaps, refuse_rows
 from ccreport.design import CaseControl, Interval, logit_standard_error
 from ccreport.errors import InputError
-from ccreport.formatting import number
-from ccreport.logistic import binomial_variance, expit
+from ccreport.formatting import counted, number
+from ccreport.logistic import expit
 from ccreport.models.contrasts import People
 from ccreport.models.families import Predictor, Recalibrated
 from ccreport.models.fitting import calibration_step, signature
@@ -17,7 +17,7 @@ from ccreport.models.intercept import Population, calibrated
 from ccreport.models.model_file import ModelFile, Recalibration
 from ccreport.models.scoring import NO_ADDITIVE_RISK, Scored, predictor_for
 from ccreport.models.solver import NoSolution, solve
-from ccreport.models.uncertainty import Estimated
+from ccreport.models.uncertainty import Equations, Estimated
 
 
 def population_intercept(model: ModelFile) -> float | None:
@@ -42,7 +42,7 @@ def reference_people(model: ModelFile, table: Table, weights: str | None) -> Peo
     frame = model.equation.read(table).frame
     for reason, rows in gaps(frame, model.equation.required).items():
         raise InputError(
-            f"The reference population has {rows.sum():,} rows with {reason} (first: row"
+            f"The reference population has {counted(int(rows.sum()), 'row')} with {reason} (first: row"
             f" {rows.argmax() + 1}). Impute them, or remove them if the rest still represent the population."
         )
     shares = np.ones(len(frame))
@@ -54,6 +54,7 @@ def reference_people(model: ModelFile, table: Table, weights: str | None) -> Peo
     return People(frame, Population(shares))
 
 
+@one_thread()
 def calibrate(
     model: ModelFile,
     estimated: Estimated,
@@ -82,6 +83,7 @@ def calibrate(
     return _updated(model, estimated, calibration_step(prevalence, where), float(prevalence)), estimated
 
 
+@one_thread()
 def recalibrate(
     model: ModelFile, estimated: Estimated, scored: Scored, slope: bool
 ) -> tuple[ModelFile, Estimated]:
@@ -122,17 +124,8 @@ def recalibrate(
             "The calibration slope is not positive: the model ranks these people backwards. Check the case"
             " value."
         )
-    log_odds = predictor.log_odds(coefficients)
-    estimated = estimated.solved_again(
-        free,
-        coefficients[free],
-        predictor.jacobian(coefficients),
-        columns,
-        sampling.weights * binomial_variance(log_odds),
-        sampling.weights * (outcome - expit(log_odds)),
-        sampling,
-        same_rows=False,
-    )
+    equations = Equations.on_columns(columns, outcome, predictor.log_odds(coefficients), sampling.weights)
+    estimated = estimated.solved_again(predictor, coefficients, free, equations, sampling, same_rows=False)
     step = (
         f"The {'intercept and slope were' if slope else 'intercept was'} refitted to {study.describe()}: the"
         f" log-odds are now {number(coefficients[-2], 'index')} + {number(coefficients[-1], 'index')} x those"

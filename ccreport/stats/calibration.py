@@ -16,9 +16,9 @@ from ccreport.estimate import (
     proportion,
     weighted_mean,
 )
-from ccreport.logistic import expit
 from ccreport.models.families import Predictor
 from ccreport.models.solver import NoSolution, Solution, solve
+from ccreport.models.uncertainty import Equations
 from ccreport.stats.sample import NEGLIGIBLE, Sample
 
 
@@ -101,9 +101,9 @@ def regress(sample: Sample, columns: Floats, offset: Floats | float = 0.0) -> tu
         raise NotComputable(
             "The risks separate cases from controls, so this regression has no finite fit."
         ) from None
-    scores = columns * (sample.weights * (sample.outcome - expit(fit.log_odds)))[:, None]
+    equations = Equations.on_columns(columns, sample.outcome, fit.log_odds, sample.weights)
     with np.errstate(all="ignore"):
-        covariance = fit.covariance @ sample.sampling.covariance(scores) @ fit.covariance
+        covariance = equations.covariance(sample.sampling, fit.covariance)
     if not np.isfinite(covariance).all():
         raise NotComputable("The risks are so near 0 or 1 that this regression says nothing.")
     np.fill_diagonal(covariance, covariance.diagonal().clip(min=0))

@@ -8,6 +8,7 @@ import numpy as np
 
 from ccreport.arrays import Floats
 from ccreport.errors import InputError, NotComputable
+from ccreport.formatting import counted
 from ccreport.logistic import SMALLEST_P, expit, two_sided_p
 from ccreport.models.solver import refit_many
 from ccreport.resample import repeat
@@ -148,7 +149,7 @@ class FitTests:
                 f"Only {len(usable):,} of {len(drawn):,} bootstrap samples could be refitted."
             )
         note = (
-            f"{len(drawn) - len(usable):,} bootstrap samples had no fit."
+            f"{counted(len(drawn) - len(usable), 'bootstrap sample')} had no fit."
             if len(usable) < len(drawn)
             else None
         )

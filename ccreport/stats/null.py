@@ -1,12 +1,13 @@
 """What fit tests examine: a model of the outcome in the sample, and what was estimated for it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
-from ccreport.arrays import Floats, Ints
+from ccreport.arrays import Floats, Ints, row_blocks
 from ccreport.errors import NotComputable
 from ccreport.logistic import binomial_variance, expit
 from ccreport.models.families import Extended, Predictor
@@ -14,7 +15,63 @@ from ccreport.models.solver import NoSolution, Solution, solve
 from ccreport.sampling import Sampling
 from ccreport.stats.sample import Sample, snap_ties
 
+Ordered = TypeVar("Ordered", Floats, Ints)
 _LARGEST_LOG_ODDS = 300.0
+_WELL_CONDITIONED = 1e4
+
+
+@dataclass(frozen=True)
+class Derivative:
+    """How the log-odds move with whatever was estimated here. It is read in blocks, and never held whole.
+
+    Its first `size` columns are J, for the coefficients, on a basis that makes them nearly orthonormal. The
+    rest are the change for one standard error of each allele frequency.
+    """
+
+    predictor: Predictor
+    fit: Solution
+    order: Ints | None
+    """Each person's row in the predictor; None if they are in the same order."""
+    frequency_errors: Floats | None
+
+    @property
+    def size(self) -> int:
+        return int(self.fit.root.shape[1])
+
+    def at(self, people: Ints | slice) -> Floats:
+        """J for these people."""
+        rows = people if self.order is None else self.order[people]
+        return self.predictor.jacobian(self.fit.coefficients, rows) @ self.fit.root
+
+    def in_row_order(self, values: Ordered) -> Ordered:
+        """Values along the last axis, from the people's order to the predictor's."""
+        return values if self.order is None else values.take(self._ranks, axis=-1)
+
+    def blocks(self) -> Iterator[tuple[slice, Floats]]:
+        """Rows of the predictor, and their columns before `basis` is applied."""
+        coefficients = self.fit.coefficients
+        for rows in row_blocks(len(self.fit.log_odds), len(coefficients)):
+            columns = self.predictor.jacobian(coefficients, rows)
+            if self.frequency_errors is not None:
+                columns = np.hstack(
+                    [columns, np.asarray(self.predictor.frequency_derivative(coefficients, rows))]
+                )
+            yield rows, columns
+
+    @cached_property
+    def basis(self) -> Floats:
+        root, errors = self.fit.root, self.frequency_errors
+        if errors is None:
+            return root
+        return np.block(
+            [[root, np.zeros((len(root), errors.shape[1]))], [np.zeros((len(errors), root.shape[1])), errors]]
+        )
+
+    @cached_property
+    def _ranks(self) -> Ints:
+        ranks = np.empty(len(self.fit.log_odds), dtype=np.intp)
+        ranks[self.order] = np.arange(len(ranks))
+        return ranks
 
 
 @dataclass(frozen=True)
@@ -26,10 +83,7 @@ class Null:
     """What the tails are cut on: the population's log-odds, without any nuisance term."""
     log_odds: Floats
     """In the sample."""
-    jacobian: Floats
-    """The derivative of `log_odds` in what was estimated here, on columns that are nearly orthonormal."""
-    frequency_noise: Floats | None
-    """The change in `log_odds` for one standard error of each allele frequency."""
+    derivative: Derivative
     sampling: Sampling | None
     """Set only where selection depends on more than the outcome, so that residuals carry weights."""
 
@@ -54,14 +108,23 @@ class Null:
         return residual if self.weights is None else residual * self.weights
 
     @cached_property
-    def inverse_information(self) -> Floats:
-        scaled = self.jacobian * np.sqrt(self.variance)[:, None]
-        return np.asarray(np.linalg.inv(scaled.T @ scaled), dtype=np.float64)
-
-    @cached_property
-    def leftover_score(self) -> Floats:
-        """J'(y - p): zero at a maximum-likelihood fit, but not at Firth's."""
-        return self.residual @ self.jacobian
+    def estimation(self) -> tuple[Floats, Floats, Floats]:
+        """(J'VJ)^-1; J'V times the frequencies' columns; and J'(y - p), which is 0 at the maximum."""
+        derivative, root = self.derivative, self.derivative.fit.root
+        variance, residual = derivative.in_row_order(self.variance), derivative.in_row_order(self.residual)
+        products, score = np.zeros((len(root), len(derivative.basis))), np.zeros(len(root))
+        for rows, columns in derivative.blocks() if root.size else ():
+            scaled = columns * np.sqrt(variance[rows])[:, None]
+            products += scaled[:, : len(root)].T @ scaled
+            score += residual[rows] @ columns[:, : len(root)]
+        information, drift = np.hsplit(root.T @ products @ derivative.basis, [derivative.size])
+        if products.diagonal() @ np.square(root).sum(axis=1) > _WELL_CONDITIONED:
+            # Change basis before squaring, or the tests' variances lose the digits that they are made of.
+            information[:] = 0
+            for rows, columns in derivative.blocks():
+                scaled = columns[:, : len(root)] @ root * np.sqrt(variance[rows])[:, None]
+                information += scaled.T @ scaled
+        return np.linalg.inv(information).astype(np.float64), drift, score @ root
 
 
 @dataclass(frozen=True)
@@ -83,33 +146,25 @@ class Hypothesis:
 
     @cached_property
     def null(self) -> Null:
-        rows = slice(None) if self.rows is None else self.rows
-        return self._null(self.fit, self.sample.outcome, self.sample.log_odds, rows)
+        return self._null(self.fit, self.sample.outcome, self.sample.log_odds, self.rows)
 
     def refitted(self, fit: Solution, outcome: Floats) -> Null:
         """The null for other outcomes, which are in the predictor's order."""
         if self.rescore is None:
-            return self._null(fit, outcome, self.sample.log_odds, slice(None))
+            return self._null(fit, outcome, self.sample.log_odds, None)
         score = self.rescore(fit)
         rows = np.argsort(score)
         return self._null(fit, outcome[rows], snap_ties(score[rows]), rows)
 
-    @cached_property
-    def _whitened(self) -> Floats:
-        return self.predictor.matrix @ self.fit.root
-
-    def _null(self, fit: Solution, outcome: Floats, score: Floats, rows: Ints | slice) -> Null:
-        whitened = (
-            self.predictor.jacobian(fit.coefficients) @ fit.root if self.predictor.curved else self._whitened
-        )
-        noise = self.predictor.frequency_derivative(fit.coefficients)
+    def _null(self, fit: Solution, outcome: Floats, score: Floats, rows: Ints | None) -> Null:
         sampling = self.sample.sampling
         return Null(
             outcome,
             score,
-            fit.log_odds[rows].clip(-_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS),
-            whitened[rows] if isinstance(rows, slice) else whitened.take(rows, axis=0),
-            None if noise is None or self.frequency_errors is None else noise[rows] @ self.frequency_errors,
+            (fit.log_odds if rows is None else fit.log_odds[rows]).clip(
+                -_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS
+            ),
+            Derivative(self.predictor, fit, rows, self.frequency_errors),
             None if sampling.leftover_weights is None else sampling,
         )
 

@@ -58,7 +58,7 @@ class NullDraws:
         low, high = np.searchsorted(expected, [EXACT_EVENTS, expected[-1] - EXACT_EVENTS])
         rows = np.concatenate([np.arange(low), np.arange(high, size)]) if low < high else np.arange(size)
         # People with the same score are put in a fixed order, so that the order of the rows changes no draw.
-        tie_break = np.round(np.square(self._null.jacobian[rows]).sum(axis=1), 12)
+        tie_break = np.round(np.square(self._null.derivative.at(rows)).sum(axis=1), 12)
         ordered: Ints = rows[np.lexsort((tie_break, self._null.log_odds[rows].round(8), score[rows]))]
         return ordered
 

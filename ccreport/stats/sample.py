@@ -7,6 +7,7 @@ import numpy as np
 
 from ccreport.arrays import Floats, Ints
 from ccreport.errors import NotComputable
+from ccreport.formatting import counted
 from ccreport.logistic import expit, logit
 from ccreport.sampling import Sampling
 
@@ -99,8 +100,8 @@ class Sample:
     def require_classes(self, each: int = 2) -> None:
         if min(self.cases, len(self) - self.cases) < each:
             raise NotComputable(
-                f"Too few people: {self.cases:,} cases and {len(self) - self.cases:,} controls, where at "
-                f"least {each} of each are needed."
+                f"Too few people: {counted(self.cases, 'case')} and"
+                f" {counted(len(self) - self.cases, 'control')}, where at least {each} of each are needed."
             )
 
     def require_absolute(self) -> None:
@@ -139,15 +140,15 @@ class Sample:
             return self, None
         cases, controls = self.outcome[: rows.start].sum(), (1 - self.outcome[rows.stop :]).sum()
         if cases or controls:
-            failures = [f"{cases:,.0f} cases with risk 0"] * bool(cases)
-            failures += [f"{controls:,.0f} controls with risk 1"] * bool(controls)
+            failures = [f"{counted(int(cases), 'case')} with risk 0"] * bool(cases)
+            failures += [f"{counted(int(controls), 'control')} with risk 1"] * bool(controls)
             raise NotComputable(
-                f"There are {certain:,} risks equal to 0 or 1, among them {' and '.join(failures)}, which "
-                "the model says cannot happen."
+                f"The data hold {counted(certain, 'risk')} equal to 0 or 1, among them"
+                f" {' and '.join(failures)}, which the model says cannot happen."
             )
         if certain == len(self):
             raise NotComputable("Every risk is exactly 0 or 1. Give predicted risks, not predicted classes.")
-        return self.take(rows), f"Leaves out {certain:,} risks equal to 0 or 1, all of which came true."
+        return self.take(rows), f"Leaves out {counted(certain, 'risk')} equal to 0 or 1, which came true."
 
 
 def snap_ties(rising: Floats) -> Floats:

@@ -3,7 +3,7 @@
 For directions A, U = A'(y - p). With A* = A - J (J'VJ)^-1 J'VA, the covariance of U is A*'VA*.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -12,7 +12,7 @@ import numpy as np
 from ccreport.arrays import Floats, Ints
 from ccreport.errors import NotComputable
 from ccreport.logistic import binomial_variance
-from ccreport.stats.null import Null
+from ccreport.stats.null import Derivative, Null
 
 _NO_VARIANCE = 1e-10
 """A direction has been absorbed when less than this share of its variance is left."""
@@ -68,28 +68,24 @@ class Scores:
 
     def projected(self, rows: Ints) -> Floats:
         """A* for these people."""
-        return self.directions.at(rows) - self.null.jacobian[rows] @ self.absorbed
+        return self.directions.at(rows) - self.null.derivative.at(rows) @ self.absorbed
 
 
 def score(null: Null, directions: Directions) -> Scores:
     count, bins, functions = directions.loadings.shape
-    totals = np.empty((bins, functions))
-    products = np.empty((bins, functions, functions))
-    overlap = np.empty((bins, functions, null.jacobian.shape[1]))
-    noise = null.frequency_noise
-    drift = np.empty((bins, functions, 0 if noise is None else noise.shape[1]))
+    totals, products = np.empty((bins, functions)), np.empty((bins, functions, functions))
     weighted = directions.functions * null.variance
     for index, (start, stop) in enumerate(pairwise(directions.edges.tolist())):
-        values, scaled = directions.functions[:, start:stop], weighted[:, start:stop]
+        values = directions.functions[:, start:stop]
         totals[index] = values @ null.residual[start:stop]
-        products[index] = scaled @ values.T
-        overlap[index] = scaled @ null.jacobian[start:stop]
-        if noise is not None:
-            drift[index] = scaled @ noise[start:stop]
+        products[index] = weighted[:, start:stop] @ values.T
     flat = directions.loadings.reshape(count, bins * functions)
     whole = np.einsum("dbf,bfg->dbg", directions.loadings, products).reshape(flat.shape) @ flat.T
-    shared = flat @ overlap.reshape(bins * functions, -1)
-    absorbed = null.inverse_information @ shared.T
+    inverse_information, frequency_overlap, leftover_score = null.estimation
+    shared, drift = np.split(
+        flat @ _overlap(null.derivative, directions.edges, weighted), [null.derivative.size], axis=1
+    )
+    absorbed = inverse_information @ shared.T
     covariance = whole - shared @ absorbed
     size = np.square(flat) @ products.diagonal(axis1=1, axis2=2).ravel()
     kept = np.flatnonzero(covariance.diagonal() > _NO_VARIANCE * size)
@@ -97,31 +93,45 @@ def score(null: Null, directions: Directions) -> Scores:
         raise NotComputable(
             "Nothing is left to test: the model's own parameters fit these directions exactly."
         )
-    flat, absorbed, covariance = flat[kept], absorbed[:, kept], covariance[kept][:, kept]
-    directions = Directions(directions.edges, directions.functions, directions.loadings[kept])
-    if null.sampling is not None:
-        covariance = _design_covariance(
-            null, directions.at(np.arange(len(null.score))) - null.jacobian @ absorbed
-        )
-    if noise is not None:
-        moved = (
-            flat @ drift.reshape(bins * functions, -1)
-            - absorbed.T @ (null.jacobian.T * null.variance) @ noise
-        )
-        covariance = covariance + moved @ moved.T
-    return Scores(
-        null, directions, kept, flat @ totals.ravel() - null.leftover_score @ absorbed, covariance, absorbed
+    absorbed = absorbed[:, kept]
+    scores = Scores(
+        null,
+        Directions(directions.edges, directions.functions, directions.loadings[kept]),
+        kept,
+        flat[kept] @ totals.ravel() - leftover_score @ absorbed,
+        covariance[kept][:, kept],
+        absorbed,
     )
+    moved = drift[kept] - absorbed.T @ frequency_overlap
+    covariance = scores.covariance if null.sampling is None else _design_covariance(scores)
+    return replace(scores, covariance=covariance + moved @ moved.T)
 
 
-def _design_covariance(null: Null, projected: Floats) -> Floats:
+def _overlap(derivative: Derivative, edges: Ints, weighted: Floats) -> Floats:
+    """For each bin and function, the sum over its people of the weighted function times the derivative."""
+    bins, functions = len(edges) - 1, len(weighted)
+    overlap = np.zeros((functions, bins, len(derivative.basis)))
+    if overlap.size:
+        membership = derivative.in_row_order(np.arange(bins).repeat(np.diff(edges)))
+        weighted = derivative.in_row_order(weighted)
+        for rows, columns in derivative.blocks():
+            # In the order of risk, a block meets only a bin or two.
+            own = membership[rows]
+            low, high = own.min(), own.max() + 1
+            inside = own == np.arange(low, high)[:, None]
+            for function in range(functions):
+                overlap[function, low:high] += (inside * weighted[function, rows]) @ columns
+    return overlap.transpose(1, 0, 2).reshape(bins * functions, -1) @ derivative.basis
+
+
+def _design_covariance(scores: Scores) -> Floats:
     """The stratified sandwich, with no variance below what the model and the local weights imply.
 
     A sandwich alone shrinks just when a tail happens to hold too few cases, and then rejects far too often.
     """
+    null = scores.null
     assert null.sampling is not None
     assert null.weights is not None
-    sandwich = null.sampling.covariance(projected * null.residual[:, None])
     edges = np.searchsorted(null.score, null.score[np.arange(10) * len(null.score) // 10])
     tenth = np.searchsorted(edges, np.arange(len(null.score)), side="right") - 1
     local = []
@@ -133,7 +143,14 @@ def _design_covariance(null: Null, projected: Floats) -> Floats:
     expected = (
         null.weights * binomial_variance(null.log_odds) * ((1 - null.risk) * local[0] + null.risk * local[1])
     )
-    modelled = (projected.T * expected) @ projected
+    modelled = np.zeros(scores.covariance.shape)
+
+    def influences(rows: slice) -> Floats:
+        projected = scores.projected(np.arange(rows.start, rows.stop))
+        modelled[:] += (projected.T * expected[rows]) @ projected
+        return projected * null.residual[rows, None]
+
+    sandwich = null.sampling.covariance(influences, len(modelled))
     blend = (sandwich + modelled) / 2
     scale = np.sqrt(np.maximum(sandwich.diagonal(), modelled.diagonal()) / blend.diagonal())
     covariance: Floats = blend * np.outer(scale, scale)

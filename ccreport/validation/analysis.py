@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ccreport.arrays import one_thread
 from ccreport.data import Table
 from ccreport.design import Design
 from ccreport.errors import InputError, NotComputable
@@ -109,6 +110,7 @@ class Analysis:
         return fixed_risks(self.sample if subgroup is None else subgroup, nuisance)
 
 
+@one_thread()
 def prepare(
     model: RiskModel,
     new_data: tuple[Table, Response, Design] | None,

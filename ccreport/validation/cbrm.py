@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
+from ccreport.arrays import one_thread
 from ccreport.data import Table
 from ccreport.errors import InputError, NotComputable
 from ccreport.formatting import number
@@ -41,6 +42,7 @@ class Variant:
     remark: str = ""
 
 
+@one_thread()
 def variants(
     specification: Specification,
     table: Table,

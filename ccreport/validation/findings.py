@@ -4,6 +4,7 @@ import math
 
 from msgspec.structs import replace
 
+from ccreport.arrays import one_thread
 from ccreport.errors import NotComputable
 from ccreport.estimate import Estimate, normal
 from ccreport.models.coefficients import coefficient_rows
@@ -21,6 +22,7 @@ from ccreport.validation.subgroups import subgroup_rows
 NOT_ASKED = CrossCheck(status="not_run", reason="It was not asked for.")
 
 
+@one_thread()
 def findings_of(analysis: Analysis) -> Findings:
     options, stored = analysis.options, analysis.stored
     keys = options.keys(apparent=analysis.apparent, comparing=bool(analysis.comparators))

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ccreport.arrays import Bools
 from ccreport.design import CaseControl
 from ccreport.errors import quoted
-from ccreport.formatting import percent
+from ccreport.formatting import counted, percent
 from ccreport.logistic import logit
 from ccreport.models.missing_genotypes import assumption_notes
 from ccreport.models.scoring import outside_fitted_range
@@ -130,9 +130,9 @@ def _evidence_notes(analysis: Analysis, rows: Sequence[Statistic]) -> list[str]:
     rarer = min(study.cases, study.controls)
     if rarer < ENOUGH_EVENTS:
         notes.append(
-            f"There are only {rarer:,} {'cases' if rarer == study.cases else 'controls'}, where about"
-            f" {ENOUGH_EVENTS} is the usual least for a validation. Expected counts are small, intervals are"
-            " wide and approximate, and a test that finds nothing shows little."
+            f"The sample has only {counted(rarer, 'case' if rarer == study.cases else 'control')}, where"
+            f" about {ENOUGH_EVENTS} is the usual least for a validation. Expected counts are small,"
+            " intervals are wide and approximate, and a test that finds nothing shows little."
         )
     if not analysis.apparent and (outside := outside_fitted_range(analysis.stored, analysis.scored.frame)):
         notes.append(outside_range_note(outside))
@@ -152,7 +152,10 @@ def _evidence_notes(analysis: Analysis, rows: Sequence[Statistic]) -> list[str]:
 
 def outside_range_note(outside: Mapping[str, Bools]) -> str:
     people = int(np.any(list(outside.values()), axis=0).sum())
-    return f"{people:,} people lie outside the range of {quoted(outside)} that the model was fitted to."
+    return (
+        f"The model is extrapolated for {counted(people, 'person', 'people')}, beyond the range of"
+        f" {quoted(outside)} that it was fitted to."
+    )
 
 
 def _design_notes(analysis: Analysis) -> list[str]:

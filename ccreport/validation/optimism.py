@@ -13,6 +13,7 @@ from ccreport.arrays import Floats
 from ccreport.catalogue import OPTIMISM_CORRECTED
 from ccreport.errors import NotComputable
 from ccreport.estimate import Estimate
+from ccreport.formatting import counted
 from ccreport.logistic import expit
 from ccreport.models.families import Predictor
 from ccreport.models.intercept import calibrate_intercept
@@ -49,7 +50,11 @@ def optimism_rows(analysis: Analysis, keys: Sequence[str]) -> list[Statistic]:
             for value in (row.estimate, row.lower, row.upper)
         )
         lost = len(gaps) - len(usable)
-        note = f"{lost:,} bootstrap samples had no fit, so the optimism may be understated." if lost else None
+        note = (
+            f"{counted(lost, 'bootstrap sample')} had no fit, so the optimism may be understated."
+            if lost
+            else None
+        )
         method = f"bootstrap, {len(usable):,} refits; the apparent interval, shifted"
         return Estimate(estimate or 0.0, lower, upper, method=method, note=note)
 
@@ -61,6 +66,9 @@ def _optimism(analysis: Analysis) -> Floats:
     fit, sample, study = analysis.estimation.likelihood, analysis.sample, analysis.study
     outcome, weights = study.outcome, study.sampling.weights / study.sampling.weights.sum()
     members = [sample.order[rows] for rows in sample.cell_members()]
+    if not study.sampling.outcome_dependent:
+        # A cohort's share of cases is random too, and the intercept overfits it.
+        members = [np.concatenate(members)]
     # The refit's intercept needs the same last step as the model's had.
     recalibrate = study.sampling.prevalence is not None or fit.predictor.size > fit.score.size
 

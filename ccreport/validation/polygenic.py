@@ -5,16 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from ccreport.arrays import Floats
+from ccreport.arrays import Bools, Floats
 from ccreport.catalogue import CATALOGUE, TESTS
 from ccreport.errors import InputError, NotComputable
 from ccreport.formatting import interval, number, p_value
-from ccreport.logistic import Z_95, expit
+from ccreport.logistic import Z_95
 from ccreport.models.additive import Centred
 from ccreport.models.families import Additive, Predictor, Probit
 from ccreport.models.risk_model import RiskModel
 from ccreport.models.scoring import score_study
 from ccreport.models.solver import solve
+from ccreport.models.uncertainty import Equations
 from ccreport.result import Cell, Chart, Column, Curve, Exhibit, Statistic
 from ccreport.stats.smooth import KNOT_QUANTILES, sorted_quantiles, spline_basis
 from ccreport.validation.analysis import Analysis, prepare
@@ -88,7 +89,7 @@ def complete_case_exhibits(analysis: Analysis, rows: list[Statistic]) -> list[Ex
     ]
 
 
-def _complete_cases(analysis: Analysis, complete: np.ndarray) -> Analysis:
+def _complete_cases(analysis: Analysis, complete: Bools) -> Analysis:
     origin, study = analysis.model.origin, analysis.study
     if analysis.apparent and origin is not None:
         specification = replace(origin.specification, complete_cases=True)
@@ -132,12 +133,15 @@ def allele_charts(analysis: Analysis) -> list[Chart]:
         if len(knots) >= 3:
             columns = np.hstack([intercepts, spline_basis(count, knots)[:, 1:]])
             fit = solve(Predictor(columns, offset), outcome, weights)
-            residual = (outcome - expit(fit.log_odds)) * (1.0 if weights is None else weights)
+            equations = Equations.on_columns(
+                columns, outcome, fit.log_odds, 1.0 if weights is None else weights
+            )
             contrasts = np.hstack([typical, spline_basis(points, knots)[:, 1:]])
             contrasts -= contrasts[at].copy()
-            spread = contrasts @ fit.covariance
             errors = np.sqrt(
-                (spread @ sampling.covariance(columns * residual[:, None]) * spread).sum(axis=1).clip(min=0)
+                (contrasts @ equations.covariance(sampling, fit.covariance) * contrasts)
+                .sum(axis=1)
+                .clip(min=0)
             )
             smooth = contrasts @ fit.coefficients
             curves.append(
@@ -193,8 +197,10 @@ def _risk_allele_count(analysis: Analysis) -> Floats | None:
     }
     if len(raises) < FEWEST_VARIANTS:
         return None
-    dosages = frame[list(raises)].astype(np.float64)
-    if dosages.notna().all(axis=1).mean() < 0.25:
-        dosages = dosages.fillna(dosages.mean())
-    count: Floats = np.where(list(raises.values()), dosages, 2 - dosages).sum(axis=1)
-    return count
+    count, filled = np.zeros(len(frame)), np.zeros(len(frame))
+    for name, is_risk_allele in raises.items():
+        alleles = frame[name].to_numpy() if is_risk_allele else 2.0 - frame[name].to_numpy()
+        count += alleles
+        called = ~np.isnan(alleles)
+        filled += np.where(called, alleles, np.fmax(alleles, 0).sum() / max(called.sum(), 1))
+    return filled if np.isnan(count).mean() > 0.75 else count

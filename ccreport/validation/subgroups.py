@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from ccreport import catalogue
 from ccreport.data.rows import levels_of
 from ccreport.errors import InputError
+from ccreport.formatting import counted
 from ccreport.result import Statistic
 from ccreport.stats.sample import Sample
 from ccreport.validation.analysis import Analysis
@@ -46,7 +47,9 @@ def subgroup_rows(analysis: Analysis, keys: Sequence[str]) -> list[Statistic]:
     rows = []
     for column, group, sample in subgroups(analysis):
         cases, controls = sample.cases, len(sample) - sample.cases
-        small = f"This subgroup is too small, with {cases:,} cases and {controls:,} controls"
+        small = (
+            f"This subgroup is too small, with {counted(cases, 'case')} and {counted(controls, 'control')}"
+        )
         for row in Measures(sample, partial(analysis.hypothesis, sample), options, keys).rows(group=group):
             if row.statistic in _COUNTS:
                 pass

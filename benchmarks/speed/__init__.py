@@ -1,0 +1,1 @@
+"""The timings behind docs/performance.md. `python -m benchmarks.speed` rewrites its tables."""

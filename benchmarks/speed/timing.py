@@ -1,0 +1,69 @@
+"""Clocks, memory and data for the benchmarks."""
+
+import os
+import subprocess
+import sys
+import time
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+COMMAND = str(Path(sys.executable).with_name("ccreport"))
+
+
+def best_of(job, repeats=5, budget=4.0):
+    """The least wall time of a few runs, and the job's answer. Slow jobs run fewer times."""
+    times = []
+    while len(times) < repeats and sum(times) < budget:
+        start = time.perf_counter()
+        answer = job()
+        times.append(time.perf_counter() - start)
+    return min(times), answer
+
+
+def peak_bytes(job):
+    """The most that Python and NumPy hold at once during the job, beyond what they held before."""
+    tracemalloc.start()
+    job()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def run(*arguments):
+    """Run a program, and return its peak resident bytes."""
+    process = subprocess.Popen(list(map(str, arguments)), stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, process.args)
+    return usage.ru_maxrss * 1024
+
+
+def seconds(value):
+    return f"{value:.2g}" if value < 10 else f"{value:.0f}"
+
+
+def normal_predictors(rows, columns=20, intercept=-1.0):
+    """x0, x1, ..., the outcome y, and a column of risks that is a little wrong."""
+    generator = np.random.default_rng(1)
+    values = generator.standard_normal((columns, rows))
+    score = np.linspace(-0.3, 0.4, columns) @ values
+    frame = pd.DataFrame(values.T, columns=[f"x{index}" for index in range(columns)], copy=False)
+    return frame.assign(
+        y=(generator.random(rows) < expit(intercept + score)).astype(int), risk=expit(intercept + 1.1 * score)
+    )
+
+
+def genotypes(rows, snps, missing=0.0):
+    generator = np.random.default_rng(1)
+    columns, score = {}, np.zeros(rows)
+    for index in range(snps):
+        calls = (generator.random((2, rows), dtype=np.float32) < 0.3).sum(axis=0).astype(float)
+        score += 0.5 / snps**0.5 * (calls - 0.6)
+        calls[generator.random(rows, dtype=np.float32) < missing] = np.nan
+        columns[f"rs{index}"] = calls
+    return pd.DataFrame(columns | {"y": (generator.random(rows) < expit(score)).astype(int)}, copy=False)
