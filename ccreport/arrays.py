@@ -1,4 +1,4 @@
-"""Array types, and how large arrays are worked through: in blocks of rows that fit in cache, on one thread."""
+"""Array types, and how large arrays are worked through: in blocks that fit in cache, on one thread."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -59,6 +59,11 @@ class Sampling:
         return self.offsets[self.cells] if common is None else common
 
     @property
+    def is_whole_cohort(self) -> bool:
+        """The cells' sizes are as random as a cohort's: it is one, or was sampled with fractions of 1."""
+        return bool(np.allclose(np.square(self.size_noise).sum(axis=1) * self.cell_sizes, 1, rtol=1e-12))
+
+    @property
     def matching_strata(self) -> Ints | None:
         """Each row's stratum, where the design fixed the share of cases in several."""
         return None if self.general_weights or len(self.cell_sizes) <= 2 else self.cells // 2

@@ -66,7 +66,7 @@ def _optimism(analysis: Analysis) -> Floats:
     fit, sample, study = analysis.estimation.likelihood, analysis.sample, analysis.study
     outcome, weights = study.outcome, study.sampling.weights / study.sampling.weights.sum()
     members = [sample.order[rows] for rows in sample.cell_members()]
-    if not study.sampling.outcome_dependent:
+    if study.sampling.is_whole_cohort:
         # A cohort's share of cases is random too, and the intercept overfits it.
         members = [np.concatenate(members)]
     # The refit's intercept needs the same last step as the model's had.
