@@ -161,7 +161,9 @@ def compare_regions(ledger: Ledger, regions: Sequence[Region], answer: Answer) -
     for region in regions:
         z = by_shares.get((round(region.lower_share, 9), round(region.upper_share, 9)), math.nan)
         quantity = f"Tail region {region.lower_share:g} and {region.upper_share:g}, z"
-        ledger.add(quantity, BASE_R, region.z, z, RELATIVE * max(abs(z), *answer["unit"]), "z in the tail regions")
+        ledger.add(
+            quantity, BASE_R, region.z, z, RELATIVE * max(abs(z), *answer["unit"]), "z in the tail regions"
+        )
 
 
 def compare_groups(ledger: Ledger, groups: Sequence[RiskGroup], answers: Sequence[Answer]) -> None:
