@@ -59,15 +59,18 @@ def assemble(
     plan, home = read_plan(path), path.parent
     data = open_data(plan, _data_files(plan, home, data_folder))
     with in_plan("[report]"):
-        logo, templates = (name and locate(home, name) for name in (plan.report.logo, plan.report.templates))
-        document, overrides = _document(plan.report, logo or None), _templates(templates or None)
+        logo, templates = (
+            None if name is None else locate(home, name) for name in (plan.report.logo, plan.report.templates)
+        )
+        document, overrides = _document(plan.report, logo), _templates(templates)
     data_files = [file for people in data.values() for file in people.table.paths]
     _refuse_data_inside(folder, data_files)
     inputs = [path, *data_files, *filter(None, [logo]), *overrides]
     check_destination(folder, _ALWAYS, inputs)
 
     analysis = analyse(plan, home, data)
-    inputs += [file for each in (analysis, *analysis.comparators) for file in each.model.paths]
+    models = [analysis.model, *(other.model for other in analysis.comparators)]
+    inputs += [file for model in models for file in model.paths]
     result = _cross_checked(measure(plan, analysis), analysis, r_check and plan.analysis.r_check is not False)
     record = replace(provenance(analysis.options.seed, inputs), command=f"ccreport run {PLAN}")
     result = replace(result, document=document, provenance=record)
@@ -75,7 +78,7 @@ def assemble(
         result = amend(result, analysis)
 
     portable = _portable(plan, document)
-    contents = _drawn(result, templates or None) | _models(analysis)
+    contents = _drawn(result, templates) | _models(analysis)
     contents |= {f"templates/{file.name}": file.read_bytes() for file in overrides}
     if portable.report.logo and document.logo:
         contents[portable.report.logo] = base64.b64decode(document.logo.partition(",")[2])

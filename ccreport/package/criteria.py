@@ -43,7 +43,7 @@ def checked(
     if key in catalogue.AT_THRESHOLDS or key == "net_benefit_difference":
         at = options.thresholds
     threshold = at[0] if criterion.threshold is None and len(at) == 1 else criterion.threshold
-    if threshold not in (at or [None]):
+    if threshold not in at and (at or threshold is not None):
         raise InputError(
             f"'threshold' must be one of those in [analysis]: {list(at)}."
             if at

@@ -185,8 +185,9 @@ def _stated(row: Statistic | Coefficient, label: str, is_main: bool) -> Message:
     parts += ["p_value"] * (getattr(row, "p_asymptotic", None) is None)
     values = {part: value for part in parts if (value := getattr(row, part)) is not None}
     scale = {"unit": 1.0} if getattr(row, "statistic", None) in catalogue.TESTS else {}
+    # Each tolerance is rounded up to two digits.
     stated = {
-        part: array("d", [value, float(f"{tolerance(part, values | scale):.2g}")])
+        part: array("d", [value, float(f"{1.05 * tolerance(part, values | scale):.2g}")])
         for part, value in values.items()
     }
     return {"label": printable(label), "is_main": is_main, "stated": stated}

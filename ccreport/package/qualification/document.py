@@ -11,10 +11,10 @@ _KINDS = {
 }
 _NOT_COVERED = (
     "Whether intervals cover and tests hold their level, which only simulation shows.",
-    "Other combinations of options. Among them are fit tests under sampling weights or with "
-    "missing genotypes, prevalences by stratum or with an interval, and intervals of risks under "
-    "case-control sampling, of the tails' O/E and of the calibration errors.",
-    "Excel, SAS, SPSS, R, PLINK and scoring files, and the drawing of reports.",
+    "Every combination of options. Among those left out are fit tests with missing genotypes or for the "
+    "other families, Hosmer-Lemeshow under weights, and intervals of risks under a prevalence or weights.",
+    "The intervals of the calibration errors, and the bands of curves.",
+    "Excel, sas7bdat, R and PLINK .bed files, and the drawing of reports.",
     "The cross-check by R, which each validation reports for itself.",
     "Fitness for any purpose, or compliance with any regulation. That is for your organisation to judge.",
 )

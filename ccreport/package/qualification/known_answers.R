@@ -134,6 +134,12 @@ link <- predict(fit, profiles, se.fit = TRUE)
 limits <- plogis(link$fit + outer(link$se.fit, qnorm(c(0.5, 0.025, 0.975))))
 record("prediction", list(`risks and limits` = limits, `after saving and loading` = limits,
   `from statsmodels` = limits))
+shifted <- predict(sample_fit, profiles, se.fit = TRUE)
+drawn <- c(sum(sampled$y), sum(1 - sampled$y))
+spread <- sqrt(shifted$se.fit^2 - sum(1 / drawn) + sum(fractions / drawn))
+record("population_intervals", list(
+  `risks and limits` = plogis(shifted$fit - sampled$shift[1] + outer(spread, qnorm(c(0.5, 0.025, 0.975))))
+))
 names(fit$coefficients)[1] <- "a"
 b <- structure(coef(fit), var = vcov(fit), class = "svystat", statistic = "coefficient")
 risk_at <- function(u) bquote(1 / (1 + exp(-(a + .(u) * unfavourable + 3 * stage + 4 * age))))
@@ -191,6 +197,20 @@ performance <- function(design) {
 }
 sampled$w <- by_prevalence(sampled$y)
 record("prevalence_measures", performance(svydesign(~1, strata = ~y, weights = ~w, data = sampled)))
+record("other_prevalences", list(`O/E` = sapply(c(0.05, 0.2), function(rate) {
+  with(sampled, rate / (rate * mean(risk[y == 1]) + (1 - rate) * mean(risk[y == 0])))
+})))
+logit_error <- diff(qlogis(c(0.1, 0.16))) / (2 * qnorm(0.975))
+squared_error <- svyby(~ I((y - risk)^2), ~y, svydesign(~1, weights = ~w, data = sampled), svymean)
+exact <- performance(svydesign(~1, strata = ~y, weights = ~w, data = sampled))$brier
+record("uncertain_prevalence", list(brier = c(
+  exact[1], sqrt(exact[2]^2 + (diff(coef(squared_error)) * prevalence * (1 - prevalence) * logit_error)^2)
+)))
+matched <- within(sampled, {
+  rate <- ifelse(late == 1, 0.2, 0.1)
+  w <- ifelse(late == 1, 0.3, 0.7) * ifelse(y == 1, rate, 1 - rate) / ave(y, y, late, FUN = length)
+})
+record("matched_measures", performance(svydesign(~1, strata = ~ interaction(y, late), weights = ~w, data = matched)))
 unstratified <- svydesign(~1, weights = ~w, data = weighted)
 record("weighted_measures", performance(unstratified), list(event_rate = with_error(svymean(~y, unstratified))))
 rate <- svyciprop(~y, unstratified, method = "xlogit", df = Inf)
@@ -227,10 +247,10 @@ for (side in c("bottom", "top")) for (percent in c(1, 5, 10)) {
   signed <- update(stratified, signed = if (side == "top") -risk else risk)
   edge <- coef(svyquantile(~signed, signed, percent / 100, qrule = "math", ci = FALSE))
   tails[[sprintf("observed_expected_%s_%d", side, percent)]] <-
-    coef(svyratio(~y, ~risk, subset(signed, signed <= edge)))
+    with_error(svyratio(~y, ~risk, subset(signed, signed <= edge)))
 }
 twice <- 2 * coef(svymean(~risk, stratified))
-record("tails", tails, list(high_risk_share = coef(svymean(~ I(as.numeric(risk >= twice)), stratified))))
+record("tails", tails, list(high_risk_share = with_error(svymean(~ I(as.numeric(risk >= twice)), stratified))))
 knots <- quantile(cohort$lp, c(0.05, 0.35, 0.65, 0.95))
 error <- abs(fitted(converged(y ~ rcspline.eval(lp, knots, inclx = TRUE), cohort)) - cohort$risk)
 record("curve_errors", list(
@@ -254,7 +274,7 @@ rao <- function(null, added) {
 }
 squared <- function(null) (1 - 2 * fitted(null)) / (fitted(null) * (1 - fitted(null)))
 regions <- function(null, size = 5) {
-  eta <- round(predict(null), 10)
+  eta <- round(qlogis(fitted(null)), 10)
   pairs <- expand.grid(low = (1:size - 1) / (2 * size), high = (1:size - 1) / (2 * size))[-1, ]
   squared(null) * mapply(function(low, high) {
     (low > 0 & eta <= quantile(eta, low)) | (high > 0 & eta >= quantile(eta, 1 - high))
@@ -290,6 +310,28 @@ record("tail_max", list(
   `fixed risks` = largest(level_refitted, regions(level_refitted))
 ))
 record("tail_hinge", list(`fitted here` = largest(sample_fit, hinges(eta))))
+# Under weights, the intercept is refitted on the sample's scale. A score's variance is survey's or, if
+# larger, what the model expects from the typical weights in each tenth of risk.
+weighted$scaled <- weighted$w / ave(weighted$w, weighted$y)
+on_scale <- svydesign(~1, strata = ~ interaction(y, local), weights = ~scaled, data = weighted)
+null <- survey_fit(y ~ offset(lp), on_scale)
+weighted_z <- function(directions) {
+  p <- fitted(null)
+  left <- lm.wfit(model.matrix(null), directions, weighted$scaled * p * (1 - p))$residuals
+  total <- svytotal(as.matrix(left * (weighted$y - p)), on_scale)
+  w <- weighted$scaled
+  tenth <- findInterval(weighted$lp, sort(weighted$lp)[floor(0:9 * length(w) / 10) + 1])
+  typical <- function(among) {
+    smoothed <- function(x) ave(x * among, tenth, FUN = sum) + 2 * mean(x[among])
+    smoothed(w^2) / smoothed(w)
+  }
+  modelled <- w * p * (1 - p) * ((1 - p) * typical(weighted$y == 1) + p * typical(weighted$y == 0))
+  coef(total) / pmax(SE(total), sqrt(colSums(as.matrix(modelled * left^2))))
+}
+plain <- list(fitted.values = c(fitted(null)))
+record("weighted_tests", list(
+  windmeijer = weighted_z(squared(plain)), tail_max = max(abs(weighted_z(regions(plain))))
+))
 standardised <- function(null) {
   variance <- fitted(null) * (1 - fitted(null))
   left <- lm.wfit(model.matrix(null), regions(null), variance)$residuals
@@ -315,7 +357,11 @@ record("holm", list(`adjusted p-values` = p.adjust(c(hosmer, windmeijer[2], stuk
 record("cbrm_table", list(`Hosmer-Lemeshow p-value` = hosmer, tail_max = observed))
 # Table 2 of the paper, for 10 SNPs and 20,000 people, taken to be from 1,000 runs.
 record("power", list(hosmer_lemeshow = simulated(0.28, 1000, 400), tail_max = simulated(0.47, 1000, 400)))
-record("files", setNames(rep(list(coef(fit)), 4), c("CSV", "CSV with decimal commas", "Parquet", "Stata")))
+formats <- c("CSV", "CSV with decimal commas", "Parquet", "Stata", "SPSS", "SAS transport")
+record("files", sapply(formats, function(format) coef(fit), simplify = FALSE))
+record("scoring_file", list(auc = with(
+  na.omit(cohort), auc(y, 0.31 * g1 + 0.87 * g2, direction = "<", quiet = TRUE)
+)))
 
 packages <- c("pROC", "survey", "rms", "Hmisc", "brglm2", "mvtnorm")
 versions <- c(list(R = format(getRversion())), sapply(packages, packageDescription, fields = "Version"))

@@ -1,12 +1,15 @@
 """Checks of fitting, and of population risks. Each goes through the public interface."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from ccreport.api.verbs import fit
+from ccreport.api.verbs import fit, validate
 from ccreport.design import CaseControl, Cohort
 from ccreport.models.risk_model import RiskModel, load_model
 from ccreport.package.qualification import samples
@@ -14,6 +17,13 @@ from ccreport.package.qualification.check import Checks, Values
 from ccreport.package.qualification.samples import FORMULA, cohort, everyone, sampled, weighted
 
 CHECKS = Checks()
+_SCORING_FILE = """\
+###PGS CATALOG SCORING FILE
+rsID\teffect_allele\tother_allele\teffect_weight
+rs1\tA\tG\t0.31
+rs2\tC\tT\t0.87
+"""
+_PROFILES = {"unfavourable": [1, 0], "stage": [3, 3], "age": [4, 4]}
 _LECTURE = "Worked examples of a lecture on estimating risk from logistic regression"
 
 
@@ -93,17 +103,41 @@ def genotypes() -> Values:
 
 @CHECKS.add("Reading data files", "R's glm, on the data before they were saved")
 def files() -> Values:
+    import pyreadstat
+
     people = cohort()[["y", "unfavourable", "stage", "age"]]
+    writers: dict[tuple[str, str], Callable[[Path], object]] = {
+        ("CSV", "a.csv"): partial(people.to_csv, index=False),
+        ("CSV with decimal commas", "b.csv"): partial(people.to_csv, index=False, sep=";", decimal=","),
+        ("Parquet", "c.parquet"): people.to_parquet,
+        ("Stata", "d.dta"): people.to_stata,
+        ("SPSS", "e.sav"): partial(pyreadstat.write_sav, people),
+        ("SAS transport", "f.xpt"): partial(pyreadstat.write_xport, people),
+    }
+    found = {}
     with TemporaryDirectory() as folder:
-        names = {"CSV": "a.csv", "CSV with decimal commas": "b.csv", "Parquet": "c.parquet", "Stata": "d.dta"}
-        plain, commas, parquet, stata = paths = [Path(folder, name) for name in names.values()]
-        people.to_csv(plain, index=False)
-        people.to_csv(commas, index=False, sep=";", decimal=",")
-        people.to_parquet(parquet, index=False)
-        people.to_stata(stata, write_index=False)
-        return {
-            name: _on_cohort(people=path).stored.coefficients for name, path in zip(names, paths, strict=True)
-        }
+        for (kind, name), write in writers.items():
+            write(path := Path(folder, name))
+            found[kind] = _on_cohort(people=path).stored.coefficients
+    return found
+
+
+@CHECKS.add("PGS Catalog scoring files, on PLINK data that count another allele", "pROC, on the weighted sum")
+def scoring_file() -> Values:
+    people = cohort().dropna().astype(int)
+    genotypes = {
+        "SEX": 1,
+        "PHENOTYPE": people["y"] + 1,
+        "rs1_A(/G)": people["g1"],
+        "rs2_T(/C)": 2 - people["g2"],
+    }
+    calls = pd.DataFrame({"FID": people["seqno"], "IID": people["seqno"], "PAT": 0, "MAT": 0, **genotypes})
+    with TemporaryDirectory() as folder:
+        score, raw = Path(folder, "score.txt"), Path(folder, "calls.raw")
+        score.write_text(_SCORING_FILE)
+        calls.to_csv(raw, sep=" ", index=False)
+        result = validate(load_model(score), raw, outcome="PHENOTYPE", design=Cohort(), statistics="auc")
+    return {"auc": result["auc"].estimate}
 
 
 @CHECKS.add("Intercept correction by sampling fractions", "R's glm, with their log ratio as an offset")
@@ -168,8 +202,17 @@ def prediction() -> Values:
             "after saving and loading": load_model(path),
             "from statsmodels": RiskModel.from_statsmodels(theirs, design=Cohort()),
         }
-    profiles = {"unfavourable": [1, 0], "stage": [3, 3], "age": [4, 4]}
-    return {name: each.predict(profiles)[["risk", "lower", "upper"]].T for name, each in models.items()}
+    return {name: each.predict(_PROFILES)[["risk", "lower", "upper"]].T for name, each in models.items()}
+
+
+@CHECKS.add(
+    "Intervals of population risks from a case-control sample",
+    "R's predict.glm, with the variance of the sample's log-odds exchanged for the population's",
+    "Definition in R",
+)
+def population_intervals() -> Values:
+    risks = fit(FORMULA, sampled(), design=samples.BY_FRACTIONS).predict(_PROFILES)
+    return {"risks and limits": risks[["risk", "lower", "upper"]].T}
 
 
 @CHECKS.add("Risk ratio, risk difference and risk curve", "survey's svycontrast, and R's predict.glm")

@@ -83,6 +83,25 @@ def prevalence_measures() -> Values:
     return _with_errors(sampled(), samples.BY_PREVALENCE, _MEASURES)
 
 
+@CHECKS.add("A prevalence for each stratum: the same", _SURVEY)
+def matched_measures() -> Values:
+    design = CaseControl(strata="late", prevalence={0: 0.1, 1: 0.2}, shares={0: 7, 1: 3})
+    return _with_errors(sampled(), design, _MEASURES)
+
+
+@CHECKS.add("A prevalence with an interval", "survey's variance, plus the delta method's", "Definition in R")
+def uncertain_prevalence() -> Values:
+    design = CaseControl(prevalence=samples.PREVALENCE, prevalence_interval=(0.1, 0.16))
+    return _with_errors(sampled(), design, ["brier"])
+
+
+@CHECKS.add("Sensitivity to the prevalence", "Means among cases and controls, reweighted", "Definition in R")
+def other_prevalences() -> Values:
+    table = _fixed(sampled(), samples.BY_PREVALENCE, ["auc"], prevalences=[0.05, 0.2]).exhibits[0]
+    column = [each.label for each in table.columns].index("Observed / expected")
+    return {"O/E": [cell[0] for row in table.rows if isinstance(cell := row[column], tuple)]}
+
+
 @CHECKS.add("Sampling weights: the same, with standard errors", _SURVEY)
 def weighted_measures() -> Values:
     return _with_errors(weighted(), Weighted("w"), [*_MEASURES, "event_rate"])
@@ -125,7 +144,7 @@ def differences() -> Values:
 
 @CHECKS.add("O/E in the tails, and the share at high risk", "survey's svyquantile, svyratio and svymean")
 def tails() -> Values:
-    return _estimates(weighted(), STRATIFIED, [*catalogue.TAILS, "high_risk_share"], risk_multiples=2)
+    return _with_errors(weighted(), STRATIFIED, [*catalogue.TAILS, "high_risk_share"], risk_multiples=2)
 
 
 @CHECKS.add("Smooth calibration curve: ICI, E50, E90 and Emax", "R's glm on Hmisc's restricted cubic spline")
@@ -172,6 +191,15 @@ def tail_max() -> Values:
 @CHECKS.add("Hinge max-test, which is this project's own", _RAO, "Definition in R")
 def tail_hinge() -> Values:
     return {"fitted here": _apparent("tail_hinge").estimate}
+
+
+@CHECKS.add(
+    "Score tests under sampling weights",
+    "survey's svytotal, with this project's floor on each variance",
+    "Definition in R",
+)
+def weighted_tests() -> Values:
+    return _estimates(weighted(), STRATIFIED, ["windmeijer", "tail_max"])
 
 
 @CHECKS.add(
