@@ -94,7 +94,8 @@ def answer(folder: Path) -> None:
 
 
 def _request(given: Any, folder: Path) -> _Request:
-    numbers = np.fromfile(folder / "columns.bin")
+    path = folder / "columns.bin"
+    numbers = np.asarray(np.memmap(path, np.float64, "r")) if path.stat().st_size else np.empty(0)
 
     def filled(part: Any) -> Any:
         if isinstance(part, list):

@@ -62,14 +62,18 @@ write_request <- function(request, inside) {
       list(start = written - length(part[[1L]]), stop = written)
     } else if (is.list(part)) {
       lapply(without_nulls(part), store)
+    } else if (is.numeric(part) && all(is.finite(part))) {
+      # 17 digits carry a double exactly, and jsonlite may stop at 15.
+      digits <- paste(sprintf("%.17g", as.double(part)), collapse = ",")
+      structure(if (length(part) == 1L) digits else paste0("[", digits, "]"), class = "json")
     } else if (is.atomic(part)) {
       if (is.factor(part)) as.character(part) else as.vector(part)
     } else {
       refuse("An argument is of class ", quoted(class(part)[1L]), ", where numbers or names are needed.")
     }
   }
-  # 17 digits carry a double exactly. NA goes as text, which the core refuses, and not as a default.
-  text <- jsonlite::toJSON(store(request), auto_unbox = TRUE, digits = I(17), na = "string")
+  # NA goes as text, which the core refuses, and not as a default.
+  text <- jsonlite::toJSON(store(request), auto_unbox = TRUE, json_verbatim = TRUE, na = "string")
   writeLines(enc2utf8(text), inside("request.json"), useBytes = TRUE)
 }
 
@@ -79,7 +83,8 @@ core_variables <- function(folder) {
   variables <- stats::setNames(rep(NA_character_, length(own)), own)
   for (name in c("LD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH")) variables[name] <- users_library_path(name)
   path <- paste(Sys.getenv("PATH"), R.home("bin"), sep = .Platform$path.sep)
-  c(variables, PATH = path, TMPDIR = folder)
+  # The core's products are too small to share among threads, which only wait on each other on a busy machine.
+  c(variables, PATH = path, TMPDIR = folder, OPENBLAS_NUM_THREADS = Sys.getenv("OPENBLAS_NUM_THREADS", "1"))
 }
 
 # A search path without the folders that R's start-up script put in it.

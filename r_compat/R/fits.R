@@ -80,9 +80,14 @@ rows_of <- function(fit, data, response) {
   if (is.null(fit$call[["subset"]])) {
     return(list(kept = if (length(dropped)) everyone[-dropped] else everyone))
   }
-  # By name, because evaluating a random subset again would give other rows.
   names <- if (is.data.frame(data)) row.names(data) else rownames(as.matrix(response))
   if (is.null(names)) names <- as.character(everyone)
+  if (inherits(fit, "lrm")) {
+    chosen <- keeping_seed(eval(fit$call[["subset"]], data, environment(stats::terms(fit))))
+    chosen <- if (is.character(chosen)) match(chosen, names) else everyone[chosen]
+    return(list(kept = if (length(dropped)) chosen[-dropped] else chosen, supplied = sort(chosen)))
+  }
+  # A glm names its rows, which is as well: evaluating a random subset again would give others.
   kept <- match(names(fit$linear.predictors), names)
   if (!length(kept) || anyNA(kept)) {
     refuse("The rows of this fit's `subset` cannot be told apart. Take the subset of the data first, and fit that.")
@@ -90,11 +95,14 @@ rows_of <- function(fit, data, response) {
   list(kept = kept, supplied = sort(c(kept, match(names(dropped), names))))
 }
 
-refuse_changed <- function(detail) {
-  refuse(
-    "This fit does not match its data (", detail, "). Either has changed since it was made: fit it again. ",
-    "To validate altered coefficients, give their predicted risks."
-  )
+keeping_seed <- function(code) {
+  seed <- get0(".Random.seed", globalenv(), inherits = FALSE)
+  on.exit(if (!is.null(seed)) {
+    assign(".Random.seed", seed, globalenv())
+  } else if (exists(".Random.seed", globalenv(), inherits = FALSE)) {
+    rm(".Random.seed", envir = globalenv())
+  })
+  code
 }
 
 # Prior weights can count people or undo the sampling, and the intervals differ greatly between the two.

@@ -2,14 +2,8 @@
 
 # An error comes back as a value, so that R prints nothing. Terms such as jitter(x) must not move the seed.
 live_call <- function(name, arguments) {
-  seed <- get0(".Random.seed", globalenv(), inherits = FALSE)
-  on.exit(if (!is.null(seed)) {
-    assign(".Random.seed", seed, globalenv())
-  } else if (exists(".Random.seed", globalenv(), inherits = FALSE)) {
-    rm(".Random.seed", envir = globalenv())
-  })
   tryCatch(
-    list(value = do.call(get(paste0("live_", name)), arguments, quote = TRUE)),
+    list(value = keeping_seed(do.call(get(paste0("live_", name)), arguments, quote = TRUE))),
     error = function(error) list(error = enc2utf8(conditionMessage(error)))
   )
 }

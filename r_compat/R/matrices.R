@@ -60,8 +60,7 @@ refuse_unseen <- function(variable, levels) {
 
 new_matrix <- function(model, newdata) {
   # Otherwise R would take a variable of that name from the workspace, without a word.
-  columns_named(variables_of(model, as.list(attr(model$terms, "variables"))[-1L]), newdata, nrow(newdata))
-  columns_named(model$variables, newdata, nrow(newdata))
+  columns_named(read_by(model), newdata, nrow(newdata))
   refuse_shifting_terms(model)
   for (name in model$variables) {
     fitted <- evaluate(model, as.name(name))
@@ -98,10 +97,7 @@ refuse_shifting_terms <- function(model) {
   samples <- list(kept[1L], kept[length(kept)], utils::head(kept, min(50L, length(kept) %/% 2L)))
   for (index in which(vapply(expressions, is.call, NA))) {
     expression <- expressions[[index]]
-    # An lrm's own transformations keep their parameters in the fit.
-    if (inherits(model$fit, "lrm") && one_line(expression[[1L]]) %in% c("rcs", "lsp", "pol", "catg", "scored")) {
-      expression <- expression[[2L]]
-    }
+    if (inherits(model$fit, "lrm")) expression <- without_rms(expression)
     variables <- lapply(stats::setNames(nm = variables_of(model, list(expression))), function(name) {
       evaluate(model, as.name(name))
     })
@@ -116,6 +112,18 @@ refuse_shifting_terms <- function(model) {
         )
       }
     }
+  }
+}
+
+# What rms's own transformations are applied to. They keep their parameters in the fit.
+without_rms <- function(expression) {
+  name <- if (is.call(expression)) sub("^rms::", "", one_line(expression[[1L]])) else ""
+  if (name %in% c("rcs", "lsp", "pol", "catg", "scored")) {
+    without_rms(expression[[2L]])
+  } else if (name == "%ia%") {
+    call("cbind", without_rms(expression[[2L]]), without_rms(expression[[3L]]))
+  } else {
+    expression
   }
 }
 

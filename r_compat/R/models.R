@@ -4,6 +4,7 @@ new_model <- function(terms, data, ...) {
   expressions <- as.list(attr(terms, "variables"))[-1L]
   if (!attr(terms, "response")) refuse("The formula needs the outcome on its left, as in case ~ age + smoker.")
   factors <- attr(terms, "factors")
+  if (length(factors) && any(factors[1L, ] > 0)) refuse("The outcome is also on the right of the formula. Remove it.")
   in_terms <- if (length(factors)) which(rowSums(factors) > 0)
   model <- list(
     terms = terms, data = data, response = expressions[[1L]], predictors = expressions[in_terms],
@@ -87,40 +88,6 @@ with_outcome <- function(model, response, design) {
     }
   }
   model
-}
-
-check_reproduced <- function(model, built, coefficients, response) {
-  fit <- model$fit
-  same <- function(ours, theirs) isTRUE(all(abs(ours - theirs) <= 1e-7 * (1 + abs(theirs))))
-  if (length(coefficients) != length(built$names)) refuse_changed("the terms differ")
-  log_odds <- built$values %*% replace(coefficients, is.na(coefficients), 0)
-  if (!is.null(built$offset)) log_odds <- log_odds + built$offset
-  if (!same(log_odds[model$kept], fit$linear.predictors)) refuse_changed("the linear predictors differ")
-
-  response <- take(response, model$kept)
-  weights <- evaluate(model, model$weights)[model$kept]
-  totals <- if (NCOL(response) == 2L) rowSums(response) else rep(1, length(model$kept))
-  events <- if (NCOL(response) == 2L) {
-    response[, 1L]
-  } else if (is.null(model$outcomes)) {
-    as.double(response)
-  } else {
-    as.character(response) == model$outcomes[2L]
-  }
-  if (inherits(fit, "lrm")) {
-    fitted_events <- if (is.null(weights)) fit$freq[[2L]] else sum(events)
-    deviance <- -2 * sum(stats::plogis((2 * events - 1) * fit$linear.predictors, log.p = TRUE))
-    # An lrm may keep no outcomes, but its deviance depends on every one.
-    differs <- sum(events) != fitted_events ||
-      (is.null(weights) && abs(deviance / fit$deviance[length(fit$deviance)] - 1) > 1e-6)
-    if (!isFALSE(differs)) refuse_changed("the outcomes differ")
-  } else {
-    if (is.null(weights)) weights <- 1
-    if (!same(totals * weights, fit$prior.weights)) refuse_changed("the weights differ")
-    if (!is.null(fit[["y"]]) && !same(events * weights, fit[["y"]] * fit$prior.weights)) {
-      refuse_changed("the outcomes differ")
-    }
-  }
 }
 
 # Settles which columns the core gets, and keeps those of the model's own rows.

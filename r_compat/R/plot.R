@@ -10,7 +10,7 @@ plot.ccreport_result <- function(x, which = c("calibration", "tails", "roc", "de
     )
   }
   # The user's own graphical arguments win.
-  frame <- function(...) do.call(graphics::plot, utils::modifyList(list(x = NA, type = "n", las = 1, ...), chosen))
+  frame <- function(...) do.call(graphics::plot, utils::modifyList(list(x = NA, type = "n", ...), chosen))
   chosen <- list(...)
   switch(which,
     calibration = plot_calibration(x$curves$groups, x$curves$calibration, frame),
@@ -46,7 +46,8 @@ plot_calibration <- function(groups, smooth, frame) {
 
 plot_tails <- function(tails, frame) {
   at <- seq_len(nrow(tails))
-  top <- max(1, tails$ratio, tails$ratio_upper, na.rm = TRUE)
+  # A tail with no cases can have an upper limit in the hundreds, which would flatten the others.
+  top <- max(2, tails$ratio, tails$ratio_upper[tails$cases > 0], na.rm = TRUE)
   frame(xlim = range(at) + c(-0.5, 0.5), ylim = c(0, top), xaxt = "n", xlab = "", ylab = "Observed / expected")
   graphics::axis(1, at, sub(" ", "\n", tails$label), padj = 0.5)
   graphics::abline(h = 1, col = "grey40", lty = 3)

@@ -21,7 +21,7 @@ model_request <- function(x, design, data = NULL, settings = list(), newdata = N
     ))
     model <- model_of_fit(x, design, settings$counts)
   }
-  others <- comparators(compare, design)
+  others <- comparators(compare, design, if (isTRUE(settings$counts)) TRUE)
   needed <- c(needed, others$names, outcome, settings$cohorts)
   own <- design_in(design, model$data, model$size, model$rows, evaluate_weights(model, model$data))
   here <- if (is.null(newdata)) needed else settings$cohorts
@@ -100,7 +100,7 @@ risks_request <- function(risks, outcome, design, data, counts, needed, compare)
 }
 
 # Each is a fit to a sample of the same design, a vector of population risks, or the name of such a column.
-comparators <- function(compare, design) {
+comparators <- function(compare, design, counts = NULL) {
   if (is.object(compare) || is.numeric(compare)) compare <- list(compare)
   compare <- as.list(compare)
   labels <- if (is.null(names(compare))) character(length(compare)) else names(compare)
@@ -116,7 +116,10 @@ comparators <- function(compare, design) {
     }
   }
   if (anyDuplicated(labels)) refuse("Two of the models to compare have the same name. Give a list with names.")
-  list(each = unname(compare), labels = enc2utf8(labels), names = unlist(compare[is_name], use.names = FALSE), design = design)
+  list(
+    each = unname(compare), labels = enc2utf8(labels), names = unlist(compare[is_name], use.names = FALSE),
+    design = design, counts = counts
+  )
 }
 
 comparators_in <- function(others, data, size, rows = NULL) {
@@ -128,7 +131,7 @@ comparators_in <- function(others, data, size, rows = NULL) {
       if (length(other) != size) refuse(quoted(label), " must hold a risk for each of the data's ", size, " rows.")
       return(list(name = label, risks = as_column(take(other, rows), label)))
     }
-    model <- model_of_fit(other, others$design)
+    model <- model_of_fit(other, others$design, others$counts)
     own <- design_in(others$design, model$data, model$size, model$rows, evaluate_weights(model, model$data))
     people <- list2DF(columns_named(read_by(model), data, size, rows), if (is.null(rows)) size else length(rows))
     list(

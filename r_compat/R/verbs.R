@@ -5,7 +5,7 @@ cc_validate <- function(x, design, ..., data = NULL, newdata = NULL, newdata_des
                         risk_scale = NULL, seed = NULL, r_check = TRUE) {
   given <- data_and_design(if (!missing(design)) design, data, ...)
   settings <- do.call(fit_arguments, given$others)
-  if (!isTRUE(r_check) && !isFALSE(r_check)) refuse("`r_check` must be TRUE or FALSE.")
+  require_flags(list(r_check = r_check, cbrm_table = cbrm_table))
   options <- list(
     by = require_names(by, "by"), thresholds = thresholds, risk_multiples = risk_multiples,
     contrasts = profile_pairs(contrasts), risk_curves = risk_curves, prevalences = prevalences,
@@ -52,6 +52,7 @@ cc_tail_test <- function(x, ..., test = "tail_max") {
 cc_population_risk <- function(x, design, ..., data = NULL, newdata = NULL, offset = TRUE) {
   given <- data_and_design(if (!missing(design)) design, data, ...)
   request <- model_request(x, given$design, given$data, do.call(fit_arguments, given$others), newdata, predicting = TRUE)
+  require_flags(list(offset = offset))
   answer <- call_core("predict", c(request, list(options = list(offset = offset))))
   numbers <- matrix(replace(answer$numbers, is.nan(answer$numbers), NA), ncol = 5L)
   risks <- data.frame(
@@ -117,10 +118,14 @@ fit_arguments <- function(...) {
   if (!is.null(given[["family"]]) && !is.character(given[["family"]])) {
     refuse("`family` is \"multiplicative\" (logistic, the default), \"additive\" or \"probit\".")
   }
-  for (name in intersect(names(given), c("complete_cases", "heterogeneous", "firth"))) {
+  require_flags(given[names(given) %in% c("complete_cases", "heterogeneous", "firth")])
+  without_nulls(given)
+}
+
+require_flags <- function(given) {
+  for (name in names(without_nulls(given))) {
     if (!isTRUE(given[[name]]) && !isFALSE(given[[name]])) refuse("`", name, "` must be TRUE or FALSE.")
   }
-  without_nulls(given)
 }
 
 profile_pairs <- function(contrasts) {

@@ -28,7 +28,10 @@ _STATISTIC_NAMES = {"tail_max": "max |z|", "tail_hinge": "max |z|", "windmeijer"
 
 def result_for_r(findings: Findings) -> dict[str, Any]:
     curves, check = findings.curves, findings.cross_check
-    details = [report.coefficients_text(findings.coefficients), *map(report.exhibit_text, findings.exhibits)]
+    details = [report.exhibit_text(exhibit) for exhibit in findings.exhibits]
+    if findings.coefficients:
+        heading = "Coefficients, before any correction of the intercept"
+        details.insert(0, f"{heading}\n{report.coefficients_text(findings.coefficients)}")
     return {
         "statistics": _records(findings.statistics, Statistic),
         "coefficients": _records(findings.coefficients, Coefficient),
@@ -56,7 +59,7 @@ def result_for_r(findings: Findings) -> dict[str, Any]:
         "overview": _overview(findings),
         "seed": findings.provenance.seed,
         "text": report.summary_text(findings),
-        "details": "\n\n".join(filter(None, details)),
+        "details": "\n\n".join(details),
         "json": json_bytes(findings).decode(),
     }
 
@@ -67,18 +70,30 @@ def cbrm_table_for_r(table: pd.DataFrame) -> dict[str, Any]:
     headings = [", ".join(parts) for parts in fits[varying].to_numpy()]
     for name in ("tail_max", "selected", "remark"):
         fits[name] = [table.attrs[name].get(column) for column in table.columns]
-    chosen = [heading for heading, selected in zip(headings, fits["selected"], strict=True) if selected]
-    remarks = [f"{h}: {r}" for h, r in zip(headings, fits["remark"], strict=True) if isinstance(r, str)]
-    p_values = table.set_axis(headings, axis="columns").reset_index()
-    exhibit = Exhibit(
+    blocks = [_rival_families(table, rivals) for _, rivals in fits.groupby(["people", "effects"], sort=False)]
+    return {
+        "table": frame_for_r(table.set_axis(headings, axis="columns").reset_index()),
+        "fits": frame_for_r(fits),
+        "text": "\n\n".join(map(report.exhibit_text, blocks)),
+    }
+
+
+def _rival_families(table: pd.DataFrame, rivals: pd.DataFrame) -> Exhibit:
+    remarks = [
+        f"{fit.family}: {remark}"
+        for _, fit in rivals.iterrows()
+        for remark in ("Selected, for the smallest tail max statistic." * fit.selected, fit.remark)
+        if isinstance(remark, str) and remark
+    ]
+    rows = table.iloc[:, rivals.index].reset_index().to_numpy().tolist()
+    return Exhibit(
         key="cbrm_table",
         section="tails",
-        title="CBRM-style table of p-values",
-        caption=" ".join([f"Smallest tail max statistic: {'; '.join(chosen)}."] * bool(chosen) + remarks),
-        columns=[Column("Test", "text"), *(Column(heading, "p_value") for heading in headings)],
-        rows=[[None if pd.isna(cell) else cell for cell in row] for row in p_values.to_numpy().tolist()],
+        title=f"CBRM-style p-values: {rivals['people'].iloc[0]}, {rivals['effects'].iloc[0]} effects",
+        caption=" ".join(remark[0].upper() + remark[1:] for remark in remarks),
+        columns=[Column("Test", "text"), *(Column(family, "p_value") for family in rivals["family"])],
+        rows=[[None if pd.isna(cell) else cell for cell in row] for row in rows],
     )
-    return {"table": frame_for_r(p_values), "fits": frame_for_r(fits), "text": report.exhibit_text(exhibit)}
 
 
 def frame_for_r(frame: pd.DataFrame) -> Frame:

@@ -7,6 +7,7 @@ test applies unchanged. Its equation then shows R's names and formula, and asks 
 import dataclasses
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -102,7 +103,12 @@ class Link:
     """The table's name for each column that R builds, and the term that it belongs to."""
 
     def with_matrix(self, table: Table) -> Table:
-        return table if table is self.table else _with_matrix(table, self.derived, self.ask_r(table, False))
+        if table is self.table:
+            return table
+        sample = self.ask_r(table, False)
+        plain = set(compress(self.fit.names, self.fit.plain))
+        table = Joined(table, [column for column in sample.columns if column.name in plain])
+        return _with_matrix(table, self.derived, sample)
 
     def described(self, table: Table) -> pd.DataFrame:
         """The formula's variables. R can model some that the core cannot describe, such as dates."""
@@ -110,7 +116,7 @@ class Link:
         for name in self.fit.variables:
             with suppress(InputError):
                 columns[name] = table.select([name], merge_case=False)[name]
-        return pd.DataFrame(columns, copy=False)
+        return pd.DataFrame(columns, copy=False) if columns else table.select([])
 
 
 class REquation(Equation, frozen=True, kw_only=True):

@@ -1,0 +1,90 @@
+\name{cc_validate}
+\alias{cc_validate}
+\title{Validate a Risk Model for the Population}
+\description{
+Puts a model on the population's scale, and measures its calibration, its fit in the tails and its
+discrimination. Without \code{newdata} the validation is apparent: it is on the data that the model was fitted to.
+}
+\usage{
+cc_validate(x, design, ..., data = NULL, newdata = NULL,
+            newdata_design = NULL, outcome = NULL, by = NULL,
+            thresholds = NULL, risk_multiples = NULL, compare = NULL,
+            contrasts = NULL, risk_curves = NULL, prevalences = NULL,
+            cbrm_table = NULL, statistics = NULL, primary_test = NULL,
+            grid = NULL, p_values = NULL, draws = NULL, bootstrap = NULL,
+            risk_scale = NULL, seed = NULL, r_check = TRUE)
+}
+\arguments{
+\item{x}{A binomial \code{\link{glm}} or an \code{rms::lrm}; a formula; or population risks, as a vector or as
+  the name of a column of \code{data}.}
+\item{design}{How the model's own sample, or that of the risks, was drawn. See \link{designs}.}
+\item{\dots}{How to fit a formula, and how to read the outcome: see the section below.}
+\item{data}{A data frame, for a formula or for risks. A fit brings its own.}
+\item{newdata, newdata_design}{Other people to validate the model on, and how they were drawn.}
+\item{outcome}{For risks, the outcomes: a vector, or the name of a column. For \code{newdata}, the name of the
+  outcome's column, if the formula's left side does not apply to them.}
+\item{by}{Names of columns whose levels are subgroups.}
+\item{thresholds}{Risks at or above which people are flagged.}
+\item{risk_multiples}{Gives the share of the population at each multiple of its mean risk.}
+\item{compare}{A model or a list of models, for paired differences. Each is a fit to a sample that \code{design}
+  describes, a vector of population risks, or the name of such a column. The list's names label them.}
+\item{contrasts, risk_curves}{A list of pairs of profiles, such as
+  \code{list(list(list(age = 70), list(age = 50)))}; and names of predictors to draw risk against. Both need a
+  formula that \code{\link{cc_save_model}} could save.}
+\item{prevalences}{Shows how the conclusions move across these.}
+\item{cbrm_table}{\code{TRUE} adds the table of \code{\link{cbrm_table}} to the result and its report.}
+\item{statistics}{Compute only these, such as \code{c("auc", "tail_max")}, and no curves.}
+\item{primary_test}{The test that is named in advance, by default \code{"tail_max"}. The others get Holm's
+  adjustment.}
+\item{grid}{The tail max-test's grid: 5 (the default), 10, or a list with any of \code{lower_shares},
+  \code{upper_shares}, \code{lower_risks} and \code{upper_risks}.}
+\item{p_values, draws}{\code{"simulated"} scores (the default, 9,999 draws), the parametric \code{"bootstrap"}
+  (999 refits), or \code{"asymptotic"}.}
+\item{bootstrap}{So many resamples give the AUC a percentile interval and, on the model's own data, correct for
+  optimism.}
+\item{risk_scale}{\code{"sample"} if the risks are those of a sample drawn like this one, and not yet corrected.}
+\item{seed}{For everything random. By default it is drawn from R's generator, so \code{\link{set.seed}} makes a
+  run repeatable.}
+\item{r_check}{Have independent R code recompute the numbers. If the command cannot use R, the result says so.}
+}
+\section{Arguments for fitting}{
+With a formula, \code{\dots} takes these. Risks take the last two, and a fit only the last.
+\describe{
+\item{\code{family}}{\code{"multiplicative"} (logistic, the default), \code{"additive"} or \code{"probit"}.}
+\item{\code{genotypes}}{Columns, or patterns such as \code{"rs*"}, that hold genotypes. People who lack some are
+  kept. Where the formula names none of a pattern's columns, all are added. The command then reads the formula
+  itself, and knows R's usual functions only.}
+\item{\code{complete_cases}}{\code{TRUE} leaves out people who lack a genotype.}
+\item{\code{cohorts}, \code{heterogeneous}}{The name of a column of studies that each get an intercept; and
+  whether each gets its own effects too.}
+\item{\code{firth}}{\code{TRUE} uses Firth's penalised likelihood.}
+\item{\code{case_value}}{The outcome's value for a case, where that is not evident.}
+\item{\code{counts}}{The name of a column that says how many people each row stands for. For a fit, \code{TRUE}
+  says that its prior weights do.}
+}
+}
+\section{Which fits are taken}{
+R builds the model matrix and the offset, so any terms and contrasts will do. The model is fitted again from
+them, to full convergence. If that changes it, as fractions that differ by stratum can, a note says so.
+
+Rows that \code{na.action} dropped are counted, because they lower the sampling fractions. With \code{subset},
+the design describes the subset. Aliased terms are left out, with a note. Counts and proportions with their totals
+are taken as people. Other prior weights need \code{counts = TRUE} or a \code{\link{weighted}} design. Firth's fit
+by \code{brglm2::brglmFit} stays Firth's.
+
+Refused, with the reason: other families and classes of fit; other links, but for a probit fit to a cohort or
+with sampling weights; \code{quasibinomial} without a weighted design; a penalised or ordinal \code{lrm}; a factor
+outcome with more than two levels, or whose last level is evidently the controls'; and a fit that no longer
+matches its data. For \code{newdata}: unseen levels, and terms such as \code{I(x - mean(x))} that would change
+their meaning.
+}
+\value{An object of class \code{\link{ccreport_result}}.}
+\seealso{\code{\link{cc_report}}, \code{\link{cc_population_risk}}, \code{\link{cc_tail_test}}}
+\examples{
+if (cc_available()) withAutoprint({
+  fit <- glm(cbind(ncases, ncontrols) ~ agegp + alcgp + tobgp, binomial, esoph)
+  set.seed(1)
+  # The prevalence is only an illustration.
+  cc_validate(fit, case_control(prevalence = 0.003), by = "tobgp", r_check = FALSE)
+})
+}

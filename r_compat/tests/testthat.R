@@ -1,0 +1,4 @@
+library(testthat)
+library(ccreport)
+
+test_check("ccreport")

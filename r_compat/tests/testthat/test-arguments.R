@@ -1,0 +1,29 @@
+d <- people(200, 1)
+fit <- glm(case ~ age, binomial, d)
+refused <- function(code, message) expect_error(code, message, class = "ccreport_input_error")
+
+test_that("there is no default design, and no bare number in one", {
+  refused(cc_validate(fit), "Say how the sample was drawn")
+  refused(cc_validate(case ~ age, d), "Say how the sample was drawn")
+  refused(cc_validate(fit, cohort(), newdata = d), "how the new sample was drawn")
+  refused(case_control(0.03), "Name each argument")
+})
+
+test_that("no argument is ignored", {
+  refused(cc_validate(fit, cohort(), threshold = 0.1), "no argument 'threshold'")
+  refused(cc_validate(fit, cohort(), 0.1), "needs its name")
+  refused(cc_validate(fit, cohort(), family = "additive"), "'family' cannot be used with a fitted model")
+  refused(cc_validate(fit, cohort(), data = d), "new data as `newdata`")
+  refused(cc_validate(fit, cohort(), newdata_design = cohort()), "without `newdata`")
+  refused(cc_validate(fit, cohort(), counts = TRUE), "it has none")
+  refused(cc_validate(d$age / 100, cohort(), outcome = d$case, firth = TRUE), "'firth' cannot be used")
+  refused(cbrm_table(case ~ age, cohort(), data = d, family = "probit"), "'family' cannot be used")
+})
+
+test_that("columns are checked, and never taken from the workspace", {
+  refused(cc_validate(fit, cohort(), by = "region"), "no column 'region'")
+  refused(cc_validate(fit, cohort(), by = d$age), "names of columns")
+  refused(cc_validate(d$age / 100, cohort(), outcome = d$case[-1]), "199 values of the outcome")
+  age <- d$age
+  refused(cc_population_risk(glm(case ~ age, binomial, d), cohort(), newdata = d["case"]), "no column 'age'")
+})
