@@ -198,7 +198,10 @@ def table(runs):
 
 def nwtco_estimates(runs):
     """KEYS in the whole of trial 4, and runs x KEYS in case-control samples of it, for a model of trial 3."""
-    model, whole = cc.fit(wilms.FORMULA, wilms.trial(3), design=cc.Cohort()), wilms.trial(4)
+    model, whole = (
+        cc.fit("relapse ~ histology + stage + age", wilms.trial(3), design=cc.Cohort()),
+        wilms.trial(4),
+    )
     whole["risk"] = model.predict(whole)["risk"]
 
     def estimates(data, design):

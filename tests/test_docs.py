@@ -1,0 +1,74 @@
+"""The manual's examples run, its links lead somewhere, and its reference is complete."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+import ccreport as cc
+from ccreport.catalogue import CATALOGUE
+from ccreport.cli import main
+from ccreport.data import csv_bytes
+from ccreport.demo import wilms
+
+TOP = Path(__file__).parents[1]
+PAGES = [TOP / "README.md", *sorted(TOP.glob("docs/*.md"))]
+# The other pages' examples are run by the tests of their own subjects.
+RUN = [
+    "README.md",
+    *(f"docs/{name}.md" for name in ("tutorial", "designs", "risks", "tails", "reference", "performance")),
+]
+
+
+@pytest.mark.parametrize("page", RUN)
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, people in wilms.inputs()[0].items():
+        Path(name).write_bytes(csv_bytes(people))
+    namespace, ran = {}, 0
+    for language, code in re.findall(
+        r"^```(python|sh)\n(.*?)^```", (TOP / page).read_text(), re.DOTALL | re.MULTILINE
+    ):
+        if language == "python":
+            exec(code, namespace)
+            ran += 1
+        for program, *words in (
+            shlex.split(line, comments=True)
+            for line in code.replace("\\\n", "").splitlines()
+            if language == "sh"
+        ):
+            if program == "ccreport":
+                finished = CliRunner().invoke(main, words, catch_exceptions=False)
+                assert finished.exit_code == 0, (words, finished.output)
+                ran += 1
+    assert ran
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, _, anchor in (
+        link.partition("#") for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text())
+    ):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
+            ]
+
+
+def test_the_reference_names_every_verb_key_and_option():
+    text = "".join(
+        (TOP / "docs" / name).read_text()
+        for name in ("reference.md", "designs.md", "tutorial.md", "risks.md")
+    )
+    commands = [name for name, command in main.commands.items() if not command.hidden]
+    flags = [
+        option.opts[0] for option in main.commands["validate"].params[1:] if option.name != "matched_sets"
+    ]
+    assert [
+        name for name in (*cc.__all__, *cc.stats.__all__, *CATALOGUE, *commands, *flags) if name not in text
+    ] == []
