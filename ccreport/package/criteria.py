@@ -39,6 +39,10 @@ def checked(
         column = (criterion.group or "").partition("=")[0].strip()
         advice = did_you_mean(column, options.by)
         raise InputError(f"The group's column {column!r} is not in 'by' of [analysis].{advice}")
+    overall_only = {"population_intercept", *catalogue.DIFFERENCES, *catalogue.OPTIMISM_CORRECTED}
+    if column_of(criterion, options.by) and (key in overall_only or criterion.model is not None):
+        subject = repr(key) if key in overall_only else "A comparator"
+        raise InputError(f"{subject} is measured on everyone, and not in subgroups. Leave 'group' out.")
     at: Sequence[float] = options.risk_multiples if key == "high_risk_share" else ()
     if key in catalogue.AT_THRESHOLDS or key == "net_benefit_difference":
         at = options.thresholds
@@ -109,7 +113,7 @@ def _verdict(criterion: Criterion, group: str, findings: Findings, groups: Seque
     wording = _wording(criterion, group)
     if not rows:
         reason = (
-            "It is not computed for this group or model."
+            "It is not computed for a comparator."
             if group in groups
             else f"Nobody is in this subgroup.{did_you_mean(group, groups)}"
         )

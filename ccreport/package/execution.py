@@ -9,6 +9,7 @@ from msgspec.structs import asdict, replace
 
 from ccreport.api.result import Result
 from ccreport.api.verbs import MOST_COMPARATORS, _from_sample_scale, fit
+from ccreport.catalogue import CATALOGUE
 from ccreport.data import Table, read
 from ccreport.design import Design
 from ccreport.errors import InputError
@@ -17,7 +18,7 @@ from ccreport.models.scoring import response_for
 from ccreport.package import criteria
 from ccreport.package.plan import Criterion, DataSet, Model, Plan, Tails
 from ccreport.package.plan_file import in_plan, table_name
-from ccreport.result import Findings, Statistic
+from ccreport.result import EVERYONE, Statistic
 from ccreport.stats.directions import Grid
 from ccreport.study import Response
 from ccreport.validation import Analysis, Options, findings_of, prepare
@@ -89,9 +90,7 @@ def measure(plan: Plan, analysis: Analysis) -> Result:
         with in_plan(table_name("criteria", index)):
             checked.append(criteria.checked(criterion, options, keys, names))
     findings = findings_of(analysis)
-    findings = replace(
-        findings, statistics=[*findings.statistics, *_further_rows(analysis, findings, checked)]
-    )
+    findings = replace(findings, statistics=_with_further_rows(analysis, findings.statistics, checked))
     return Result(**asdict(replace(findings, criteria=criteria.judge(checked, findings, options.by))))
 
 
@@ -111,15 +110,15 @@ def _model(declared: Model, folder: Path, data: Mapping[str, People]) -> RiskMod
     return _from_sample_scale(declared.risk, "sample", data["validation"].for_validating(model))
 
 
-def _further_rows(analysis: Analysis, findings: Findings, checked: Sequence[Criterion]) -> list[Statistic]:
-    """What criteria ask of subgroups, beyond the statistics that every subgroup gets."""
-    options, rows = analysis.options, []
-    usual = {row.statistic for row in findings.statistics if row.group != "all"}
-    for column in options.by:
-        asked = [each.statistic for each in checked if criteria.column_of(each, options.by) == column]
-        if keys := [key for key in dict.fromkeys(asked) if key not in usual]:
-            # The tests are named too, because Holm's adjustment is over all that a subgroup has.
-            named = [*keys, *usual, "tail_max", options.primary_test]
-            narrowed = with_fields(analysis, options=with_fields(options, by=[column], statistics=named))
-            rows += [row for row in subgroup_rows(narrowed, [*keys, *usual]) if row.statistic in keys]
-    return rows
+def _with_further_rows(
+    analysis: Analysis, rows: list[Statistic], checked: Sequence[Criterion]
+) -> list[Statistic]:
+    """Subgroups gain the statistics that criteria ask of them, beyond those that they all get."""
+    usual = {row.statistic for row in rows if row.group != EVERYONE}
+    asked = {each.statistic for each in checked if criteria.column_of(each, analysis.options.by)}
+    if asked <= usual:
+        return rows
+    # All are computed again, because a further test changes Holm's adjustment of the others.
+    keys = [key for key in CATALOGUE if key in usual | asked]
+    widened = with_fields(analysis, options=with_fields(analysis.options, statistics=keys))
+    return [*(row for row in rows if row.group == EVERYONE), *subgroup_rows(widened, keys)]

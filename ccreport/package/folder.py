@@ -3,7 +3,7 @@
 import os
 import shutil
 import signal
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
@@ -45,24 +45,34 @@ def write_folder(folder: Path, contents: Mapping[str, bytes], inputs: Iterable[P
     own = check_destination(folder, contents, inputs)
     existed = folder.exists()
     stage = (folder if existed else folder.parent) / f".{uuid4().hex}.part"
-    try:
-        for name, content in contents.items():
-            (stage / "new" / name).parent.mkdir(parents=True, exist_ok=True)
-            (stage / "new" / name).write_bytes(content)
-        with _uninterrupted():
+    with _signals_held() as stop_if_signalled:
+        try:
+            for name, content in contents.items():
+                (stage / "new" / name).parent.mkdir(parents=True, exist_ok=True)
+                (stage / "new" / name).write_bytes(content)
+            stop_if_signalled()
             if existed:
-                _swap(folder, stage, own, contents)
+                _swap(folder, stage, own, contents, stop_if_signalled)
             else:
                 (stage / "new").rename(folder)
-            shutil.rmtree(stage)
-    except OSError as error:
-        raise InputError(f"Cannot write {str(folder)!r}: {error.strerror}. Choose another place.") from error
-    finally:
-        shutil.rmtree(stage / "new", ignore_errors=True)
-        _remove_if_empty([*sorted(stage.glob("old/*/")), stage / "old", stage])
+            shutil.rmtree(stage, ignore_errors=True)
+        except OSError as error:
+            raise InputError(
+                f"Cannot write {str(folder)!r}: {error.strerror}. Choose another place."
+            ) from error
+        finally:
+            # Should putting the old files back have failed too, they stay here.
+            shutil.rmtree(stage / "new", ignore_errors=True)
+            _remove_if_empty([*stage.glob("old/*/"), stage / "old", stage])
 
 
-def _swap(folder: Path, stage: Path, old: Collection[str], new: Collection[str]) -> None:
+def _swap(
+    folder: Path,
+    stage: Path,
+    old: Collection[str],
+    new: Collection[str],
+    stop_if_signalled: Callable[[], None],
+) -> None:
     """The old manifest goes first and the new one comes last, so that no mixture passes for a package."""
     moves = [(folder / name, stage / "old" / name) for name in old]
     moves += [(stage / "new" / name, folder / name) for name in sorted(new, key=MANIFEST.__eq__)]
@@ -72,6 +82,7 @@ def _swap(folder: Path, stage: Path, old: Collection[str], new: Collection[str])
             target.parent.mkdir(parents=True, exist_ok=True)
             source.rename(target)
             done.append((source, target))
+        stop_if_signalled()
     except BaseException:
         for source, target in reversed(done):
             target.rename(source)
@@ -87,16 +98,21 @@ def _remove_if_empty(folders: Iterable[Path]) -> None:
 
 
 @contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Hold back Ctrl-C and a request to end, until the block is over."""
+def _signals_held() -> Iterator[Callable[[], None]]:
+    """Hold back Ctrl-C and a request to end, so that the block chooses where to stop and can tidy up."""
     held: list[int] = []
+
+    def stop_if_signalled() -> None:
+        if held:
+            raise KeyboardInterrupt
+
     handlers = {}
     with suppress(ValueError):  # Only the main thread handles signals.
         for number in (signal.SIGINT, signal.SIGTERM):
-            if signal.getsignal(number) is not None:
+            if signal.getsignal(number) not in (None, signal.SIG_IGN):
                 handlers[number] = signal.signal(number, lambda caught, _: held.append(caught))
     try:
-        yield
+        yield stop_if_signalled
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)

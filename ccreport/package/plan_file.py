@@ -127,7 +127,7 @@ def _explained(message: str) -> str:
     if kinds := re.fullmatch(r"Expected `(.+)`, got `(\w+)`", problem):
         wanted = " or ".join(_KINDS[kind] for kind in kinds[1].split(" | ") if kind in _KINDS)
         problem = f"It needs {wanted}, not {_KINDS.get(kinds[2], f'a {kinds[2]}')}"
-    return f"{where}{f', key {key!r}' if key else ''}. {problem}." if table or key else f"{problem}."
+    return f"{where}{f', key {key!r}' if key else ''}: {problem}." if table or key else f"{problem}."
 
 
 def _choices(table: str, key: str) -> str:

@@ -22,7 +22,8 @@ from ccreport.package.plan import PLAN_FORMAT
 
 MOST_EXAMINED = 200
 _OUTCOME = re.compile(
-    r"cases?|case.?(control|status)|outcome|status|event|disease|affected|phenotype|y", re.I
+    r"cases?|case.?(control|status)|outcome|status|event|disease|affected|phenotype|relapse|death|died|y",
+    re.I,
 )
 _IDENTIFIER = re.compile(r"(.*[\W_])?(id|fid|iid|seqno)|(patient|subject|record|sample)id", re.I)
 _RISK = re.compile(r"(.*[\W_])?(risk|prob|probability|pred|predicted)([\W_].*)?", re.I)
@@ -123,7 +124,7 @@ def _suggestion(
     if len(likely) != 1:
         among = f" It could be {quoted(likely)}." if likely else " No column has just two values."
         lines = f'# Name the outcome.{printable(among)}\n# formula = "outcome ~ age + smoker"'
-        return lines, ["give the formula"]
+        return lines, ["give the formula (with --outcome COL, one is suggested)"]
     predictors = [
         name
         for name, kind in kinds.items()

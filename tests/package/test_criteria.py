@@ -5,6 +5,7 @@ import ccreport as cc
 from ccreport.package.criteria import judge
 from ccreport.package.plan import Criterion
 from ccreport.result import Statistic
+from ccreport.stats.fit_tests import holm
 
 
 def verdict(made, row, **criterion):
@@ -84,6 +85,14 @@ def test_criteria_reach_subgroups_thresholds_and_comparators(run_plan, kit):
     assert result.criteria[1].observed.startswith(f"{tail.estimate:.2f}")
 
 
+def test_a_further_test_in_subgroups_joins_holms_adjustment(run_plan, kit):
+    result = run_plan(
+        f'{kit.plan}[[criteria]]\nstatistic = "stukel"\ngroup = "site"\nof = "p_value"\nat_least = 0'
+    )
+    rows = [result.get(key, group="site=north") for key in ("hosmer_lemeshow", "windmeijer", "stukel")]
+    assert [row.p_adjusted for row in rows] == holm([row.p_value for row in rows])
+
+
 def test_a_tiny_subgroups_interval_cannot_pass(made):
     counts = {"n": 50, "cases": 4}
     rows = [Statistic(group="a=b", statistic=key, estimate=value) for key, value in counts.items()]
@@ -105,6 +114,7 @@ def test_a_tiny_subgroups_interval_cannot_pass(made):
         ('statistic = "sensitivity"\nat_least = 0.6\nthreshold = 0.4', r"one of those.*0\.3"),
         ('statistic = "auc"\nat_least = 0.6\ngroup = "sit=north"', "Did you mean 'site'"),
         ('statistic = "auc"\nat_least = 0.6\nmodel = "Other"', "'Old score'"),
+        ('statistic = "auc_difference"\nat_least = 0\ngroup = "site"', "not in subgroups"),
         ('statistic = "auc_corrected"\nat_least = 0.6', "'bootstrap'"),
     ],
 )

@@ -171,12 +171,12 @@ def test_a_failure_at_any_step_leaves_the_earlier_package_whole(
     assert cc.verify(package).passed
 
 
-def test_ctrl_c_during_the_swap_waits_for_its_end(package, replacement, monkeypatch):
-    real = Path.rename
+def test_ctrl_c_during_the_swap_undoes_it(package, replacement, monkeypatch):
+    before, real = contents(package), Path.rename
     monkeypatch.setattr(Path, "rename", lambda *paths: (signal.raise_signal(signal.SIGINT), real(*paths)))
     with pytest.raises(KeyboardInterrupt):
         write_folder(package, replacement, [])
-    assert contents(package) == replacement
+    assert contents(package) == before
 
 
 def test_help_imports_nothing_heavy():

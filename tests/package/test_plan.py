@@ -90,7 +90,7 @@ def test_risks_on_the_sample_scale_are_corrected(run_plan, tmp_path):
         ('design = "cohort"', "", r"\[validation\] needs 'design': one of 'cohort', 'case_control'"),
         ('"cohort"', '"case-control"', "one of 'cohort', 'case_control' and 'weighted'"),
         ('"cohort"', '"cohort"\nprevalence = 0.1', "'prevalence' cannot go with"),
-        ("= 0.8", '= "80%"', "key 'case_fraction'. It needs a number or a table, not text"),
+        ("= 0.8", '= "80%"', "key 'case_fraction': It needs a number or a table, not text"),
         ("= 0.8", "= 80", r"In \[development\]: .*divide it by 100"),
         ("= 0.8", "= 0,8", "not valid TOML.*line 12"),
         ('risk = "old"', 'risk = "old"\nfirth = true', "'firth' cannot go with 'risk'"),
