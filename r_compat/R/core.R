@@ -26,7 +26,7 @@ call_core <- function(verb, request) {
   command <- core_command()
   folder <- tempfile("ccreport")
   on.exit(unlink(folder, recursive = TRUE, force = TRUE, expand = FALSE))
-  if (!dir.create(folder, mode = "0700")) failure("ccreport_core_error", "Cannot create the folder ", quoted(folder), ".")
+  if (!dir.create(folder, mode = "0700")) failure("ccreport_core_error", "Cannot create ", quoted(folder), ".")
   inside <- function(name) file.path(folder, name)
   write_request(c(list(version = getNamespaceVersion("ccreport")[[1L]], verb = verb), request), inside)
   status <- with_variables(
@@ -40,7 +40,8 @@ call_core <- function(verb, request) {
     failure(
       "ccreport_core_error", "The command ", quoted(command), " gave no answer (exit status ", status, "). If it is ",
       "not version ", getNamespaceVersion("ccreport"), " of ccreport, run `ccreport install-r` and restart R. ",
-      "Otherwise run `ccreport doctor`. It said:\n", paste(utils::tail(readLines(inside("log"), warn = FALSE), 8L), collapse = "\n")
+      "Otherwise run `ccreport doctor`. It said:\n",
+      paste(utils::tail(readLines(inside("log"), warn = FALSE), 8L), collapse = "\n")
     )
   }
   answer <- jsonlite::read_json(inside("answer.json"))
@@ -93,7 +94,8 @@ users_library_path <- function(name) {
   script <- file.path(paste0(R.home("etc"), Sys.getenv("R_ARCH")), "ldpaths")
   if (length(folders) && file.exists(script)) {
     show <- sprintf("unset %s; . \"$0\"; echo \"$%s\"", name, name)
-    folders <- setdiff(folders, unlist(strsplit(system2("/bin/sh", shQuote(c("-c", show, script)), stdout = TRUE), ":")))
+    added <- system2("/bin/sh", shQuote(c("-c", show, script)), stdout = TRUE)
+    folders <- setdiff(folders, unlist(strsplit(added, ":", fixed = TRUE)))
   }
   if (length(folders)) paste(folders, collapse = ":") else NA_character_
 }

@@ -6,7 +6,6 @@ build_matrix <- function(model, data, unseen = function(variable, levels) NULL) 
   if (length(model$offsets)) {
     built$offset <- as.double(Reduce(`+`, lapply(model$offsets, evaluate, model = model, data = data)))
   }
-  dimnames(built$values) <- NULL
   built
 }
 
@@ -25,7 +24,9 @@ glm_matrix <- function(model, data, unseen) {
   stats::.checkMFClasses(attr(model$terms, "dataClasses"), frame, ordNotOK = FALSE)
   values <- stats::model.matrix(terms, frame, contrasts.arg = model$contrasts)
   labels <- c("(Intercept)", attr(terms, "term.labels"))[attr(values, "assign") + 1L]
-  list(values = values, names = colnames(values), labels = labels)
+  names <- colnames(values)
+  dimnames(values) <- NULL
+  list(values = values, names = names, labels = labels)
 }
 
 lrm_matrix <- function(model, data) {
@@ -39,7 +40,7 @@ lrm_matrix <- function(model, data) {
   values <- matrix(1, nrow(variables), length(names))
   values[usable, -1L] <- stats::predict(fit, droplevels(variables[usable, , drop = FALSE]), type = "x")
   values[!usable, -1L] <- NA
-  list(values = values, names = names, labels = rep("predictors", length(names)))
+  list(values = values, names = names, labels = rep("model terms", length(names)))
 }
 
 with_levels <- function(x, levels, name, unseen, ordered = is.ordered(x)) {
@@ -83,6 +84,10 @@ new_matrix <- function(model, newdata) {
     refuse("The model's terms or offset do not come from the new data. Write them with the names of columns.")
   }
   refuse_inestimable(model, built$values)
+  derived_part(model, built)
+}
+
+derived_part <- function(model, built) {
   list(columns = lapply(model$used[!model$plain], function(index) built$values[, index]), offset = built$offset)
 }
 

@@ -106,7 +106,8 @@ with_matrix <- function(model, built, aliased) {
     ))
   }
   # R also drops a row for a gap in something that has no column, such as the `id` of `. - id`.
-  dropped <- setdiff(if (is.null(model$rows)) seq_len(model$size) else model$rows, model$kept)
+  supplied <- if (is.null(model$rows)) seq_len(model$size) else model$rows
+  dropped <- if (length(supplied) > length(model$kept)) setdiff(supplied, model$kept) else integer()
   whole <- dropped[stats::complete.cases(
     built$values[dropped, model$used, drop = FALSE], built$offset[dropped],
     take(evaluate(model, model$response), dropped)
@@ -114,17 +115,17 @@ with_matrix <- function(model, built, aliased) {
   if (length(whole)) {
     if (!length(model$used)) refuse("R dropped rows that have every term. Remove them from the data, and fit again.")
     built$values[whole, model$used[1L]] <- NA
-    model$labels[1L] <- "values"
+    model$labels[1L] <- "other values"
   }
   model$variables <- variables_of(model)
   variables <- described(model, model$data)
-  columns <- lapply(model$used, function(index) built$values[, index])
-  # A column that is just a variable travels once.
-  model$plain <- vapply(seq_along(columns), function(index) {
+  # A column that is just a variable travels once. Only in a glm does the term's label prove that it is.
+  model$plain <- vapply(seq_along(model$used), function(index) {
     variable <- variables[[model$names[index]]]
-    is.numeric(variable) && identical(as.double(variable), columns[[index]])
+    is.numeric(variable) &&
+      (identical(model$labels[index], model$names[index]) || identical(variable, built$values[, model$used[index]]))
   }, NA)
-  model$own <- list(columns = columns[!model$plain], offset = built$offset)
+  model$own <- derived_part(model, built)
   model
 }
 

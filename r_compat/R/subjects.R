@@ -76,7 +76,7 @@ sample_part <- function(model, newdata, columns, outcome = TRUE) {
 # Risks and outcomes, each a vector or the name of a column of `data`.
 risks_request <- function(risks, outcome, design, data, counts, needed, compare) {
   require_design(design)
-  if (is.null(outcome)) refuse("Risks need the outcomes that they predict: outcome = y, or outcome = \"case\" with `data`.")
+  if (is.null(outcome)) refuse("Risks need their outcomes: outcome = y, or outcome = \"case\" with `data`.")
   size <- if (is.null(data)) length(risks) else nrow(require_frame(data, "data"))
   declared <- design_in(design, data, size)
   others <- comparators(compare, design)

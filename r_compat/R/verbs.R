@@ -44,14 +44,16 @@ cc_tail_test <- function(x, ..., test = "tail_max") {
   }
   if (is.null(x$tests[[test]])) {
     why <- x$statistics$note[x$statistics$statistic == test & x$statistics$group == "all"]
-    refuse("The result has no test ", quoted(test), ". ", if (length(why)) why[1L] else paste0("It has ", quoted(names(x$tests)), "."))
+    if (!length(why)) why <- "Name one that was computed, such as \"tail_max\"."
+    refuse("The result has no test ", quoted(test), ". ", why[1L])
   }
   x$tests[[test]]
 }
 
 cc_population_risk <- function(x, design, ..., data = NULL, newdata = NULL, offset = TRUE) {
   given <- data_and_design(if (!missing(design)) design, data, ...)
-  request <- model_request(x, given$design, given$data, do.call(fit_arguments, given$others), newdata, predicting = TRUE)
+  settings <- do.call(fit_arguments, given$others)
+  request <- model_request(x, given$design, given$data, settings, newdata, predicting = TRUE)
   require_flags(list(offset = offset))
   answer <- call_core("predict", c(request, list(options = list(offset = offset))))
   numbers <- matrix(replace(answer$numbers, is.nan(answer$numbers), NA), ncol = 5L)
@@ -85,12 +87,17 @@ cbrm_table <- function(x, design, ..., data = NULL, families = NULL, bootstrap =
   options <- list(families = families, bootstrap = bootstrap, draws = draws, seed = seed_from(seed))
   answer <- call_core("cbrm_table", c(request, list(options = options)))
   table <- as_frame(answer$table)
-  structure(table, fits = as_frame(answer$fits), text = answer$text, printed = c(table), class = c("ccreport_table", "data.frame"))
+  structure(
+    table,
+    fits = as_frame(answer$fits), text = answer$text, printed = c(table), class = c("ccreport_table", "data.frame")
+  )
 }
 
 cc_report <- function(result, file, title = NULL, paper = NULL, logo = NULL, templates = NULL) {
   if (!inherits(result, "ccreport_result")) refuse("Give cc_report() the result of cc_validate().")
-  options <- list(title = title, paper = paper, logo = as_paths(logo, "logo"), templates = as_paths(templates, "templates"))
+  options <- list(
+    title = title, paper = paper, logo = as_paths(logo, "logo"), templates = as_paths(templates, "templates")
+  )
   call_core("report", list(result = result$json, paths = as.list(as_paths(file, "file")), options = options))
   invisible(file)
 }

@@ -5,6 +5,7 @@ separately, so 1e-8 allows for rounding in those.
 """
 
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -58,9 +59,23 @@ def test_r_python_and_the_command_agree(rscript, shell, tmp_path):
     assert printed == f"{from_r!r}\n"
 
 
-def test_the_docs_take_esoph_to_a_pdf(rscript, tmp_path):
+def code_in_docs(language):
     page = (Path(__file__).parents[2] / "docs" / "r.md").read_text(encoding="utf-8")
-    printed = rscript("\n".join(re.findall(r"^```r\n(.*?)^```", page, re.DOTALL | re.MULTILINE)), tmp_path)
+    return "\n".join(re.findall(rf"^```{language}\n(.*?)^```", page, re.DOTALL | re.MULTILINE))
+
+
+def test_to_r_is_the_packages_own_object(rscript, shell, tmp_path):
+    in_r = "fit <- glm(cbind(ncases, ncontrols) ~ agegp + alcgp, binomial, esoph)"
+    in_r += "; own <- ccreport::cc_validate(fit, ccreport::case_control(prevalence = 0.003), seed = 0"
+    in_r += ", r_check = FALSE); print(result); print(c(identical = identical(own, result)))"
+    script = f"{code_in_docs('python')}\nrobjects.r({in_r!r})"
+    printed = shell(sys.executable, "-c", script, cwd=tmp_path, SOURCE_DATE_EPOCH="0")
+    assert "Tail max-test" in printed
+    assert printed.split()[-2:] == ["identical", "TRUE"]
+
+
+def test_the_docs_take_esoph_to_a_pdf(rscript, tmp_path):
+    printed = rscript(code_in_docs("r"), tmp_path)
     assert "Agreed" in printed
     text = " ".join(PdfReader(tmp_path / "esoph.pdf").pages[0].extract_text().split())
     assert "agegp + alcgp + tobgp" in text

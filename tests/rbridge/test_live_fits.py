@@ -170,22 +170,21 @@ def test_an_lrm_keeps_its_knots_on_new_data(r):
 
 
 def test_new_data_and_comparators_match_the_core_and_pass_the_r_check(r):
-    formulas = "case ~ splines::ns(age, 2) + site", "case ~ splines::ns(age, 2)"
+    fits = [("case ~ splines::ns(age, 2) + bmi", "d[d$age < 70, ]"), ("case ~ splines::ns(age, 2)", "d")]
     design = cc.CaseControl(prevalence=0.05)
+    from_r = [
+        cc.RiskModel(r(f"glm({formula}, binomial, {data})"), design=FRACTIONS) for formula, data in fits
+    ]
+    native = [cc.fit(formula, r(data), design=FRACTIONS) for formula, data in fits]
+    options = {"design": design, "by": "grade", "r_check": True, **QUICK}
     results = [
-        cc.validate(main, r("new"), design=design, compare={"other": other}, by="grade", r_check=True, **QUICK)
-        for main, other in (
-            [cc.RiskModel(r(f"glm({formula}, binomial, {data})"), design=FRACTIONS)
-             for formula, data in zip(formulas, ["d", "d[d$age < 60, ]"], strict=True)],
-            [cc.fit(formula.replace("splines::", ""), r(data), design=FRACTIONS)
-             for formula, data in zip(formulas, ["d", "d[d$age < 60, ]"], strict=True)],
-        )
-    ]  # fmt: skip
+        cc.validate(main, r("new"), compare={"other": other}, **options) for main, other in (from_r, native)
+    ]
     assert_same(*results)
     assert not results[0].model.apparent
     assert results[0].cross_check.status == "agreed"
-    outside = [[note for note in result.notes if "outside the range" in note] for result in results]
-    assert outside[0] == outside[1]
+    outside = [[note for note in result.notes if "range" in note] for result in results]
+    assert outside[0] == outside[1] != []
 
 
 def test_predictions_flag_the_variable_and_not_its_columns(r):
@@ -239,7 +238,7 @@ def test_names_that_collide_or_look_like_code_stay_text(r):
         ("glm(case ~ age, binomial, d, method = brglm2::brglmFit, type = 'AS_median')", FRACTIONS, "method"),
         ("{f <- glm(case ~ age, binomial, d); f$coefficients[2] <- 0.04; f}", FRACTIONS, "does not match"),
         ("local({y <- d$case; f <- glm(y ~ d$age, binomial); y <- rev(y); f})", FRACTIONS, "outcomes differ"),
-        ("local({e <- d; f <- rms::lrm(case ~ age, e); e$case <- rev(e$case); f})", FRACTIONS, "outcomes differ"),
+        ("local({e <- d; f <- rms::lrm(case ~ age, e); e$case <- rev(e$case); f})", FRACTIONS, "outcomes"),
         ("local({e <- d; f <- rms::lrm(case ~ age, e); e$age <- e$age + 1; f})", FRACTIONS, "does not match"),
         ("rms::lrm(case ~ age, d, penalty = 5)", FRACTIONS, "penalised"),
         ("rms::lrm(grade ~ age, d)", FRACTIONS, "ordinal"),
@@ -261,7 +260,7 @@ def test_a_fit_that_would_mislead_is_refused_by_name(r, fit, design, message):
         ("case ~ site", "d", "transform(new, site = toupper(site))", "which the model was not fitted to"),
         ("case ~ age", "d", "transform(new, age = factor(age > 50))", "held numbers in the fit"),
         ("case ~ bmi", "{bmi <- d$bmi; d['case']}", "new['case']", "no column 'bmi'"),
-        ("case ~ site * smoker", "subset(d, site != 'west' | !smoker)", "new", "no coefficient for 'sitewest:"),
+        ("case ~ site * smoker", "subset(d, site != 'west' | !smoker)", "new", "no coefficient for"),
         ("status ~ age", "d", "transform(new, status = 'dead')", "'status' has 'dead'"),
     ],
 )  # fmt: skip

@@ -63,6 +63,10 @@ class Fit(Struct, frozen=True, forbid_unknown_fields=True):
     settings: dict[str, Any] | tuple[()] = ()
     notes: list[str] = []
 
+    @property
+    def plain_names(self) -> set[str]:
+        return set(compress(self.names, self.plain))
+
 
 class Sample(Struct, frozen=True, forbid_unknown_fields=True):
     """Some people, with everyone whom R would drop."""
@@ -106,16 +110,17 @@ class Link:
         if table is self.table:
             return table
         sample = self.ask_r(table, False)
-        plain = set(compress(self.fit.names, self.fit.plain))
+        plain = self.fit.plain_names
         table = Joined(table, [column for column in sample.columns if column.name in plain])
         return _with_matrix(table, self.derived, sample)
 
     def described(self, table: Table) -> pd.DataFrame:
-        """The formula's variables. R can model some that the core cannot describe, such as dates."""
+        """The variables that are not columns of the matrix, but for any that the core cannot describe."""
         columns = {}
         for name in self.fit.variables:
-            with suppress(InputError):
-                columns[name] = table.select([name], merge_case=False)[name]
+            if name not in self.fit.plain_names:
+                with suppress(InputError):
+                    columns[name] = table.select([name], merge_case=False)[name]
         return pd.DataFrame(columns, copy=False) if columns else table.select([])
 
 
@@ -209,7 +214,7 @@ def _under_r_names(stored: ModelFile, link: Link) -> ModelFile:
     # A spline's column can pass its fitted range where the variable does not, so the variables' ranges count.
     ranges = encoding.ranges | dict.fromkeys(link.derived, (-np.inf, np.inf))
     for name, column in link.described(link.table).items():
-        if column.dtype.kind == "f" and name not in ranges and column.notna().any():
+        if column.dtype.kind == "f" and column.notna().any():
             values = column.iloc[link.study.rows]
             ranges[str(name)] = float(values.min()), float(values.max())
     encoding = replace(

@@ -25,8 +25,11 @@ def reworded(findings: Findings, analysis: Analysis) -> Findings:
     if not analysis.apparent and (outside := outside_fitted_range(analysis.stored, frame)):
         of_columns = outside_fitted_range(analysis.stored, analysis.scored.frame)
         replaced = outside_range_note(of_columns) if of_columns else None
-        notes = [*(note for note in notes if note != replaced), outside_range_note(outside)]
-    lines = [] if analysis.options.statistics is not None else _characteristics(findings, analysis, frame)
+        both = of_columns | outside
+        in_order = {name: both[name] for name in link.fit.variables if name in both}
+        notes = [*(note for note in notes if note != replaced), outside_range_note(in_order)]
+    wanted = link.fit.variables[:MOST_DESCRIBED] if analysis.options.statistics is None else []
+    lines = _characteristics(wanted, findings, analysis, frame)
     return replace(
         findings,
         study=replace(findings.study, dropped=_dropped(findings.study.dropped, link), characteristics=lines),
@@ -46,10 +49,9 @@ def reworded_risks(risks: pd.DataFrame, stored: ModelFile, people: Data) -> pd.D
     risks["note"] = risks["note"].map(notes)
     outside: dict[str, Bools] = outside_fitted_range(stored, link.described(read(people)))
     for name, rows in outside.items():
-        if name not in stored.equation.variables:
-            risks["outside_range"] |= rows
-            remark = f"; {name} is outside the fitted range"
-            risks.loc[rows, "note"] = (risks.loc[rows, "note"] + remark).str.removeprefix("; ")
+        risks["outside_range"] |= rows
+        remark = f"; {name} is outside the fitted range"
+        risks.loc[rows, "note"] = (risks.loc[rows, "note"] + remark).str.removeprefix("; ")
     return risks
 
 
@@ -70,12 +72,14 @@ def _dropped(entries: Iterable[DroppedRows], link: Link) -> list[DroppedRows]:
     ]
 
 
-def _characteristics(findings: Findings, analysis: Analysis, frame: pd.DataFrame) -> list[Characteristic]:
+def _characteristics(
+    names: list[str], findings: Findings, analysis: Analysis, frame: pd.DataFrame
+) -> list[Characteristic]:
     cohorts = analysis.stored.equation.cohorts
     lines = []
-    for name in [*frame.columns[:MOST_DESCRIBED], *([cohorts.column] if cohorts else [])]:
+    for name in [*names, *([cohorts.column] if cohorts else [])]:
         if ready := [line for line in findings.study.characteristics if line.column == name]:
             lines += ready
-        elif name in frame and not frame[name].hasnans:
-            lines += characteristics(name, frame[name], analysis.study.outcome)
+        elif (column := frame.get(name, analysis.scored.frame.get(name))) is not None and not column.hasnans:
+            lines += characteristics(name, column, analysis.study.outcome) if name in names else []
     return lines
