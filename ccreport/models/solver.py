@@ -1,17 +1,15 @@
 """The one solver: damped Fisher scoring for any family, over blocks of rows that fit in cache."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from ccreport.arrays import Bools, Floats, Ints, row_blocks
+from ccreport.arrays import Floats, Ints, row_blocks
 from ccreport.errors import NotComputable
 from ccreport.logistic import expit, log_likelihoods, logit
+from ccreport.models.constraints import SMALLEST_RELATIVE_ODDS, along, at_floor, nearest_feasible
 from ccreport.models.families import Predictor
-
-SMALLEST_RELATIVE_ODDS = 1e-6
-"""How near zero a constrained family's odds may go, relative to their mean."""
 
 _WARM_START_ROWS = 60_000
 _ORDINARY_ITERATIONS = 10
@@ -64,7 +62,7 @@ def solve(
         root, score = problem.whitened_score(coefficients, log_odds)
         if constraints is not None:
             slack = 1 + constraints @ coefficients - SMALLEST_RELATIVE_ODDS
-            score = _nearest_feasible(score, constraints, root, slack)
+            score = nearest_feasible(score, constraints, root, slack)
         previous = log_odds
         coefficients, log_odds, change = problem.advance(coefficients, log_odds, root @ score)
         # Huge log-odds, from an extreme value, cannot be held to an absolute tolerance.
@@ -74,66 +72,16 @@ def solve(
         if constraints is not None:
             # Odds that creep towards their floor keep changing on the log scale, to no effect.
             converged = converged or bool(
-                score @ score < 1e-9 and _at_floor(constraints, coefficients).size > 0
+                score @ score < 1e-9 and at_floor(constraints, coefficients).size > 0
             )
         if converged and constraints is None:
             if iteration > _ORDINARY_ITERATIONS and problem.is_undetermined(coefficients, log_odds, root):
                 break
             return Solution(coefficients, log_odds, root, np.zeros(0, dtype=np.intp))
         if converged and constraints is not None:
-            binding = _at_floor(constraints, coefficients)
-            return Solution(coefficients, log_odds, _along(root, constraints[binding]), binding)
+            binding = at_floor(constraints, coefficients)
+            return Solution(coefficients, log_odds, along(root, constraints[binding]), binding)
     raise NoSolution("The fit did not converge.")
-
-
-def refit_many(
-    predictor: Predictor, fit: Solution, outcomes: Floats, weights: Floats | None, firth: bool = False
-) -> Iterator[Solution | None]:
-    """The fit for each row of resampled outcomes or weights; None where there is no fit.
-
-    A resample's information is close to the original's. So linear models take their steps with that, all
-    together as matrix products, to within 0.001 standard errors; `solve` takes any that fail to settle.
-    """
-    count = len(outcomes if outcomes.ndim == 2 or weights is None else weights)
-    settled, shifts = np.zeros(count, dtype=bool), np.zeros((count, fit.root.shape[1]))
-    if not (predictor.curved or firth):
-        shifts, settled = _chord_steps(predictor.matrix @ fit.root, fit.log_odds, outcomes, weights, count)
-    for draw in range(count):
-        if settled[draw]:
-            coefficients = fit.coefficients + fit.root @ shifts[draw]
-            yield replace(fit, coefficients=coefficients, log_odds=predictor.log_odds(coefficients))
-            continue
-        outcome = outcomes[draw] if outcomes.ndim == 2 else outcomes
-        weight = weights[draw] if weights is not None and weights.ndim == 2 else weights
-        try:
-            start = None if fit.binding.size else fit.coefficients
-            refit = solve(
-                predictor, outcome, weight, start=start, firth=firth, tolerance=1e-4, most_iterations=100
-            )
-        except NoSolution:
-            yield None
-        else:
-            yield refit
-
-
-def _chord_steps(
-    whitened: Floats, log_odds: Floats, outcomes: Floats, weights: Floats | None, count: int
-) -> tuple[Floats, Bools]:
-    # Single precision is ample for whitened columns, and twice as fast.
-    basis, start = whitened.astype(np.float32), log_odds.astype(np.float32)
-    observed = outcomes.astype(np.float32)
-    scale = None if weights is None else weights.astype(np.float32)
-    shifts = np.zeros((count, basis.shape[1]), dtype=np.float32)
-    for _ in range(12):
-        residuals = observed - expit(shifts @ basis.T + start)
-        if scale is not None:
-            residuals *= scale
-        step = residuals @ basis
-        shifts += step
-        settled = np.abs(step).max(axis=1) < 1e-3
-        if settled.all():
-            break
-    return shifts.astype(np.float64), settled
 
 
 def triangular_factor(blocks: Iterable[Floats]) -> Floats:
@@ -285,38 +233,3 @@ class _Problem:
                 return trial, moved, whole
             step = step / 2
         raise NoSolution("No step improves the fit.")
-
-
-def _nearest_feasible(score: Floats, constraints: Floats, root: Floats, slack: Floats) -> Floats:
-    """The whitened step nearest to `score` that uses no more than each constraint's slack."""
-    step, working = score, np.zeros(0, dtype=np.intp)
-    for _ in range(200):
-        left = slack + constraints @ (root @ step)
-        worst = int(left.argmin())
-        if left[worst] > -1e-3 * SMALLEST_RELATIVE_ODDS or worst in working:
-            break
-        from scipy.optimize import nnls
-
-        working = np.append(working, worst)
-        normals = constraints[working] @ root
-        # Least-distance programming, by non-negative least squares (Lawson and Hanson, chapter 23).
-        system = np.vstack([normals.T, -slack[working] - normals @ score])
-        system /= np.linalg.norm(system, axis=0)
-        target = np.eye(len(system))[-1]
-        residual = system @ nnls(system, target)[0] - target
-        step = score - residual[:-1] / residual[-1]
-    return step
-
-
-def _at_floor(constraints: Floats, coefficients: Floats) -> Ints:
-    return np.flatnonzero(1 + constraints @ coefficients < 10 * SMALLEST_RELATIVE_ODDS)
-
-
-def _along(root: Floats, normals: Floats) -> Floats:
-    """The part of the root that moves along these constraints."""
-    if not len(normals):
-        return root
-    normals = np.unique(normals, axis=0) @ root
-    _, values, directions = np.linalg.svd(normals / np.linalg.norm(normals, axis=1, keepdims=True))
-    along: Floats = root @ directions[int((values > 1e-8).sum()) :].T
-    return along

@@ -10,7 +10,7 @@ from ccreport.arrays import Floats
 from ccreport.errors import InputError, NotComputable
 from ccreport.formatting import counted
 from ccreport.logistic import SMALLEST_P, expit, two_sided_p
-from ccreport.models.solver import refit_many
+from ccreport.models.refits import refit_many
 from ccreport.resample import repeat
 from ccreport.stats import directions
 from ccreport.stats.directions import Grid, Tails

@@ -17,7 +17,8 @@ from ccreport.formatting import counted
 from ccreport.logistic import expit
 from ccreport.models.families import Predictor
 from ccreport.models.intercept import calibrate_intercept
-from ccreport.models.solver import NoSolution, refit_many, solve
+from ccreport.models.refits import refit_many
+from ccreport.models.solver import NoSolution, solve
 from ccreport.resample import bootstrap_counts, repeat
 from ccreport.result import Statistic
 from ccreport.stats.discrimination import Ranking

@@ -9,7 +9,8 @@ import ccreport as cc
 from ccreport.catalogue import TESTS
 from ccreport.design import cohort_sampling
 from ccreport.models.families import Predictor
-from ccreport.models.solver import refit_many, solve
+from ccreport.models.refits import refit_many
+from ccreport.models.solver import solve
 from ccreport.stats import directions
 from ccreport.stats.null import fixed_risks
 from ccreport.stats.null_draws import NullDraws

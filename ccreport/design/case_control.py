@@ -1,7 +1,7 @@
-"""How a sample was drawn. The user declares it once, and `resolve` turns it into arrays."""
+"""The case-control design: with sampling fractions, a prevalence, or neither."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Literal
 
@@ -9,42 +9,15 @@ import numpy as np
 import pandas as pd
 
 from ccreport.arrays import Bools, Floats, Ints
-from ccreport.data import numbers
-from ccreport.data.rows import level_label, levels_of, refuse_rows
+from ccreport.data.rows import level_label
+from ccreport.design.strata import MATCHED_SETS, strata_of
 from ccreport.errors import InputError, did_you_mean, quoted
 from ccreport.formatting import percent
 from ccreport.logistic import Z_95, logit
 from ccreport.sampling import Sampling
 
-Kind = Literal["cohort", "fractions", "prevalence", "case_control", "weighted"]
 PerStratum = float | Mapping[Any, float]
 Interval = tuple[float, float]
-
-MOST_STRATA = 200
-MATCHED_SETS = (
-    "Individually matched sets have no single intercept, so a logistic fit to them gives neither population "
-    "risks nor unbiased odds ratios. Use conditional logistic regression for odds ratios or, if each "
-    "person's probability of being sampled is known, the Weighted design."
-)
-
-
-@dataclass(frozen=True)
-class Cohort:
-    """People were sampled without regard to their outcome."""
-
-    @property
-    def kind(self) -> Kind:
-        return "cohort"
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return ()
-
-    def describe(self) -> str:
-        return "a cohort"
-
-    def resolve(self, frame: pd.DataFrame, outcome: Floats, keep: Bools) -> Sampling:
-        return cohort_sampling(outcome[keep])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -140,7 +113,7 @@ class CaseControl:
             raise InputError("With a prevalence per stratum, give one interval for each of those strata.")
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> Literal["fractions", "prevalence", "case_control"]:
         if self.case_fraction is not None:
             return "fractions"
         return "case_control" if self.prevalence is None else "prevalence"
@@ -165,7 +138,7 @@ class CaseControl:
         return "a case-control sample with unknown sampling fractions and prevalence"
 
     def resolve(self, frame: pd.DataFrame, outcome: Floats, keep: Bools) -> Sampling:
-        strata, labels = _strata(frame, self.columns, outcome)
+        strata, labels = strata_of(frame, self.columns, outcome)
         cells = 2 * strata + (outcome == 1)
         supplied = np.bincount(cells[~np.isnan(outcome)], minlength=2 * len(labels))
         cells = cells[keep]
@@ -223,116 +196,6 @@ class CaseControl:
         return np.array([values[stratum] for stratum in labels], dtype=np.float64)
 
 
-@dataclass(frozen=True)
-class Weighted:
-    """Each person was sampled with a known probability, which may depend on anything.
-
-    Parameters
-    ----------
-    weights
-        The column of sampling weights: inverse inclusion probabilities, on any scale.
-    inclusion_probabilities
-        Instead, the column of the probabilities themselves.
-    strata
-        The columns within which the number of people sampled was fixed. Include the outcome if the
-        numbers of cases and controls were.
-    """
-
-    weights: str | None = None
-    _: KW_ONLY
-    inclusion_probabilities: str | None = None
-    strata: str | Sequence[str] = ()
-
-    def __post_init__(self) -> None:
-        given = [name for name in (self.weights, self.inclusion_probabilities) if name is not None]
-        if len(given) != 1 or not isinstance(given[0], str):
-            raise InputError("Name one column: either of sampling weights, or of inclusion probabilities.")
-
-    @property
-    def kind(self) -> Kind:
-        return "weighted"
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        strata = (self.strata,) if isinstance(self.strata, str) else tuple(self.strata)
-        return (self.weights or self.inclusion_probabilities or "", *strata)
-
-    def describe(self) -> str:
-        name, *strata = self.columns
-        what = "sampling weights" if self.weights else "inclusion probabilities"
-        return f"a sample with {what} in {name}" + (f", stratified by {', '.join(strata)}" if strata else "")
-
-    def resolve(self, frame: pd.DataFrame, outcome: Floats, keep: Bools) -> Sampling:
-        strata, labels = _strata(frame, self.columns[1:], outcome)
-        weights = self._weights(frame, outcome)
-        # Those kept stand for those dropped with the same outcome in the same stratum.
-        groups, known = 2 * strata + (outcome == 1), ~np.isnan(outcome)
-        supplied = np.bincount(groups[known], weights[known])
-        groups, weights = groups[keep], weights[keep]
-        weights = weights * supplied[groups] / np.bincount(groups, weights)[groups]
-        sizes = np.bincount(strata[keep], minlength=len(labels))
-        if (sizes < 2).any():
-            raise InputError(
-                f"Stratum {labels[int(sizes.argmin())]!r} has fewer than two usable rows, so its variance "
-                "cannot be estimated. Merge it with a neighbouring stratum."
-            )
-        return weighted_sampling(outcome[keep], weights, strata[keep])
-
-    def _weights(self, frame: pd.DataFrame, outcome: Floats) -> Floats:
-        name = self.columns[0]
-        values, known = numbers(frame, name), ~np.isnan(outcome)
-        if self.weights is None:
-            valid = (values > 0) & (values <= 1)
-            advice = "If these are their inverses, give the column as weights."
-            refuse_rows(known & ~valid, values, name, "inclusion probabilities above 0 and at most 1", advice)
-            return 1 / np.where(known, values, 1.0)
-        advice = "Remove the people who were not sampled."
-        refuse_rows(known & ~(values > 0), values, name, "sampling weights above 0", advice)
-        if values[known].max() <= 1 and values[outcome == 1].mean() > 1.5 * values[outcome == 0].mean():
-            raise InputError(
-                f"Column {name!r} looks like inclusion probabilities, not weights: no value exceeds 1, and "
-                f"the cases have the larger ones. If so, use Weighted(inclusion_probabilities={name!r}) or "
-                "--inclusion-probabilities. If they are weights, multiply them all by 1,000."
-            )
-        return values
-
-
-Design = Cohort | CaseControl | Weighted
-
-
-def require_design(design: object) -> Design:
-    if not isinstance(design, Design):
-        raise InputError(
-            "Say how the sample was drawn: design=Cohort(), CaseControl(case_fraction=..., "
-            "control_fraction=...), CaseControl(prevalence=...), CaseControl() or Weighted('w')."
-        )
-    return design
-
-
-def cohort_sampling(outcome: Floats) -> Sampling:
-    cells = outcome.astype(np.intp)
-    cases = outcome.sum()
-    sizes = np.array([len(outcome) - cases, cases])
-    noise = np.diag(np.maximum(sizes, 1) ** -0.5)
-    return Sampling(np.ones(len(outcome)), cells, sizes, noise, np.zeros(2), outcome_dependent=False)
-
-
-def weighted_sampling(outcome: Floats, weights: Floats, strata: Ints) -> Sampling:
-    is_case = outcome.astype(np.intp)
-    typical = np.bincount(is_case, weights) / np.bincount(is_case)
-    leftover = weights / typical[is_case]
-    sizes = np.bincount(strata).astype(np.float64)
-    return Sampling(
-        weights / weights.mean(),
-        strata,
-        sizes,
-        np.zeros((len(sizes), 0)),
-        np.full(len(sizes), np.log(typical[0] / typical[1])),
-        general_weights=True,
-        leftover_weights=leftover if np.ptp(leftover) > 1e-9 else None,
-    )
-
-
 def logit_standard_error(prevalence: float, interval: Any) -> float:
     """The standard error of logit(prevalence) that its 95% interval implies."""
     try:
@@ -352,23 +215,3 @@ def _sampled(cells: Ints, sizes: Floats, fractions: Floats, noise: Floats) -> Sa
     # The prevalence route knows the fractions only up to a constant, which cancels here.
     offsets = np.log(fractions[1::2] / fractions[::2]).repeat(2)
     return Sampling((1 / fractions)[cells], cells, sizes, noise, offsets)
-
-
-def _strata(frame: pd.DataFrame, names: Sequence[str], outcome: Floats) -> tuple[Ints, list[str]]:
-    """Each row's stratum, and the strata's labels. Rows with no outcome need none."""
-    strata, labels = np.zeros(len(outcome), dtype=np.intp), [""]
-    known = ~np.isnan(outcome)
-    for name in names:
-        codes, levels = levels_of(frame[name])
-        advice = "Everyone sampled was sampled from some stratum: fill it in."
-        refuse_rows(known & (codes < 0), np.full(len(codes), np.nan), name, "each person's stratum", advice)
-        used, strata[known] = np.unique((strata * len(levels) + codes)[known], return_inverse=True)
-        if len(used) > MOST_STRATA:
-            raise InputError(
-                f"{quoted(names)} gives {len(used):,} strata, and the limit is {MOST_STRATA}. {MATCHED_SETS}"
-            )
-        labels = [
-            " / ".join(filter(None, [labels[code // len(levels)], levels[code % len(levels)]]))
-            for code in used
-        ]
-    return strata, labels

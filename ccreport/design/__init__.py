@@ -1,0 +1,29 @@
+"""How a sample was drawn. The user declares it once, and `resolve` turns it into arrays."""
+
+from ccreport.design.case_control import CaseControl, Interval, logit_standard_error
+from ccreport.design.cohort import Cohort, cohort_sampling
+from ccreport.design.weighted import Weighted, weighted_sampling
+from ccreport.errors import InputError
+
+__all__ = [
+    "CaseControl",
+    "Cohort",
+    "Design",
+    "Interval",
+    "Weighted",
+    "cohort_sampling",
+    "logit_standard_error",
+    "require_design",
+    "weighted_sampling",
+]
+
+Design = Cohort | CaseControl | Weighted
+
+
+def require_design(design: object) -> Design:
+    if not isinstance(design, Design):
+        raise InputError(
+            "Say how the sample was drawn: design=Cohort(), CaseControl(case_fraction=..., "
+            "control_fraction=...), CaseControl(prevalence=...), CaseControl() or Weighted('w')."
+        )
+    return design

@@ -1,0 +1,105 @@
+"""The design in which each person has a sampling weight."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from ccreport.arrays import Bools, Floats, Ints
+from ccreport.data import numbers
+from ccreport.data.rows import refuse_rows
+from ccreport.design.strata import strata_of
+from ccreport.errors import InputError
+from ccreport.sampling import Sampling
+
+
+@dataclass(frozen=True)
+class Weighted:
+    """Each person was sampled with a known probability, which may depend on anything.
+
+    Parameters
+    ----------
+    weights
+        The column of sampling weights: inverse inclusion probabilities, on any scale.
+    inclusion_probabilities
+        Instead, the column of the probabilities themselves.
+    strata
+        The columns within which the number of people sampled was fixed. Include the outcome if the
+        numbers of cases and controls were.
+    """
+
+    weights: str | None = None
+    _: KW_ONLY
+    inclusion_probabilities: str | None = None
+    strata: str | Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        given = [name for name in (self.weights, self.inclusion_probabilities) if name is not None]
+        if len(given) != 1 or not isinstance(given[0], str):
+            raise InputError("Name one column: either of sampling weights, or of inclusion probabilities.")
+
+    @property
+    def kind(self) -> Literal["weighted"]:
+        return "weighted"
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        strata = (self.strata,) if isinstance(self.strata, str) else tuple(self.strata)
+        return (self.weights or self.inclusion_probabilities or "", *strata)
+
+    def describe(self) -> str:
+        name, *strata = self.columns
+        what = "sampling weights" if self.weights else "inclusion probabilities"
+        return f"a sample with {what} in {name}" + (f", stratified by {', '.join(strata)}" if strata else "")
+
+    def resolve(self, frame: pd.DataFrame, outcome: Floats, keep: Bools) -> Sampling:
+        strata, labels = strata_of(frame, self.columns[1:], outcome)
+        weights = self._weights(frame, outcome)
+        # Those kept stand for those dropped with the same outcome in the same stratum.
+        groups, known = 2 * strata + (outcome == 1), ~np.isnan(outcome)
+        supplied = np.bincount(groups[known], weights[known])
+        groups, weights = groups[keep], weights[keep]
+        weights = weights * supplied[groups] / np.bincount(groups, weights)[groups]
+        sizes = np.bincount(strata[keep], minlength=len(labels))
+        if (sizes < 2).any():
+            raise InputError(
+                f"Stratum {labels[int(sizes.argmin())]!r} has fewer than two usable rows, so its variance "
+                "cannot be estimated. Merge it with a neighbouring stratum."
+            )
+        return weighted_sampling(outcome[keep], weights, strata[keep])
+
+    def _weights(self, frame: pd.DataFrame, outcome: Floats) -> Floats:
+        name = self.columns[0]
+        values, known = numbers(frame, name), ~np.isnan(outcome)
+        if self.weights is None:
+            valid = (values > 0) & (values <= 1)
+            advice = "If these are their inverses, give the column as weights."
+            refuse_rows(known & ~valid, values, name, "inclusion probabilities above 0 and at most 1", advice)
+            return 1 / np.where(known, values, 1.0)
+        advice = "Remove the people who were not sampled."
+        refuse_rows(known & ~(values > 0), values, name, "sampling weights above 0", advice)
+        if values[known].max() <= 1 and values[outcome == 1].mean() > 1.5 * values[outcome == 0].mean():
+            raise InputError(
+                f"Column {name!r} looks like inclusion probabilities, not weights: no value exceeds 1, and "
+                f"the cases have the larger ones. If so, use Weighted(inclusion_probabilities={name!r}) or "
+                "--inclusion-probabilities. If they are weights, multiply them all by 1,000."
+            )
+        return values
+
+
+def weighted_sampling(outcome: Floats, weights: Floats, strata: Ints) -> Sampling:
+    is_case = outcome.astype(np.intp)
+    typical = np.bincount(is_case, weights) / np.bincount(is_case)
+    leftover = weights / typical[is_case]
+    sizes = np.bincount(strata).astype(np.float64)
+    return Sampling(
+        weights / weights.mean(),
+        strata,
+        sizes,
+        np.zeros((len(sizes), 0)),
+        np.full(len(sizes), np.log(typical[0] / typical[1])),
+        general_weights=True,
+        leftover_weights=leftover if np.ptp(leftover) > 1e-9 else None,
+    )
