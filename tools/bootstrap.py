@@ -77,9 +77,10 @@ DEMO_NEEDS = [
     ),
     *map(r_package, ["pROC", "survey"]),
 ]
+TESTED_R_PACKAGES = "brglm2 generics haven jsonlite mgcv rms testthat tibble withr"
 TEST_NEEDS = [
     *DEMO_NEEDS,
-    *map(r_package, ["brglm2", "broom", "haven", "jsonlite", "reticulate", "rms", "testthat"]),
+    *map(r_package, TESTED_R_PACKAGES.split()),
     Need("Poppler, to read PDF", "poppler-utils", lambda: shutil.which("pdftotext")),
     Need("A Chinese font", "fonts-wqy-microhei fontconfig", lambda: output_of("fc-list", ":lang=zh")),
     Need("Chromium, to view HTML", "chromium chromium-driver", lambda: shutil.which("chromedriver")),
