@@ -1,5 +1,6 @@
 """Commands that make and check a validation package."""
 
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -43,8 +44,9 @@ def init(data: Path, output: Path, **given: Any) -> None:
     coding = options.take(given, "outcome", "case_value", "counts")
     to_do = write_starter(output, table, design, model, reading | coding)
     say_written([output])
-    say(f"In it: {'; '.join([*to_do, 'set the acceptance criteria'])}.")
-    say(f"Then: ccreport run {output} -o package")
+    for step in [*to_do, "Set the acceptance criteria."]:
+        say(f"- {step}")
+    say(f"Then: ccreport run {shlex.quote(str(output))} -o package")
 
 
 @click.command()

@@ -136,7 +136,8 @@ def _verdict(criterion: Criterion, group: str, findings: Findings, groups: Seque
         return Verdict(criterion=wording, observed=observed, outcome="pass")
     hidden = formatting.number(outside[0], unit) in (formatting.number(bound, unit) for bound in (low, high))
     digits = next(d for d in range(4, 18) if not low <= float(f"{outside[0]:.{d}g}") <= high)
-    unrounded = f"With more digits, it is {_in_full(outside[0], unit, digits)}." if hidden else None
+    part = criterion.of if criterion.of != "interval" else "lower" if outside[0] == row.lower else "upper"
+    unrounded = f"The {_BOUNDED[part]} is {_in_full(outside[0], unit, digits)}." if hidden else None
     return Verdict(criterion=wording, observed=observed, outcome="fail", reason=unrounded)
 
 

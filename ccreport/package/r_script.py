@@ -4,6 +4,7 @@ The cross-check hands R each person's values. Here each such vector becomes a ca
 """
 
 import codecs
+import unicodedata
 from array import array
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -61,12 +62,13 @@ def r_script(plan: Plan, analysis: Analysis, findings: Findings) -> bytes:
     if personal := list(_vectors(settings)):
         raise RuntimeError(f"The R script would hold people's values, in {personal}.")
     rows = [row for row in findings.statistics if row.estimate is not None]
-    values = {
+    values: Message = {
         "data_sets": {each.role: each.description(plan) for each in data},
         "coefficients": [_stated(row, f"Coefficient of {row.term}", True) for row in findings.coefficients],
         "statistics": _requests(analysis, [row for row in rows if _within(scope, analysis, row)]),
         "not_attempted": [printable(label_of(row)) for row in rows if not _within(scope, analysis, row)],
     }
+    values["accents"] = _accents([text for each in data for text in each.spellings])
     methods = sorted((files("ccreport_r") / "inst" / "check").iterdir(), key=lambda file: file.name)
     return "\n".join(
         [
@@ -86,6 +88,7 @@ class _File:
     role: str
     study: Study
     columns: dict[str, None] = field(default_factory=dict)
+    spellings: list[str] = field(default_factory=list)
 
     @property
     def table(self) -> Table:
@@ -147,8 +150,15 @@ class _File:
 
     def _cells(self, name: str, **coding: Any) -> Message:
         self.columns[name] = None
+        self.spellings += [name, *coding.get("labels", ())]
         missing = self.table._rules(name, merge_case=True).missing
         return {"name": name, **({"missing": missing} if missing else {}), **coding}
+
+
+def _accents(texts: list[str]) -> list[tuple[str, str]]:
+    """Each accented letter in parts and whole, the longest first. Base R cannot normalise text."""
+    pairs = {(unicodedata.normalize("NFD", letter), letter) for text in texts for letter in text}
+    return sorted((pair for pair in pairs if len(pair[0]) > 1), key=lambda pair: (-len(pair[0]), pair))
 
 
 def _vectors(content: object, place: str = "") -> Iterator[str]:

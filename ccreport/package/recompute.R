@@ -15,7 +15,10 @@ path_of <- function(role) {
   give_up("give the folder that holds the data, or these files in this order: ", toString(files))
 }
 
-tidy <- function(text) trimws(gsub("[[:space:]\u00a0]+", " ", gsub("[\u200b\ufeff]", "", text)))
+tidy <- function(text) {
+  for (accent in accents) text <- gsub(accent[[1]], accent[[2]], text, fixed = TRUE)
+  trimws(gsub("[[:space:]\u00a0]+", " ", gsub("[\u200b\ufeff]", "", text)))
+}
 
 read_text <- function(path, encoding, columns) {
   connection <- gzfile(path, "rb")

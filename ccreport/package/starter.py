@@ -21,6 +21,7 @@ from ccreport.models.formula import parse, quote
 from ccreport.package.plan import PLAN_FORMAT
 
 MOST_EXAMINED = 200
+_UNUSABLE = "cannot be used"
 _OUTCOME = re.compile(
     r"cases?|case.?(control|status)|outcome|status|event|disease|affected|phenotype|relapse|death|died|y",
     re.I,
@@ -70,7 +71,7 @@ def write_starter(
     if "file" in model:
         model["file"] = _relative(model["file"], output)
     if design is None:
-        to_do.append("say how the sample was drawn")
+        to_do.append("Say how the sample was drawn.")
     if "formula" in model:
         parse(model["formula"], table.columns)
     lines, outcome = _toml(model), reading.pop("outcome", None) if fits else reading.get("outcome")
@@ -99,11 +100,11 @@ def write_starter(
 
 
 def _kind(table: Table, name: str) -> str:
-    """What a column holds, in words that give away nobody's value."""
+    """What a column holds, or why no model can take it."""
     try:
         column = table.select([name])[name].dropna()
     except InputError as error:
-        return f"cannot be used. {error}"
+        return f"{_UNUSABLE}. {error}"
     distinct, is_text = column.nunique(), isinstance(column.dtype, pd.CategoricalDtype)
     counts_up = not is_text and column.is_monotonic_increasing and bool((column.diff().dropna() == 1).all())
     unique = distinct == len(column) > 10
@@ -120,11 +121,12 @@ def _suggestion(
     table: Table, kinds: Mapping[str, str], outcome: str | None, used: Sequence[str | None], coded: bool
 ) -> tuple[str, list[str]]:
     binary = [name for name, kind in kinds.items() if kind == "two values"]
-    likely = [outcome] if outcome else [name for name in binary if _OUTCOME.fullmatch(name)] or binary
+    named = [outcome] if outcome else [name for name in kinds if _OUTCOME.fullmatch(name)]
+    likely = [outcome] if outcome else [name for name in named or binary if name in binary]
     if len(likely) != 1:
-        among = f" It could be {quoted(likely)}." if likely else " No column has just two values."
+        among = f" These have two values: {quoted(binary)}." if binary else " No column has just two values."
         lines = f'# Name the outcome.{printable(among)}\n# formula = "outcome ~ age + smoker"'
-        return lines, ["give the formula (with --outcome COL, one is suggested)"]
+        return lines, ["Give the formula: the outcome is not evident. With --outcome COL, one is suggested."]
     predictors = [
         name
         for name, kind in kinds.items()
@@ -133,11 +135,16 @@ def _suggestion(
     model: dict[str, Any] = {"formula": f"{quote(likely[0])} ~ {' + '.join(map(quote, predictors)) or 1}"}
     if genotypes := [name for name in predictors if table.alleles(name)]:
         model["genotypes"] = genotypes
-    to_do = ["check the formula, which is only a suggestion"]
+    to_do = ["Check the formula, which is only a suggestion."]
+    to_do += [
+        f"It leaves out {name!r}, which {kind}" for name, kind in kinds.items() if kind.startswith(_UNUSABLE)
+    ]
+    if len(table.columns) > len(kinds):
+        to_do.append(f"It takes only the first {MOST_EXAMINED} columns.")
     try:
         code_outcome(table, likely[0])
     except InputError:
-        to_do += [f"add 'case_value' to [development], for the value of {likely[0]!r} that marks a case"] * (
+        to_do += [f"Add 'case_value' to [development]: the value of {likely[0]!r} that marks a case."] * (
             not coded
         )
     advice = (

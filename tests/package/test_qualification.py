@@ -51,11 +51,16 @@ def test_an_error_planted_in_one_statistic_fails_its_checks_alone(command, tmp_p
 
 def test_a_correction_in_the_wrong_direction_fails(monkeypatch):
     only(monkeypatch, "fractions", "logistic")
-    sampled = cc.design._sampled
-    monkeypatch.setattr(
-        cc.design, "_sampled", lambda cells, n, shares, noise: sampled(cells, n, 1 / shares, noise)
-    )
-    assert [(check.check, check.passed) for check in cc.qualify().checks] == [
+    resolve = cc.CaseControl.resolve
+
+    def reversed_offsets(*arguments):
+        sampling = resolve(*arguments)
+        return dataclasses.replace(sampling, offsets=-sampling.offsets)
+
+    monkeypatch.setattr(cc.CaseControl, "resolve", reversed_offsets)
+    found = cc.qualify()
+    assert found.checks[1].error is None
+    assert [(check.check, check.passed) for check in found.checks] == [
         ("logistic", True),
         ("fractions", False),
     ]

@@ -93,9 +93,12 @@ def test_a_saved_model_of_allele_pairs_with_missing_calls(kit, tmp_path, undrawn
 
 
 def test_a_format_that_base_r_lacks_asks_for_a_csv_copy(kit, tmp_path, undrawn):
-    kit.draw(7).to_parquet(tmp_path / "d.parquet")
-    kit.draw(7).to_csv(tmp_path / "copy.csv", index=False)
-    folder = packaged(tmp_path, 'file = "d.parquet"\ndesign = "cohort"\noutcome = "case"', 'risk = "old"')
+    people = kit.draw(7).replace({"north": "Co\u0302te"})  # An accent in parts, as macOS writes it.
+    people.to_parquet(tmp_path / "d.parquet")
+    people.to_csv(tmp_path / "copy.csv", index=False)
+    folder = packaged(
+        tmp_path, 'file = "d.parquet"\ndesign = "cohort"\noutcome = "case"', 'risk = "old"', 'by = "site"'
+    )
     refused = rscript(folder, tmp_path)
     assert refused.returncode == 2
     assert "as CSV" in refused.stderr

@@ -1,6 +1,7 @@
 import re
 import tomllib
 
+import pandas as pd
 import pytest
 
 import ccreport as cc
@@ -9,7 +10,9 @@ import ccreport as cc
 @pytest.fixture
 def data(kit, tmp_path, monkeypatch, undrawn):
     monkeypatch.chdir(tmp_path)
-    kit.draw(1).drop(columns="old").assign(visit="2020-01-02").to_csv("my data.csv", index=False)
+    kit.draw(1).drop(columns="old").assign(visit=pd.date_range("2020-01-02", periods=400)).to_csv(
+        "my data.csv", index=False
+    )
     return "my data.csv"
 
 
@@ -74,8 +77,17 @@ def test_a_saved_model_or_a_column_of_risks_is_validated_on_the_data(command, ma
 def test_an_unclear_outcome_is_not_guessed_and_names_stay_text(command, tmp_path):
     (tmp_path / "d.csv").write_text('a,"b\n[report]$x",c\n0,1,1.5\n1,0,2.5\n1,1,9\n')
     ran = command("init", tmp_path / "d.csv", "-o", tmp_path / "p.toml")
-    assert "give the formula" in ran.output
+    assert "Give the formula" in ran.output
     assert plan_in(tmp_path / "p.toml")["model"] == {}
+
+
+def test_a_column_that_cannot_be_used_is_left_out_aloud(command, data):
+    assert "It leaves out 'visit', which cannot be used" in command("init", data).output
+
+
+def test_another_column_is_not_taken_for_a_damaged_outcome(command, tmp_path):
+    (tmp_path / "d.csv").write_text("case,smoker,age\n0,1,1.5\n1,0,2.5\n7,1,9\n")
+    assert "Give the formula" in command("init", tmp_path / "d.csv", "-o", tmp_path / "p.toml").output
 
 
 def test_an_existing_plan_is_kept(command, data, tmp_path):
