@@ -33,15 +33,17 @@ call_core <- function(verb, request) {
     core_variables(folder),
     suppressWarnings(system2(command, c("r-request", shQuote(folder)), stdout = inside("log"), stderr = inside("log")))
   )
-  if (status == 130L) {
-    failure("ccreport_interrupt", "Interrupted.")
+  said <- readLines(inside("log"), warn = FALSE)
+  # R ignores Ctrl-C while it waits. A shell that died of it gives 2, as does a command that reports an error.
+  if (status == 130L || (status == 2L && !any(startsWith(said, "Error")))) {
+    stop(structure(list(message = "Interrupted.", call = NULL), class = c("interrupt", "condition")))
   }
   if (!file.exists(inside("answer.json"))) {
     failure(
       "ccreport_core_error", "The command ", quoted(command), " gave no answer (exit status ", status, "). If it is ",
       "not version ", getNamespaceVersion("ccreport"), " of ccreport, run `ccreport install-r` and restart R. ",
       "Otherwise run `ccreport doctor`. It said:\n",
-      paste(utils::tail(readLines(inside("log"), warn = FALSE), 8L), collapse = "\n")
+      paste(utils::tail(said, 8L), collapse = "\n")
     )
   }
   answer <- jsonlite::read_json(inside("answer.json"))

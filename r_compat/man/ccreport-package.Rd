@@ -23,8 +23,8 @@ and removes the folder when it ends, also after an error or an interrupt. A resu
 }
 \section{Conditions}{
 Errors have the class \code{ccreport_error}, and one of: \code{ccreport_input_error}, when something that you
-supplied cannot be used; \code{ccreport_core_error}, when the command is missing, of another version, or fails;
-\code{ccreport_interrupt}. A failed R check gives a warning of class \code{ccreport_disagreement}.
+supplied cannot be used; or \code{ccreport_core_error}, when the command is missing, of another version, or fails.
+A failed R check gives a warning of class \code{ccreport_disagreement}.
 }
 \examples{
 cc_available()

@@ -18,14 +18,14 @@ test_that("a command of another version gives the fix", {
 })
 
 test_that("a command that fails is quoted, and its data are removed", {
-  local_command("echo 'No such command' >&2", "exit 2")
+  local_command("echo 'Error: No such command' >&2", "exit 2")
   expect_error(run(), "ccreport install-r.*No such command", class = "ccreport_core_error")
   expect_length(leftovers(), 0)
 })
 
 test_that("an interrupt removes the data", {
   local_command("exit 130")
-  expect_error(run(), class = "ccreport_interrupt")
+  expect_identical(tryCatch(run(), interrupt = conditionMessage), "Interrupted.")
   expect_length(leftovers(), 0)
 })
 
