@@ -33,3 +33,9 @@ def quoted(names: Iterable[object], most: int = 8) -> str:
     if len(shown) > most:
         shown[most:] = [f"{len(shown) - most:,} more"]
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def require_name(given: object, argument: str) -> None:
+    """Refuse anything but a column's name, or None."""
+    if given is not None and not isinstance(given, str):
+        raise InputError(f"`{argument}` is the name of one column of the data, not a {type(given).__name__}.")

@@ -1,7 +1,7 @@
 """The people in one analysis: their outcomes, who was left out, and what they stand for."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from ccreport.arrays import Bools, Floats, Ints
 from ccreport.data import Table, code_outcome, numbers
 from ccreport.data.rows import Dropped, account, as_counts, gaps
 from ccreport.design import Design
-from ccreport.errors import InputError
+from ccreport.errors import InputError, require_name
 from ccreport.formatting import counted, percent
 from ccreport.logistic import two_sided_p
 from ccreport.sampling import Sampling
@@ -27,6 +27,9 @@ class Response:
     counts: str | None = None
     """A column that says how many people each row stands for."""
     second_is_total: bool = False
+
+    def __post_init__(self) -> None:
+        require_name(self.counts, "counts")
 
     @property
     def label(self) -> str:
@@ -48,6 +51,8 @@ class Supplied:
     control_label: str
     source_rows: Ints | None
     """Each person's row in the table, where rows count several people."""
+    outside: dict[str, Bools] = field(default_factory=dict)
+    """By reason, people of another population altogether. Nobody who remains stands for them."""
 
     def people(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Columns of the table, with one row per person."""
@@ -116,25 +121,40 @@ def enrol(
     design: Design,
     frame: pd.DataFrame,
     required: Iterable[str],
-    exclude: Callable[[Bools], dict[str, Bools]] | None = None,
+    exclude: dict[str, Bools] | None = None,
 ) -> Study:
     """Keep those with an outcome and every required column of `frame`, and resolve the design for them.
 
-    `exclude` is given the people kept so far, and returns more reasons to leave some out.
+    `exclude` has more reasons to leave people out.
     """
     outcome, source = supplied.outcome, supplied.source_rows
-    reasons = {f"missing {supplied.response.label}": np.isnan(outcome)}
+    reasons = {f"missing {supplied.response.label}": np.isnan(outcome)} | supplied.outside
     for reason, missing in gaps(frame, required).items():
         reasons[reason] = missing if source is None else missing[source]
-    keep, dropped = account(outcome, reasons)
-    if exclude is not None:
-        keep, dropped = account(outcome, reasons | exclude(keep))
+    keep, dropped = account(outcome, reasons | (exclude or {}))
     kept = outcome[keep] if dropped else outcome
     _require_both_classes(supplied, kept, dropped)
+    for rows in supplied.outside.values():
+        outcome = np.where(rows, np.nan, outcome)
     sampling = design.resolve(supplied.people(supplied.table.select(design.columns)), outcome, keep)
-    rows = np.flatnonzero(keep) if source is None else source[keep]
+    notes = _dropping_notes(
+        design, kept, [entry for entry in dropped if entry.reason not in supplied.outside]
+    )
+    if elsewhere := [
+        f"{entry.reason} ({entry.rows:,})" for entry in dropped if entry.reason in supplied.outside
+    ]:
+        notes.append(f"Left out, and not part of the population: {'; '.join(elsewhere)}.")
+    if supplied.response.counts is not None:
+        notes.append(f"Each row stands for as many people as {supplied.response.counts!r} says.")
     return Study(
-        supplied, design, keep, rows, kept, sampling, dropped, _dropping_notes(design, kept, dropped)
+        supplied,
+        design,
+        keep,
+        np.flatnonzero(keep) if source is None else source[keep],
+        kept,
+        sampling,
+        dropped,
+        notes,
     )
 
 

@@ -194,7 +194,7 @@ def validate(
             "The design, outcome, case value and counts describe `data`. Give that too, or leave them out."
         )
     if risk_scale != "population":
-        subject = _from_sample_scale(model, risk_scale, new_data)
+        subject = from_sample_scale(model, risk_scale, new_data)
     if options.contrasts or options.risk_curves:
         subject = portable(subject, "A contrast or a risk curve")
     analysis = prepare(subject, new_data, options, _comparators(compare))
@@ -309,7 +309,7 @@ def _as_model(subject: object) -> risk_model.RiskModel:
     )
 
 
-def _from_sample_scale(
+def from_sample_scale(
     column: object, risk_scale: str, new_data: tuple[Table, Response, Design] | None
 ) -> RiskModel:
     if risk_scale != "sample":
@@ -323,7 +323,8 @@ def _from_sample_scale(
     if not isinstance(design, CaseControl):
         raise InputError("Only a case-control sample has a scale of its own. Leave the risk scale out.")
     share = float(np.nanmean(read_outcomes(table, response).outcome)) if design.kind == "prevalence" else None
-    return RiskModel.from_risks(column, design=design, case_share=share)
+    # The prevalence's interval still reaches the result, through the sample's weights.
+    return RiskModel.from_risks(column, design=replace(design, prevalence_interval=None), case_share=share)
 
 
 def _comparators(

@@ -210,7 +210,10 @@ def contrast(first: str, second: str, model_path: Path, **given: Any) -> None:
     found = cc.load_model(model_path).contrast(*profiles, population=_population_from(given), **given)
     labels = [f"Risk at {first}", f"Risk at {second}", "Risk ratio", "Risk difference"]
     for label, row in zip(labels, found.astype(object).where(found.notna(), None).to_numpy(), strict=True):
-        say(f"{label}: {interval(row[0], row[1], row[2], 'number' if label == 'Risk ratio' else 'share')}")
+        say(
+            f"{label}: {interval(row[0], row[1], row[2], 'number' if label == 'Risk ratio' else 'share')}"
+            + " (beyond the fitted range)" * row[-1]
+        )
 
 
 def _population_from(given: options.Given) -> "Table | None":

@@ -137,6 +137,9 @@ def validate(
     _check_outputs(
         outputs, templates, [*table.paths, *given["compare_model"], *([value] if source == "model" else [])]
     )
+    if all(output.suffix.lower() == ".csv" for output in outputs):
+        drawn = [name for name in ("risk_curve", "title", "paper", "logo") if given[name]]
+        options.refuse(drawn, "without a .pdf, .html or .json output")
     document = document_with(Document(), **options.take(given, "title", "paper", "logo"))
     fitting, coding = options.fitting_options(given, table), options.take(given, "case_value", "counts")
     settings: options.Given = _settings(given, table) | {
@@ -185,9 +188,14 @@ def report(result: Path, outputs: tuple[Path, ...], templates: Path | None, **gi
 
 
 def deliver(result: "cc.Result", outputs: tuple[Path, ...], templates: Path | None) -> None:
+    from ccreport.report import exhibit_text
+
     if outputs:
         result.save(*outputs, templates=templates)
     click.echo(repr(result))
+    for exhibit in result.exhibits:
+        if exhibit.key != "alleles":
+            click.echo(f"\n{exhibit_text(exhibit)}")
     say_written(outputs)
     if result.cross_check.status == "disagreed" or any(
         verdict.outcome != "pass" for verdict in result.criteria

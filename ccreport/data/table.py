@@ -81,7 +81,7 @@ class Table:
             found = [self._resolve(name) for name in unread]
             loaded = self._load([position for position, _ in found])
             for name, (position, flipped), stored in zip(unread, found, loaded, strict=True):
-                column = clean(name, stored, self._rules(self.source.names[position].strip(), merge_case))
+                column = clean(name, stored, self.rules(self.source.names[position].strip(), merge_case))
                 if flipped:
                     counts = numbers(pd.DataFrame({name: column.values}), name)
                     column = Column(
@@ -142,7 +142,7 @@ class Table:
     def _label(self) -> str:
         return repr(self.paths[0].name) if self.paths else "the data"
 
-    def _rules(self, name: str, merge_case: bool) -> Rules:
+    def rules(self, name: str, merge_case: bool) -> Rules:
         codes = (*self._missing.get(None, ()), *self._missing.get(name, ()))
         if self.is_plink:
             codes += _PLINK_MISSING.get(name, ())

@@ -11,7 +11,7 @@ import pandas as pd
 from ccreport.arrays import Bools, Floats, Ints
 from ccreport.data.rows import level_label
 from ccreport.design.strata import MATCHED_SETS, strata_of
-from ccreport.errors import InputError, did_you_mean, quoted
+from ccreport.errors import InputError, did_you_mean, quoted, require_name
 from ccreport.formatting import percent
 from ccreport.logistic import Z_95, logit
 from ccreport.sampling import Sampling
@@ -51,6 +51,7 @@ class CaseControl:
     matched_sets: str | None = None
 
     def __post_init__(self) -> None:
+        require_name(self.strata, "strata")
         if self.matched_sets is not None:
             raise InputError(MATCHED_SETS)
         if (self.case_fraction is None) != (self.control_fraction is None):

@@ -36,6 +36,8 @@ class Weighted:
     strata: str | Sequence[str] = ()
 
     def __post_init__(self) -> None:
+        if not isinstance(self.strata, Sequence) or not all(isinstance(name, str) for name in self.strata):
+            raise InputError("`strata` takes the name of a column, or a list of names.")
         given = [name for name in (self.weights, self.inclusion_probabilities) if name is not None]
         if len(given) != 1 or not isinstance(given[0], str):
             raise InputError("Name one column: either of sampling weights, or of inclusion probabilities.")
@@ -61,6 +63,12 @@ class Weighted:
         groups, known = 2 * strata + (outcome == 1), ~np.isnan(outcome)
         supplied = np.bincount(groups[known], weights[known])
         groups, weights = groups[keep], weights[keep]
+        if (lost := (supplied > 0) & (np.bincount(groups, minlength=len(supplied)) == 0)).any():
+            stratum, is_case = divmod(int(lost.argmax()), 2)
+            raise InputError(
+                f"Every {'case' if is_case else 'control'} of stratum {labels[stratum]!r} has a missing"
+                " value, so nobody is left to stand for them. Merge it with a neighbouring stratum."
+            )
         weights = weights * supplied[groups] / np.bincount(groups, weights)[groups]
         sizes = np.bincount(strata[keep], minlength=len(labels))
         if (sizes < 2).any():

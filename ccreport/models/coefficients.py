@@ -63,6 +63,10 @@ def describe_model(model: ModelFile) -> str:
     )
     if not model.absolute:
         closing.append("No absolute risk: the sampling fractions and the prevalence are unknown.")
+    if alleles := [
+        f"{name} {each.alleles.counted}" for name, each in equation.genotypes.items() if each.alleles.counted
+    ]:
+        closing.append(f"Counted alleles: {', '.join(alleles)}.")
     closing += [f"Note: {note}" for note in model.notes]
 
     def wrapped(paragraphs: list[str]) -> list[str]:

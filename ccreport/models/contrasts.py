@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from ccreport.estimate import Estimate, normal, positive, proportion, weighted_m
 from ccreport.logistic import binomial_variance, expit
 from ccreport.models.intercept import Population
 from ccreport.models.model_file import ModelFile
-from ccreport.models.scoring import NO_ADDITIVE_RISK, predictor_for, require_absolute
+from ccreport.models.scoring import NO_ADDITIVE_RISK, outside_fitted_range, predictor_for, require_absolute
 from ccreport.models.uncertainty import Estimated
 
 Profile = Mapping[str, object]
@@ -47,12 +48,16 @@ class Standardiser:
     people: People | None
 
     def contrast(self, first: Profile, second: Profile) -> dict[str, Estimate]:
+        if not (isinstance(first, Mapping) and isinstance(second, Mapping)):
+            raise InputError("A profile gives one value for each of its variables, as in {'smoker': 1}.")
         if first.keys() != second.keys():
             raise InputError(
                 f"Both profiles must set the same variables, not {quoted(first)} and {quoted(second)}."
             )
         pair = [self._average(first), self._average(second)]
         risks = np.array([average.risk for average in pair])
+        if not risks.all():
+            raise InputError("A profile's risk is 0, so there is no ratio. Check its values and their units.")
         ratio, difference = float(risks[0] / risks[1]), float(risks[0] - risks[1])
         return {
             "risk_first": proportion(pair[0].risk, self._std_error(pair, [1, 0])),
@@ -73,7 +78,7 @@ class Standardiser:
                     " levels."
                 )
             values = self._spread(variable, *encoding.ranges[variable])
-        averages = {value: self._average({**at, variable: value}) for value in values}
+        averages = {value: self._average({**at, variable: value}) for value in np.atleast_1d(values).tolist()}
         return {
             value: proportion(average.risk, self._std_error([average], [1]))
             for value, average in averages.items()
@@ -96,13 +101,33 @@ class Standardiser:
                     f" {quoted(variables)}.{did_you_mean(name, variables)}"
                 )
 
+    def _coded(self, profile: Profile) -> pd.DataFrame:
+        """One row. A number for a genotype is copies of the allele that the model counts."""
+        equation = self.model.equation
+        copies = {
+            name: value
+            for name, value in profile.items()
+            if name in equation.genotypes and isinstance(value, Real)
+        }
+        if bad := [name for name, value in copies.items() if not 0 <= float(value) <= 2]:
+            raise InputError(
+                f"A genotype has from 0 to 2 copies of its allele, which {quoted(bad)} does not."
+            )
+        table = read({name: [value] for name, value in profile.items()})
+        frame = equation.read(table, profile.keys() - copies.keys()).frame
+        return frame.assign(**{name: float(value) for name, value in copies.items()})
+
+    def extrapolates(self, profile: Profile) -> bool:
+        """Whether the profile has a value beyond those that the model was fitted to."""
+        return bool(outside_fitted_range(self.model, self._coded(profile)))
+
     def _average(self, profile: Profile) -> _Average:
         require_absolute(self.model)
         self._check(list(profile))
         equation = self.model.equation
         if not profile or any(np.ndim(value) or pd.isna(value) for value in profile.values()):  # type: ignore[call-overload,arg-type,unused-ignore]
             raise InputError("A profile gives one value for each of its variables, as in {'smoker': 1}.")
-        frame = equation.read(read({name: [value] for name, value in profile.items()}), profile).frame
+        frame = self._coded(profile)
         population = Population(np.ones(1))
         if open_variables := [name for name in equation.variables if name not in profile]:
             if self.people is None:

@@ -101,3 +101,18 @@ def _separating_direction(signed: Floats, allowed: Bools) -> Floats | None:
         if not len(wrong):
             return direction
         rows = np.append(rows, wrong[np.argsort(margin[wrong])[:_ROWS_AT_A_TIME]])
+
+
+def independent_columns(candidates: Floats, given: Floats) -> Floats:
+    """The candidates that neither `given` nor the earlier ones determine."""
+    if not candidates.size:
+        return candidates
+    basis = np.linalg.qr(given)[0]
+    left = candidates - basis @ (basis.T @ candidates)
+    products, lengths = left.T @ left, np.square(candidates).sum(axis=0)
+    chosen = []
+    for column, length in enumerate(lengths):
+        if products[column, column] > 1e-9 * length:
+            chosen.append(column)
+            products = products - np.outer(products[column], products[column]) / products[column, column]
+    return candidates[:, chosen]

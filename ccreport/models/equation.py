@@ -2,12 +2,13 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from msgspec import Struct
 
-from ccreport.arrays import Floats, Ints
+from ccreport.arrays import Bools, Floats, Ints
 from ccreport.data import Alleles, Table, code_genotypes, numbers
 from ccreport.data.rows import levels_of, refuse_rows
 from ccreport.errors import InputError, quoted
@@ -31,6 +32,17 @@ class Cohorts(Struct, frozen=True, forbid_unknown_fields=True):
     levels: tuple[str, ...]
     heterogeneous: bool = False
     """Each has its own effects too."""
+    left_out: tuple[str, ...] = ()
+    """Those that had only cases or only controls, and so no intercept."""
+
+    def without_risk(self, frame: pd.DataFrame) -> dict[str, Bools]:
+        """By reason, the rows of the cohorts that were left out."""
+        codes, labels = levels_of(frame[self.column])
+        return {
+            f"{self.column} {label} had only cases or only controls": codes == code
+            for code, label in enumerate(labels)
+            if label in self.left_out
+        }
 
 
 @dataclass(frozen=True)
@@ -48,6 +60,8 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     family: Family = "multiplicative"
     genotypes: dict[str, Genotype] = {}
     cohorts: Cohorts | None = None
+    any_case: tuple[str, ...] = ()
+    """Categories that the fitting data spelled in several letter cases, as new data therefore may."""
 
     @property
     def name(self) -> str:
@@ -95,12 +109,26 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         names = [name for name in self.variables if only is None or name in only]
         counted = {name: self.genotypes[name].alleles for name in names if name in self.genotypes}
         frame = table.select([name for name in names if name not in counted], merge_case=False)
+        for name in set(self.any_case) & set(frame.columns):
+            frame[name] = self._respelled(frame[name])
         if self.risk_column in frame:
             frame = pd.DataFrame({self.name: _risks(frame, self.name)}, copy=False)
         if not counted:
             return Inputs(frame, [])
         coded = code_genotypes(table, counted, counted)
         return Inputs(pd.concat([frame, pd.DataFrame(coded.dosages, copy=False)], axis=1), coded.notes)
+
+    def _respelled(self, column: "pd.Series[Any]") -> "pd.Series[Any]":
+        if not isinstance(column.dtype, pd.CategoricalDtype):
+            return column
+        levels = {} if self.encoding is None else dict(self.encoding.levels)
+        levels |= (
+            {} if self.cohorts is None else {self.cohorts.column: self.cohorts.levels + self.cohorts.left_out}
+        )
+        known = {level.casefold(): level for level in levels.get(str(column.name), ())}
+        return column.map(lambda level: known.get(level.casefold(), level), na_action="ignore").astype(
+            "category"
+        )
 
     def predictor(
         self, frame: pd.DataFrame, rows: Ints | None = None, *, extrapolate: bool = False, offset: bool = True

@@ -10,7 +10,7 @@ from ccreport.design import cohort_sampling
 from ccreport.errors import InputError
 from ccreport.models import missing_genotypes
 from ccreport.models.additive import Centred
-from ccreport.models.diagnosis import refuse_collinearity, refuse_separation
+from ccreport.models.diagnosis import independent_columns, refuse_collinearity, refuse_separation
 from ccreport.models.equation import Equation
 from ccreport.models.families import Additive, Extended, Predictor
 from ccreport.models.intercept import Population, calibrated
@@ -55,6 +55,10 @@ def estimate(equation: Equation, study: Study, frame: pd.DataFrame, firth: bool 
     model = equation.predictor(frame, study.rows)
     variants = list(equation.frequencies)
     nuisance = missing_genotypes.nuisance_terms(frame, variants, outcome)
+    if nuisance is not None and equation.cohorts is not None:
+        # A variant that one cohort never typed is missing in step with that cohort's intercept.
+        nuisance = independent_columns(nuisance, model.matrix[:, : equation.intercepts])
+        nuisance = nuisance if nuisance.size else None
     weights = sampling.weights if sampling.general_weights else None
     offset = 0.0 if sampling.general_weights else sampling.offset
     if firth and (model.curved or weights is not None):

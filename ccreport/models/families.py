@@ -190,7 +190,8 @@ class Probit(Predictor):
 
     def jacobian(self, coefficients: Floats, rows: Rows = EVERY_ROW) -> Floats:
         liability, case, control = self._liability(coefficients, rows)
-        slope: Floats = np.exp(-(liability**2) / 2 - case - control) / np.sqrt(2 * np.pi)
+        # Far out, the difference is rounding error in two huge numbers.
+        slope: Floats = np.exp(np.minimum(-(liability**2) / 2 - case - control, 30.0)) / np.sqrt(2 * np.pi)
         return self.matrix[rows] * slope[:, None]
 
     def take(self, rows: Rows) -> Self:

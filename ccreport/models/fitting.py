@@ -1,17 +1,17 @@
 """From a formula and a table to a fitted model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import get_args
 
 import numpy as np
 import pandas as pd
 
-from ccreport.arrays import Bools, one_thread
+from ccreport.arrays import Floats, one_thread
 from ccreport.data import Genotypes, Table, code_genotypes, match_columns
 from ccreport.data.rows import levels_of
 from ccreport.design import Design, Weighted
-from ccreport.errors import InputError, did_you_mean, quoted
+from ccreport.errors import InputError, did_you_mean, quoted, require_name
 from ccreport.formatting import number, percent
 from ccreport.models.equation import Cohorts, Equation, Genotype
 from ccreport.models.estimation import Estimation, estimate
@@ -42,6 +42,8 @@ class Specification:
 
     def __post_init__(self) -> None:
         families = get_args(Family)
+        require_name(self.cohorts, "cohorts")
+        require_name(self.counts, "counts")
         if not isinstance(self.formula, str):
             raise InputError("The formula must be text, such as 'case ~ age + smoker'.")
         if self.family not in families:
@@ -81,42 +83,50 @@ def fit_model(specification: Specification, table: Table) -> tuple[ModelFile, Es
     )
     supplied = read_outcomes(table, response)
 
-    def single_class_cohorts(keep: Bools) -> dict[str, Bools]:
-        if cohort_column is None:
-            return {}
-        codes, labels = levels_of(supplied.people(frame[[cohort_column]])[cohort_column])
-        if len(labels) > MOST_COHORTS:
-            raise InputError(
-                f"Column {cohort_column!r} names {len(labels):,} cohorts, and the limit is {MOST_COHORTS}."
-            )
-        cases = np.bincount(codes[keep], supplied.outcome[keep], len(labels))
-        people = np.bincount(codes[keep], minlength=len(labels))
-        return {
-            f"{cohort_column} {label} has only {'cases' if cases[code] else 'controls'}": codes == code
-            for code, label in enumerate(labels)
-            if cases[code] in (0, people[code])
-        }
-
     required = [name for name in variables if name not in set(optional)]
-    study = enrol(supplied, design, frame, required, single_class_cohorts)
+    cohorts = None
+    if cohort_column is not None:
+        people = supplied.people(frame[required])
+        cohorts = _cohorts(people, supplied.outcome, cohort_column, specification.heterogeneous)
+        supplied = replace(supplied, outside=cohorts.without_risk(people))
+    study = enrol(supplied, design, frame, required)
+    any_case = _spelled_in_several_cases(table, frame)
     frame = study.kept(frame)
     frequencies = (
         control_frequencies(frame, optional, study.sampling.weights * (1 - study.outcome)) if optional else {}
     )
-    cohorts = None
-    if cohort_column is not None:
-        cohorts = Cohorts(
-            cohort_column, tuple(levels_of(frame[cohort_column])[1]), specification.heterogeneous
-        )
     equation = Equation(
         encoding=learn(formula, frame, rows=study.rows),
         family=specification.family,
         genotypes={name: Genotype(coded.alleles[name], frequencies.get(name)) for name in variants},
         cohorts=cohorts,
+        any_case=any_case,
     )
     estimation = estimate(equation, study, frame, specification.firth)
     notes = [*estimation.notes, *_cautions(specification, equation, study, declared), *coded.notes]
     return _model_file(specification, equation, estimation, notes), estimation
+
+
+def _cohorts(people: pd.DataFrame, outcome: Floats, column: str, heterogeneous: bool) -> Cohorts:
+    codes, labels = levels_of(people[column])
+    if len(labels) > MOST_COHORTS:
+        raise InputError(f"Column {column!r} names {len(labels):,} cohorts, and the limit is {MOST_COHORTS}.")
+    usable = people.notna().all(axis=1).to_numpy() & ~np.isnan(outcome)
+    cases, sizes = (np.bincount(codes[usable], weights, len(labels)) for weights in (outcome[usable], None))
+    mixed = tuple(label for label, count, size in zip(labels, cases, sizes, strict=True) if 0 < count < size)
+    return Cohorts(column, mixed, heterogeneous, tuple(label for label in labels if label not in mixed))
+
+
+def _spelled_in_several_cases(table: Table, frame: pd.DataFrame) -> tuple[str, ...]:
+    # Merging levels always leaves a note, so without one nothing need be read again.
+    names = [
+        name for name in frame.columns if table.notes and isinstance(frame[name].dtype, pd.CategoricalDtype)
+    ]
+    return tuple(
+        name
+        for name in names
+        if table.select([name], merge_case=False)[name].nunique() > frame[name].nunique()
+    )
 
 
 def signature(predictor: Predictor, coefficients: Sequence[float], study: Study) -> Signature:
@@ -173,10 +183,15 @@ def _cautions(
             "Firth's penalty keeps the odds ratios finite, but pulls risks towards the sample's even odds."
         )
     if equation.encoding is not None and equation.encoding.parsed.offsets:
-        notes.append(
-            "The offset is part of each risk, as in R. If it is a log sampling ratio, predict without it "
-            "(offset=False, --no-offset), or declare the fractions for each stratum instead."
+        advice = (
+            "take it out of the formula: the design already corrects for sampling"
+            if study.sampling.outcome_dependent and study.sampling.knows_population
+            else (
+                "predict without it (offset=False, --no-offset), or declare the fractions for each stratum"
+                " instead"
+            )
         )
+        notes.append(f"The offset is part of each risk, as in R. If it is a log sampling ratio, {advice}.")
     if (
         equation.cohorts is not None
         and study.design.kind in ("fractions", "prevalence")
@@ -184,8 +199,8 @@ def _cautions(
     ):
         notes.append(
             f"Every cohort of {equation.cohorts.column!r} is taken to have sampled its cases and controls at"
-            " the same rates. If not, their risks are wrong (though the odds ratios and tests are not):"
-            " declare the cohorts as strata, each with its own fractions or prevalence."
+            " the same rates. If not, their risks are wrong (and so is the AUC, though the odds ratios and"
+            " tests are not): declare the cohorts as strata, each with its own fractions or prevalence."
         )
     dropped = {entry.reason for entry in study.dropped}
     if not specification.complete_cases and (
@@ -233,6 +248,7 @@ def _model_file(
         description=study.describe(),
         case_label=study.supplied.case_label,
         case_value=None if specification.case_value is None else study.supplied.case_label,
+        counts=specification.counts,
         firth=specification.firth,
         weighted=sampling.general_weights,
         estimates=estimates.tolist(),

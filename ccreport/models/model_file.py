@@ -37,6 +37,16 @@ class Signature(Part, frozen=True):
         same_size = (self.cases, self.controls) == (other.cases, other.controls)
         return same_size and bool(np.allclose(*means, rtol=1e-6, atol=1e-8))
 
+    def resembles(self, other: "Signature", spread: float) -> bool:
+        """Far closer than two samples of one population would be, whose scores have this SD."""
+        return all(
+            abs(mine - theirs) <= 0.05 * mine and abs(first - second) < 0.1 * spread / np.sqrt(max(mine, 1))
+            for mine, theirs, first, second in (
+                (self.cases, other.cases, self.case_mean, other.case_mean),
+                (self.controls, other.controls, self.control_mean, other.control_mean),
+            )
+        )
+
 
 class Development(Part, frozen=True, kw_only=True):
     """The fit to the sample."""
@@ -45,6 +55,8 @@ class Development(Part, frozen=True, kw_only=True):
     case_label: str
     case_value: str | None
     """The case value, if the user had to give it."""
+    counts: str | None = None
+    """The column that said how many people each row stood for."""
     firth: bool
     weighted: bool
     estimates: list[float]

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from ccreport.arrays import Floats
 from ccreport.data import read_pgs_scoring_file
 from ccreport.data.rows import level_label
-from ccreport.design import CaseControl, Design, require_design
+from ccreport.design import CaseControl, Design, logit_standard_error, require_design
 from ccreport.errors import InputError, quoted
 from ccreport.formatting import number
 from ccreport.logistic import logit
@@ -36,10 +36,11 @@ def of_coefficients(
     family: Family = "multiplicative",
 ) -> ModelFile:
     """On whatever scale the coefficients are."""
-    given = {
-        INTERCEPT if name in _OTHER_INTERCEPTS else str(name): value
-        for name, value in dict(coefficients).items()
-    }
+    if not isinstance(coefficients, Mapping | pd.Series) or not isinstance(levels, Mapping):
+        raise InputError(
+            "Give the coefficients, and any levels, by name: {'(Intercept)': -5.5, 'age': 0.04}."
+        )
+    given = {_r_name(name): value for name, value in dict(coefficients).items()}
     if len(given) != len(coefficients) or INTERCEPT not in given:
         raise InputError(
             f"The coefficients need exactly one intercept, named {INTERCEPT!r}. If it was not published, give"
@@ -61,6 +62,10 @@ def of_coefficients(
         covariance_root=None if matrix is None else covariance_root(matrix[np.ix_(order, order)]).tolist(),
         absolute=True,
     )
+
+
+def _r_name(name: object) -> str:
+    return INTERCEPT if name in _OTHER_INTERCEPTS else str(name)
 
 
 def of_risk_column(column: str) -> ModelFile:
@@ -121,7 +126,9 @@ def of_statsmodels(result: Any) -> tuple[ModelFile, Floats]:
     return model, outcome
 
 
-def on_population_scale(model: ModelFile, design: Design, case_share: float | None = None) -> ModelFile:
+def on_population_scale(
+    model: ModelFile, design: Design, case_share: float | None = None, people: int | None = None
+) -> ModelFile:
     """A model that was fitted, unweighted, to a sample of this design in which `case_share` were cases."""
     design = require_design(design)
     if not isinstance(design, CaseControl):
@@ -148,16 +155,43 @@ def on_population_scale(model: ModelFile, design: Design, case_share: float | No
         f" {number(math.exp(shift), 'score')}. The log of that, {number(shift, 'index')}, was subtracted from"
         " the intercept."
     )
+    if model.covariance is not None:
+        covariance = np.array(model.covariance)
+        covariance[0, 0] += _variance_from_design(design, case_share, people)
+        model = replace(model, covariance_root=covariance_root(covariance).tolist())
+    elif design.prevalence_interval is not None:
+        raise InputError(
+            "Without the coefficients' covariance, risks have no intervals. Leave the prevalence's interval"
+            " out."
+        )
     coefficients = [model.coefficients[0] - shift, *model.coefficients[1:]]
     return replace(model, coefficients=coefficients, prevalence=prevalence, corrections=[step])
 
 
+def _variance_from_design(design: CaseControl, case_share: float | None, people: int | None) -> float:
+    """What the design adds to the intercept's variance. With its size unknown, nothing is taken off."""
+    added = 0.0
+    if isinstance(design.prevalence, Real) and design.prevalence_interval is not None:
+        added = logit_standard_error(float(design.prevalence), design.prevalence_interval) ** 2
+    if people is None or case_share is None or design.kind != "fractions":
+        return added
+    unsampled = 1 - np.array([design.case_fraction, design.control_fraction], dtype=np.float64)
+    return -float(unsampled @ (1 / (people * np.array([case_share, 1 - case_share]))))
+
+
 def _checked_covariance(covariance: ArrayLike, names: list[str]) -> Floats:
-    if isinstance(covariance, pd.DataFrame) and set(covariance.index) == set(covariance.columns) == set(
-        names
-    ):
+    if isinstance(covariance, pd.DataFrame) and not isinstance(covariance.columns, pd.RangeIndex):
+        covariance = covariance.rename(index=_r_name, columns=_r_name)
+        names = [_r_name(name) for name in names]
+        if not set(covariance.index) == set(covariance.columns) == set(names):
+            raise InputError(
+                f"The covariance's rows and columns must be named as the coefficients are: {quoted(names)}."
+            )
         covariance = covariance.loc[names, names]
-    matrix = np.asarray(covariance, dtype=np.float64)
+    try:
+        matrix = np.asarray(covariance, dtype=np.float64)
+    except (TypeError, ValueError):
+        matrix = np.zeros(0)
     square = matrix.shape == (len(names), len(names)) and np.isfinite(matrix).all()
     if (
         not square

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from ccreport.data import Data, Table, is_pgs_scoring_file, read
 from ccreport.design import Cohort, Design, Interval, require_design
-from ccreport.errors import InputError
+from ccreport.errors import InputError, require_name
 from ccreport.estimate import Estimate
 from ccreport.files import PathLike, json_bytes, refuse_overwrite, write_files
 from ccreport.models import published, scoring, updating
@@ -23,7 +23,7 @@ from ccreport.models.fitting import Specification, fit_model
 from ccreport.models.intercept import Population
 from ccreport.models.model_file import ModelFile, read_model_file
 from ccreport.models.uncertainty import Estimated
-from ccreport.study import CaseValue, read_outcomes
+from ccreport.study import CaseValue
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ class RiskModel:
     def from_statsmodels(cls, result: Any, *, design: Design) -> Self:
         """A fitted `Logit` or binomial `GLM`, and how its sample was drawn."""
         stored, outcome = published.of_statsmodels(result)
-        return cls(published.on_population_scale(stored, design, float(outcome.mean())))
+        return cls(published.on_population_scale(stored, design, float(outcome.mean()), len(outcome)))
 
     @classmethod
     def fitted(cls, specification: Specification, table: Table) -> Self:
@@ -182,7 +182,9 @@ class RiskModel:
         """A new model, with the intercept, and if `slope` the calibration slope, refitted to these data."""
         table = self._read(data)
         response = scoring.response_for(self.stored, table, outcome, case_value, counts)
-        scored = scoring.score_study(self.stored, read_outcomes(table, response), require_design(design))
+        scored = scoring.score_study(
+            self.stored, scoring.people_for(self.stored, table, response), require_design(design)
+        )
         stored, estimated = updating.recalibrate(self.stored, self.estimated, scored, slope)
         return type(self)(stored, None, estimated, self.paths)
 
@@ -198,8 +200,10 @@ class RiskModel:
             raise InputError(
                 "These profiles set every variable, so nothing is averaged. Leave the population out."
             )
-        found = self._standardiser(population, weights).contrast(first, second)
-        return _frame(found, "quantity")
+        standardiser = self._standardiser(population, weights)
+        found = _frame(standardiser.contrast(first, second), "quantity")
+        beyond = [standardiser.extrapolates(profile) for profile in (first, second)]
+        return found.assign(outside_range=[*beyond, any(beyond), any(beyond)])
 
     def risk_curve(
         self,
@@ -211,8 +215,10 @@ class RiskModel:
         weights: str | None = None,
     ) -> pd.DataFrame:
         """Risk against one predictor with a pointwise band, at a profile, averaged as `contrast` averages."""
-        found = self._standardiser(population, weights).curve(variable, values, at or {})
-        return _frame(found, variable).rename(columns={"estimate": "risk"}).drop(columns="p_value")
+        standardiser = self._standardiser(population, weights)
+        found = _frame(standardiser.curve(variable, values, at or {}), variable).drop(columns="p_value")
+        beyond = [standardiser.extrapolates({**(at or {}), variable: value}) for value in found.index]
+        return found.rename(columns={"estimate": "risk"}).assign(outside_range=beyond)
 
     def _standardiser(self, population: Data | None, weights: str | None) -> Standardiser:
         return Standardiser(self.stored, self.estimated, self._people(population, weights))
@@ -220,6 +226,7 @@ class RiskModel:
     def _people(
         self, population: Data | None, weights: str | None, needs_level: bool = True
     ) -> People | None:
+        require_name(weights, "weights")
         if population is not None:
             return updating.reference_people(self.stored, self._read(population), weights)
         if weights is not None:

@@ -1,6 +1,6 @@
 """A stored model applied to people."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,12 +9,12 @@ from ccreport.arrays import Bools, Floats, Ints, one_thread, row_blocks
 from ccreport.data import Table
 from ccreport.data.rows import gaps
 from ccreport.design import Design
-from ccreport.errors import InputError
+from ccreport.errors import InputError, require_name
 from ccreport.logistic import Z_95, expit
 from ccreport.models.families import Predictor, Recalibrated
 from ccreport.models.formula import parse
 from ccreport.models.model_file import ModelFile
-from ccreport.study import CaseValue, Response, Study, Supplied, enrol
+from ccreport.study import CaseValue, Response, Study, Supplied, enrol, read_outcomes
 
 NO_ADDITIVE_RISK = "the additive model gives a negative risk"
 
@@ -45,20 +45,36 @@ def predictor_for(
 def response_for(
     model: ModelFile, table: Table, outcome: str | None, case_value: CaseValue, counts: str | None
 ) -> Response:
-    """The outcome that the user named, or else the model's own."""
-    if outcome is not None and not isinstance(outcome, str):
-        raise InputError("`outcome` is the name of a column of the data, such as 'case'.")
+    """The outcome that the user named, or else the model's own, coded and counted as it was for the fit."""
+    require_name(outcome, "outcome")
+    own = None if model.equation.encoding is None else model.equation.encoding.parsed
+    columns, second_is_total = ((), False) if own is None else (own.response, own.second_is_total)
     if outcome is not None and (outcome in table.columns or not outcome.startswith("cbind(")):
-        return Response((outcome,), case_value, counts)
-    if outcome is not None:
-        counted = parse(f"{outcome} ~ 1", table.columns)
-        return Response(counted.response, case_value, counts, counted.second_is_total)
-    formula = None if model.equation.encoding is None else model.equation.encoding.parsed
-    if formula is None or not formula.response:
+        columns, second_is_total = (outcome,), False
+    elif outcome is not None:
+        named = parse(f"{outcome} ~ 1", table.columns)
+        columns, second_is_total = named.response, named.second_is_total
+    if not columns:
         raise InputError("Name the outcome's column: outcome='case', or --outcome case.")
-    if case_value is None and model.development is not None:
-        case_value = model.development.case_value
-    return Response(formula.response, case_value, counts, formula.second_is_total)
+    if (development := model.development) is not None and len(columns) == 1:
+        if case_value is None and own is not None and columns == own.response:
+            case_value = development.case_value
+        if counts is None and development.counts in table.columns:
+            counts = development.counts
+    return Response(columns, case_value, counts, second_is_total)
+
+
+def people_for(model: ModelFile, table: Table, response: Response) -> Supplied:
+    """Everyone in the table. Cohorts that the model left out are not part of its population."""
+    supplied = read_outcomes(table, response)
+    return replace(supplied, outside=_left_out(model, supplied))
+
+
+def _left_out(model: ModelFile, supplied: Supplied) -> dict[str, Bools]:
+    cohorts = model.equation.cohorts
+    if cohorts is None or not cohorts.left_out:
+        return {}
+    return cohorts.without_risk(supplied.people(model.equation.read(supplied.table, [cohorts.column]).frame))
 
 
 def score_study(
@@ -71,9 +87,9 @@ def score_study(
 ) -> Scored:
     """Enrol everyone, or everyone `among` some, to whom the model gives a risk."""
     inputs = model.equation.read(supplied.table)
-    reasons = {} if among is None else {"no risk from the other model": ~among}
+    reasons = _left_out(model, supplied) | ({} if among is None else {"no risk from the other model": ~among})
     while True:
-        study = enrol(supplied, design, inputs.frame, model.equation.required, lambda _: reasons)
+        study = enrol(supplied, design, inputs.frame, model.equation.required, reasons)
         frame = study.kept(inputs.frame)
         predictor = predictor_for(model, frame, study.rows, extrapolate=extrapolate)
         log_odds = predictor.log_odds(np.array(model.coefficients))
@@ -126,7 +142,9 @@ def predict(model: ModelFile, table: Table, *, extrapolate: bool, offset: bool) 
         raise InputError("The model has no offset to leave out.")
     inputs = equation.read(table)
     frame, size = inputs.frame, len(inputs.frame)
-    remarks = gaps(frame, equation.required)
+    remarks = gaps(frame, equation.required) | (
+        {} if equation.cohorts is None else equation.cohorts.without_risk(frame)
+    )
     usable = ~np.any([np.zeros(size, dtype=bool), *remarks.values()], axis=0)
     rows = np.flatnonzero(usable)
     complete = frame if len(rows) == size else frame.take(rows).reset_index(drop=True)

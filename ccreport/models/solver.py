@@ -142,7 +142,7 @@ class _Problem:
                 break
             best, trial = trial, trial + root @ (score @ root)
             if size * size / last < 1e-7 and last < np.inf:
-                return trial
+                return np.asarray(trial)
             last = size
         return best
 

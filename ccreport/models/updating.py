@@ -39,11 +39,15 @@ def reweighted(weights: Floats, outcome: Floats, prevalence: float) -> Floats:
 
 def reference_people(model: ModelFile, table: Table, weights: str | None) -> People:
     """A reference population. Leaving anyone out would change whom it represents, so gaps are refused."""
-    frame = model.equation.read(table).frame
-    for reason, rows in gaps(frame, model.equation.required).items():
+    frame, cohorts = model.equation.read(table).frame, model.equation.cohorts
+    without_risk = gaps(frame, model.equation.required) | (
+        {} if cohorts is None else cohorts.without_risk(frame)
+    )
+    for reason, rows in without_risk.items():
         raise InputError(
-            f"The reference population has {counted(int(rows.sum()), 'row')} with {reason} (first: row"
-            f" {rows.argmax() + 1}). Impute them, or remove them if the rest still represent the population."
+            f"The reference population has {counted(int(rows.sum()), 'row')} with no risk ({reason}; first:"
+            f" row {rows.argmax() + 1}). Impute them, or remove them if the rest still represent the"
+            " population."
         )
     shares = np.ones(len(frame))
     if weights is not None:
@@ -131,11 +135,16 @@ def recalibrate(
         f" log-odds are now {number(coefficients[-2], 'index')} + {number(coefficients[-1], 'index')} x those"
         " of the equation."
     )
+    if coefficients[-1] != 1:
+        notes.append(
+            "The odds ratios shown are the equation's. Under the recalibration, each is raised to the power"
+            " of its slope."
+        )
     record = Recalibration(
         signature=signature(predictor.base, model.coefficients, study), slope_refitted=slope
     )
     updated = _updated(model, estimated, step, sampling.prevalence)
-    return replace(updated, recalibration=record, notes=notes + study.notes), estimated
+    return replace(updated, recalibration=record, notes=list(dict.fromkeys(notes + study.notes))), estimated
 
 
 def _updated(model: ModelFile, estimated: Estimated, step: str, prevalence: float | None) -> ModelFile:

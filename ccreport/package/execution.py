@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import asdict, replace
 
 from ccreport.api.result import Result
-from ccreport.api.verbs import MOST_COMPARATORS, _from_sample_scale, fit
+from ccreport.api.verbs import MOST_COMPARATORS, fit, from_sample_scale
 from ccreport.catalogue import CATALOGUE
 from ccreport.data import Table, read
 from ccreport.design import Design
@@ -107,7 +107,7 @@ def _model(declared: Model, folder: Path, data: Mapping[str, People]) -> RiskMod
         return model
     if "validation" not in data:
         raise InputError('risk_scale = "sample" is that of the data in [validation]. Add that table.')
-    return _from_sample_scale(declared.risk, "sample", data["validation"].for_validating(model))
+    return from_sample_scale(declared.risk, "sample", data["validation"].for_validating(model))
 
 
 def _with_further_rows(

@@ -23,7 +23,7 @@ from ccreport.models.equation import Equation
 from ccreport.package.plan import Plan
 from ccreport.package.r_values import Call, r_source
 from ccreport.rbridge.agreement import tolerance
-from ccreport.rbridge.check import _within
+from ccreport.rbridge.check import is_in_scope
 from ccreport.rbridge.comparing import label_of
 from ccreport.rbridge.request import Message, Scope, arguments_for, subgroup_places
 from ccreport.result import EVERYONE, Coefficient, Findings, Statistic
@@ -65,8 +65,8 @@ def r_script(plan: Plan, analysis: Analysis, findings: Findings) -> bytes:
     values: Message = {
         "data_sets": {each.role: each.description(plan) for each in data},
         "coefficients": [_stated(row, f"Coefficient of {row.term}", True) for row in findings.coefficients],
-        "statistics": _requests(analysis, [row for row in rows if _within(scope, analysis, row)]),
-        "not_attempted": [printable(label_of(row)) for row in rows if not _within(scope, analysis, row)],
+        "statistics": _requests(analysis, [row for row in rows if is_in_scope(scope, analysis, row)]),
+        "not_attempted": [printable(label_of(row)) for row in rows if not is_in_scope(scope, analysis, row)],
     }
     values["accents"] = _accents([text for each in data for text in each.spellings])
     methods = sorted((files("ccreport_r") / "inst" / "check").iterdir(), key=lambda file: file.name)
@@ -151,7 +151,7 @@ class _File:
     def _cells(self, name: str, **coding: Any) -> Message:
         self.columns[name] = None
         self.spellings += [name, *coding.get("labels", ())]
-        missing = self.table._rules(name, merge_case=True).missing
+        missing = self.table.rules(name, merge_case=True).missing
         return {"name": name, **({"missing": missing} if missing else {}), **coding}
 
 

@@ -57,7 +57,9 @@ def recompute(analysis: Analysis, findings: Findings) -> Recomputation:
     """R's value of each statistic in the findings. R is told their names, and none of their values."""
     scope = Scope.of(analysis)
     keys = [
-        _key(row) for row in findings.statistics if row.estimate is not None and _within(scope, analysis, row)
+        _key(row)
+        for row in findings.statistics
+        if row.estimate is not None and is_in_scope(scope, analysis, row)
     ]
     keys += [(EVERYONE, None, RISK_GROUPS, None)] * bool(findings.curves.groups)
     by_group: dict[tuple[str, str | None], list[Key]] = {}
@@ -113,7 +115,7 @@ def _key(row: Statistic) -> Key:
     return row.group, row.model, row.statistic, row.threshold
 
 
-def _within(scope: Scope, analysis: Analysis, row: Statistic) -> bool:
+def is_in_scope(scope: Scope, analysis: Analysis, row: Statistic) -> bool:
     if row.statistic == "population_intercept":
         return not scope.intercept_is_given
     needs_the_fit = analysis.apparent and row.statistic in catalogue.TESTS and row.group == EVERYONE

@@ -20,6 +20,7 @@ from ccreport.models.formula.definition import reread
 from ccreport.models.model_file import ModelFile
 from ccreport.study import Study
 from ccreport.validation import Analysis
+from ccreport.validation.analysis import is_within_cohorts
 
 Message = dict[str, Any]
 
@@ -91,6 +92,7 @@ def arguments_for(analysis: Analysis, scope: Scope) -> Message:
             "apparent": analysis.apparent,
             "refitted_here": refitted,
             "grid": asdict(analysis.options.tests.grid),
+            "asymptotic": analysis.options.p_values == "asymptotic",
             "simulate": analysis.options.p_values == "simulated",
         },
     }
@@ -157,12 +159,12 @@ def _model(stored: ModelFile, study: Study, as_fitted: bool) -> Message:
     return {
         "right_side": None if encoding is None else to_r(encoding.parsed, names),
         "columns": _columns(equation, study, as_fitted),
-        "on_fitted_rows": as_fitted,
+        "left_out": [] if cohorts is None else cohorts.left_out,
         "family": equation.family,
         "firth": stored.development is not None and stored.development.firth,
         "variants": [names[name] for name in equation.frequencies],
         "heterogeneous": cohorts is not None and cohorts.heterogeneous,
-        "absolute": stored.absolute,
+        "absolute": stored.absolute and not is_within_cohorts(stored, study),
         "recalibrated": stored.recalibration is not None,
         "saved": {
             "coefficients": _doubles(stored.coefficients),

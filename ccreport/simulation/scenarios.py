@@ -136,6 +136,8 @@ def departed(log_odds: Floats, shares: Floats, departure: Mapping[str, float]) -
         "slope": lambda truth, slope: slope * truth,
         "shift": lambda truth, _: truth,
     }
+    if not isinstance(departure, Mapping):
+        raise InputError("A departure has its size, as in {'flat_top': 0.05}.")
     for kind, size in departure.items():
         if kind not in bends:
             raise InputError(

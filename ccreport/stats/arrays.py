@@ -10,7 +10,7 @@ from ccreport.errors import InputError
 from ccreport.estimate import Estimate
 from ccreport.models.families import Predictor
 from ccreport.models.solver import NoSolution, solve
-from ccreport.stats import accuracy, calibration, discrimination, fit_tests
+from ccreport.stats import accuracy, calibration, discrimination
 from ccreport.stats.directions import Grid
 from ccreport.stats.fit_tests import FitTest, FitTests, PValues, Settings, require_whole
 from ccreport.stats.null import Hypothesis, fitted_here, fixed_risks
@@ -58,7 +58,7 @@ def hosmer_lemeshow(
 ) -> FitTest:
     """Hosmer and Lemeshow's test, in groups between quantiles of risk. The arguments are `tail_max`'s."""
     require_whole("The number of groups", groups, 2, 1000)
-    return fit_tests.hosmer_lemeshow(_hypothesis(outcome, risk, case_control, matrix), groups)
+    return FitTests(_hypothesis(outcome, risk, case_control, matrix), Settings(), []).hosmer_lemeshow(groups)
 
 
 def tail_max(

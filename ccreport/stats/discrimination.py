@@ -1,10 +1,12 @@
 """How well risks rank cases above controls."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ccreport.arrays import Floats, Ints
+from ccreport.errors import NotComputable
 from ccreport.estimate import Estimate, Linearised, normal
 from ccreport.resample import bootstrap_counts, repeat
 from ccreport.stats.sample import Sample
@@ -61,25 +63,47 @@ class Ranking:
         beaten_by: Floats = 1 - not_above[:-1] / not_above[-1]
         return beaten_by
 
-    def area(self, weights: Floats) -> float:
-        case_weights = weights[self.cases]
-        with np.errstate(invalid="ignore"):
-            return float(self.placements(weights[self.controls]) @ case_weights / case_weights.sum())
+
+def rankings(outcome: Floats, score: Floats, cohorts: Ints | None) -> list[Ranking]:
+    """One for everyone or, with cohorts, one for each that has both cases and controls."""
+    if cohorts is None:
+        return [Ranking.of(outcome, score)]
+    found = []
+    for rows in (np.flatnonzero(cohorts == cohort) for cohort in np.unique(cohorts)):
+        if 0 < outcome[rows].sum() < len(rows):
+            own = Ranking.of(outcome[rows], score[rows])
+            found.append(replace(own, cases=rows[own.cases], controls=rows[own.controls]))
+    if not found:
+        raise NotComputable("No cohort here has both cases and controls.")
+    return found
+
+
+def area_under(ranked: Sequence[Ranking], weights: Floats) -> float:
+    """The cases' mean placement; NaN if these weights leave some of them no controls."""
+    beaten = cases = 0.0
+    with np.errstate(invalid="ignore"):
+        for ranking in ranked:
+            case_weights = weights[ranking.cases]
+            beaten += float(ranking.placements(weights[ranking.controls]) @ case_weights)
+            cases += case_weights.sum()
+        return float(np.divide(beaten, cases))
 
 
 def linearised_auc(sample: Sample) -> Linearised:
     sample.require_classes(1)
-    ranking = Ranking.of(sample.outcome, sample.score)
-    case_weights, control_weights = (
-        sample.sampling.weights[rows] for rows in (ranking.cases, ranking.controls)
-    )
-    case_weights /= case_weights.sum()
-    control_weights /= control_weights.sum()
-    placements = ranking.placements(control_weights)
-    area = min(float(placements @ case_weights), 1.0)
-    influence = np.empty(len(sample))
-    influence[ranking.cases] = case_weights * (placements - area)
-    influence[ranking.controls] = control_weights * (ranking.control_placements(case_weights) - area)
+    weights, influence = sample.sampling.weights, np.zeros(len(sample))
+    placed = []
+    for ranking in rankings(sample.outcome, sample.score, sample.cohorts):
+        case_weights, control_weights = weights[ranking.cases], weights[ranking.controls]
+        placements, share = ranking.placements(control_weights), case_weights.sum()
+        departures = ranking.control_placements(case_weights) - placements @ case_weights / share
+        influence[ranking.controls] = departures * control_weights * (share / control_weights.sum())
+        placed.append((ranking.cases, case_weights, placements))
+    total = sum(case_weights.sum() for _, case_weights, _ in placed)
+    area = min(float(sum(placements @ case_weights for _, case_weights, placements in placed) / total), 1.0)
+    for cases, case_weights, placements in placed:
+        influence[cases] = case_weights * (placements - area)
+    influence /= total
     return Linearised(area, influence)
 
 
@@ -107,18 +131,18 @@ def auc(sample: Sample) -> Estimate:
 def bootstrap_auc(sample: Sample, draws: int, seed: int) -> Estimate:
     """The AUC with a percentile interval, from resampling people within the design's cells."""
     sample.require_classes()
-    ranking = Ranking.of(sample.outcome, sample.score)
+    ranked = rankings(sample.outcome, sample.score, sample.cohorts)
     members, weights = sample.cell_members(), sample.weights
 
     def areas(generator: np.random.Generator, count: int) -> Floats:
         return np.array(
-            [ranking.area(counts * weights) for counts in bootstrap_counts(members, generator, count)]
+            [area_under(ranked, counts * weights) for counts in bootstrap_counts(members, generator, count)]
         )
 
     drawn = repeat(areas, draws, seed, rows=len(sample), label="AUC bootstrap")
     lower, upper = np.nanquantile(drawn, [0.025, 0.975]).clip(0, 1).tolist()
     method = f"percentile bootstrap, {draws:,} draws"
-    return Estimate(ranking.area(weights), lower, upper, float(np.nanstd(drawn, ddof=1)), method=method)
+    return Estimate(area_under(ranked, weights), lower, upper, float(np.nanstd(drawn, ddof=1)), method=method)
 
 
 def roc_curve(sample: Sample) -> tuple[Floats, Floats]:

@@ -95,7 +95,7 @@ class FitTests:
         self._refitted: Floats | None = None
 
     def run(self, key: str) -> FitTest:
-        test = hosmer_lemeshow(self._hypothesis) if key == "hosmer_lemeshow" else self._score_test(key)
+        test = self.hosmer_lemeshow() if key == "hosmer_lemeshow" else self._score_test(key)
         null = self._hypothesis.null
         if null.weights is not None:
             members = null.weights * np.array([null.outcome, 1 - null.outcome])
@@ -107,6 +107,63 @@ class FitTests:
                 )
                 return replace(test, p_value=None, p_asymptotic=None, draws=None, note=note)
         return replace(test, note=" ".join(filter(None, [test.note, self._hypothesis.note])) or None)
+
+    def hosmer_lemeshow(self, groups: int = 10) -> FitTest:
+        """Observed against expected cases in groups between the sample's quantiles of risk.
+
+        Notes
+        -----
+        Tied risks stay together, so there may be fewer groups. The degrees of freedom are g - 2 on the
+        fitting data, g - 1 with a refitted intercept, and g for fixed risks on a cohort. Under general
+        weights the reference distribution is Rao and Scott's second-order one. Where an expected count is
+        below 1, chi-square rejects too often, and the p-value is simulated.
+        """
+        hypothesis = self._hypothesis
+        null = hypothesis.null
+        grouped = directions.quantile_groups(null, groups)
+        starts = grouped.edges[:-1]
+        weights = np.ones(len(null.score)) if null.weights is None else null.weights
+        people, expected = np.add.reduceat(weights, starts), np.add.reduceat(weights * null.risk, starts)
+        controls = np.add.reduceat(weights * expit(-null.log_odds), starts)
+        variances = expected * controls / people
+        df: float = len(starts) - hypothesis.lost_df
+        if df < 1:
+            raise NotComputable(
+                f"The risks form only {len(starts)} groups, which leaves no degrees of freedom."
+            )
+        statistic = float(np.sum(np.add.reduceat(null.residual, starts) ** 2 / variances))
+        scores = score(null, grouped)
+        method, scale = f"chi-square, {len(starts)} groups", 1.0
+        if null.weights is not None:
+            roots = np.sqrt(variances[scores.kept])
+            effects = scores.covariance / np.outer(roots, roots)
+            df = float(effects.trace() ** 2 / np.square(effects).sum())
+            method, scale = f"Rao-Scott, {len(starts)} groups", df / float(effects.trace())
+        smallest = min(expected.min(), controls.min())
+        p_value, note = (
+            _chi_square_p(statistic * scale, df),
+            f"The smallest expected count in a group is {smallest:.2g}",
+        )
+        if smallest < 1 and null.weights is None and self._settings.p_values != "asymptotic":
+            drawn = np.square(self._draws.simulated(scores) * scores.std_errors) @ (
+                1 / variances[scores.kept]
+            )
+            return FitTest(
+                statistic,
+                _exceedance(drawn, statistic),
+                "simulated scores",
+                df,
+                p_value,
+                len(drawn),
+                f"{note}.",
+            )
+        return FitTest(
+            statistic,
+            p_value,
+            method,
+            df,
+            note=f"{note}, so the p-value is approximate." if smallest < 5 else None,
+        )
 
     def _score_test(self, key: str) -> FitTest:
         null, sample = self._hypothesis.null, self._hypothesis.sample
@@ -195,40 +252,6 @@ class FitTests:
         draws, seed = self._settings.draws or 999, self._settings.seed
         self._refitted = repeat(statistics, draws, seed, rows=len(risk), label="Parametric bootstrap")
         return self._refitted
-
-
-def hosmer_lemeshow(hypothesis: Hypothesis, groups: int = 10) -> FitTest:
-    """Observed against expected cases in groups between the sample's quantiles of risk.
-
-    Notes
-    -----
-    Tied risks stay together, so there may be fewer groups. The degrees of freedom are g - 2 on the fitting
-    data, g - 1 with a refitted intercept, and g for fixed risks on a cohort. Under general weights the
-    reference distribution is Rao and Scott's second-order one.
-    """
-    null = hypothesis.null
-    grouped = directions.quantile_groups(null, groups)
-    starts = grouped.edges[:-1]
-    weights = np.ones(len(null.score)) if null.weights is None else null.weights
-    people, expected = np.add.reduceat(weights, starts), np.add.reduceat(weights * null.risk, starts)
-    controls = np.add.reduceat(weights * expit(-null.log_odds), starts)
-    variances = expected * controls / people
-    df: float = len(starts) - hypothesis.lost_df
-    if df < 1:
-        raise NotComputable(f"The risks form only {len(starts)} groups, which leaves no degrees of freedom.")
-    statistic = float(np.sum(np.add.reduceat(null.residual, starts) ** 2 / variances))
-    scores = score(null, grouped)
-    method, scale = f"chi-square, {len(starts)} groups", 1.0
-    if null.weights is not None:
-        roots = np.sqrt(variances[scores.kept])
-        effects = scores.covariance / np.outer(roots, roots)
-        df = float(effects.trace() ** 2 / np.square(effects).sum())
-        method, scale = f"Rao-Scott, {len(starts)} groups", df / float(effects.trace())
-    smallest = min(expected.min(), controls.min())
-    note = f"The smallest expected count in a group is {smallest:.2g}, so the p-value is approximate."
-    return FitTest(
-        statistic, _chi_square_p(statistic * scale, df), method, df, note=note if smallest < 5 else None
-    )
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

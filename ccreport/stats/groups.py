@@ -8,7 +8,7 @@ from ccreport.arrays import Floats, Ints
 from ccreport.catalogue import TAIL_PERCENTS
 from ccreport.estimate import Estimate, proportion
 from ccreport.logistic import Z_95
-from ccreport.stats.sample import NEGLIGIBLE, Sample
+from ccreport.stats.sample import FEWEST_SHOWN, NEGLIGIBLE, Sample
 from ccreport.stats.slices import CASE, Amount, Slices
 
 
@@ -37,7 +37,12 @@ class RiskGroups:
         self._slices = Slices(sample, self._percentiles, self._top)
 
     def tenths(self) -> list[Group]:
-        stops = np.unique(self._percentiles[9::10])
+        """A tenth of too few people to show joins the next."""
+        kept = [0]
+        for stop in self._percentiles[9::10].tolist():
+            if min(stop - kept[-1], len(self._sample) - stop) >= FEWEST_SHOWN:
+                kept.append(stop)
+        stops = np.array([*kept[1:], len(self._sample)])
         return self._groups(np.append(0, stops[:-1]), stops)
 
     def tails(self) -> dict[tuple[str, int], Group]:

@@ -10,6 +10,7 @@ import numpy as np
 from ccreport.arrays import Floats, Ints, row_blocks
 from ccreport.errors import NotComputable
 from ccreport.logistic import binomial_variance, expit
+from ccreport.models.diagnosis import independent_columns
 from ccreport.models.families import Extended, Predictor
 from ccreport.models.solver import NoSolution, Solution, solve
 from ccreport.sampling import Sampling
@@ -205,10 +206,12 @@ def fitted_here(
     fit: Solution,
     frequency_errors: Floats | None = None,
     firth: bool = False,
+    to_score: Callable[[Floats], Floats] = np.asarray,
 ) -> Hypothesis:
     """The hypothesis for a model on its own data. All but `sample` are in the order of the fit.
 
     `score` is the model without the design's offset or any nuisance term, whose coefficients come last.
+    `to_score` is whatever more was done to its log-odds to rank `sample`.
     """
     further = stratum_terms(outcome, sampling)
     if further.size:
@@ -223,7 +226,7 @@ def fitted_here(
         fit = _fit(predictor, outcome, sampling, firth)
 
     def rescore(refit: Solution) -> Floats:
-        return refit.log_odds if plain else score.log_odds(refit.coefficients[: score.size])
+        return to_score(refit.log_odds if plain else score.log_odds(refit.coefficients[: score.size]))
 
     return Hypothesis(sample, sample.order, predictor, fit, 2, rescore, frequency_errors, firth)
 
@@ -237,21 +240,6 @@ def stratum_terms(outcome: Floats, sampling: Sampling) -> Floats:
     mixed = np.flatnonzero((cases > 0) & (cases < people))
     indicators: Floats = (strata[:, None] == mixed[1:]).astype(np.float64)
     return indicators
-
-
-def independent_columns(candidates: Floats, given: Floats) -> Floats:
-    """The candidates that neither `given` nor the earlier ones determine."""
-    if not candidates.size:
-        return candidates
-    basis = np.linalg.qr(given)[0]
-    left = candidates - basis @ (basis.T @ candidates)
-    products, lengths = left.T @ left, np.square(candidates).sum(axis=0)
-    chosen = []
-    for column, length in enumerate(lengths):
-        if products[column, column] > 1e-9 * length:
-            chosen.append(column)
-            products = products - np.outer(products[column], products[column]) / products[column, column]
-    return candidates[:, chosen]
 
 
 def _fit(predictor: Predictor, outcome: Floats, sampling: Sampling, firth: bool = False) -> Solution:

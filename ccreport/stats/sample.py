@@ -11,6 +11,9 @@ from ccreport.formatting import counted
 from ccreport.logistic import expit, logit
 from ccreport.sampling import Sampling
 
+FEWEST_SHOWN = 5
+"""A result describes no group of fewer people, which would be their own data."""
+
 NEGLIGIBLE = 1e-60
 """A total this small is taken as 0, since a ratio to it could overflow."""
 
@@ -30,6 +33,8 @@ class Sample:
     exact_log_odds: Floats | None = None
     absolute: bool = True
     """The risks are on the population's scale. If not, only their order and log odds ratios mean anything."""
+    cohorts: Ints | None = None
+    """Each person's cohort, where cases can be ranked only against the controls of their own."""
 
     @classmethod
     def of_risks(cls, outcome: Floats, risk: Floats, sampling: Sampling) -> "Sample":
@@ -52,6 +57,7 @@ class Sample:
             risk=self.risk[rows],
             sampling=self.sampling.take(rows),
             order=self.order[rows],
+            cohorts=None if self.cohorts is None else self.cohorts[rows],
             exact_log_odds=None if self.exact_log_odds is None else self.exact_log_odds[rows],
         )
 

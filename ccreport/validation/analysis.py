@@ -1,12 +1,13 @@
 """One model on one study, ready to be measured."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from ccreport.arrays import one_thread
+from ccreport.arrays import Floats, one_thread
 from ccreport.data import Table
 from ccreport.design import Design
 from ccreport.errors import InputError, NotComputable
@@ -16,10 +17,10 @@ from ccreport.models.fitting import signature
 from ccreport.models.missing_genotypes import nuisance_terms
 from ccreport.models.model_file import ModelFile, Signature
 from ccreport.models.risk_model import RiskModel
-from ccreport.models.scoring import Scored, score_study
+from ccreport.models.scoring import Scored, people_for, score_study
 from ccreport.stats.null import Hypothesis, fitted_here, fixed_risks
 from ccreport.stats.sample import Sample
-from ccreport.study import Response, Study, read_outcomes
+from ccreport.study import Response, Study
 from ccreport.validation.options import Options
 
 
@@ -66,6 +67,31 @@ class Analysis:
         )
 
     @cached_property
+    def resembles_own_data(self) -> bool:
+        development, log_odds = self.stored.development, self.scored.log_odds
+        if development is None or self.apparent or not np.isfinite(log_odds).all():
+            return False
+        return development.signature.resembles(_signature(self.stored, self.scored), float(log_odds.std()))
+
+    @cached_property
+    def is_as_fitted(self) -> bool:
+        """It is the maximum-likelihood fit to these people under this design, with nothing changed since."""
+        stored = self.stored
+        if (
+            not self.apparent
+            or stored.recalibration is not None
+            or (stored.development and stored.development.firth)
+        ):
+            return False
+        with suppress(NotComputable):
+            return bool(
+                np.allclose(
+                    self.estimation.population.coefficients, stored.coefficients, rtol=1e-5, atol=1e-6
+                )
+            )
+        return False
+
+    @cached_property
     def level_was_declared(self) -> bool:
         """One prevalence set both the model's intercept and this sample's event rate."""
         prevalence, sample = self.stored.prevalence, self.sample
@@ -101,8 +127,17 @@ class Analysis:
                 fit.solution,
                 fit.frequency_errors,
                 fit.firth,
+                ranking_score(self.stored, self.scored),
             )
-        nuisance = nuisance_terms(self.scored.frame, list(self.stored.equation.frequencies), study.outcome)
+        nuisance, equation = None, self.stored.equation
+        # On a cohort, fixed risks are tested as they stand: any nuisance term would hide a wrong level.
+        if study.sampling.outcome_dependent or not self.sample.absolute or self.recalibrated_here:
+            nuisance = nuisance_terms(self.scored.frame, list(equation.frequencies), study.outcome)
+        if is_within_cohorts(self.stored, study):
+            members = equation.cohort_indicators(self.scored.frame)
+            cases = study.outcome @ members
+            mixed = members[:, (cases > 0) & (cases < members.sum(axis=0))][:, 1:]
+            nuisance = mixed if nuisance is None else np.hstack([mixed, nuisance])
         if self.recalibrated_here and self.stored.recalibration is not None:
             finite = np.nan_to_num(self.scored.log_odds, posinf=0.0, neginf=0.0)
             refitted = finite if self.stored.recalibration.slope_refitted else np.ones(len(finite))
@@ -121,7 +156,7 @@ def prepare(
     if new_data is not None:
         table, response, design = new_data
         scored = score_study(
-            model.stored, read_outcomes(table, response), design, extrapolate=options.extrapolate
+            model.stored, people_for(model.stored, table, response), design, extrapolate=options.extrapolate
         )
     elif model.origin is not None:
         own = model.origin.estimation
@@ -144,7 +179,30 @@ def sample_of(model: ModelFile, scored: Scored) -> Sample:
     study, column = scored.study, model.equation.risk_column
     if column is not None and model.absolute and model.coefficients == [0.0]:
         return Sample.of_risks(study.outcome, scored.frame[column].to_numpy(), study.sampling)
-    return Sample.of_log_odds(study.outcome, scored.log_odds, study.sampling, model.absolute)
+    if not is_within_cohorts(model, study):
+        return Sample.of_log_odds(study.outcome, scored.log_odds, study.sampling, model.absolute)
+    sample = Sample.of_log_odds(
+        study.outcome, ranking_score(model, scored)(scored.log_odds), study.sampling, absolute=False
+    )
+    return replace(
+        sample, cohorts=model.equation.cohort_indicators(scored.frame).argmax(axis=1)[sample.order]
+    )
+
+
+def is_within_cohorts(model: ModelFile, study: Study) -> bool:
+    """Nothing corrects each cohort for its own share of cases, so they cannot be ranked together."""
+    return model.equation.cohorts is not None and not (model.absolute and study.sampling.knows_population)
+
+
+def ranking_score(model: ModelFile, scored: Scored) -> Callable[[Floats], Floats]:
+    """From log-odds to what people are ranked by: the same or, within cohorts, less their controls' mean."""
+    if not is_within_cohorts(model, scored.study):
+        return np.asarray
+    cohort = model.equation.cohort_indicators(scored.frame).argmax(axis=1)
+    controls = 1 - scored.study.outcome
+    reference = np.where(np.bincount(cohort, controls)[cohort] > 0, controls, 1.0)
+    sizes = np.maximum(np.bincount(cohort, reference), 1)
+    return lambda log_odds: log_odds - (np.bincount(cohort, reference * log_odds) / sizes)[cohort]
 
 
 def is_own_data(model: ModelFile, scored: Scored) -> bool:

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from ccreport.errors import NotComputable
 from ccreport.estimate import Estimate, Linearised, normal
 from ccreport.result import Statistic
 from ccreport.stats.accuracy import linearised_brier
@@ -13,7 +14,7 @@ from ccreport.stats.null import fixed_risks
 from ccreport.stats.sample import Sample
 from ccreport.stats.thresholds import linearised_net_benefit
 from ccreport.validation.analysis import Analysis, Comparator, sample_of
-from ccreport.validation.limits import LEVEL, SPREAD, as_by_construction
+from ccreport.validation.limits import mark_by_construction
 from ccreport.validation.measures import Measures, row_of
 
 _COMPARATORS_OWN = ("n", "observed_expected", "calibration_slope", "auc", "brier", "net_benefit")
@@ -22,16 +23,14 @@ _COMPARATORS_OWN = ("n", "observed_expected", "calibration_slope", "auc", "brier
 def comparison_rows(analysis: Analysis, other: Comparator, keys: Sequence[str]) -> list[Statistic]:
     main, second = sample_of(analysis.stored, other.main), sample_of(other.model.stored, other.scored)
     own = [key for key in keys if key in _COMPARATORS_OWN]
-    rows = [
-        as_by_construction(row, "this model was fitted to these data")
-        if other.apparent and row.statistic in LEVEL + SPREAD
-        else row
-        for row in Measures(second, partial(fixed_risks, second), analysis.options, own).rows(
-            model=other.name
-        )
-    ]
+    rows = Measures(second, partial(fixed_risks, second), analysis.options, own).rows(model=other.name)
+    rows = mark_by_construction(Analysis(other.model, other.scored, analysis.options), rows)
 
     def difference(measure: Callable[[Sample], Linearised], limits: tuple[float, float]) -> Estimate:
+        if (main.cohorts is None) != (second.cohorts is None):
+            raise NotComputable(
+                "One model ranks people within cohorts and the other does not. Give both the same cohorts."
+            )
         found = _in_study_order(measure(main), main) - _in_study_order(measure(second), second)
         return normal(
             found.value,

@@ -13,12 +13,14 @@ from ccreport.logistic import logit
 from ccreport.models.missing_genotypes import assumption_notes
 from ccreport.models.scoring import outside_fitted_range
 from ccreport.result import Statistic
-from ccreport.validation.analysis import Analysis
+from ccreport.validation.analysis import Analysis, is_within_cohorts
 from ccreport.validation.measures import with_note
 
 LEVEL = ("observed_expected", "calibration_in_the_large")
 SPREAD = ("calibration_slope", "calibration_intercept")
 ENOUGH_EVENTS = 100
+NEARLY = 0.1
+"""A level that should hold by construction, but is out by more than this share, is a finding."""
 
 
 def as_by_construction(row: Statistic, because: str) -> Statistic:
@@ -27,27 +29,39 @@ def as_by_construction(row: Statistic, because: str) -> Statistic:
 
 def mark_by_construction(analysis: Analysis, rows: Sequence[Statistic]) -> list[Statistic]:
     """Take the p-value from whatever the model could not have got wrong."""
-    recalibration, reasons = analysis.stored.recalibration, {}
-    if analysis.apparent:
-        reasons = dict.fromkeys(LEVEL + SPREAD, "the model was fitted to these data")
-    elif analysis.recalibrated_here and recalibration is not None:
-        reasons = dict.fromkeys(
-            LEVEL + SPREAD * recalibration.slope_refitted, "the model was recalibrated on these data"
-        )
-    elif _are_fitted_values(rows):
-        reasons = dict.fromkeys(LEVEL + SPREAD, "these risks were evidently fitted to these data")
-    elif analysis.level_was_declared:
-        reasons = dict.fromkeys(
-            LEVEL, "one prevalence set both the model's intercept and the sample's event rate"
-        )
+    level, spread = _forced(analysis, rows)
+    reasons = dict.fromkeys(LEVEL, level) | dict.fromkeys(SPREAD, spread)
     return [
         (
-            as_by_construction(row, reasons[row.statistic])
-            if row.statistic in reasons and row.estimate is not None
+            as_by_construction(row, reason)
+            if (reason := reasons.get(row.statistic)) and row.estimate is not None
             else row
         )
         for row in rows
     ]
+
+
+def _forced(analysis: Analysis, rows: Sequence[Statistic]) -> tuple[str | None, str | None]:
+    """Why the level, and why the slope, could not have come out wrong; None for one that could."""
+    stored, sample = analysis.stored, analysis.sample
+    fitted, recalibrated = "the model was fitted to these data", "the model was recalibrated on these data"
+    if analysis.is_as_fitted:
+        return fitted, fitted
+    if not analysis.apparent and not analysis.recalibrated_here and _are_fitted_values(rows):
+        return ("these risks were evidently fitted to these data",) * 2
+    level = spread = None
+    if analysis.recalibrated_here and stored.recalibration is not None:
+        level, spread = recalibrated, recalibrated if stored.recalibration.slope_refitted else None
+    elif analysis.level_was_declared:
+        level = "one prevalence set both the model's intercept and the sample's event rate"
+    elif analysis.apparent:
+        level = fitted
+    slope_is_as_fitted = stored.recalibration is None or stored.coefficients[-1] == 1
+    if analysis.apparent and slope_is_as_fitted and not (stored.development and stored.development.firth):
+        spread = fitted
+    # A later change of intercept, another design or another mix of people can still make the level wrong.
+    rate, mean = float(sample.weights @ sample.outcome), float(sample.weights @ sample.risk)
+    return level if abs(rate - mean) < NEARLY * rate else None, spread
 
 
 def _are_fitted_values(rows: Sequence[Statistic]) -> bool:
@@ -83,7 +97,13 @@ def notes_on(analysis: Analysis, rows: Sequence[Statistic]) -> list[str]:
 
 def _scale_notes(analysis: Analysis) -> list[str]:
     sample, notes = analysis.sample, []
-    if not sample.absolute:
+    if is_within_cohorts(analysis.stored, analysis.study):
+        notes.append(
+            "Each cohort's intercept reflects its own share of cases, so there is no absolute risk. The AUC"
+            " compares cases with the controls of their own cohort, and the tails are of the log-odds less"
+            " those controls' mean."
+        )
+    elif not sample.absolute:
         notes.append(
             "The model gives no absolute risk, because nothing says how common the outcome is in its"
             " population. Its odds ratios, its AUC and the tests of shape still hold."
@@ -93,36 +113,59 @@ def _scale_notes(analysis: Analysis) -> list[str]:
             "Without this sample's fractions or prevalence, the data cannot show whether the risks are right"
             " on average. The AUC and the tests of shape still hold."
         )
-    elif sample.sampling.outcome_dependent and analysis.stored.development is None:
+    elif sample.sampling.outcome_dependent:
         mean, ratio = float(sample.risk.mean()), float(np.mean(sample.sampling.offset))
+        advice = (
+            "say so (risk_scale='sample', --risk-scale sample)"
+            if analysis.stored.equation.encoding is None
+            else "give the model the design of its own sample"
+        )
         if ratio > np.log(2) and abs(logit(mean) - logit(sample.cases / len(sample))) < ratio / 3:
             notes.append(
                 f"The risks average {percent(mean)} in the sample, which is near its share of cases. If they"
-                " were never corrected for case-control sampling, say so (risk_scale='sample', --risk-scale"
-                " sample)."
+                f" were never corrected for case-control sampling, {advice}."
             )
     return notes
 
 
 def _evidence_notes(analysis: Analysis, rows: Sequence[Statistic]) -> list[str]:
     study, notes = analysis.study, []
+    level, spread = (
+        _forced(analysis, rows)
+        if analysis.sample.absolute and study.sampling.knows_population
+        else (None, None)
+    )
     if analysis.apparent:
-        forced = (
-            ", and the level and slope of calibration hold by construction" * study.sampling.knows_population
+        forced = " and ".join(name for name, reason in (("level", level), ("slope", spread)) if reason)
+        holds = (
+            f", and the {forced} of calibration hold{'' if level and spread else 's'} by construction"
+            * bool(forced)
         )
         notes.append(
             "This is apparent validation, on the data that the model was fitted to. It flatters the"
-            f" model{forced}. Only new data can show how it will perform."
+            f" model{holds}. Only new data can show how it will perform."
+        )
+        if not analysis.is_as_fitted and not (
+            analysis.stored.development and analysis.stored.development.firth
+        ):
+            notes.append(
+                "The fit tests examine the model's shape as it was fitted. Its level has changed since, or"
+                " its design: read O/E for that."
+            )
+    elif analysis.resembles_own_data:
+        notes.append(
+            "These people are very like those that the model was fitted to, in number and in mean score. If"
+            " most are the same people, the performance is apparent, and flatters the model."
         )
     elif analysis.recalibrated_here:
-        notes.append("The model was recalibrated on these data, so what was refitted holds by construction.")
+        notes.append("The model was recalibrated on these data, so they cannot test what was refitted.")
     elif _are_fitted_values(rows):
         notes.append(
             "The calibration intercept and slope are 0 and 1 to many digits, so these risks were evidently"
             " fitted to these data. Performance is then apparent, and the fit tests are conservative: give"
             " the formula."
         )
-    elif analysis.level_was_declared:
+    elif level:
         notes.append(
             "One prevalence set both the model's intercept and this sample's weights, so the average risk is"
             " right by construction. These data cannot show whether that prevalence is."
@@ -141,6 +184,12 @@ def _evidence_notes(analysis: Analysis, rows: Sequence[Statistic]) -> list[str]:
             notes.append(
                 f"The comparison with {other.name!r} favours whichever model was fitted to these data, the"
                 " larger most, and its p-values do not hold for nested models fitted here."
+            )
+        theirs = other.model.stored.equation.encoding
+        if theirs is not None and theirs.parsed.response not in ((), study.supplied.response.columns):
+            notes.append(
+                f"The comparator {other.name!r} was fitted to another outcome,"
+                f" {quoted(theirs.parsed.response)}."
             )
         if (people := len(other.main.study.outcome)) < len(study.outcome):
             notes.append(
@@ -171,6 +220,11 @@ def _design_notes(analysis: Analysis) -> list[str]:
             " uncertainty."
         )
     if design.kind == "weighted":
+        if analysis.study.sampling.offsets[0] < -np.log(1.5):
+            notes.append(
+                "The cases have larger weights than the controls, so they were undersampled. Check that the"
+                " weights are not inclusion probabilities or percentages."
+            )
         notes.append(
             "Intervals take each stratum's size in the population as known."
             if design.columns[1:]

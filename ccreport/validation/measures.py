@@ -14,7 +14,7 @@ from ccreport.stats import accuracy, calibration, discrimination
 from ccreport.stats.fit_tests import FitTest, FitTests, holm
 from ccreport.stats.groups import Group, RiskGroups
 from ccreport.stats.null import Hypothesis
-from ccreport.stats.sample import Sample
+from ccreport.stats.sample import FEWEST_SHOWN, Sample
 from ccreport.stats.smooth import SmoothCurve, smooth_curve
 from ccreport.stats.thresholds import Thresholds, high_risk_share
 from ccreport.validation.options import Options
@@ -88,6 +88,8 @@ class Measures:
             return self._curve_errors[key]
         if key in catalogue.TAILS:
             side, percent = key.split("_")[-2:]
+            if (side, int(percent)) not in self.tails:
+                raise NotComputable(f"This tail holds fewer than {FEWEST_SHOWN} people.")
             if (ratio := self.tails[side, int(percent)].ratio) is None:
                 raise NotComputable("Every risk in this tail is 0.")
             return ratio
@@ -115,7 +117,7 @@ class Measures:
 
     @cached_property
     def tails(self) -> dict[tuple[str, int], Group]:
-        return self.groups.tails()
+        return {tail: group for tail, group in self.groups.tails().items() if group.people >= FEWEST_SHOWN}
 
     @cached_property
     def _line(self) -> tuple[Estimate, Estimate]:

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from ccreport.arrays import Floats
+from ccreport.arrays import Floats, Ints
 from ccreport.catalogue import OPTIMISM_CORRECTED
 from ccreport.errors import NotComputable
 from ccreport.estimate import Estimate
@@ -21,9 +21,9 @@ from ccreport.models.refits import refit_many
 from ccreport.models.solver import NoSolution, solve
 from ccreport.resample import bootstrap_counts, repeat
 from ccreport.result import Statistic
-from ccreport.stats.discrimination import Ranking
+from ccreport.stats.discrimination import area_under, rankings
 from ccreport.stats.sample import snap_ties
-from ccreport.validation.analysis import Analysis
+from ccreport.validation.analysis import Analysis, ranking_score
 from ccreport.validation.measures import Measures, row_of
 
 _MEASURES = [key.removesuffix("_corrected") for key in OPTIMISM_CORRECTED]
@@ -70,6 +70,8 @@ def _optimism(analysis: Analysis) -> Floats:
     if study.sampling.is_whole_cohort:
         # A cohort's share of cases is random too, and the intercept overfits it.
         members = [np.concatenate(members)]
+    cohorts = None if sample.cohorts is None else sample.cohorts[np.argsort(sample.order)]
+    to_score = ranking_score(analysis.stored, analysis.scored)
     # The refit's intercept needs the same last step as the model's had.
     recalibrate = study.sampling.prevalence is not None or fit.predictor.size > fit.score.size
 
@@ -86,16 +88,18 @@ def _optimism(analysis: Analysis) -> Floats:
             drawn /= drawn.sum()
             if recalibrate:
                 log_odds += calibrate_intercept(log_odds, prevalence=float(drawn @ outcome), weights=drawn)
-            found[draw] = _gap(outcome, log_odds, drawn, weights)
+            found[draw] = _gap(outcome, to_score(log_odds), drawn, weights, cohorts)
         return found
 
     options = analysis.options
     return repeat(gaps, options.bootstrap, options.seed, rows=len(outcome), label="Optimism bootstrap")
 
 
-def _gap(outcome: Floats, log_odds: Floats, drawn: Floats, original: Floats) -> list[float]:
+def _gap(
+    outcome: Floats, log_odds: Floats, drawn: Floats, original: Floats, cohorts: Ints | None
+) -> list[float]:
     order = np.argsort(log_odds)
-    ranking = Ranking.of(outcome[order], snap_ties(log_odds[order]))
+    ranked = rankings(outcome[order], snap_ties(log_odds[order]), None if cohorts is None else cohorts[order])
     line = Predictor(np.vstack([np.ones(len(log_odds)), log_odds]).T)
     try:
         # The last step squares the error, so this stops within about 0.0001 of the slope.
@@ -106,7 +110,7 @@ def _gap(outcome: Floats, log_odds: Floats, drawn: Floats, original: Floats) -> 
     except NoSolution:
         slopes = [np.nan, np.nan]
     return [
-        ranking.area(drawn[order]) - ranking.area(original[order]),
+        area_under(ranked, drawn[order]) - area_under(ranked, original[order]),
         float((drawn - original) @ np.square(outcome - expit(log_odds))),
         slopes[0] - slopes[1],
     ]

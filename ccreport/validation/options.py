@@ -58,6 +58,7 @@ class Options:
         if self.bootstrap != 0:
             require_whole("The number of bootstrap draws", self.bootstrap, 10, MOST_BOOTSTRAP_DRAWS)
         _require_known([self.primary_test], catalogue.TESTS, "test")
+        settle("contrasts", self.contrasts or ())
         for pair in self.contrasts:
             if not (
                 isinstance(pair, Sequence) and len(pair) == 2 and all(isinstance(p, Mapping) for p in pair)

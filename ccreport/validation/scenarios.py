@@ -36,7 +36,8 @@ def contrast_exhibits(analysis: Analysis) -> list[Exhibit]:
     standardiser = _standardiser(analysis)
     rows: list[list[Cell]] = [
         [
-            f"{_words(first)} against {_words(second)}",
+            f"{_words(first)} against {_words(second)}"
+            + " (beyond the fitted range)" * any(map(standardiser.extrapolates, (first, second))),
             *map(cell, standardiser.contrast(first, second).values()),
         ]
         for first, second in analysis.options.contrasts
@@ -96,7 +97,7 @@ def prevalence_exhibits(analysis: Analysis) -> list[Exhibit]:
         return []
     if not isinstance(study.design, CaseControl) or study.design.strata is not None:
         raise InputError("A range of prevalences is for case-control samples without strata. Leave it out.")
-    moves = analysis.apparent or analysis.level_was_declared or not stored.absolute
+    moves = analysis.is_as_fitted or analysis.level_was_declared or not stored.absolute
     keys = [key for key in _ACROSS_PREVALENCES if not (moves and key in ("mean_risk", "observed_expected"))]
     overall: list[list[Cell]] = []
     at_thresholds: list[list[Cell]] = []

@@ -158,7 +158,7 @@ def test_a_cohort_with_cases_only_is_left_out_and_counted():
     data.loc[data.index[data["y"] == 1][:5], "site"] = "west"
     model = cc.fit("y ~ x", data, design=cc.CaseControl(), cohorts="site")
     (dropped,) = cc.validate(model, statistics="auc").study.dropped
-    assert (dropped.reason, dropped.cases) == ("site west has only cases", 5)
+    assert (dropped.reason, dropped.cases) == ("site west had only cases or only controls", 5)
 
 
 def test_counts_give_what_the_expanded_rows_give():

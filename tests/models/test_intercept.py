@@ -90,7 +90,7 @@ def test_calibration_on_a_weighted_reference_population_cannot_be_applied_twice(
 def test_a_reference_population_with_gaps_is_refused():
     data = simulated()
     model = cc.fit(FORMULA, data, design=cc.CaseControl())
-    with pytest.raises(cc.InputError, match=r"missing x \(first: row 3\)"):
+    with pytest.raises(cc.InputError, match=r"missing x; first: row 3"):
         model.calibrate(prevalence=0.1, population=data.assign(x=data["x"].mask(data.index == 2)))
 
 

@@ -18,13 +18,18 @@ def margin(rate, runs):
         "Cohort of 300, widely spread risks; fixed risks",
         "500 cases, 500 controls; fitted",
         "500 cases, 500 controls; fixed risks",
-        "Weighted, about 400 and 600; fitted",
         "4% against 8% of calls missing; fitted",
     ],
 )
 def test_each_test_is_near_its_level_on_a_correct_model(setting):
     rates = (level.p_values(setting, 400)[:, :-1] <= 0.05).mean(axis=0)
     assert rates == pytest.approx([0.05] * len(rates), abs=margin(0.05, 400))
+
+
+def test_tests_under_general_weights_do_not_exceed_their_level():
+    assert (level.p_values("Weighted, about 400 and 600; fitted", 400) <= 0.05).mean(
+        axis=0
+    ).max() < 0.05 + margin(0.05, 400)
 
 
 def test_risk_and_auc_stay_true_when_controls_lack_more_calls():

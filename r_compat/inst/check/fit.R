@@ -62,6 +62,8 @@ fit_model <- function(model, study, known_frequencies = NULL) {
   frequencies <- allele_frequencies(data[form$variants], people, known_frequencies)
   family <- family_of(model$family, columns, frequencies$value)
   nuisance <- missingness_terms(data[form$variants], y)
+  if (length(form$cohorts)) nuisance <- not_aliased(nuisance, columns$x[, seq_along(form$cohorts), drop = FALSE])
+  if (!length(nuisance)) nuisance <- NULL
 
   weighted <- study$design$kind == "weighted"
   weight <- if (weighted) people$weight / mean(people$weight) else 1

@@ -90,7 +90,7 @@ whitening <- function(scores) {
   sweep(parts$vectors[, used, drop = FALSE], 2, sqrt(parts$values[used]), "/")
 }
 
-hosmer_lemeshow <- function(null) {
+hosmer_lemeshow <- function(null, residuals, simulate) {
   people <- null$people
   group <- findInterval(people$eta, unique(at_or_below(people$eta, 1:10 / 10)), left.open = TRUE)
   total <- function(values) as.vector(rowsum(people$leftover * values, group))
@@ -106,12 +106,22 @@ hosmer_lemeshow <- function(null) {
     df <- sum(effects)^2 / sum(effects^2)
     scale <- df / sum(effects)
   }
-  list(estimate = statistic, unit = 1, df = df, p_value = pchisq(statistic * scale, df, lower.tail = FALSE))
+  found <- list(estimate = statistic, unit = 1, df = df, p_value = pchisq(statistic * scale, df, lower.tail = FALSE))
+  if (!simulate || is_weighted(null) || min(expected, total(plogis(-null$eta))) >= 1) return(found)
+  # An expected count below 1: the chi-square p-value is only the large-sample one.
+  names(found)[4] <- "p_asymptotic"
+  if (length(residuals)) {
+    scores <- scores_along(null, 1 * outer(group, sort(unique(group)), "=="))
+    drawn <- crossprod(residuals, scores$projected)^2 %*% (1 / variance[scores$kept])
+    found$simulated_draws <- length(drawn)
+    found$p_simulated <- (1 + sum(drawn >= statistic * (1 - 1e-9))) / (1 + length(drawn))
+  }
+  found
 }
 
 # One test by its key. With `residuals`, people by draws from the null, it has a simulated p-value too.
-fit_test <- function(null, key, grid, residuals = NULL) {
-  if (key == "hosmer_lemeshow") return(hosmer_lemeshow(null))
+fit_test <- function(null, key, grid, residuals = NULL, simulate = TRUE) {
+  if (key == "hosmer_lemeshow") return(hosmer_lemeshow(null, residuals, simulate))
   directions <- switch(key,
     tail_max = tail_directions(null, grid),
     tail_hinge = hinge_directions(null),

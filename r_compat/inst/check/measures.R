@@ -28,6 +28,22 @@ share_of <- function(people, counted, among = 1) {
 
 # The chance that a case outranks a control, with ties as halves. The influences are DeLong's placements.
 area_under_curve <- function(people) {
+  if (is.null(people$cohort)) return(pooled_area(people))
+  # Within cohorts: the mean of their areas, weighted by their cases.
+  rows <- Filter(function(own) length(unique(people$y[own])) == 2, split(seq_len(nrow(people)), people$cohort))
+  areas <- lapply(rows, function(own) pooled_area(people[own, ]))
+  case_weight <- people$weight * people$y / sum((people$weight * people$y)[unlist(rows)])
+  shares <- vapply(rows, function(own) sum(case_weight[own]), 0)
+  value <- sum(shares * vapply(areas, "[[", 0, "value"))
+  influence <- numeric(nrow(people))
+  for (k in seq_along(rows)) {
+    own <- rows[[k]]
+    influence[own] <- shares[k] * areas[[k]]$influence + case_weight[own] * (areas[[k]]$value - value)
+  }
+  list(value = value, influence = influence)
+}
+
+pooled_area <- function(people) {
   place <- match(people$score, sort(unique(people$score)))
   is_case <- people$y == 1
   share <- people$weight / ifelse(is_case, sum(people$weight[is_case]), sum(people$weight[!is_case]))
@@ -101,6 +117,11 @@ tail_ratio <- function(people, inside) {
 # The population's tenths of risk, with tied people together.
 risk_groups <- function(people) {
   cuts <- unique(vapply(1:10 / 10, weighted_quantile, 0, values = people$score, weight = people$weight))
+  # A tenth of fewer than five people joins the next.
+  big_enough <- function(kept, cut) {
+    if (sum(people$score > max(kept, -Inf) & people$score <= cut) >= 5 && sum(people$score > cut) >= 5) c(kept, cut) else kept
+  }
+  cuts <- c(Reduce(big_enough, cuts, numeric()), Inf)
   group <- findInterval(people$score, cuts, left.open = TRUE) + 1
   lapply(seq_along(cuts), function(g) {
     observed <- share_of(people, people$y, group == g)

@@ -19,7 +19,7 @@ own_model <- function(model) {
 # The population's log-odds for everyone supplied; NA for those who are left out.
 log_odds_under <- function(model, own, study) {
   supplied <- model_data(model, study)
-  if (model$on_fitted_rows) supplied$usable <- in_mixed_cohorts(supplied, study$y)
+  supplied$usable <- supplied$usable & !in_left_out_cohorts(model, model$columns)
   data <- supplied$data[supplied$usable, , drop = FALSE]
   size <- length(own$b) - 2 * model$recalibrated
   if (is.null(model$right_side)) {
@@ -46,6 +46,19 @@ with_ties <- function(eta) {
   firsts[findInterval(eta, firsts)]
 }
 
+# With no absolute risk, each cohort's intercept is its own sampling ratio, and people are ranked without it.
+within_cohorts <- function(model) !is.null(model$columns$cohort) && !model$absolute
+
+in_left_out_cohorts <- function(model, columns) {
+  if (is.null(columns$cohort)) FALSE else as_column(columns$cohort) %in% unlist(model$left_out)
+}
+
+cohort_terms <- function(people) {
+  share_of_cases <- tapply(people$y, people$cohort, mean)
+  mixed <- as.numeric(names(which(share_of_cases > 0 & share_of_cases < 1)))
+  if (length(mixed) > 1) 1 * outer(people$cohort, mixed[-1], "==")
+}
+
 scored_people <- function(study, model, eta, keep) {
   people <- sampled_people(study$design, study$y, keep)
   if (is.null(model$right_side) && identical(model$saved$coefficients, 0)) {
@@ -53,7 +66,13 @@ scored_people <- function(study, model, eta, keep) {
     people$score <- people$risk <- model$columns$v1$values[keep]
     people$rounding <- 0
   } else {
-    people$score <- people$eta <- with_ties(eta[keep])
+    eta <- eta[keep]
+    if (within_cohorts(model)) {
+      people$cohort <- model$columns$cohort$values[keep]
+      reference <- people$y == 0 | ave(people$y, people$cohort) == 1
+      eta <- eta - ave(eta * reference, people$cohort) / ave(1 * reference, people$cohort)
+    }
+    people$score <- people$eta <- with_ties(eta)
     people$risk <- plogis(people$eta)
     people$rounding <- 1e-10
   }
@@ -93,15 +112,20 @@ population_intercept <- function(own) {
 recompute <- function(study, model, comparators, subgroups, wanted, options) {
   set.seed(1)
   kind <- study$design$kind
+  # Cohorts that the model left out are no part of its population.
+  study$y[in_left_out_cohorts(model, model$columns)] <- NA
+  if (!is.null(model$development)) model$development$y[in_left_out_cohorts(model, model$development$columns)] <- NA
   if (model$is_development) model$development <- c(study, model["columns"])
   own <- own_model(model)
   eta <- log_odds_under(model, own, study)
   keep <- !is.na(eta)
   people <- scored_people(study, model, eta, keep)
   calls <- lapply(model$columns[unlist(model$variants)], function(column) column$values[keep])
+  as_they_stand <- kind == "cohort" && model$absolute && options$refitted_here == "nothing"
   people$nuisance <- cbind(
     switch(options$refitted_here, nothing = NULL, intercept = rep(1, nrow(people)), slope = people$eta),
-    missingness_terms(as.data.frame(calls), people$y)
+    if (within_cohorts(model)) cohort_terms(people),
+    if (!as_they_stand) missingness_terms(as.data.frame(calls), people$y)
   )
 
   everyone <- group_of(people, kind, model$absolute)
@@ -128,7 +152,8 @@ recompute <- function(study, model, comparators, subgroups, wanted, options) {
     if (request$key == "population_intercept") return(population_intercept(own))
     if (request$key == "risk_groups") return(list(groups = risk_groups(group$people)))
     if (request$is_test) {
-      return(fit_test(group$null, request$key, options$grid, if (overall && options$simulate) group$residuals))
+      residuals <- function() if (overall && options$simulate) group$residuals
+      return(fit_test(group$null, request$key, options$grid, residuals(), !options$asymptotic))
     }
     found <- measure(group, request$key, request$threshold)
     c(found, if (overall) list(outside = outside_opinions(group, request$key)))

@@ -1,0 +1,214 @@
+"""Situations in which a plausible number would be the wrong one."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from scipy.special import expit
+
+import ccreport as cc
+from ccreport.catalogue import TESTS
+from tests.studies import FORMULA, FRACTIONS, genotyped, numbers, simulated
+
+COHORT = cc.Cohort()
+
+
+def two_studies():
+    """Variants with no effect, in studies of 70% and of 20% cases."""
+    data = genotyped(2_000, 4).assign(study=np.resize(["A", "B"], 2_000))
+    return data.assign(
+        y=(np.random.default_rng(2).random(2_000) < np.where(data["study"] == "A", 0.7, 0.2)).astype(int)
+    )
+
+
+def with_a_study_of_cases(data):
+    return pd.concat([data, data[data["y"] == 1].head(150).assign(study="C")], ignore_index=True)
+
+
+def test_a_studys_own_share_of_cases_is_not_discrimination():
+    data = two_studies()
+    model = cc.fit("y ~ 1", data, design=cc.CaseControl(), genotypes="rs*", cohorts="study")
+    for result in (
+        cc.validate(model, risk_multiples=2),
+        cc.validate(
+            model,
+            data[::2].assign(study=np.resize(["A", "B"], 1_000)),
+            design=cc.CaseControl(),
+            risk_multiples=2,
+        ),
+    ):
+        assert result["auc"].estimate < 0.56
+        assert result["high_risk_share"].estimate == 0
+    assert cc.validate(model, bootstrap=50)["auc_corrected"].estimate == pytest.approx(0.5, abs=0.04)
+
+
+@pytest.mark.parametrize("design", [FRACTIONS, cc.Weighted("w")])
+def test_a_study_that_is_left_out_changes_nobodys_risk(design, tmp_path):
+    data = two_studies().assign(w=1.0)
+    more = with_a_study_of_cases(data)
+    without, model = (
+        cc.fit("y ~ 1", each, design=design, genotypes="rs*", cohorts="study") for each in (data, more)
+    )
+    assert model.stored.coefficients == pytest.approx(without.stored.coefficients)
+    model.save(tmp_path / "model.json")
+    loaded = cc.load_model(tmp_path / "model.json")
+    assert loaded.predict(more)["note"].iloc[-1].startswith("study C had only cases")
+    assert cc.validate(loaded, more, design=design, statistics="auc").model.apparent
+
+
+def test_a_variant_that_one_study_never_typed_is_averaged_over():
+    data = genotyped(missing=0).assign(study=np.resize(["A", "B", "C"], 3_000))
+    data.loc[data["study"] == "C", "rs0"] = np.nan
+    assert (
+        cc.validate(cc.fit("y ~ 1", data, design=FRACTIONS, genotypes="rs*", cohorts="study"))["n"].estimate
+        == 3_000
+    )
+
+
+@pytest.mark.r
+@pytest.mark.parametrize("design", [cc.CaseControl(), FRACTIONS])
+def test_r_agrees_on_studies_that_are_left_out_or_ranked_apart(design):
+    data = with_a_study_of_cases(two_studies())
+    model = cc.fit("y ~ 1", data, design=design, genotypes="rs*", cohorts="study")
+    for result in (
+        cc.validate(model, r_check=True),
+        cc.validate(model, data[::3], design=design, r_check=True),
+    ):
+        assert result.cross_check.status == "agreed", result.cross_check
+
+
+def test_a_wrong_level_is_never_said_to_hold_by_construction():
+    data = simulated()
+    model, by_prevalence = (
+        cc.fit(FORMULA, data, design=design) for design in (COHORT, cc.CaseControl(prevalence=0.05))
+    )
+    for result in (
+        cc.validate(model.calibrate(prevalence=0.02)),
+        cc.validate(model, data, design=cc.CaseControl(prevalence=0.05)),
+        cc.validate(model.recalibrate(data, design=FRACTIONS), data, design=COHORT),
+        cc.validate(by_prevalence, data.assign(x=data["x"] + 1), design=cc.CaseControl(prevalence=0.05)),
+    ):
+        assert not result["observed_expected"].by_construction
+        assert result["observed_expected"].p_value < 1e-10
+
+
+def test_a_subgroups_level_holds_by_construction_only_with_a_term_of_its_own():
+    result = cc.validate(cc.fit(FORMULA, simulated(), design=FRACTIONS), by=["site", "dose"])
+    assert [
+        result.get("observed_expected", group=group).by_construction for group in ("site=east", "dose=1")
+    ] == [True, False]
+
+
+def test_a_few_missing_calls_do_not_hide_a_cohorts_wrong_level():
+    model = cc.fit(
+        "y ~ .", genotyped(), design=cc.CaseControl(case_fraction=1, control_fraction=0.3), genotypes="rs*"
+    )
+    assert (
+        cc.validate(model, genotyped(missing=0.002, seed=2), design=COHORT)["hosmer_lemeshow"].p_value < 1e-20
+    )
+
+
+def test_a_model_remembers_its_counts_and_its_case_value():
+    counted = simulated()[["y", "site"]].value_counts().rename("n").reset_index()
+    model = cc.fit("y ~ site", counted, design=COHORT, counts="n", case_value=0)
+    again = model.recalibrate(counted, design=COHORT, outcome="y")
+    assert again.population_intercept == pytest.approx(model.population_intercept)
+
+
+def test_spellings_that_the_fit_merged_are_merged_in_prediction():
+    data = simulated()
+    mixed = data.assign(site=data["site"].mask(data.index % 7 == 0, data["site"].str.upper()))
+    model = cc.fit(FORMULA, mixed, design=FRACTIONS)
+    assert model.predict(mixed)["risk"].tolist() == pytest.approx(
+        cc.fit(FORMULA, data, design=FRACTIONS).predict(data)["risk"].tolist()
+    )
+
+
+def test_an_imported_fit_has_the_designs_uncertainty():
+    data = simulated()
+    theirs = smf.logit("y ~ x", data).fit(disp=False)
+    imported, ours = (
+        cc.RiskModel.from_statsmodels(theirs, design=FRACTIONS),
+        cc.fit("y ~ x", data, design=FRACTIONS),
+    )
+    assert imported.predict(data)["upper"].tolist() == pytest.approx(ours.predict(data)["upper"].tolist())
+    vague = cc.CaseControl(prevalence=0.05, prevalence_interval=(0.02, 0.12))
+    risk = cc.RiskModel.from_statsmodels(theirs, design=vague).predict({"x": [0]}).iloc[0]
+    assert risk["upper"] > 2 * risk["risk"]
+
+
+def test_a_covariance_is_matched_by_name():
+    covariance = pd.DataFrame(np.diag([4.0, 1.0]), index=["x", "const"], columns=["x", "const"])
+    model = cc.RiskModel.from_coefficients({"(Intercept)": -2, "x": 1}, covariance=covariance)
+    assert model.coefficients["std_error"].tolist() == pytest.approx([1, 2])
+
+
+def test_a_weighted_stratum_that_loses_all_its_cases_is_refused():
+    data = simulated()
+    data.loc[(data["site"] == "east") & (data["y"] == 1), "x"] = np.nan
+    with pytest.raises(cc.InputError, match="Every case of stratum 'east'"):
+        cc.fit("y ~ x", data, design=cc.Weighted("w", strata="site"))
+
+
+def test_nearly_the_fitting_data_are_pointed_out():
+    data = simulated()
+    assert "very like" in cc.validate(cc.fit(FORMULA, data, design=COHORT), data[1:], design=COHORT).notes[0]
+
+
+def test_a_result_describes_no_group_of_fewer_than_five_people():
+    data = simulated().head(40).assign(id=np.arange(40), clinic=["small"] + ["large"] * 39)
+    result = cc.validate("risk", data, outcome="y", design=COHORT, by="clinic")
+    assert min(group.people for group in (*result.curves.groups, *result.curves.tails)) >= 5
+    assert sum(group.people for group in result.curves.groups) == 40
+    assert numbers(result).loc["clinic=small", "estimate"].dropna().to_dict() == {"n": 1}
+    with pytest.raises(cc.InputError, match="would show individuals"):
+        cc.validate("risk", data, outcome="y", design=COHORT, by="id")
+
+
+def test_hosmer_lemeshow_is_simulated_where_an_expected_count_is_below_1():
+    generator = np.random.default_rng(1)
+    risk = expit(generator.normal(-4.5, 1.2, 600))
+    row = cc.validate(
+        "risk",
+        {"risk": risk, "y": generator.random(600) < risk},
+        outcome="y",
+        design=COHORT,
+        statistics=list(TESTS),
+    )["hosmer_lemeshow"]
+    assert (row.method, row.draws, row.df) == ("simulated scores", 9_999, 10)
+    assert row.p_asymptotic != row.p_value
+
+
+def test_a_genotypes_profile_is_in_copies_of_the_counted_allele():
+    data = genotyped(missing=0)
+    model = cc.fit(
+        "y ~ 1",
+        data.assign(rs0=data["rs0"].map({0: "AA", 1: "AG", 2: "GG"})),
+        design=FRACTIONS,
+        genotypes="rs0",
+    )
+    pd.testing.assert_frame_equal(
+        model.contrast({"rs0": 2}, {"rs0": 0}), model.contrast({"rs0": "GG"}, {"rs0": "AA"})
+    )
+    assert "Counted alleles: rs0 G" in repr(model)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda data: cc.CaseControl(prevalence=0.1, strata=["a", "b"]),
+        lambda data: cc.Weighted("w", strata=None),
+        lambda data: cc.fit("y ~ x", data, design=COHORT, cohorts=["site"]),
+        lambda data: cc.fit("y ~ x", data, design=COHORT, counts=data["dose"]),
+        lambda data: cc.fit("y ~ x", data, design=COHORT).calibrate(
+            prevalence=0.1, population=data, weights=data["w"]
+        ),
+        lambda data: cc.fit("y ~ x", data, design=COHORT).contrast("x", "y"),
+        lambda data: cc.RiskModel.from_coefficients([1, 2]),
+        lambda data: cc.RiskModel.from_coefficients({"const": 1}, covariance="a"),
+        lambda data: cc.models.correct_intercept(0, case_fraction=None, control_fraction=None),
+    ],
+)
+def test_an_argument_of_the_wrong_kind_is_an_input_error(call):
+    with pytest.raises(cc.InputError):
+        call(simulated())
