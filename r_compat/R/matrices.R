@@ -24,9 +24,7 @@ glm_matrix <- function(model, data, unseen) {
   stats::.checkMFClasses(attr(model$terms, "dataClasses"), frame, ordNotOK = FALSE)
   values <- stats::model.matrix(terms, frame, contrasts.arg = model$contrasts)
   labels <- c("(Intercept)", attr(terms, "term.labels"))[attr(values, "assign") + 1L]
-  names <- colnames(values)
-  dimnames(values) <- NULL
-  list(values = values, names = names, labels = labels)
+  list(values = values, names = colnames(values), labels = labels)
 }
 
 lrm_matrix <- function(model, data) {
@@ -88,7 +86,9 @@ new_matrix <- function(model, newdata) {
 }
 
 derived_part <- function(model, built) {
-  list(columns = lapply(model$used[!model$plain], function(index) built$values[, index]), offset = built$offset)
+  values <- built$values[, model$used[!model$plain], drop = FALSE]
+  dimnames(values) <- NULL # Here and no sooner, which would copy the whole matrix.
+  list(columns = lapply(seq_len(ncol(values)), function(index) values[, index]), offset = built$offset)
 }
 
 # I(x - mean(x)) or cut(x, 3) would be worked out afresh on new data, and so mean something else. Such a term
