@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint test-tools wheel-test lock
+.PHONY: demo test lint test-tools wheel-test evidence benchmarks lock
 
 demo:
 	@$(PYTHON) tools/bootstrap.py demo
@@ -21,6 +21,12 @@ test-tools:
 
 wheel-test: test-tools
 	bash tools/try_wheel.sh
+
+evidence: test-tools
+	$(BIN)/python -m benchmarks.evidence
+
+benchmarks: test-tools
+	$(BIN)/python -m benchmarks.speed
 
 # Keeps the versions already locked. To take the newest: make lock UPGRADE=--upgrade
 lock: test-tools
