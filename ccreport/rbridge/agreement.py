@@ -36,6 +36,12 @@ def simulation_tolerance(first: float, first_draws: float, second: float, second
     return SIMULATION_ERRORS * (math.sqrt(max(pooled * (1 - pooled), 0) * spread) + spread)
 
 
+def _closeness(comparison: Comparison) -> float:
+    """The share of its tolerance that a difference uses. A p-value that underflowed shows nothing."""
+    difference = abs(comparison.difference or 0)
+    return -1.0 if 0 < difference <= SMALLEST_P else difference / (comparison.tolerance or 1)
+
+
 @dataclass
 class Ledger:
     """Every comparison made. Those of one `kind` that agree take a single line of the table."""
@@ -75,7 +81,7 @@ class Ledger:
             if kind is not None and each.agrees:
                 kinds.setdefault((kind, each.authority), []).append(each)
         for (kind, _), members in kinds.items():
-            worst = max(members, key=lambda each: abs(each.difference or 0) / (each.tolerance or 1))
+            worst = max(members, key=_closeness)
             listed.append(
                 worst if len(members) == 1 else replace(worst, quantity=f"{kind} (worst of {len(members):,})")
             )

@@ -18,6 +18,10 @@ FAMILY_NAMES = {
     "additive": "Additive odds model",
     "probit": "Probit (liability threshold) model",
 }
+COHORT_TERMS = {
+    "homogeneous": "Each cohort has its own intercept, and they share their effects",
+    "heterogeneous": "Each cohort has its own intercept and its own effects",
+}
 _LONGEST_NAME = 90
 _LONGEST_REASON = 220
 
@@ -45,7 +49,18 @@ def model(findings: Findings) -> str:
     origin = f", fitted to {summary.development}" if summary.development and not summary.apparent else ""
     if summary.source == "coefficients":
         origin = ", from supplied coefficients"
-    return sentences(f"{kind}, {name}{origin}", summary.recalibration and "It has been recalibrated")
+    return sentences(
+        f"{kind}, {name}{origin}",
+        summary.cohorts and COHORT_TERMS[summary.cohorts],
+        summary.recalibration and "It has been recalibrated",
+    )
+
+
+def is_within_cohorts(findings: Findings) -> bool:
+    """Nothing corrects each cohort for its own share of cases, so people are ranked within their cohort."""
+    summary = findings.model
+    lacks_level = summary.population_intercept is None or findings.study.design == "case_control"
+    return summary.cohorts is not None and lacks_level
 
 
 def _brief_formula(formula: str) -> str:
@@ -193,8 +208,9 @@ def ranking(findings: Findings) -> str:
         r for r in findings.statistics if r.statistic == "auc_difference" and r.estimate is not None
     ]
     doubt = {1: None, 0: "The interval includes chance", -1: "The model ranks worse than chance"}
+    control = "a control of the same cohort" if is_within_cohorts(findings) else "a control"
     return sentences(
-        f"The AUC, the chance that a case ranks above a control, is {_with_interval(auc)}",
+        f"The AUC, the chance that a case ranks above {control}, is {_with_interval(auc)}",
         None if auc.lower is None else doubt[excludes(auc, 0.5)],
         _less_optimism(corrected),
         *(

@@ -1,5 +1,6 @@
 """A table as it is shown: its text, its footnotes, and its columns cut to the width of the page."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -103,8 +104,15 @@ def _parts(cell: Cell) -> tuple[str, str]:
     return estimate, interval
 
 
+def header_lines(header: str) -> list[str]:
+    """A heading for the terminal, where a long one is broken after its commas."""
+    return re.split(r"(?<=,) ", header) if width(header) > _WRAPPED_TEXT else [header]
+
+
 def _width_in_terminal(header: str, cells: Sequence[Cell], stacked: bool) -> int:
-    return _GAP + max(width(header), *(min(width(cell.text), 2 * _WRAPPED_TEXT) for cell in cells))
+    return _GAP + max(
+        *map(width, header_lines(header)), *(min(width(cell.text), 2 * _WRAPPED_TEXT) for cell in cells)
+    )
 
 
 def _width_on_page(header: str, cells: Sequence[Cell], stacked: bool) -> int:
@@ -125,6 +133,12 @@ def _panel_columns(widths: list[int], page: int) -> list[list[int]]:
     for count in others:
         size = -(-len(others) // count)
         panels = [[0, *others[start : start + size]] for start in range(0, len(others), size)]
-        if size == 1 or all(sum(widths[i] for i in panel) <= page for panel in panels):
+        if size > 1 and all(sum(widths[i] for i in panel) <= page for panel in panels):
             return panels
-    return [[0]]
+    # One wide column must not put each of the others in a panel of its own.
+    panels = [[0]]
+    for column in others:
+        if len(panels[-1]) > 1 and sum(widths[i] for i in [*panels[-1], column]) > page:
+            panels.append([0])
+        panels[-1].append(column)
+    return panels

@@ -2,13 +2,14 @@
 
 import textwrap
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ccreport.catalogue import CURVE_ERRORS, OPTIMISM_CORRECTED, OVERALL, TAILS
 from ccreport.formatting import printable
 from ccreport.report import answers
-from ccreport.report.blocks import Table
+from ccreport.report.blocks import Cell, Table
 from ccreport.report.cells import ESTIMATE, coefficients_table, exhibit_table, present, statistics_table
-from ccreport.report.layout import Panel, ShownCell, shown
+from ccreport.report.layout import Panel, ShownCell, header_lines, shown
 from ccreport.report.sections.discrimination import thresholds_table
 from ccreport.report.sections.subgroups import comparison_table, further_subgroups_table, subgroups_table
 from ccreport.report.sections.summary import KEY_FIGURES, criteria_table, title
@@ -18,6 +19,7 @@ from ccreport.result import Coefficient, Exhibit, Findings
 
 _WIDTH = 100
 _MOST_MEASURES = 12
+_LONGEST_REMARK = 44
 _COUNT_COLUMNS = {"Subgroup", "People", "Cases"}
 
 
@@ -68,8 +70,15 @@ def coefficients_text(coefficients: Sequence[Coefficient]) -> str:
 
 def exhibit_text(exhibit: Exhibit) -> str:
     """A further table, under its title and above its caption."""
-    parts = _wrapped(exhibit.title), _table_text(exhibit_table(exhibit)), _wrapped(exhibit.caption)
-    return "\n".join(filter(None, parts))
+    table = exhibit_table(exhibit)
+    table = replace(table, rows=[[row[0], *map(_footnoted, row[1:])] for row in table.rows])
+    return "\n".join(filter(None, [_wrapped(exhibit.title), _table_text(table), _wrapped(exhibit.caption)]))
+
+
+def _footnoted(cell: Cell) -> Cell:
+    """A terminal cannot wrap a cell, so a long remark goes under the table."""
+    is_long = isinstance(cell.value, str) and width(cell.value) > _LONGEST_REMARK
+    return Cell("See", note=cell.text) if is_long else cell
 
 
 def _wrapped(text: str, lead: str = "") -> str:
@@ -92,22 +101,28 @@ def _table_text(table: Table) -> str:
 
 def _panel_text(panel: Panel) -> str:
     rows = [row for _, group in panel.groups for row in group]
-    columns = [_column_text(header, cells) for header, *cells in zip(panel.headers, *rows, strict=True)]
+    depth = max(len(header_lines(header.text)) for header in panel.headers)
+    columns = [_column_text(head, cells, depth) for head, *cells in zip(panel.headers, *rows, strict=True)]
     aligned = iter(["  ".join(parts).rstrip() for parts in zip(*columns, strict=True)])
-    lines = [next(aligned)]
+    lines = [next(aligned) for _ in range(depth)]
     for subheading, group in panel.groups:
         lines += [f"{subheading}:"] * bool(subheading) + [next(aligned) for _ in group]
     return "\n".join(lines)
 
 
-def _column_text(header: ShownCell, cells: Sequence[ShownCell]) -> list[str]:
-    """The header and the cells, all of one width."""
+def _column_text(header: ShownCell, cells: Sequence[ShownCell], depth: int) -> list[str]:
+    """The header, on `depth` lines, and the cells, all of one width."""
     tails = [f" {c.interval}" * bool(c.interval) + f" [{c.mark}]" * bool(c.mark) for c in cells]
     if header.numeric:
         room = max(map(len, tails))
         tails = [tail.ljust(room) for tail in tails]
-    heading = header.text if header.paired or not header.numeric else header.text + " " * len(tails[0])
-    texts = [heading, *(cell.text + tail for cell, tail in zip(cells, tails, strict=True))]
+    padding = "" if header.paired or not header.numeric else " " * len(tails[0])
+    heading = [line + padding for line in header_lines(header.text)]
+    texts = [
+        *[""] * (depth - len(heading)),
+        *heading,
+        *(cell.text + tail for cell, tail in zip(cells, tails, strict=True)),
+    ]
     size = max(map(width, texts))
     gaps = [" " * (size - width(text)) for text in texts]
     return [gap + text if header.numeric else text + gap for gap, text in zip(gaps, texts, strict=True)]

@@ -83,7 +83,7 @@ def short():
 
 def degenerate():
     """So few people, and so few risks, that little can be computed."""
-    people = pd.DataFrame({"risk": [0, 0, 0.5, 0.5, 0.5, 1], "y": [0, 0, 0, 1, 0, 1], "site": list("aabbbc")})
+    people = pd.DataFrame({"risk": [0, 0, 0.5, 0.5, 0.5, 1], "y": [0, 0, 0, 1, 0, 1], "site": list("aabbbb")})
     return cc.validate("risk", people, outcome="y", design=cc.Cohort(), by="site", thresholds=0.9)
 
 

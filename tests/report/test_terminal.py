@@ -62,3 +62,19 @@ def test_the_notebook_summary_is_a_fragment_in_which_text_stays_text(findings):
     assert not fragment.findall(".//script")
     assert "<script>alert(1)</script>" in fragment.text_content()
     assert f"{findings('crowded').find('auc')[0].estimate:.3f}" in fragment.text_content()
+
+
+def test_long_headings_and_remarks_do_not_scatter_a_table():
+    columns = [
+        Column("Model", "text"),
+        *(Column(f"Multiplicative, complete cases, fit {n}", "count") for n in range(3)),
+        Column("Remark", "text"),
+    ]
+    remark = "The data show separation, " * 8 + "so there is no fit."
+    rows = [["first", 11, 12, 13, remark], ["second", 21, 22, 23, "x" * 44]]
+    text = report.exhibit_text(
+        Exhibit(key="k", section="tails", title="", caption="", columns=columns, rows=rows)
+    )
+    assert max(map(len, text.splitlines())) <= 100
+    assert sum(line.startswith("first") for line in text.splitlines()) == 2
+    assert f"[a] {remark}" in " ".join(text.split())

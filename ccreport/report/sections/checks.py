@@ -52,6 +52,12 @@ def _table(key: str, title: str, other: str, comparisons: list[Comparison], capt
         ]
         for comparison in sorted(comparisons, key=lambda comparison: comparison.agrees)
     ]
+    if any("(worst of " in comparison.quantity for comparison in comparisons):
+        caption = sentences(
+            caption,
+            "A line marked 'worst of' counts as one comparison. It stands for that many numbers, and shows "
+            "the one nearest its tolerance",
+        )
     if not all(comparison.agrees for comparison in comparisons):
         caption = sentences(caption, "Disagreements come first")
     headers = ["Quantity", "By", "ccreport", other, "Difference", "Tolerance", "Agrees"]

@@ -45,14 +45,15 @@ def discrimination(findings: Findings, roc_is_shown: bool) -> Section:
     )
 
 
-def roc_figure(findings: Findings) -> Figure | None:
-    if not (curves := findings.curves.roc):
+def roc_figure(findings: Findings, model_alone: bool = False) -> Figure | None:
+    if not (curves := findings.curves.roc[:1] if model_alone else findings.curves.roc):
         return None
     auc = computed(findings, "auc")
-    area = f" The area under the model's curve is {number(auc.estimate, 'index')}." if auc else ""
+    area = f" The model's AUC is {number(auc.estimate, 'index')}." if auc else ""
+    is_partial = len(curves) < len(findings.curves.roc)
     return Figure(
-        "roc",
-        "ROC curve",
+        "roc_of_model" if is_partial else "roc",
+        "ROC curve of the model alone" if is_partial else "ROC curve",
         "Cases caught against controls flagged, at every threshold. The dashed diagonal is chance.",
         "ROC curve: sensitivity against one minus specificity." + area,
         partial(lines.roc, curves),

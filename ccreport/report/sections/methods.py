@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from ccreport.catalogue import AT_THRESHOLDS, CURVE_ERRORS, DIFFERENCES, OPTIMISM_CORRECTED, TESTS
+from ccreport.report.answers import COHORT_TERMS, is_within_cohorts
 from ccreport.report.blocks import Heading, Paragraph, Section
 from ccreport.report.sections.references import REFERENCES
 from ccreport.report.wording import sentences
@@ -83,6 +84,15 @@ _P_VALUES = {
     "asymptotic": "The p-values are large-sample ones, which are too small when a tail holds few events",
     "Rao-Scott": "The Hosmer-Lemeshow p-value has the second-order correction of Rao and Scott 1984",
 }
+# By whether any came from the chi-squared distribution, and whether any was simulated.
+_HOSMER_LEMESHOW_P = {
+    (True, False): "The Hosmer-Lemeshow p-value is from the chi-squared distribution",
+    (False, True): "The Hosmer-Lemeshow p-value is simulated, because an expected count is below 1",
+    (True, True): (
+        "A Hosmer-Lemeshow p-value is simulated where an expected count is below 1, and otherwise is from "
+        "the chi-squared distribution"
+    ),
+}
 
 Used = Mapping[str, Statistic]
 
@@ -94,9 +104,9 @@ def methods(findings: Findings) -> Section:
         Paragraph(_model(findings), "Model"),
         Paragraph(_calibration(findings, used), "Calibration"),
         Paragraph(_tests(findings, used), "Tests of fit"),
-        Paragraph(_p_values(used), "Their p-values"),
+        Paragraph(_p_values(findings), "Their p-values"),
         Paragraph(_discrimination(findings, used), "Discrimination"),
-        Paragraph(_optimism(used), "Optimism"),
+        Paragraph(_optimism(findings, used), "Optimism"),
     ]
     text = " ".join(paragraph.text for paragraph in paragraphs)
     # The reporting checklist cites its guideline.
@@ -138,10 +148,7 @@ def _model(findings: Findings) -> str:
     return sentences(
         _FAMILIES[model.family],
         f"The coefficients were estimated by {fit}, and their intervals and p-values are Wald's",
-        {
-            "homogeneous": "Each cohort has its own intercept, and they share their effects",
-            "heterogeneous": "Each cohort has its own intercept and its own effects",
-        }.get(model.cohorts or ""),
+        model.cohorts and COHORT_TERMS[model.cohorts],
         "A missing genotype is averaged over, taking variants to be independent and in Hardy-Weinberg "
         "equilibrium among controls (Song et al. 2015). Terms for missing calls enter the fit and the "
         "tests, but not the risks"
@@ -163,7 +170,8 @@ def _calibration(findings: Findings, used: Used) -> str:
         if curves.calibration or errors
         else None,
         "Calibration errors are its distances from the predicted risks (Austin and Steyerberg 2019). Their "
-        "intervals span the curve's confidence region, and so are conservative"
+        "intervals span the curve's confidence region, and so are conservative. That of the largest is "
+        "wide, because the curve is poorly known at the most extreme person"
         if errors
         else None,
         "Groups and tails are cut at the population's percentiles of risk, and tied risks stay together"
@@ -190,14 +198,23 @@ def _tests(findings: Findings, used: Used) -> str:
             "The tests are made on the sample's scale with the intercept refitted, so they judge shape, "
             "not level"
         )
-    return sentences(scope, *(_TESTS[test.statistic] for test in tests))
+    return sentences(
+        scope,
+        "People are ordered by their log-odds less the mean among their own cohort's controls"
+        if is_within_cohorts(findings)
+        else None,
+        *(_TESTS[test.statistic] for test in tests),
+    )
 
 
-def _p_values(used: Used) -> str:
-    tests = [used[key] for key in TESTS if key in used and used[key].p_value is not None]
-    methods = {(test.method or "").partition(",")[0] for test in tests}
+def _p_values(findings: Findings) -> str:
+    # A subgroup's p-value can be found in another way than everyone's.
+    tests = [row for row in findings.statistics if row.statistic in TESTS and row.p_value is not None]
+    methods = {_method(test) for test in tests}
+    grouped = {_method(test) for test in tests if test.statistic == "hosmer_lemeshow"}
     return sentences(
         *(text for method, text in _P_VALUES.items() if method in methods),
+        _HOSMER_LEMESHOW_P.get(("chi-square" in grouped, "simulated scores" in grouped)),
         "A p-value from draws is (1 + those as extreme) / (1 + draws)"
         if any(t.draws for t in tests)
         else None,
@@ -208,15 +225,27 @@ def _p_values(used: Used) -> str:
     )
 
 
+def _method(test: Statistic) -> str:
+    return (test.method or "").partition(",")[0]
+
+
 def _discrimination(findings: Findings, used: Used) -> str:
     auc, resampled = used.get("auc"), used.get("auc_bootstrap")
     return sentences(
         "The AUC counts ties as a half" if auc or resampled else None,
+        "It is within cohorts: each case is compared only with the controls of the same cohort, because each "
+        "cohort's intercept reflects its own share of cases"
+        if (auc or resampled) and is_within_cohorts(findings)
+        else None,
         "Its variance is from placement values (DeLong et al. 1988)"
         if auc and auc.lower is not None
         else None,
         f"Its bootstrap interval resamples within the design's strata ({resampled.method})"
         if resampled
+        else None,
+        "The ROC curve pools the cohorts, on the log-odds less the mean among each one's controls, so its "
+        "area can differ from the AUC"
+        if findings.curves.roc and is_within_cohorts(findings)
         else None,
         "People are flagged when their risk is at or above a threshold"
         if used.keys() & AT_THRESHOLDS
@@ -228,13 +257,15 @@ def _discrimination(findings: Findings, used: Used) -> str:
     )
 
 
-def _optimism(used: Used) -> str:
+def _optimism(findings: Findings, used: Used) -> str:
     corrected = next((used[key] for key in OPTIMISM_CORRECTED if key in used), None)
     if corrected is None:
         return ""
+    drawn = "from the whole cohort" if findings.study.design == "cohort" else "within the design's strata"
     return sentences(
-        "The model was refitted to bootstrap samples drawn within the design's strata. Optimism is the "
-        "mean of its performance in each, less its performance in the original sample (Harrell et al. 1996)",
+        f"The model was refitted to bootstrap samples drawn {drawn}",
+        "Optimism is the mean of its performance in each, less its performance in the original sample "
+        "(Harrell et al. 1996)",
         corrected.method and f"Estimate and interval: {corrected.method}",
         "It does not cover choices made before the formula was written",
     )

@@ -3,7 +3,7 @@
 import math
 
 from ccreport.formatting import significant
-from ccreport.report.answers import FAMILY_NAMES
+from ccreport.report.answers import COHORT_TERMS, FAMILY_NAMES
 from ccreport.report.blocks import Block, Cell, Paragraph, Section, Table
 from ccreport.report.cells import coefficients_table, estimate, first, precise
 from ccreport.report.sections.extras import extras
@@ -32,9 +32,15 @@ def model(findings: Findings) -> Section:
         None,
         summary.population_intercept,
     )
-    caption = "The intercept is as fitted, before the steps above." if is_corrected else ""
+    caption = sentences(
+        "The intercept is as fitted, before the steps above" if is_corrected else None,
+        "The cohorts' own terms reflect how many cases and controls each sampled, and are not effects on risk"
+        if summary.cohorts and summary.population_intercept is None
+        else None,
+    )
+    cohorts = summary.cohorts and COHORT_TERMS[summary.cohorts]
     blocks = [
-        Paragraph(sentences(f"{FAMILY_NAMES[summary.family]}: {summary.name}", origin)),
+        Paragraph(sentences(f"{FAMILY_NAMES[summary.family]}: {summary.name}", cohorts, origin)),
         *_equation(findings),
         Paragraph(sentences(*summary.corrections, _odds_check(summary)), "Intercept"),
         _intercept_table(findings),

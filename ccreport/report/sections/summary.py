@@ -122,9 +122,8 @@ def summary(findings: Findings) -> tuple[Section, Section]:
 
 
 def page_one_figure(findings: Findings) -> Figure | None:
-    """The calibration plot; without absolute risks, the ROC curve."""
-    figure = calibration_figure(findings)
-    return figure or (roc_figure(findings) if len(findings.curves.roc) == 1 else None)
+    """The calibration plot; without absolute risks, the ROC curve, with no room for comparators' legend."""
+    return calibration_figure(findings) or roc_figure(findings, model_alone=True)
 
 
 def _items(heading: str, notes: Sequence[str]) -> list[Block]:

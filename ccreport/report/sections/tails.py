@@ -55,7 +55,7 @@ def tests_table(findings: Findings) -> Table:
             BLANK if row.df is None else Cell(row.df, "number", shown=f"{row.df:.3g}"),
             Cell(row.p_value, "p_value", draws=row.draws, note=note_of(row)),
             optional(row.p_adjusted, "p_value"),
-            BLANK if answers.is_asymptotic(row) else optional(row.p_asymptotic, "p_value"),
+            BLANK if answers.is_asymptotic(row) else _asymptotic_p(row),
             optional(row.draws, "count"),
         ]
         for row in tests
@@ -72,6 +72,12 @@ def tests_table(findings: Findings) -> Table:
     )
     headers = ["Test", "Statistic", "Value", "df", "p-value", "Holm p", "Asymptotic p", "Draws"]
     return Table("tests", "Tests of fit", headers, rows, caption).without_blank_columns()
+
+
+def _asymptotic_p(test: Statistic) -> Cell:
+    """A max-test's comes from normal draws, so it too has a floor."""
+    is_drawn = test.statistic in ("tail_max", "tail_hinge") and test.method == "simulated scores"
+    return optional(test.p_asymptotic, "p_value", test.draws if is_drawn else None)
 
 
 def _kind_of_p_values(tests: Sequence[Statistic]) -> str | None:
