@@ -70,7 +70,7 @@ _GRID_CUTS = ("lower_shares", "upper_shares", "lower_risks", "upper_risks")
     "--compare-formula",
     multiple=True,
     metavar="F",
-    help="Compare with this logistic model, fitted to these data.",
+    help="Compare with this logistic model, fitted to these data with an intercept for any --cohorts.",
 )
 @click.option(
     "--contrast",
@@ -142,8 +142,10 @@ def validate(
         options.refuse(drawn, "without a .pdf, .html or .json output")
     document = document_with(Document(), **options.take(given, "title", "paper", "logo"))
     fitting, coding = options.fitting_options(given, table), options.take(given, "case_value", "counts")
+    # With intercepts for one model only, the gain would include the differences between the cohorts.
+    shared = coding | {name: fitting[name] for name in fitting.keys() & {"cohorts"}}
     settings: options.Given = _settings(given, table) | {
-        "compare": _comparators(given, table, design, coding),
+        "compare": _comparators(given, table, design, shared),
         "r_check": not no_r_check,
     }
     with cc.parallel(**options.take(given, "jobs", "scheduler")):
@@ -241,12 +243,12 @@ def _settings(given: options.Given, table: "Table") -> options.Given:
 
 
 def _comparators(
-    given: options.Given, table: "Table", design: "Design", coding: options.Given
+    given: options.Given, table: "Table", design: "Design", shared: options.Given
 ) -> "dict[str, cc.RiskModel]":
     named = [(path.name, cc.load_model(path)) for path in given.pop("compare_model")]
     named += [(column, cc.RiskModel.from_risks(column)) for column in given.pop("compare_risk")]
     named += [
-        (formula, cc.fit(formula, table, design=design, **coding)) for formula in given.pop("compare_formula")
+        (formula, cc.fit(formula, table, design=design, **shared)) for formula in given.pop("compare_formula")
     ]
     if len(dict(named)) < len(named):
         raise InputError("Two of the models to compare have the same name. Rename one of their files.")

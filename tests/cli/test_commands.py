@@ -200,3 +200,11 @@ def test_users_text_cannot_steer_the_terminal():
     simulated().replace({"north": "no\x1b[2Jrth"}).to_csv("study.csv", index=False)
     for arguments in (f"fit {FIT} --cohort", f"validate {FIT} --cohort --by site --no-r-check"):
         assert "\x1b" not in CliRunner().invoke(main, shlex.split(arguments), color=True).output
+
+
+def test_a_formula_to_compare_with_gets_the_same_cohorts():
+    outcome, _, terms = FORMULA.partition(" ~ ")
+    formula = f"{outcome} ~ {terms.split()[0]}"
+    flags = f"--case-control --cohorts site --compare-formula '{formula}' --statistics auc_difference"
+    result = validated(f"study.csv --formula '{formula}' {flags}")
+    assert result["auc_difference"].estimate == 0
