@@ -110,9 +110,9 @@ def header_lines(header: str) -> list[str]:
 
 
 def _width_in_terminal(header: str, cells: Sequence[Cell], stacked: bool) -> int:
-    return _GAP + max(
-        *map(width, header_lines(header)), *(min(width(cell.text), 2 * _WRAPPED_TEXT) for cell in cells)
-    )
+    mark = len(" [a]") * any(cell.note for cell in cells)
+    texts = (min(width(cell.text), 2 * _WRAPPED_TEXT) + mark for cell in cells)
+    return _GAP + max(*map(width, header_lines(header)), *texts)
 
 
 def _width_on_page(header: str, cells: Sequence[Cell], stacked: bool) -> int:

@@ -57,6 +57,16 @@ def test_an_exhibit_too_wide_for_the_terminal_is_cut_between_columns():
     assert max(map(len, text.splitlines())) <= 100
 
 
+def test_footnote_marks_count_towards_a_tables_width(findings):
+    result = findings("case_control")
+    marked = [
+        msgspec.structs.replace(row, group=row.group.replace("instit", "a_hospital_id"), note="A note.")
+        for row in result.statistics
+    ]
+    text = report.summary_text(msgspec.structs.replace(result, statistics=marked))
+    assert max(map(len, text.splitlines())) <= 100
+
+
 def test_the_notebook_summary_is_a_fragment_in_which_text_stays_text(findings):
     fragment = lxml.html.fragment_fromstring(report.summary_html(findings("crowded")))
     assert not fragment.findall(".//script")
