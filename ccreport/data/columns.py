@@ -14,8 +14,10 @@ from ccreport.arrays import Floats
 from ccreport.data import text
 from ccreport.data.limits import MAX_LEVELS
 from ccreport.data.missing import likely_codes
+from ccreport.data.rows import level_counts, level_label
 from ccreport.data.source import Stored
 from ccreport.errors import InputError
+from ccreport.formatting import counted
 
 
 @dataclass
@@ -59,11 +61,15 @@ def clean(name: str, stored: Stored, rules: text.Rules) -> Column:
 def numbers(frame: pd.DataFrame, name: str) -> Floats:
     """A selected column as float64, with NaN where it is missing."""
     series = frame[name]
-    if not isinstance(series.dtype, pd.CategoricalDtype):
-        if isinstance(series.dtype, np.dtype):
-            return series.to_numpy(dtype=np.float64)
-        return series.to_numpy(dtype=np.float64, na_value=np.nan)
-    return text.category_as_numbers(name, pd.Categorical(series))
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        return text.category_as_numbers(name, pd.Categorical(series))
+    return as_floats(series)
+
+
+def as_floats(series: pd.Series[Any]) -> Floats:
+    if isinstance(series.dtype, np.dtype):  # Its gaps are NaN already, and need no search.
+        return series.to_numpy(dtype=np.float64)
+    return series.to_numpy(dtype=np.float64, na_value=np.nan)
 
 
 def _from_objects(series: pd.Series[Any]) -> pd.Series[Any]:
@@ -80,9 +86,7 @@ def _from_objects(series: pd.Series[Any]) -> pd.Series[Any]:
 def _as_numpy(series: pd.Series[Any]) -> Any:
     if types.is_integer_dtype(series.dtype) and series.dtype != np.uint64 and not series.hasnans:
         return np.ascontiguousarray(series.to_numpy(dtype=np.int64))
-    if isinstance(series.dtype, np.dtype):
-        return np.ascontiguousarray(series.to_numpy(dtype=np.float64))
-    return series.to_numpy(dtype=np.float64, na_value=np.nan)
+    return np.ascontiguousarray(as_floats(series))
 
 
 def _number_column(name: str, values: Any, stored: Stored, rules: text.Rules, notes: list[str]) -> Column:
@@ -103,10 +107,10 @@ def _number_column(name: str, values: Any, stored: Stored, rules: text.Rules, no
     if stored.labels and (labelled := _from_labels(name, values, stored, rules, notes)):
         return labelled
     for code, count in likely_codes(values, low, high).items():
-        shown = text.number_text(code)
+        shown = level_label(code)
         notes.append(
-            f"Column {name!r} holds {shown} in {text.rows(count)}, apart from its other values, and it was "
-            f"used as a number. If it means missing, {text.missing_option(name, shown)}."
+            f"Column {name!r} holds {shown} in {counted(count, 'row')}, apart from its other values, and it "
+            f"was used as a number. If it means missing, {text.missing_option(name, shown)}."
         )
     return Column(values, notes)
 
@@ -119,23 +123,23 @@ def _from_labels(
     if coded := [code for code, label in stored.labels.items() if rules.is_missing_code(label)]:
         codes[np.isin(codes, coded)] = np.nan
     positions, distinct = pd.factorize(codes, sort=True)
-    counts = np.bincount(positions + 1, minlength=len(distinct) + 1)[1:]
+    counts = level_counts(positions, len(distinct))
     labels = [stored.labels.get(code, "").strip() for code in distinct.tolist()]
     has_label = np.array([bool(label) for label in labels], dtype=bool)
     only_numbers = all(text.is_number(label) for label in labels if label)
     if len(stored.labels) < 2 or has_label.sum() * 2 <= len(labels) or only_numbers:
         for at in np.flatnonzero(has_label)[:5]:
-            shown = text.number_text(distinct[at])
+            shown = level_label(distinct[at])
             notes.append(
                 f"Column {name!r} was used as numbers, with {shown} (labelled {labels[at]!r}) in "
-                f"{text.rows(counts[at])}. If that means missing, {text.missing_option(name, shown)}."
+                f"{counted(counts[at], 'row')}. If that means missing, {text.missing_option(name, shown)}."
             )
         return Column(codes, notes) if coded or has_label.any() else None
     # Counted over all declared labels, so that a level's name does not depend on the rows at hand.
     uses = Counter(label.strip().casefold() for label in stored.labels.values())
-    uses.update(text.number_text(code) for code in distinct[~has_label])
+    uses.update(level_label(code) for code in distinct[~has_label])
     levels = [
         f"{label} ({shown})" if label and uses[label.casefold()] > 1 else label or shown
-        for label, shown in zip(labels, map(text.number_text, distinct), strict=True)
+        for label, shown in zip(labels, map(level_label, distinct), strict=True)
     ]
     return Column(pd.Categorical.from_codes(positions, pd.Index(levels, dtype="str")), notes, codes)

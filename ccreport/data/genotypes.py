@@ -18,8 +18,9 @@ from ccreport.data.alleles import (
     split_plink_name,
 )
 from ccreport.data.columns import numbers
+from ccreport.data.rows import level_counts, level_label
 from ccreport.data.table import Table
-from ccreport.data.text import is_number, missing_option, number_text
+from ccreport.data.text import is_number, missing_option
 from ccreport.errors import InputError, quoted
 
 _NO_CALL = re.compile(r"[0N.?-](?:[ /|:_]?[0N.?-])?|---|N/A|NC|NO ?CALL|UNDETERMINED", re.IGNORECASE)
@@ -63,12 +64,15 @@ def code_genotypes(
             flipped = is_flipped(variant, wanted, found)
             dosage = 2 - dosage if flipped else dosage
             # Allele pairs count no allele of their own, so nothing in them is the other way round.
+            counts_other = flipped and not from_pairs
+            if counts_other:
+                recoded.append(name)
             if is_strand_ambiguous(wanted) or is_strand_ambiguous(found):
                 ambiguous.append(name)
-                undecided += [variant] if flipped and not from_pairs else []
+                if counts_other:
+                    undecided.append(variant)
             elif wanted.other or found.other:
                 strand_confirmed = True
-            recoded += [name] if flipped and not from_pairs else []
         dosages[name], alleles[name] = dosage, _both(wanted, found)
     if undecided and not strand_confirmed:
         refuse_unknown_strand(undecided)
@@ -112,7 +116,7 @@ def _dosage(table: Table, frame: pd.DataFrame, name: str) -> tuple[Floats, Allel
     if values is None:
         values = numbers(frame, name)
     if (outside := np.flatnonzero((values < 0) | (values > 2))).size:
-        shown = number_text(values[outside[0]])
+        shown = level_label(values[outside[0]])
         raise InputError(
             f"Column {name!r} must hold allele counts from 0 to 2, but {outside.size:,} of {values.size:,} "
             f"rows do not (first: row {outside[0] + 1:,}, value {shown}). Correct it or, if it means "
@@ -123,7 +127,7 @@ def _dosage(table: Table, frame: pd.DataFrame, name: str) -> tuple[Floats, Allel
 
 def _from_pairs(name: str, levels: list[str], positions: Ints) -> tuple[Floats, Alleles]:
     mendelian = len({level.casefold() for level in levels}) < len(levels)
-    people = np.bincount(positions + 1, minlength=len(levels) + 1)[1:].tolist()
+    people = level_counts(positions, len(levels)).tolist()
     calls: list[list[str]] = []
     copies: Counter[str] = Counter()
     for at, level in enumerate(levels):

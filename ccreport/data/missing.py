@@ -23,12 +23,11 @@ def parse_missing(missing: Missing, columns: Sequence[str]) -> MissingCodes:
     >>> parse_missing(["-9", "bmi=999"], ["bmi"])
     {None: ('-9',), 'bmi': ('999',)}
     """
-    pairs: list[tuple[str | None, str]] = []
+    pairs: list[tuple[str | None, str]]
     if isinstance(missing, Mapping):
         pairs = [(str(name), code) for name, codes in missing.items() for code in _as_text(codes)]
     else:
-        for entry in _as_text(missing):
-            pairs.append(_column_and_code(entry, columns))
+        pairs = [_column_and_code(entry, columns) for entry in _as_text(missing)]
     parsed: dict[str | None, tuple[str, ...]] = {}
     for column, code in pairs:
         if column is not None and column not in columns:
@@ -43,9 +42,10 @@ def parse_missing(missing: Missing, columns: Sequence[str]) -> MissingCodes:
 def _column_and_code(entry: str, columns: Sequence[str]) -> tuple[str | None, str]:
     """Either side may hold an equals sign of its own, as in parity=>=4."""
     splits = [(entry[:at].strip(), entry[at + 1 :].strip()) for at, char in enumerate(entry) if char == "="]
-    known = [split for split in splits if split[0] in columns]
-    if known or (splits and splits[0][0].strip("<>")):
-        return known[-1] if known else splits[0]
+    if known := [split for split in splits if split[0] in columns]:
+        return known[-1]
+    if splits and splits[0][0].strip("<>"):
+        return splits[0]
     return None, entry
 
 

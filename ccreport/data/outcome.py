@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 
 from ccreport.arrays import Floats
+from ccreport.data.rows import level_counts, level_label
 from ccreport.data.table import Table
-from ccreport.data.text import is_number, missing_option, number_text, rows, tidy
+from ccreport.data.text import is_number, missing_option, tidy
 from ccreport.errors import InputError, quoted
+from ccreport.formatting import counted
 
 _CASE_AND_CONTROL = [
     ("1", "0"),
@@ -46,12 +48,12 @@ def code_outcome(table: Table, name: str, case_value: str | float | bool | None 
     if not labels:
         raise InputError(f"The outcome {name!r} is missing in every row. Check the column and its codes.")
     if len(distinct) > 2:
-        counts = np.bincount(positions + 1)[1:]
+        counts = level_counts(positions, len(distinct))
         rarest = int(counts.argmin())
         odd = _label(distinct[rarest])
         raise InputError(
             f"The outcome {name!r} must have two values, but has {len(distinct):,}, such as "
-            f"{quoted(labels[:6])}. The rarest is {odd!r}, in {rows(counts[rarest])} (first: row "
+            f"{quoted(labels[:6])}. The rarest is {odd!r}, in {counted(counts[rarest], 'row')} (first: row "
             f"{np.argmax(positions == rarest) + 1:,}). Correct it or, if it means missing, "
             f"{missing_option(name, odd)}."
         )
@@ -62,7 +64,7 @@ def code_outcome(table: Table, name: str, case_value: str | float | bool | None 
         )
     codes = table.codes(name)
     levels = [
-        _Level(label, None if codes is None else number_text(codes[np.argmax(positions == at)]))
+        _Level(label, None if codes is None else level_label(codes[np.argmax(positions == at)]))
         for at, label in enumerate(labels)
     ]
     if case_value is None and table.is_plink and name == "PHENOTYPE" and set(labels) <= {"1", "2"}:
@@ -77,13 +79,11 @@ def code_outcome(table: Table, name: str, case_value: str | float | bool | None 
 
 
 def _label(value: object) -> str:
-    if isinstance(value, bool | np.bool_):
-        return str(bool(value)).upper()
-    return number_text(float(value)) if isinstance(value, float | np.floating) else tidy(str(value))
+    return tidy(level_label(value))
 
 
 def _key(label: str) -> str:
-    key = number_text(float(label)) if is_number(label) else label.casefold()
+    key = level_label(float(label)) if is_number(label) else label.casefold()
     return {"true": "1", "false": "0"}.get(key, key)
 
 
@@ -97,8 +97,9 @@ def _by_convention(name: str, levels: list[_Level]) -> tuple[list[bool], str, st
             break
     labels = [level.label for level in levels]
     shown = " and ".join(labels) if all(map(is_number, labels)) else quoted(labels)
+    noun = "values" if len(labels) > 1 else "value"
     raise InputError(
-        f"The outcome {name!r} has the value{'s' * (len(labels) > 1)} {shown}, and either could be the case. "
+        f"The outcome {name!r} has the {noun} {shown}, and either could be the case. "
         f"Say which value marks a case with {_OPTION}."
     )
 

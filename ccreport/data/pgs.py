@@ -98,10 +98,12 @@ def read_pgs_scoring_file(path: PathLike) -> ScoringFile:
 
 
 def _variant(cells: dict[str, str], where: str) -> Variant:
-    flagged = [
+    unsupported = [
         (key, what) for key, what in _FLAGS.items() if cells.get(key, "0").lower() not in ("false", "0")
     ]
-    for key, what in flagged + [(key, what) for key, what in _FIELDS.items() if key in cells]:
+    unsupported += [(key, what) for key, what in _FIELDS.items() if key in cells]
+    if unsupported:
+        key, what = unsupported[0]
         raise InputError(
             f"{where} has {what} ({key}), but only a sum of weights for each allele can be honoured. "
             "Compute this score elsewhere, and give it as a column."

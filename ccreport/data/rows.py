@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ccreport.arrays import Bools, Floats, Ints
 from ccreport.errors import InputError
@@ -33,17 +34,12 @@ def refuse_rows(bad: Bools, values: Floats, name: str, must: str, advice: str = 
 
 def as_counts(values: Floats, name: str) -> Ints:
     """Numbers of people, checked."""
-    refuse_rows(
-        ~((values >= 0) & (values == np.round(values))),
-        values,
-        name,
-        "counts of people (whole numbers from 0)",
-        "If these are sampling weights, declare them with Weighted or --weights.",
-    )
+    advice = "If these are sampling weights, declare them with Weighted or --weights."
+    whole = (values >= 0) & (values == np.round(values))
+    refuse_rows(~whole, values, name, "counts of people (whole numbers from 0)", advice)
     if values.sum() > MOST_PEOPLE:
         raise InputError(
-            f"Column {name!r} counts {values.sum():,.0f} people, and the limit is {MOST_PEOPLE:,}. "
-            "If these are sampling weights, declare them with Weighted or --weights."
+            f"Column {name!r} counts {values.sum():,.0f} people, and the limit is {MOST_PEOPLE:,}. {advice}"
         )
     return values.astype(np.intp)
 
@@ -73,12 +69,19 @@ def account(outcome: Floats, reasons: dict[str, Bools]) -> tuple[Bools, list[Dro
 def level_label(value: object) -> str:
     """A value as the name of a level, the way R writes it.
 
-    >>> [level_label(value) for value in (2.0, 0.25, True, "north")]
-    ['2', '0.25', 'TRUE', 'north']
+    >>> [level_label(value) for value in (2.0, 0.25, -0.0, True, "north")]
+    ['2', '0.25', '0', 'TRUE', 'north']
     """
     if isinstance(value, bool | np.bool_):
         return str(value).upper()
-    return f"{value:.15g}" if isinstance(value, float | np.floating) else str(value)
+    return f"{value:z.15g}" if isinstance(value, float | np.floating) else str(value)
+
+
+def level_counts(positions: NDArray[np.integer], levels: int) -> Ints:
+    """The rows at each level. A position of -1 is missing, and is not counted."""
+    if levels > 12:  # For fewer, a pass over the rows for each is quicker.
+        return np.bincount(positions.astype(np.intp) + 1, minlength=levels + 1)[1:]
+    return np.array([np.count_nonzero(positions == level) for level in range(levels)], dtype=np.intp)
 
 
 def levels_of(column: "pd.Series[float]") -> tuple[Ints, list[str]]:

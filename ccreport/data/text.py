@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ccreport.arrays import Bools, Floats, Ints
+from ccreport.data.rows import level_counts, level_label
 from ccreport.errors import InputError, quoted
 
 ALWAYS_MISSING = ("", "NA", "NaN", "nan", "#N/A", "<NA>", ".")
@@ -51,15 +52,6 @@ class Rules:
 
 def is_number(cell: str) -> bool:
     return re.fullmatch(_NUMBER, cell, re.IGNORECASE | re.ASCII) is not None
-
-
-def number_text(value: float) -> str:
-    """A number as R names a level: 1, not 1.0."""
-    return f"{value + 0.0:.15g}"
-
-
-def rows(count: int) -> str:
-    return "1 row" if count == 1 else f"{count:,} rows"
 
 
 def missing_option(name: str, code: object) -> str:
@@ -123,7 +115,7 @@ def interpret(name: str, series: pd.Series[Any], rules: Rules, notes: list[str])
 
 def declared_category(name: str, stored: Any, rules: Rules, notes: list[str]) -> pd.Categorical:
     """A frame's or a file's own category, with text for levels, in its own order."""
-    levels = [_level_text(level) for level in stored.categories]
+    levels = [level_label(level) for level in stored.categories]
     return _category(name, levels, stored.codes, rules, notes, keep_order=True)
 
 
@@ -139,21 +131,9 @@ def category_as_numbers(name: str, category: pd.Categorical) -> Floats:
 def _distinct(series: pd.Series[Any]) -> tuple[Any, Any]:
     if not isinstance(series.dtype, pd.CategoricalDtype):
         return pd.factorize(series)
-    if not _counts(series.cat.codes.to_numpy(), len(series.cat.categories)).all():
+    if not level_counts(series.cat.codes.to_numpy(), len(series.cat.categories)).all():
         series = series.cat.remove_unused_categories()
     return series.cat.codes.to_numpy(), series.cat.categories
-
-
-def _counts(positions: Any, levels: int) -> Ints:
-    if levels > 12:
-        return np.bincount(positions.astype(np.intp) + 1, minlength=levels + 1)[1:]
-    return np.array([np.count_nonzero(positions == level) for level in range(levels)], dtype=np.intp)
-
-
-def _level_text(level: object) -> str:
-    if isinstance(level, bool | np.bool_):
-        return str(level).upper()
-    return number_text(level) if isinstance(level, float) else str(level)
 
 
 def _matches(cells: pd.Series[str], pattern: str) -> Bools:
@@ -242,7 +222,7 @@ def _category(
     name: str, cells: list[str], positions: Ints, rules: Rules, notes: list[str], *, keep_order: bool = False
 ) -> pd.Categorical:
     """Levels in use. Spellings that differ only in letter case take the commonest one."""
-    counts = _counts(positions, len(cells)).tolist()
+    counts = level_counts(positions, len(cells)).tolist()
     spellings = [tidy(cell) for cell in cells]
     # In AA, Aa and aa, letter case is the whole meaning.
     mendelian = all(re.fullmatch(r"(?:([a-z])/?\1)*", spelling, re.IGNORECASE) for spelling in spellings)

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from ccreport.data import match_columns, numbers, read
+from ccreport.data.rows import levels_of
 from ccreport.errors import InputError
 
 AGES = [str(age) for age in range(30, 60)]
@@ -148,3 +149,9 @@ def test_names_and_patterns():
         match_columns(table, ["snp*"])
     with pytest.raises(InputError, match=r"no column 'vitamin_A'.*Did you mean 'vitamin_C'"):
         table.select(["vitamin_A"])
+
+
+def test_zero_is_one_level_whatever_its_sign():
+    """R's factor(round(c(-0.2, 0.2, 1))) has the levels 0 and 1."""
+    codes, labels = levels_of(column(np.round([-0.2, 0.2, 1.0])))
+    assert (codes.tolist(), labels) == ([0, 0, 1], ["0", "1"])

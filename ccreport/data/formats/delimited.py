@@ -45,7 +45,7 @@ class Delimited(Source):
         super().__init__(self._fitted(rows[header]), (path,))
         self.notes += skipped_note(rows, header)
         self._body = content[len("".join(lines[: ends[header]]).encode()) :]
-        as_saved = self._body.size + len(lines[0].encode()) in (path.stat().st_size, path.stat().st_size - 3)
+        as_saved = path.stat().st_size - self._body.size - len(lines[0].encode()) in (0, len(codecs.BOM_UTF8))
         self._bulk = as_saved and not encoding and self._body.size >= bulk.SMALLEST_BYTES
         self._block_size = max(2**21, 64 * max(map(len, lines)))
         self.decimal = decimal or self._decimal_mark()
@@ -132,16 +132,21 @@ class Delimited(Source):
             try:
                 table = self._arrow(convert, careful=False)
             except pa.ArrowInvalid:
-                codecs.decode(memoryview(self._body), "utf-8")
+                self._require_utf8()
                 table = self._arrow(convert, careful=True)
             if any(pa.types.is_binary(field.type) for field in table.schema):
-                codecs.decode(memoryview(self._body), "utf-8")
-            if (
-                self._has_quotes
-                and bulk.count_byte(self._body, "\n") + (self._body[-1] != ord("\n")) > table.num_rows
-            ):
+                self._require_utf8()
+            if self._has_quotes and self._count_lines() > table.num_rows:
                 self._refuse_open_quote()
         return table
+
+    def _require_utf8(self) -> None:
+        """Arrow takes text in another encoding for bytes, or for a broken row."""
+        codecs.decode(memoryview(self._body), "utf-8")
+
+    def _count_lines(self) -> int:
+        breaks = bulk.count_byte(self._body, "\n")
+        return breaks if self._body[-1] == ord("\n") else breaks + 1
 
     @cached_property
     def _has_quotes(self) -> bool:

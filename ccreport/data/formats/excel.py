@@ -69,11 +69,9 @@ def _choose_sheet(book: CalamineWorkbook, sheet: str | int | None, label: str) -
     sheets = [about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
     visible = [about.name for about in sheets if about.visible == SheetVisibleEnum.Visible]
     if sheet is None:
-        used = (
-            visible
-            if len(visible) == 1
-            else [name for name in visible if book.get_sheet_by_name(name, load_merged_cells=False).height]
-        )
+        if len(visible) == 1:
+            return visible[0]
+        used = [name for name in visible if book.get_sheet_by_name(name, load_merged_cells=False).height]
         if len(used) > 1:
             raise InputError(f"{label} has the sheets {quoted(used)}. Choose one with --sheet (sheet=).")
         return (used or book.sheet_names)[0]
