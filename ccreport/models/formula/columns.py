@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from ccreport.arrays import Floats
+from ccreport.data.columns import as_floats
 from ccreport.errors import InputError, did_you_mean, quoted
 from ccreport.models.formula.scope import Mode, Scope
 from ccreport.models.formula.syntax import Name
 from ccreport.models.formula.values import LOGICAL_LEVELS, Factor, Logical, Value, as_factor, level_text
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def column(node: Name, scope: Scope) -> Value:
@@ -41,10 +39,7 @@ def _as_stored(name: str, series: pd.Series) -> Floats | Logical | Factor:
         return Factor(codes, tuple(map(str, series.cat.categories.tolist())))
     if series.dtype.kind not in "biuf" and len(series):
         raise InputError(f"Column {name!r} holds neither numbers nor categories. Convert it to one of them.")
-    if isinstance(series.dtype, np.dtype):
-        values = np.asarray(series.to_numpy(), dtype=np.float64)
-    else:
-        values = series.to_numpy(dtype=np.float64, na_value=np.nan)
+    values = as_floats(series)
     return Logical(values) if series.dtype.kind == "b" else values
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ccreport.arrays import Floats
+from ccreport.data.text import level_order
 from ccreport.errors import InputError
 from ccreport.models.formula import categories, polynomials, splines
 from ccreport.models.formula.columns import column
@@ -14,7 +15,7 @@ from ccreport.models.formula.constants import ARITHMETIC, Constant, constant
 from ccreport.models.formula.functions import Bound, bind, described
 from ccreport.models.formula.scope import Scope
 from ccreport.models.formula.syntax import Call, Chain, Group, Literal, Name, Node, Unary, shown
-from ccreport.models.formula.values import Basis, Factor, Logical, Value, alphabetical, level_text
+from ccreport.models.formula.values import Basis, Factor, Logical, Value, level_text
 
 _ELEMENTWISE: dict[str, Callable[[Floats], Floats]] = {
     "log": np.log,
@@ -40,6 +41,7 @@ _COMPARE: dict[str, Callable[[Any, Any], Any]] = {
     ">=": np.greater_equal,
 }
 _OF_FINITE_NUMBERS: dict[str, Callable[[Bound, Floats, Scope], Value]] = {
+    "cut": categories.cut,
     "scale": polynomials.scale,
     "poly": polynomials.poly,
     "ns": splines.ns,
@@ -64,8 +66,9 @@ def evaluate(node: Node, scope: Scope) -> Value:
             return -numbers(operand, scope) if sign == "-" else numbers(operand, scope)
         case Chain():
             return _chain(node, scope)
-    assert isinstance(node, Call)
-    return _call(bind(node), scope)
+        case Call():
+            return _call(bind(node), scope)
+    raise TypeError(f"{shown(node)} cannot be in a checked formula.")
 
 
 def numbers(node: Node, scope: Scope) -> Floats:
@@ -98,8 +101,10 @@ def _chain(node: Chain, scope: Scope) -> Value:
             continue
         other = evaluate(operand, scope)
         if operator in ("==", "!=") and Factor in (type(result), type(other)):
-            sides = (first, result, operand) if isinstance(result, Factor) else (operand, other, first)
-            equal = _member(sides[0], sides[1], _one_level(node, sides[2]), keep_missing=True)
+            if isinstance(result, Factor):
+                equal = _member(first, result, _one_level(node, operand), keep_missing=True)
+            else:
+                equal = _member(operand, other, _one_level(node, first), keep_missing=True)
             result = equal if operator == "==" else Logical(1 - equal.values)
             continue
         left, right = _as_numbers(first, result), _as_numbers(operand, other)
@@ -162,16 +167,20 @@ def _call(bound: Bound, scope: Scope) -> Value:
 
     x = _as_numbers(first, value)
     if "base" in bound.options:
-        (base,) = bound.options["base"]
-        return {2.0: np.log2, 10.0: np.log10}.get(base, lambda x: np.log(x) / np.log(base))(x)
+        return _logarithm(x, bound.options["base"][0])
     if function in _ELEMENTWISE:
         return _ELEMENTWISE[function](x)
     scope.require(first, np.isfinite(x), "is not a finite number")
-    return (
-        categories.cut(bound, x, scope)
-        if function == "cut"
-        else _OF_FINITE_NUMBERS[function](bound, x, scope)
-    )
+    return _OF_FINITE_NUMBERS[function](bound, x, scope)
+
+
+def _logarithm(x: Floats, base: float) -> Floats:
+    if base == 2:
+        return np.log2(x)
+    if base == 10:
+        return np.log10(x)
+    logarithm: Floats = np.log(x) / np.log(base)
+    return logarithm
 
 
 def _positions(bound: Bound, value: Factor) -> Floats:
@@ -193,7 +202,7 @@ def text_choices(node: Node) -> tuple[str, ...]:
             return text_choices(inner)
         case Call() if (bound := bind(node)).function == "ifelse":
             yes, no = map(text_choices, bound.data[1:])
-            return alphabetical(yes + no) if yes and no else ()
+            return tuple(sorted({*yes, *no}, key=level_order)) if yes and no else ()
     return ()
 
 

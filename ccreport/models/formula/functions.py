@@ -21,18 +21,19 @@ def _finite(values: Constant) -> bool:
     return isinstance(values[0], float) and all(map(math.isfinite, values))
 
 
+def _are_breaks(values: Constant) -> bool:
+    if len(values) == 1:
+        return COUNT.accepts(values) and values[0] >= 2
+    return isinstance(values[0], float) and DISTINCT.accepts(values)
+
+
 FLAG = Kind("TRUE or FALSE", lambda v: len(v) == 1 and isinstance(v[0], bool))
 NUMBER = Kind("one number", lambda v: len(v) == 1 and _finite(v))
 COUNT = Kind("a whole number above 0", lambda v: NUMBER.accepts(v) and v[0] >= 1 and v[0].is_integer())
 FLAG_OR_NUMBER = Kind("TRUE, FALSE or one number", lambda v: FLAG.accepts(v) or NUMBER.accepts(v))
 NUMBERS = Kind("finite numbers", _finite)
 PAIR = Kind("two different numbers", lambda v: len(v) == 2 and _finite(v) and v[0] != v[1])
-BREAKS = Kind(
-    "different numbers, or a count of at least 2 intervals",
-    lambda v: (
-        COUNT.accepts(v) and v[0] >= 2 if len(v) == 1 else isinstance(v[0], float) and len(set(v)) == len(v)
-    ),
-)
+BREAKS = Kind("different numbers, or a count of at least 2 intervals", _are_breaks)
 DIGITS = Kind("a whole number from 1 to 15", lambda v: COUNT.accepts(v) and v[0] <= 15)
 LEVEL = Kind("one level, in quotes", lambda v: len(v) == 1 and (isinstance(v[0], str) or COUNT.accepts(v)))
 DISTINCT = Kind("values that all differ", lambda v: len(set(v)) == len(v))

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ccreport.arrays import Bools, Floats, Ints
 from ccreport.errors import InputError, quoted
@@ -18,9 +19,6 @@ from ccreport.models.formula.scope import Mode, Scope
 from ccreport.models.formula.syntax import Chain, Name, Node
 from ccreport.models.formula.terms import Terms
 from ccreport.models.formula.values import Basis, Factor, Logical, Value, as_factor
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class Matrix(NamedTuple):

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from types import MappingProxyType
 
 import numpy as np
+import pandas as pd
 
 from ccreport.errors import InputError, quoted
 from ccreport.models.formula import limits
@@ -32,8 +33,6 @@ def encoding_for_terms(
     >>> encoding_for_terms(["(Intercept)", "smokeyes", "dose (mg)"], {"smoke": ["no", "yes"]}).formula
     '~ smoke + `dose (mg)`'
     """
-    import pandas as pd
-
     limits.COLUMNS.check(len(names), "The model")
     limits.LENGTH.check(sum(map(len, names)), "The model")
     if not names or not all(name.strip() for name in names):

@@ -6,9 +6,9 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from ccreport.arrays import Bools, Floats, Ints
 from ccreport.errors import InputError, did_you_mean, quoted
@@ -17,9 +17,6 @@ from ccreport.models.formula.encoding import damaged
 from ccreport.models.formula.functions import columns_of, described
 from ccreport.models.formula.syntax import Node, label, shown
 from ccreport.models.formula.values import Factor, Value, level_text
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class Mode(Enum):

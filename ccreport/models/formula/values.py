@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ccreport.arrays import Floats, Ints
+from ccreport.data.rows import level_counts
 from ccreport.models.formula.syntax import number_text
 
 
@@ -29,7 +30,7 @@ class Factor(NamedTuple):
         return Factor(lookup[self.codes], tuple(position))
 
     def used_levels(self) -> tuple[str, ...]:
-        counts = np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
+        counts = level_counts(self.codes, len(self.levels))
         return tuple(self.levels[index] for index in np.flatnonzero(counts))
 
 
@@ -69,8 +70,3 @@ def as_factor(value: Floats | Logical | Factor) -> Factor:
     names = tuple(map(level_text, distinct.tolist()))
     codes = np.where(np.isfinite(value), np.searchsorted(distinct, value), -1)
     return Factor(codes, names).recoded(dict.fromkeys(names))
-
-
-def alphabetical(levels: Iterable[str]) -> tuple[str, ...]:
-    """Letter case decides only ties, as in R under an English locale."""
-    return tuple(sorted(set(levels), key=lambda level: (level.casefold(), level.swapcase())))

@@ -128,3 +128,9 @@ def test_published_names_give_the_columns_they_describe():
 def test_published_names_that_do_not_fix_a_model_are_refused(names, levels, words):
     with pytest.raises(InputError, match=words):
         encoding_for_terms(["(Intercept)", *names], levels)
+
+
+def test_ifelse_orders_its_levels_as_a_column_of_the_same_text_is_ordered():
+    """The authority is R's sort() in an English locale, where signs precede digits."""
+    assert learned('y ~ ifelse(age < 50, "<50", "50+")').names[1].endswith(")50+")
+    assert learned('y ~ ifelse(age < 50, "été", "hiver")').names[1].endswith(")hiver")
