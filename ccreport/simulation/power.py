@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -61,7 +62,8 @@ class PowerStudy:
             ("interval_width", "Width of the 95% interval"),
         ):
             lines = [[title, *(f"n = {size:,}" for size in sizes)]]
-            lines[0] += [f"People for {self.target_power:.0%}"] * (column == "power")
+            if column == "power":
+                lines[0].append(f"People for {self.target_power:.0%}")
             for key, rows in self.table.dropna(subset=column).groupby("statistic", sort=False):
                 values = rows.set_index("people")[column].reindex(sizes)
                 lines.append(
@@ -71,12 +73,7 @@ class PowerStudy:
                     ]
                 )
                 if column == "power":
-                    size = needed[str(key)]
-                    lines[-1].append(
-                        f"over {sizes[-1]:,}"
-                        if size is None
-                        else f"{'at most' if size == sizes[0] else 'about'} {size:,}"
-                    )
+                    lines[-1].append(_size_in_words(needed[str(key)], sizes[0], sizes[-1]))
             if len(lines) > 1:
                 shown = pd.DataFrame(lines[1:], columns=lines[0]).set_index(title)
                 blocks.append(shown.rename_axis(index=None, columns=title).to_string())
@@ -90,11 +87,19 @@ class PowerStudy:
         return "\n\n".join([*blocks, closing])
 
 
+def _size_in_words(needed: int | None, smallest: int, largest: int) -> str:
+    if needed is None:
+        return f"over {largest:,}"
+    return f"at most {needed:,}" if needed == smallest else f"about {needed:,}"
+
+
 def people_for_power(sizes: Floats, powers: Floats, target: float, runs: int) -> int | None:
     """The normal quantile of power rises about linearly with the root of the sample size."""
     reached = np.flatnonzero(powers >= target)
-    if not len(reached) or reached[0] == 0:
-        return int(sizes[0]) if len(reached) else None
+    if not len(reached):
+        return None
+    if reached[0] == 0:
+        return int(sizes[0])
     pair = slice(reached[0] - 1, reached[0] + 1)
     wanted, *quantiles = (
         NormalDist().inv_cdf(power) for power in np.clip([target, *powers[pair]], 0.5 / runs, 1 - 0.5 / runs)
@@ -162,7 +167,7 @@ def simulate(
         "case_share": case_share,
         "cohort": cohort or None,
     }
-    paper = {
+    paper: dict[str, Any] = {
         name: value
         for name, value in {"snps": snps, "truth": truth, "family": family}.items()
         if value is not None
@@ -172,7 +177,7 @@ def simulate(
             f"{quoted(idle)} cannot be used {'without' if model is None else 'with'} a model of your own."
         )
     if model is None:
-        description, right, wrong = _paper(Polygenic(**paper))  # type: ignore[arg-type]
+        description, right, wrong = _paper(Polygenic(**paper))
     else:
         description, right, wrong = _own(
             model, population, weights, departure, true_risk, _case_share(case_share, cohort)
@@ -237,16 +242,13 @@ def _case_share(given: float | None, cohort: bool) -> float | None:
 
 
 def _paper(scenario: Polygenic) -> tuple[str, Scenario, Scenario | None]:
-    is_right = scenario.truth == scenario.family
     description = (
         f"The {scenario.family} model of {scenario.snps} SNPs, fitted to samples that are half cases."
     )
-    description += "" if is_right else f" For power, the truth is {scenario.truth}."
-    return (
-        description,
-        Polygenic(scenario.snps, scenario.family, scenario.family),
-        None if is_right else scenario,
-    )
+    right = Polygenic(scenario.snps, scenario.family, scenario.family)
+    if scenario.truth == scenario.family:
+        return description, right, None
+    return f"{description} For power, the truth is {scenario.truth}.", right, scenario
 
 
 def _own(

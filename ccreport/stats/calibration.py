@@ -87,8 +87,9 @@ def calibration_line(sample: Sample) -> tuple[Estimate, Estimate]:
     columns[:, 1] = interior.log_odds
     fit, covariance = regress(interior, columns)
     (intercept, slope), errors = fit.coefficients.tolist(), np.sqrt(covariance.diagonal()).tolist()
-    return replace(normal(intercept, errors[0]), note=note), replace(
-        normal(slope, errors[1], ideal=1.0), note=note
+    return (
+        replace(normal(intercept, errors[0]), note=note),
+        replace(normal(slope, errors[1], ideal=1.0), note=note),
     )
 
 

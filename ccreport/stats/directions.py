@@ -115,15 +115,15 @@ def quantile_groups(null: Null, groups: int) -> Directions:
 def tail_regions(null: Null, grid: Grid, score_shift: float = 0.0) -> Tails:
     """Squared residuals in each region of the grid. The population's log-odds are score + `score_shift`."""
     score, size = null.score, len(null.score)
-    by_risk = [
-        np.searchsorted(score, logit(grid.lower_risks) - score_shift + SAME_SCORE),
-        np.searchsorted(score, logit(grid.upper_risks) - score_shift - SAME_SCORE),
-    ] if grid.has_risks else [np.zeros(0, dtype=np.intp)] * 2  # fmt: skip
+    risk_stops = risk_starts = np.zeros(0, dtype=np.intp)
+    if grid.has_risks:
+        risk_stops = np.searchsorted(score, logit(grid.lower_risks) - score_shift + SAME_SCORE)
+        risk_starts = np.searchsorted(score, logit(grid.upper_risks) - score_shift - SAME_SCORE)
     lower_shares, upper_shares = np.array(grid.lower_shares), np.array(grid.upper_shares)
-    stops = np.concatenate([[0], _lower_stops(score, lower_shares), by_risk[0]])
-    starts = np.concatenate([[size], _upper_starts(score, upper_shares), by_risk[1]])
-    lower_shares = np.concatenate([[0], lower_shares, by_risk[0] / size])
-    upper_shares = np.concatenate([[0], upper_shares, 1 - by_risk[1] / size])
+    stops = np.concatenate([[0], _lower_stops(score, lower_shares), risk_stops])
+    starts = np.concatenate([[size], _upper_starts(score, upper_shares), risk_starts])
+    lower_shares = np.concatenate([[0], lower_shares, risk_stops / size])
+    upper_shares = np.concatenate([[0], upper_shares, 1 - risk_starts / size])
     first_with: dict[tuple[int, int], tuple[int, int]] = {}
     for low, stop in enumerate(stops.tolist()):
         for high, start in enumerate(starts.tolist()):

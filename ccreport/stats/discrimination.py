@@ -152,6 +152,7 @@ def roc_curve(sample: Sample) -> tuple[Floats, Floats]:
     controls = sample.share_before - cases
     cases, controls = cases / cases[-1], controls / controls[-1]
     rows = np.searchsorted(cases + controls, np.linspace(0, 2, ROC_POINTS)).clip(1, len(sample)) - 1
-    sides = [np.searchsorted(sample.score, sample.score[rows], side=side) for side in ("left", "right")]  # type: ignore[call-overload,unused-ignore]
-    cuts = np.unique(np.concatenate([[0, len(sample)], *sides]))[::-1]
+    starts = np.searchsorted(sample.score, sample.score[rows], side="left")
+    stops = np.searchsorted(sample.score, sample.score[rows], side="right")
+    cuts = np.unique(np.concatenate([[0, len(sample)], starts, stops]))[::-1]
     return (1 - controls[cuts]).clip(0, 1), (1 - cases[cuts]).clip(0, 1)

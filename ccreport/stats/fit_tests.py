@@ -140,10 +140,8 @@ class FitTests:
             df = float(effects.trace() ** 2 / np.square(effects).sum())
             method, scale = f"Rao-Scott, {len(starts)} groups", df / float(effects.trace())
         smallest = min(expected.min(), controls.min())
-        p_value, note = (
-            _chi_square_p(statistic * scale, df),
-            f"The smallest expected count in a group is {smallest:.2g}",
-        )
+        p_value = _chi_square_p(statistic * scale, df)
+        note = f"The smallest expected count in a group is {smallest:.2g}"
         if smallest < 1 and null.weights is None and self._settings.p_values != "asymptotic":
             drawn = np.square(self._draws.simulated(scores) * scores.std_errors) @ (
                 1 / variances[scores.kept]
@@ -174,13 +172,15 @@ class FitTests:
         size = float(_sizes(key, z[None], scores)[0])
         test = FitTest(size if key in (*MAX_TESTS, "stukel") else float(z[0]), None, "asymptotic")
         if tails is not None:
-            columns = tails.lower_shares, tails.upper_shares, tails.lower_stops, tails.upper_starts
             regions = [
                 TailRegion(
-                    *(column[index].item() for column in columns),
-                    float(value),
-                    float(tails.lower_signs[index]),
-                )  # type: ignore[call-arg,unused-ignore]
+                    lower_share=float(tails.lower_shares[index]),
+                    upper_share=float(tails.upper_shares[index]),
+                    lower_stop=int(tails.lower_stops[index]),
+                    upper_start=int(tails.upper_starts[index]),
+                    z=float(value),
+                    lower_sign=float(tails.lower_signs[index]),
+                )
                 for index, value in zip(scores.kept, z, strict=True)
             ]
             asymptotic = _exceedance(_sizes(key, self._draws.normal(scores), scores), size)

@@ -11,6 +11,8 @@ from ccreport.logistic import Z_95
 from ccreport.stats.sample import FEWEST_SHOWN, NEGLIGIBLE, Sample
 from ccreport.stats.slices import CASE, Amount, Slices
 
+HISTOGRAM_BINS = 100
+
 
 @dataclass(frozen=True)
 class Group:
@@ -109,12 +111,12 @@ def _over(rate: Estimate, expected: float) -> Estimate:
     return replace(rate, estimate=estimate or 0.0, lower=lower, upper=upper, std_error=error)
 
 
-def histogram(sample: Sample, bins: int = 100) -> tuple[Floats, Floats, Floats, Floats]:
+def histogram(sample: Sample) -> tuple[Floats, Floats, Floats, Floats]:
     """Edges from 0 to a round risk above everyone's, and the shares of cases, controls and the population."""
     sample.require_absolute()
     sample.require_classes(1)
     tops = np.outer(10.0 ** np.arange(-6, 1), [1, 2, 2.5, 4, 5, 8]).ravel()
-    edges = np.linspace(0, tops[np.searchsorted(tops, sample.risk[-1])], bins + 1)
+    edges = np.linspace(0, tops[np.searchsorted(tops, sample.risk[-1])], HISTOGRAM_BINS + 1)
     cuts = np.concatenate([[0], np.searchsorted(sample.risk, edges[1:-1]), [len(sample)]])
     everyone = np.diff(sample.share_before[cuts])
     cases = np.diff(np.append(0.0, np.cumsum(sample.weights * sample.outcome))[cuts])

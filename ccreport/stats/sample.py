@@ -146,8 +146,11 @@ class Sample:
             return self, None
         cases, controls = self.outcome[: rows.start].sum(), (1 - self.outcome[rows.stop :]).sum()
         if cases or controls:
-            failures = [f"{counted(int(cases), 'case')} with risk 0"] * bool(cases)
-            failures += [f"{counted(int(controls), 'control')} with risk 1"] * bool(controls)
+            failures = []
+            if cases:
+                failures.append(f"{counted(int(cases), 'case')} with risk 0")
+            if controls:
+                failures.append(f"{counted(int(controls), 'control')} with risk 1")
             raise NotComputable(
                 f"The data hold {counted(certain, 'risk')} equal to 0 or 1, among them"
                 f" {' and '.join(failures)}, which the model says cannot happen."

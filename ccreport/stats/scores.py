@@ -12,6 +12,7 @@ import numpy as np
 from ccreport.arrays import Floats, Ints
 from ccreport.errors import NotComputable
 from ccreport.logistic import binomial_variance
+from ccreport.sampling import Sampling
 from ccreport.stats.null import Derivative, Null
 
 _NO_VARIANCE = 1e-10
@@ -103,7 +104,9 @@ def score(null: Null, directions: Directions) -> Scores:
         absorbed,
     )
     moved = drift[kept] - absorbed.T @ frequency_overlap
-    covariance = scores.covariance if null.sampling is None else _design_covariance(scores)
+    covariance = scores.covariance
+    if null.sampling is not None and null.weights is not None:
+        covariance = _design_covariance(scores, null.sampling, null.weights)
     return replace(scores, covariance=covariance + moved @ moved.T)
 
 
@@ -124,24 +127,22 @@ def _overlap(derivative: Derivative, edges: Ints, weighted: Floats) -> Floats:
     return overlap.transpose(1, 0, 2).reshape(bins * functions, -1) @ derivative.basis
 
 
-def _design_covariance(scores: Scores) -> Floats:
+def _design_covariance(scores: Scores, sampling: Sampling, weights: Floats) -> Floats:
     """The stratified sandwich, with no variance below what the model and the local weights imply.
 
     A sandwich alone shrinks just when a tail happens to hold too few cases, and then rejects far too often.
     """
     null = scores.null
-    assert null.sampling is not None
-    assert null.weights is not None
     edges = np.searchsorted(null.score, null.score[np.arange(10) * len(null.score) // 10])
     tenth = np.searchsorted(edges, np.arange(len(null.score)), side="right") - 1
     local = []
     for members in (null.outcome, 1 - null.outcome):
-        weights = null.weights * members
+        own = weights * members
         # Each tenth borrows two people's worth from the whole, so that an empty one has a value too.
-        squares = np.bincount(tenth, weights**2) + 2 * (weights**2).sum() / members.sum()
-        local.append((squares / (np.bincount(tenth, weights) + 2 * weights.sum() / members.sum()))[tenth])
+        squares = np.bincount(tenth, own**2) + 2 * (own**2).sum() / members.sum()
+        local.append((squares / (np.bincount(tenth, own) + 2 * own.sum() / members.sum()))[tenth])
     expected = (
-        null.weights * binomial_variance(null.log_odds) * ((1 - null.risk) * local[0] + null.risk * local[1])
+        weights * binomial_variance(null.log_odds) * ((1 - null.risk) * local[0] + null.risk * local[1])
     )
     modelled = np.zeros(scores.covariance.shape)
 
@@ -150,7 +151,7 @@ def _design_covariance(scores: Scores) -> Floats:
         modelled[:] += (projected.T * expected[rows]) @ projected
         return projected * null.residual[rows, None]
 
-    sandwich = null.sampling.covariance(influences, len(modelled))
+    sandwich = sampling.covariance(influences, len(modelled))
     blend = (sandwich + modelled) / 2
     scale = np.sqrt(np.maximum(sandwich.diagonal(), modelled.diagonal()) / blend.diagonal())
     covariance: Floats = blend * np.outer(scale, scale)

@@ -24,9 +24,9 @@ class Amount:
 
 
 class Slices:
-    def __init__(self, sample: Sample, *cuts: ArrayLike) -> None:
+    def __init__(self, sample: Sample, *cuts: Ints) -> None:
         self.sample = sample
-        self.edges: Ints = np.unique(np.concatenate([[0, len(sample)], *cuts]).astype(np.intp))  # type: ignore[arg-type,unused-ignore]
+        self.edges: Ints = np.unique(np.concatenate([[0, len(sample)], *cuts]).astype(np.intp))
         shape = (len(self.edges) - 1, 2, len(sample.sampling.cell_sizes))
         key = (2 * np.arange(shape[0])).repeat(np.diff(self.edges))
         key += sample.outcome.astype(np.intp)

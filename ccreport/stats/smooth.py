@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ccreport.arrays import Floats
+from ccreport.catalogue import CURVE_ERRORS
 from ccreport.errors import NotComputable
 from ccreport.estimate import Estimate
 from ccreport.logistic import Z_95, expit, logit
@@ -21,7 +22,6 @@ KNOT_QUANTILES = {
 _CHI_SQUARE_95 = {3: 7.814728, 4: 9.487729, 5: 11.070498}
 _CURVE_POINTS = 60
 _ERROR_POINTS = 200
-ERROR_KEYS = ("ici", "e50", "e90", "emax")
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class SmoothCurve:
                 method=method,
                 note=self.note,
             )
-            for key, value, span in zip(ERROR_KEYS, values, measures, strict=True)
+            for key, value, span in zip(CURVE_ERRORS, values, measures, strict=True)
         }
 
     def _confidence_region(self) -> Floats:

@@ -1,7 +1,6 @@
 """One model on one study, ready to be measured."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -50,6 +49,10 @@ class Analysis:
     def stored(self) -> ModelFile:
         return self.model.stored
 
+    @property
+    def is_firth(self) -> bool:
+        return self.stored.development is not None and self.stored.development.firth
+
     @cached_property
     def sample(self) -> Sample:
         return sample_of(self.stored, self.scored)
@@ -76,40 +79,30 @@ class Analysis:
     @cached_property
     def is_as_fitted(self) -> bool:
         """It is the maximum-likelihood fit to these people under this design, with nothing changed since."""
-        stored = self.stored
-        if (
-            not self.apparent
-            or stored.recalibration is not None
-            or (stored.development and stored.development.firth)
-        ):
+        if not self.apparent or self.stored.recalibration is not None or self.is_firth:
             return False
-        with suppress(NotComputable):
-            return bool(
-                np.allclose(
-                    self.estimation.population.coefficients, stored.coefficients, rtol=1e-5, atol=1e-6
-                )
-            )
-        return False
+        try:
+            refitted = self.estimation.population.coefficients
+        except NotComputable:
+            return False
+        return bool(np.allclose(refitted, self.stored.coefficients, rtol=1e-5, atol=1e-6))
 
     @cached_property
     def level_was_declared(self) -> bool:
         """One prevalence set both the model's intercept and this sample's event rate."""
         prevalence, sample = self.stored.prevalence, self.sample
-        known = prevalence is not None and sample.sampling.knows_population
-        return known and bool(
-            np.isclose(sample.weights @ sample.outcome, prevalence or 0.0, rtol=1e-6, atol=0)
-        )
+        if prevalence is None or not sample.sampling.knows_population:
+            return False
+        return bool(np.isclose(sample.weights @ sample.outcome, prevalence, rtol=1e-6, atol=0))
 
     @cached_property
     def estimation(self) -> Estimation:
         """The fit to these people, for an apparent validation."""
-        origin, development = self.model.origin, self.stored.development
+        origin = self.model.origin
         if origin is not None and origin.estimation.study is self.study:
             return origin.estimation
         try:
-            return estimate(
-                self.stored.equation, self.study, self.scored.frame, bool(development and development.firth)
-            )
+            return estimate(self.stored.equation, self.study, self.scored.frame, self.is_firth)
         except InputError as error:
             raise NotComputable(f"The model cannot be fitted again under this design. {error}") from None
 

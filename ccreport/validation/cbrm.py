@@ -53,7 +53,8 @@ def variants(
 ) -> list[Variant]:
     """Fit and test every combination. One that cannot be fitted keeps its column, with the reason."""
     settings = [Settings(draws=draws, seed=seed)]
-    settings += [Settings(p_values="bootstrap", draws=bootstrap, seed=seed)] if bootstrap else []
+    if bootstrap:
+        settings.append(Settings(p_values="bootstrap", draws=bootstrap, seed=seed))
     whole = _fitted(
         replace(specification, family="multiplicative", complete_cases=False, heterogeneous=False), table
     )
@@ -155,7 +156,7 @@ def cbrm_exhibits(analysis: Analysis) -> list[Exhibit]:
             [
                 heading,
                 *_selection_cells(variant, multiples),
-                " ".join(filter(None, ["Selected." * chosen, variant.remark])),
+                f"Selected. {variant.remark}".rstrip() if chosen else variant.remark,
             ]
             for heading, variant, chosen in zip(headings, found, selected(found), strict=True)
         ],

@@ -46,13 +46,7 @@ def curves_of(analysis: Analysis, measures: Measures) -> Curves:
     return Curves(
         calibration=_unless_absent(lambda: curve(*measures.smooth.band())),
         groups=_unless_absent(lambda: _tenths(measures.groups.tenths())) or [],
-        tails=_unless_absent(
-            lambda: [
-                _risk_group(f"{side.capitalize()} {share}%", group)
-                for (side, share), group in measures.tails.items()
-            ]
-        )
-        or [],
+        tails=_unless_absent(lambda: _tails(measures.tails)) or [],
         regions=regions,
         histogram=_unless_absent(lambda: _histogram(analysis.sample)),
         cumulative=_unless_absent(lambda: curve(*measures.groups.cumulative())),
@@ -76,6 +70,10 @@ def _histogram(sample: Sample) -> Histogram:
 
 def _tenths(groups: list[Group]) -> list[RiskGroup]:
     return [_risk_group(str(number), group) for number, group in enumerate(groups, start=1)]
+
+
+def _tails(groups: dict[tuple[str, int], Group]) -> list[RiskGroup]:
+    return [_risk_group(f"{side.capitalize()} {share}%", group) for (side, share), group in groups.items()]
 
 
 def _risk_group(label: str, group: Group) -> RiskGroup:
@@ -113,17 +111,21 @@ def _region(
     test: Literal["tail_max", "tail_hinge"], region: TailRegion, sample: Sample, largest: bool
 ) -> Region:
     stop, start, size = region.lower_stop, region.upper_start, len(sample)
-    at_most = float(sample.risk[stop - 1]) if stop and sample.absolute else None
-    at_least = float(sample.risk[start]) if start < size and sample.absolute else None
+    at_most = at_least = None
+    parts = []
     if sample.absolute:
-        parts = [f"at most {percent(at_most)}"] * bool(stop) + [f"at least {percent(at_least)}"] * (
-            start < size
-        )
+        if stop:
+            at_most = float(sample.risk[stop - 1])
+            parts.append(f"at most {percent(at_most)}")
+        if start < size:
+            at_least = float(sample.risk[start])
+            parts.append(f"at least {percent(at_least)}")
         description = "risk of " + " or ".join(parts)
     else:
-        parts = [f"lowest {percent(stop / size)}"] * bool(stop) + [f"highest {percent(1 - start / size)}"] * (
-            start < size
-        )
+        if stop:
+            parts.append(f"lowest {percent(stop / size)}")
+        if start < size:
+            parts.append(f"highest {percent(1 - start / size)}")
         description = f"the {' and '.join(parts)} of the sample"
     share = None
     if sample.sampling.knows_population:

@@ -15,6 +15,7 @@ import pandas as pd
 
 from ccreport.arrays import Floats
 from ccreport.data.rows import gaps, levels_of
+from ccreport.design import Design
 from ccreport.errors import InputError
 from ccreport.result import Characteristic, DroppedRows, ModelSummary, Provenance, StudySummary
 from ccreport.validation.analysis import Analysis
@@ -32,7 +33,7 @@ def study_summary(analysis: Analysis) -> StudySummary:
     return StudySummary(
         design=design.kind,
         description=design.describe(),
-        strata=list(design.columns[design.kind == "weighted" :]),
+        strata=strata_columns(design),
         outcome=supplied.response.label,
         case_label=supplied.case_label,
         control_label=supplied.control_label,
@@ -48,11 +49,16 @@ def study_summary(analysis: Analysis) -> StudySummary:
     )
 
 
+def strata_columns(design: Design) -> list[str]:
+    """A weighted design's first column holds the weights."""
+    return list(design.columns[1:] if design.kind == "weighted" else design.columns)
+
+
 def characteristics(name: str, column: "pd.Series[float]", outcome: Floats) -> list[Characteristic]:
     cases = float(outcome.sum())
     sizes = np.array([cases, len(outcome) - cases])
     # The first rows settle that a column is continuous, without sorting a million values.
-    if column.dtype.kind == "f" or column.dtype.kind in "iu":
+    if column.dtype.kind in "fiu":
         values = column.to_numpy(dtype=np.float64)
         if len(np.unique(values[:1000])) > 5 or len(np.unique(values)) > 5:
             centred = values - (centre := values.mean())
@@ -86,27 +92,25 @@ def model_summary(analysis: Analysis) -> ModelSummary:
     equation, development = stored.equation, stored.development
     source: Literal["fitted", "coefficients", "risk_column"] = "fitted" if development else "coefficients"
     has_intercept = equation.encoding is not None and equation.intercepts
+    cohorts: Literal["homogeneous", "heterogeneous"] | None = None
+    if equation.cohorts is not None:
+        cohorts = "heterogeneous" if equation.cohorts.heterogeneous else "homogeneous"
+    line = None if stored.recalibration is None else (stored.coefficients[-2], stored.coefficients[-1])
     return ModelSummary(
         source="risk_column" if equation.encoding is None else source,
         name=equation.name,
         family=equation.family,
         apparent=analysis.apparent,
-        firth=bool(development and development.firth),
+        firth=analysis.is_firth,
         weighted=bool(development and development.weighted),
         missing_genotypes=bool(gaps(analysis.scored.frame, equation.frequencies)),
-        cohorts=None
-        if equation.cohorts is None
-        else "heterogeneous"
-        if equation.cohorts.heterogeneous
-        else "homogeneous",
+        cohorts=cohorts,
         development=development.description if development else None,
         sample_intercept=development.estimates[0] if development and has_intercept else None,
         population_intercept=analysis.model.population_intercept if has_intercept else None,
         corrections=stored.corrections,
         offsets=[] if equation.encoding is None else list(equation.encoding.parsed.offsets),
-        recalibration=None
-        if stored.recalibration is None
-        else (stored.coefficients[-2], stored.coefficients[-1]),
+        recalibration=line,
     )
 
 

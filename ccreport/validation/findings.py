@@ -38,11 +38,10 @@ def findings_of(analysis: Analysis) -> Findings:
     compared = [row for other in analysis.comparators for row in comparison_rows(analysis, other, keys)]
     models = [analysis.model, *(other.model for other in analysis.comparators)]
     paths = [*analysis.study.supplied.table.paths, *(path for model in models for path in model.paths)]
+    coefficients = [] if stored.equation.encoding is None else coefficient_rows(stored)
     return Findings(
         statistics=[*overall, *optimism_rows(analysis, keys), *compared, *in_subgroups],
-        coefficients=[]
-        if stored.equation.encoding is None
-        else [Coefficient(**row) for row in coefficient_rows(stored)],
+        coefficients=[Coefficient(**row) for row in coefficients],
         exhibits=[*allele_exhibits(analysis), *exhibits, *complete_case_exhibits(analysis, overall)],
         notes=limits.notes_on(analysis, overall),
         primary_test=options.primary_test,

@@ -48,16 +48,19 @@ def _forced(analysis: Analysis, rows: Sequence[Statistic]) -> tuple[str | None, 
     if analysis.is_as_fitted:
         return fitted, fitted
     if not analysis.apparent and not analysis.recalibrated_here and _are_fitted_values(rows):
-        return ("these risks were evidently fitted to these data",) * 2
+        evident = "these risks were evidently fitted to these data"
+        return evident, evident
     level = spread = None
     if analysis.recalibrated_here and stored.recalibration is not None:
-        level, spread = recalibrated, recalibrated if stored.recalibration.slope_refitted else None
+        level = recalibrated
+        if stored.recalibration.slope_refitted:
+            spread = recalibrated
     elif analysis.level_was_declared:
         level = "one prevalence set both the model's intercept and the sample's event rate"
     elif analysis.apparent:
         level = fitted
     slope_is_as_fitted = stored.recalibration is None or stored.coefficients[-1] == 1
-    if analysis.apparent and slope_is_as_fitted and not (stored.development and stored.development.firth):
+    if analysis.apparent and slope_is_as_fitted and not analysis.is_firth:
         spread = fitted
     # A later change of intercept, another design or another mix of people can still make the level wrong.
     rate, mean = float(sample.weights @ sample.outcome), float(sample.weights @ sample.risk)
@@ -136,18 +139,16 @@ def _evidence_notes(analysis: Analysis, rows: Sequence[Statistic]) -> list[str]:
         else (None, None)
     )
     if analysis.apparent:
-        forced = " and ".join(name for name, reason in (("level", level), ("slope", spread)) if reason)
-        holds = (
-            f", and the {forced} of calibration hold{'' if level and spread else 's'} by construction"
-            * bool(forced)
-        )
+        holds = ""
+        if level and spread:
+            holds = ", and the level and slope of calibration hold by construction"
+        elif level or spread:
+            holds = f", and the {'level' if level else 'slope'} of calibration holds by construction"
         notes.append(
             "This is apparent validation, on the data that the model was fitted to. It flatters the"
             f" model{holds}. Only new data can show how it will perform."
         )
-        if not analysis.is_as_fitted and not (
-            analysis.stored.development and analysis.stored.development.firth
-        ):
+        if not analysis.is_as_fitted and not analysis.is_firth:
             notes.append(
                 "The fit tests examine the model's shape as it was fitted. Its level has changed since, or"
                 " its design: read O/E for that."

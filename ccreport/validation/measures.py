@@ -1,7 +1,7 @@
 """Each statistic of one group of people, as rows of the long table."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -67,7 +67,7 @@ class Measures:
         for key in self._keys:
             at = self._options.thresholds if key in catalogue.AT_THRESHOLDS else [None]
             for threshold in self._options.risk_multiples if key == "high_risk_share" else at:
-                rows.append(row_of(key, lambda: self._compute(key, threshold), threshold=threshold, **place))  # noqa: B023
+                rows.append(row_of(key, partial(self._compute, key, threshold), threshold=threshold, **place))
         primary = self._options.primary_test
         others = [
             i for i, row in enumerate(rows) if row.statistic in self.tests.keys() - {primary} and row.p_value
@@ -101,7 +101,8 @@ class Measures:
             return discrimination.bootstrap_auc(self.sample, self._options.bootstrap, self._options.seed)
         if key == "calibration_intercept":
             self.sample.require_absolute()
-        return self._line[key == "calibration_slope"]
+        intercept, slope = self._line
+        return slope if key == "calibration_slope" else intercept
 
     @cached_property
     def hypothesis(self) -> Hypothesis:

@@ -5,7 +5,7 @@ the sample. The mean gap is the optimism. Levels, knots and allele frequencies s
 """
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -35,13 +35,12 @@ def optimism_rows(analysis: Analysis, keys: Sequence[str]) -> list[Statistic]:
     if not wanted:
         return []
     apparent = Measures(analysis.sample, analysis.hypothesis, analysis.options, wanted).rows()
-    drawn: list[Floats] = []
+    optimism = cache(partial(_optimism, analysis))
 
     def corrected(row: Statistic) -> Estimate:
         if row.estimate is None:
             raise NotComputable(row.note)
-        drawn[:] = drawn or [_optimism(analysis)]
-        gaps = drawn[0][:, _MEASURES.index(row.statistic)]
+        gaps = optimism()[:, _MEASURES.index(row.statistic)]
         usable = gaps[~np.isnan(gaps)]
         if len(usable) < len(gaps) / 2:
             raise NotComputable(f"Only {len(usable):,} of {len(gaps):,} bootstrap samples could be refitted.")

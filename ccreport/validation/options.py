@@ -106,13 +106,9 @@ class Options:
 
 
 def names_in(given: object, what: str) -> tuple[str, ...]:
-    names = (
-        []
-        if given is None
-        else [given]
-        if isinstance(given, str) or not isinstance(given, Iterable)
-        else list(given)
-    )
+    if given is None:
+        return ()
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     if not all(isinstance(name, str) for name in names):
         raise InputError(f"`{what}` takes a name, or a list of names.")
     return tuple(dict.fromkeys(map(str, names)))

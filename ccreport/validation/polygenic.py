@@ -52,9 +52,9 @@ def allele_exhibits(analysis: Analysis) -> list[Exhibit]:
 def complete_case_exhibits(analysis: Analysis, rows: list[Statistic]) -> list[Exhibit]:
     """The main findings again, on those with every genotype. A model on its own data is refitted to them."""
     variants = list(analysis.stored.equation.frequencies)
-    complete = (
-        analysis.scored.frame[variants].notna().all(axis=1).to_numpy() if variants else np.ones(1, dtype=bool)
-    )
+    if not variants:
+        return []
+    complete = analysis.scored.frame[variants].notna().all(axis=1).to_numpy()
     if complete.all():
         return []
     everyone = [row for row in rows if row.statistic in _BESIDE]
@@ -67,7 +67,8 @@ def complete_case_exhibits(analysis: Analysis, rows: list[Statistic]) -> list[Ex
         beside: list[Cell] = [
             _text(row) for row in Measures(other.sample, other.hypothesis, analysis.options, keys).rows()
         ]
-        caption += " The model was refitted to them." * other.apparent
+        if other.apparent:
+            caption += " The model was refitted to them."
     except InputError as error:
         beside, caption = [None] * len(keys), f"{caption} They could not be analysed. {error}"
     return [
@@ -150,9 +151,11 @@ def allele_charts(analysis: Analysis) -> list[Chart]:
                 )
             )
     inside = np.arange(intercepts.shape[1] + 1) == intercepts.shape[1]
-    families = {"Multiplicative": Predictor, "Additive": lambda matrix: Additive(matrix, inside=inside)}
-    for name, family in (families | ({"Probit": Probit} if sampling.knows_population else {})).items():
-        model = family(np.column_stack([intercepts, count]))  # type: ignore[operator,unused-ignore]
+    matrix = np.column_stack([intercepts, count])
+    families = {"Multiplicative": Predictor(matrix), "Additive": Additive(matrix, inside=inside)}
+    if sampling.knows_population:
+        families["Probit"] = Probit(matrix)
+    for name, model in families.items():
         centred = Centred.of(model, 1) if isinstance(model, Additive) else None
         with suppress(NotComputable):
             coefficients = solve(

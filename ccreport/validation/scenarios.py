@@ -34,14 +34,12 @@ def contrast_exhibits(analysis: Analysis) -> list[Exhibit]:
     if not analysis.options.contrasts:
         return []
     standardiser = _standardiser(analysis)
-    rows: list[list[Cell]] = [
-        [
-            f"{_words(first)} against {_words(second)}"
-            + " (beyond the fitted range)" * any(map(standardiser.extrapolates, (first, second))),
-            *map(cell, standardiser.contrast(first, second).values()),
-        ]
-        for first, second in analysis.options.contrasts
-    ]
+    rows: list[list[Cell]] = []
+    for first, second in analysis.options.contrasts:
+        label = f"{_words(first)} against {_words(second)}"
+        if standardiser.extrapolates(first) or standardiser.extrapolates(second):
+            label += " (beyond the fitted range)"
+        rows.append([label, *map(cell, standardiser.contrast(first, second).values())])
     columns = [
         Column("Profiles", "text"),
         Column("First risk", "share"),

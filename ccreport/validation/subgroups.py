@@ -26,9 +26,10 @@ _COUNTS = ("n", "cases")
 def subgroups(analysis: Analysis) -> Iterator[tuple[str, str, Sample]]:
     """Each column, the label of one of its levels, and the people in it."""
     study, sample = analysis.study, analysis.sample
-    frame = study.kept(study.supplied.table.select(analysis.options.by)) if analysis.options.by else None
-    for column in analysis.options.by if frame is not None else ():
-        assert frame is not None
+    if not analysis.options.by:
+        return
+    frame = study.kept(study.supplied.table.select(analysis.options.by))
+    for column in analysis.options.by:
         codes, labels = levels_of(frame[column])
         if len(labels) > 2 and len(codes) < FEWEST_SHOWN * len(labels):
             raise InputError(
