@@ -87,12 +87,13 @@ def samples() -> dict[int, tuple[pd.DataFrame, CaseControl]]:
 
 def inputs() -> tuple[dict[str, pd.DataFrame], dict[str, object]]:
     """The data files, and what the plan leaves to be filled in."""
-    drawn = samples()
-    return {f"trial{number}.csv": people for number, (people, _) in drawn.items()}, {
-        f"{fraction}_{number}": getattr(design, fraction)
-        for number, (_, design) in drawn.items()
-        for fraction in ("case_fraction", "control_fraction")
-    }
+    data = {}
+    blanks: dict[str, object] = {}
+    for number, (people, design) in samples().items():
+        data[f"trial{number}.csv"] = people
+        blanks[f"case_fraction_{number}"] = design.case_fraction
+        blanks[f"control_fraction_{number}"] = design.control_fraction
+    return data, blanks
 
 
 def amend(result: Result, analysis: Analysis) -> Result:

@@ -39,21 +39,29 @@ def result_numbers(findings: Findings) -> Values:
     seen: Counter[str] = Counter()
     for name, part in parts:
         seen[name] += 1
-        # Through JSON, as a stored result came, so that what is not finite is null on both sides.
-        plain = msgspec.json.decode(msgspec.json.encode(part, enc_hook=lambda scalar: scalar.item()))
-        values.update(_numbers(name + " (again)" * (seen[name] - 1), plain))
+        values.update(_numbers(name + " (again)" * (seen[name] - 1), _as_stored(part)))
     return values | {f"criterion {i}": verdict.outcome for i, verdict in enumerate(findings.criteria, 1)}
 
 
 def model_numbers(model: ModelFile) -> Values:
     kept = {name: getattr(model, name) for name in ("coefficients", "covariance", "absolute", "equation")}
-    plain = msgspec.json.decode(msgspec.json.encode(kept, enc_hook=lambda scalar: scalar.item()))
-    return dict(_numbers("model.json", plain)) | {"model.json terms": ", ".join(model.terms)}
+    return dict(_numbers("model.json", _as_stored(kept))) | {"model.json terms": ", ".join(model.terms)}
+
+
+def _as_stored(content: object) -> object:
+    """Through JSON, as a stored result came, so that what is not finite is null on both sides."""
+    return msgspec.json.decode(msgspec.json.encode(content, enc_hook=lambda scalar: scalar.item()))
 
 
 def _name(row: Statistic) -> str:
-    places = (row.group != EVERYONE and row.group, row.threshold and f"at {row.threshold:g}", row.model)
-    return " ".join([row.statistic, *(f"({place})" for place in places if place)])
+    name = row.statistic
+    if row.group != EVERYONE:
+        name += f" ({row.group})"
+    if row.threshold:
+        name += f" (at {row.threshold:g})"
+    if row.model:
+        name += f" ({row.model})"
+    return name
 
 
 def _numbers(name: str, content: object) -> Iterator[tuple[str, float | str]]:

@@ -47,12 +47,10 @@ def checked(
     if key in catalogue.AT_THRESHOLDS or key == "net_benefit_difference":
         at = options.thresholds
     threshold = at[0] if criterion.threshold is None and len(at) == 1 else criterion.threshold
-    if threshold not in at and (at or threshold is not None):
-        raise InputError(
-            f"'threshold' must be one of those in [analysis]: {list(at)}."
-            if at
-            else f"{key!r} has no threshold. Leave that out."
-        )
+    if at and threshold not in at:
+        raise InputError(f"'threshold' must be one of those in [analysis]: {list(at)}.")
+    if not at and threshold is not None:
+        raise InputError(f"{key!r} has no threshold. Leave that out.")
     is_difference, model = key in catalogue.DIFFERENCES, criterion.model
     if is_difference and model is None and len(comparators) == 1:
         model = comparators[0]
@@ -95,17 +93,21 @@ def _check_bounds(criterion: Criterion) -> None:
 
 
 def _brought_by(key: str, options: Options) -> str:
-    if key in catalogue.DIFFERENCES:
-        needed = "a [[compare]] table" + " and 'thresholds' in [analysis]" * key.startswith("net")
+    if key == "net_benefit_difference":
+        needed = "a [[compare]] table and 'thresholds' in [analysis]"
+    elif key in catalogue.DIFFERENCES:
+        needed = "a [[compare]] table"
     elif key in catalogue.OPTIMISM_CORRECTED:
         needed = "'bootstrap' in [analysis], on the model's own data"
     elif key in catalogue.AT_THRESHOLDS:
         needed = "'thresholds' in [analysis]"
-    elif key in ("high_risk_share", "auc_bootstrap"):
-        needed = f"'{'bootstrap' if key == 'auc_bootstrap' else 'risk_multiples'}' in [analysis]"
+    elif key == "auc_bootstrap":
+        needed = "'bootstrap' in [analysis]"
+    elif key == "high_risk_share":
+        needed = "'risk_multiples' in [analysis]"
     else:
         return "a place among the 'statistics' in [analysis]"
-    return needed + ", and a place among its 'statistics'" * (options.statistics is not None)
+    return needed if options.statistics is None else f"{needed}, and a place among its 'statistics'"
 
 
 def _verdict(criterion: Criterion, group: str, findings: Findings, groups: Sequence[str]) -> Verdict:
@@ -136,7 +138,9 @@ def _verdict(criterion: Criterion, group: str, findings: Findings, groups: Seque
         return Verdict(criterion=wording, observed=observed, outcome="pass")
     hidden = formatting.number(outside[0], unit) in (formatting.number(bound, unit) for bound in (low, high))
     digits = next(d for d in range(4, 18) if not low <= float(f"{outside[0]:.{d}g}") <= high)
-    part = criterion.of if criterion.of != "interval" else "lower" if outside[0] == row.lower else "upper"
+    part = criterion.of
+    if part == "interval":
+        part = "lower" if outside[0] == row.lower else "upper"
     unrounded = f"The {_BOUNDED[part]} is {_in_full(outside[0], unit, digits)}." if hidden else None
     return Verdict(criterion=wording, observed=observed, outcome="fail", reason=unrounded)
 

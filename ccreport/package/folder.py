@@ -75,7 +75,9 @@ def _swap(
 ) -> None:
     """The old manifest goes first and the new one comes last, so that no mixture passes for a package."""
     moves = [(folder / name, stage / "old" / name) for name in old]
-    moves += [(stage / "new" / name, folder / name) for name in sorted(new, key=MANIFEST.__eq__)]
+    moves += [
+        (stage / "new" / name, folder / name) for name in sorted(new, key=lambda name: name == MANIFEST)
+    ]
     done = []
     try:
         for source, target in moves:

@@ -113,10 +113,8 @@ def _refuse_unknown_keys(content: dict[str, Any], table: str = "", index: int | 
 
 def _explained(message: str) -> str:
     """msgspec's message, in the words of a plan."""
-    problem, _, path = message.rpartition(" - at `$.") if " - at `$." in message else (message, "", "")
-    place = re.match(r"(\w*)(?:\[(\d+)\])?\.?(\w*)", path)
-    assert place
-    table, index, key = place.groups()
+    place = re.match(r"(.*) - at `\$\.(\w*)(?:\[(\d+)\])?\.?(\w*)", message, re.DOTALL)
+    problem, table, index, key = place.groups() if place else (message, "", "", "")
     if table not in TABLES:
         table, key = "", table
     where = table_name(table, int(index) if index else None) if table else "The plan"
@@ -127,7 +125,9 @@ def _explained(message: str) -> str:
     if kinds := re.fullmatch(r"Expected `(.+)`, got `(\w+)`", problem):
         wanted = " or ".join(_KINDS[kind] for kind in kinds[1].split(" | ") if kind in _KINDS)
         problem = f"It needs {wanted}, not {_KINDS.get(kinds[2], f'a {kinds[2]}')}"
-    return f"{where}{f', key {key!r}' if key else ''}: {problem}." if table or key else f"{problem}."
+    if key:
+        return f"{where}, key {key!r}: {problem}."
+    return f"{where}: {problem}." if table else f"{problem}."
 
 
 def _choices(table: str, key: str) -> str:

@@ -192,9 +192,10 @@ def _requests(analysis: Analysis, rows: list[Statistic]) -> list[list[Message]]:
 
 def _stated(row: Statistic | Coefficient, label: str, is_main: bool) -> Message:
     parts = ["estimate", *(("std_error", "lower", "upper") if row.std_error is not None else ())]
-    parts += ["p_value"] * (getattr(row, "p_asymptotic", None) is None)
+    if isinstance(row, Coefficient) or row.p_asymptotic is None:
+        parts.append("p_value")
     values = {part: value for part in parts if (value := getattr(row, part)) is not None}
-    scale = {"unit": 1.0} if getattr(row, "statistic", None) in catalogue.TESTS else {}
+    scale = {"unit": 1.0} if isinstance(row, Statistic) and row.statistic in catalogue.TESTS else {}
     # Each tolerance is rounded up to two digits.
     stated = {
         part: array("d", [value, float(f"{1.05 * tolerance(part, values | scale):.2g}")])

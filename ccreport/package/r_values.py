@@ -39,13 +39,19 @@ def r_source(value: object, indent: int = 0) -> str:
             return r_source(Call("list", named=value), indent)
         case list() | tuple():
             return r_source(Call("list", value), indent)
-    assert isinstance(value, Call)
-    parts = [r_source(each, indent + 2) for each in value.arguments]
-    parts += [f"{_name(name)} = {r_source(each, indent + 2)}" for name, each in value.named.items()]
-    if len(line := f"{value.function}({', '.join(parts)})") + indent <= _WIDTH:
+        case Call():
+            return _call(value, indent)
+    raise TypeError(f"A {type(value).__name__} cannot be written as R source.")
+
+
+def _call(call: Call, indent: int) -> str:
+    parts = [r_source(each, indent + 2) for each in call.arguments]
+    parts += [f"{_name(name)} = {r_source(each, indent + 2)}" for name, each in call.named.items()]
+    if len(line := f"{call.function}({', '.join(parts)})") + indent <= _WIDTH:
         return line
-    margin = "\n" + " " * indent
-    return f"{value.function}({margin}  {f',{margin}  '.join(parts)}{margin})"
+    margin = " " * indent
+    lines = ",\n".join(f"{margin}  {part}" for part in parts)
+    return f"{call.function}(\n{lines}\n{margin})"
 
 
 def _name(name: str) -> str:
@@ -56,8 +62,10 @@ def _name(name: str) -> str:
 
 
 def _character(character: str) -> str:
+    if character in '"\\':
+        return "\\" + character
     if " " <= character <= "~":
-        return "\\" * (character in '"\\') + character
+        return character
     # R can hold neither of these.
     unusable = character == "\0" or "\ud800" <= character <= "\udfff"
     return f"\\U{{{0xFFFD if unusable else ord(character):x}}}"

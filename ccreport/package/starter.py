@@ -74,7 +74,8 @@ def write_starter(
         to_do.append("Say how the sample was drawn.")
     if "formula" in model:
         parse(model["formula"], table.columns)
-    lines, outcome = _toml(model), reading.pop("outcome", None) if fits else reading.get("outcome")
+    lines = _toml(model)
+    outcome = reading.pop("outcome", None) if fits else reading.get("outcome")
     if "risk" in model:
         table.select([model["risk"]])
     if outcome is not None:
@@ -111,7 +112,7 @@ def _kind(table: Table, name: str) -> str:
     if _IDENTIFIER.fullmatch(name) or (unique and (is_text or counts_up)):
         return "identifier"
     if distinct <= 2:
-        return "two values" if distinct == 2 else "constant" if distinct else "empty"
+        return {0: "empty", 1: "constant", 2: "two values"}[distinct]
     if is_text:
         return f"category of {distinct:,} levels"
     return "risks" if _RISK.fullmatch(name) and column.between(0, 1).all() else "number"
@@ -121,7 +122,7 @@ def _suggestion(
     table: Table, kinds: Mapping[str, str], outcome: str | None, used: Sequence[str | None], coded: bool
 ) -> tuple[str, list[str]]:
     binary = [name for name, kind in kinds.items() if kind == "two values"]
-    named = [outcome] if outcome else [name for name in kinds if _OUTCOME.fullmatch(name)]
+    named = [name for name in kinds if _OUTCOME.fullmatch(name)]
     likely = [outcome] if outcome else [name for name in named or binary if name in binary]
     if len(likely) != 1:
         among = f" These have two values: {quoted(binary)}." if binary else " No column has just two values."
@@ -144,9 +145,8 @@ def _suggestion(
     try:
         code_outcome(table, likely[0])
     except InputError:
-        to_do += [f"Add 'case_value' to [development]: the value of {likely[0]!r} that marks a case."] * (
-            not coded
-        )
+        if not coded:
+            to_do.append(f"Add 'case_value' to [development]: the value of {likely[0]!r} that marks a case.")
     advice = (
         "# A suggestion. Keep only what is known before the outcome, and write coded groups as factor(x)."
     )
@@ -165,10 +165,10 @@ def _toml(keys: Mapping[str, Any]) -> str:
     """A line for each key. The library would give a mapping a table of its own, which would end this one."""
     lines = []
     for key, value in keys.items():
-        for inner, each in value.items() if isinstance(value, Mapping) else [(None, value)]:
-            lines.append(
-                tomli_w.dumps({key: each}) if inner is None else f"{key}.{tomli_w.dumps({inner: each})}"
-            )
+        if isinstance(value, Mapping):
+            lines += [f"{key}.{tomli_w.dumps({inner: each})}" for inner, each in value.items()]
+        else:
+            lines.append(tomli_w.dumps({key: value}))
     return "".join(lines).rstrip("\n")
 
 

@@ -1,7 +1,7 @@
 """`verify`: whether a package is as it was written, and whether its data give its numbers."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -169,7 +169,7 @@ def _data_files(plan: Plan, manifest: Manifest, places: Sequence[Path]) -> dict[
         if matches := same or [path for path in candidates if path.name == name]:
             chosen[role] = matches[0]
     lacking = [role for role in plan.data_sets if role not in chosen]
-    spare = _spare(given, chosen)
+    spare = [path for path in given if path not in chosen.values()]
     if len(lacking) == len(spare) == 1:
         return chosen | {lacking[0]: spare[0]}
     if lacking:
@@ -178,7 +178,3 @@ def _data_files(plan: Plan, manifest: Manifest, places: Sequence[Path]) -> dict[
     if spare:
         raise InputError(f"The plan does not read {quoted(path.name for path in spare)}. Leave that out.")
     return chosen
-
-
-def _spare(given: Sequence[Path], chosen: Mapping[str, Path]) -> list[Path]:
-    return [path for path in given if path not in chosen.values()]

@@ -61,7 +61,8 @@ def recompute(analysis: Analysis, findings: Findings) -> Recomputation:
         for row in findings.statistics
         if row.estimate is not None and is_in_scope(scope, analysis, row)
     ]
-    keys += [(EVERYONE, None, RISK_GROUPS, None)] * bool(findings.curves.groups)
+    if findings.curves.groups:
+        keys.append((EVERYONE, None, RISK_GROUPS, None))
     by_group: dict[tuple[str, str | None], list[Key]] = {}
     for key in keys:
         by_group.setdefault(key[:2], []).append(key)

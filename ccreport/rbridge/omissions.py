@@ -18,20 +18,28 @@ def omissions(findings: Findings, scope: Scope, lacking: Sequence[tuple[Statisti
     exact = [row for row in intervals if row.method == "exact limit"]
     intervals = [row for row in intervals if row.method != "exact limit"]
     further = [each.title for each in findings.exhibits] + [each.title for each in findings.curves.charts]
-    listed = [
-        _the_model(findings, scope),
-        whole and f"These statistics: {_labels(whole)}",
-        intervals and f"The intervals of: {_labels(intervals)}",
-        exact and "The exact limits of rates that are 0 or 1",
-        overall and f"The resampled p-values of: {_labels(overall)}",
-        len(p_values) > len(overall) and "The resampled p-values in subgroups",
-        any(row.p_adjusted is not None for row in findings.statistics) and "Holm's adjustment of p-values",
-        any(row.model is not None for row in findings.statistics) and "The coefficients of the other models",
-        further and f"These tables and figures: {'; '.join(further)}",
+    listed = [model] if (model := _the_model(findings, scope)) else []
+    if whole:
+        listed.append(f"These statistics: {_labels(whole)}")
+    if intervals:
+        listed.append(f"The intervals of: {_labels(intervals)}")
+    if exact:
+        listed.append("The exact limits of rates that are 0 or 1")
+    if overall:
+        listed.append(f"The resampled p-values of: {_labels(overall)}")
+    if len(p_values) > len(overall):
+        listed.append("The resampled p-values in subgroups")
+    if any(row.p_adjusted is not None for row in findings.statistics):
+        listed.append("Holm's adjustment of p-values")
+    if any(row.model is not None for row in findings.statistics):
+        listed.append("The coefficients of the other models")
+    if further:
+        listed.append(f"These tables and figures: {'; '.join(further)}")
+    return [
+        *listed,
         "The description of the sample, the curves in figures, and the limits of risk groups and regions",
         "The reading of files, and the coding of the outcome and of genotypes: R is given their results",
     ]
-    return [text for text in listed if isinstance(text, str)]
 
 
 def _the_model(findings: Findings, scope: Scope) -> str | None:

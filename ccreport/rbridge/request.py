@@ -21,6 +21,7 @@ from ccreport.models.model_file import ModelFile
 from ccreport.study import Study
 from ccreport.validation import Analysis
 from ccreport.validation.analysis import is_within_cohorts
+from ccreport.validation.description import strata_columns
 
 Message = dict[str, Any]
 
@@ -122,7 +123,7 @@ def _levels(study: Study, name: str) -> tuple[np.ndarray, list[str]]:
 
 def _study(study: Study) -> Message:
     design, supplied = study.design, study.supplied
-    strata = [_levels(study, name) for name in design.columns[isinstance(design, Weighted) :]]
+    strata = [_levels(study, name) for name in strata_columns(design)]
     declared: Message = {"kind": design.kind, "strata": [_codes(codes) for codes, _ in strata]}
     if isinstance(design, Weighted):
         name = design.columns[0]

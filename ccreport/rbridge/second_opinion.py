@@ -30,8 +30,7 @@ def second_opinion(analysis: Analysis, findings: Findings) -> Ledger:
     # Scaled columns keep statsmodels' pseudo-inverse from taking a large one for a sign of collinearity.
     sizes = np.abs(predictor.matrix).max(axis=0)
     glm = GLM(study.outcome, predictor.matrix / sizes, Binomial(), offset=offset, var_weights=weights)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with warnings.catch_warnings(action="ignore"):
         fit = glm.fit(start_params=glm.fit(tol=1e-10).params, tol=1e-10)
     answers = [
         {"estimate": estimate, "unit" if sampling.general_weights else "std_error": error}

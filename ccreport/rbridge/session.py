@@ -14,7 +14,7 @@ import threading
 from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, cast
 
 
 class RError(RuntimeError):
@@ -34,6 +34,8 @@ class _Worker:
             env=environment
             | {"R_PROFILE_USER": os.devnull, "R_DEFAULT_PACKAGES": "stats,utils,methods", "R_TESTS": ""},
         )
+        self._requests = cast(IO[bytes], self.process.stdin)
+        self._answers = cast(IO[bytes], self.process.stdout)
         self.owner = os.getpid()
         try:
             self.versions: dict[str, str] = self.exchange(None)
@@ -46,13 +48,11 @@ class _Worker:
         return self.owner == os.getpid() and self.process.poll() is None
 
     def exchange(self, request: tuple[str, dict[str, Any]] | None) -> Any:
-        assert self.process.stdin
-        assert self.process.stdout
         try:
             if request:
-                pickle.dump(request, self.process.stdin)
-                self.process.stdin.flush()
-            succeeded, content = pickle.load(self.process.stdout)
+                pickle.dump(request, self._requests)
+                self._requests.flush()
+            succeeded, content = pickle.load(self._answers)
         except (EOFError, OSError, pickle.UnpicklingError) as error:
             self.stop()
             raise RError(f"R stopped unexpectedly, with exit status {self.process.returncode}") from error
@@ -68,7 +68,7 @@ class _Worker:
         """Close the worker's input, on which R removes its temporary folder and ends."""
         if self.owner != os.getpid():
             return
-        for pipe in filter(None, [self.process.stdin, self.process.stdout]):
+        for pipe in (self._requests, self._answers):
             with suppress(OSError):
                 pipe.close()
         try:

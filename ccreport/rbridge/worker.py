@@ -76,8 +76,9 @@ def serve(code: Path) -> None:
     except Exception as error:  # A broken rpy2 raises ValueError, OSError or cffi's own error.
         answer(False, str(error).strip() or type(error).__name__)
         return
-    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
-        function, arguments = pickle.load(sys.stdin.buffer)
+    requests = os.fdopen(0, "rb", closefd=False)
+    while requests.peek(1):
+        function, arguments = pickle.load(requests)
         started = time.monotonic()
         try:
             answer(True, r.call(function, arguments))

@@ -74,5 +74,6 @@ class Qualification(Struct, frozen=True, kw_only=True):
         lines = []
         for check in self.checks:
             lines.append(f"{'pass' if check.passed else 'FAIL'}  {check.method}")
-            lines += [] if check.passed else [f"      {printable(check.failure)}"]
+            if not check.passed:
+                lines.append(f"      {printable(check.failure)}")
         return "\n".join([*lines, "", self.verdict])
