@@ -7,6 +7,7 @@ Unit = Literal["text", "count", "number", "share", "index", "score", "test", "p_
 """How a value is shown: `share` as a percentage, `index` to three decimals, `score` (which can be tiny
 for a rare outcome) to three significant digits, `test` to two decimals."""
 
+INTERCEPT = "(Intercept)"
 TAIL_PERCENTS = (1, 5, 10)
 
 

@@ -1,5 +1,6 @@
 """Writing output so that nothing is lost, and reading it back."""
 
+import hashlib
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -47,6 +48,10 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
 Stored = TypeVar("Stored")
 
 
+class Damaged(InputError):
+    """A file is not what ccreport wrote."""
+
+
 class _Versioned(msgspec.Struct):
     format: int
 
@@ -55,7 +60,7 @@ def read_stored(path: Path, layout: type[Stored], what: str, newest_format: int)
     """Read one of ccreport's own JSON files, which is only ever data."""
     try:
         if path.stat().st_size > LARGEST_STORED_BYTES:
-            raise InputError(f"{path.name!r} is over {LARGEST_STORED_BYTES >> 20} MB, so it is not a {what}.")
+            raise Damaged(f"{path.name!r} is over {LARGEST_STORED_BYTES >> 20} MB, so it is not a {what}.")
         text = path.read_text(encoding="utf-8-sig")
         found = msgspec.json.decode(text, type=_Versioned).format
         if not 1 <= found <= newest_format:
@@ -67,7 +72,7 @@ def read_stored(path: Path, layout: type[Stored], what: str, newest_format: int)
     except OSError as error:
         raise InputError(f"Cannot read the {what} {str(path)!r}: {error.strerror}.") from error
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise InputError(f"{path.name!r} is not a ccreport {what}, or is damaged: {error}.") from error
+        raise Damaged(f"{path.name!r} is not a ccreport {what}, or is damaged: {error}.") from error
 
 
 def json_bytes(record: msgspec.Struct) -> bytes:
@@ -78,3 +83,11 @@ def json_bytes(record: msgspec.Struct) -> bytes:
 def _plain_number(value: Any) -> Any:
     """NumPy's scalars, as Python's."""
     return value.item()
+
+
+def sha256(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"Cannot read {path.name!r} to record its hash: {error.strerror}.") from error

@@ -114,6 +114,8 @@ class ModelSummary(Record, frozen=True, kw_only=True):
     missing_genotypes: bool = False
     """Some of these people lack genotypes, which the model averages over."""
     cohorts: Literal["homogeneous", "heterogeneous"] | None = None
+    reference_levels: dict[str, str] = {}
+    """The level that each category's coefficients are measured from."""
     development: str | None = None
     """Who it was fitted to, such as "212 cases and 424 controls, a cohort"."""
     sample_intercept: float | None = None

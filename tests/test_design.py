@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import ccreport as cc
-from tests.studies import FORMULA, numbers, simulated
+from tests.studies import BY_SITE, FORMULA, numbers, simulated
 
 
 @pytest.mark.parametrize(
@@ -75,6 +75,11 @@ def test_a_weight_that_stands_for_nobody_is_refused(bad):
     data.loc[4, "w"] = bad
     with pytest.raises(cc.InputError, match="first: row 5"):
         cc.fit(FORMULA, data, design=cc.Weighted("w"))
+
+
+def test_the_result_shows_what_was_declared_for_each_stratum():
+    (strata,) = cc.validate("risk", simulated(), outcome="y", design=BY_SITE, statistics="auc").exhibits
+    assert strata.rows[1] == ["north", 184, 164, 0.7, 0.2]
 
 
 def test_those_kept_carry_the_weight_of_those_dropped():

@@ -13,10 +13,9 @@ from ccreport.api.presentation import Paper, document_with
 from ccreport.api.r.answers import result_for_r
 from ccreport.data import csv_bytes
 from ccreport.errors import InputError, did_you_mean, quoted
-from ccreport.files import PathLike, json_bytes, read_stored, refuse_overwrite, write_files
+from ccreport.files import PathLike, json_bytes, read_stored, refuse_overwrite, sha256, write_files
 from ccreport.rbridge import live
 from ccreport.result import EVERYONE, RESULT_FORMAT, Findings, Statistic
-from ccreport.validation.description import sha256
 
 SUFFIXES = (".pdf", ".html", ".json", ".csv")
 _TEXT_COLUMNS = ("group", "statistic", "method", "note", "model")
@@ -102,7 +101,9 @@ class Result(Findings, frozen=True, kw_only=True):
         suffixes = {file.suffix.lower() for file in files}
         pages: list[Literal["html", "pdf"]] = [kind for kind in ("html", "pdf") if f".{kind}" in suffixes]  # type: ignore[misc,unused-ignore]
         contents = (
-            report.render(result, pages, templates=None if templates is None else Path(templates))
+            report.render(
+                result, pages, templates=None if templates is None else Path(templates).expanduser()
+            )
             if pages
             else {}
         )

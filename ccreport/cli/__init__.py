@@ -21,6 +21,18 @@ class _Commands(click.Group):
             warn("Interrupted. Earlier output is as it was.")
             ctx.exit(INTERRUPTED)
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """Refuse an option of one value that is given twice: click would keep the last in silence."""
+        name, command, rest = super().resolve_command(ctx, args)
+        typed = [word.partition("=")[0] for word in rest]
+        for option in command.params if command else ():
+            single = isinstance(option, click.Option) and not (option.multiple or option.is_flag)
+            if single and sum(word in option.opts for word in typed) > 1:
+                raise InputError(f"{option.opts[-1]} takes one value, but is given more than once.")
+        return name, command, rest
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 

@@ -97,10 +97,8 @@ def predict(
         return
     write_files({output: content})
     without, outside = int(risks["risk"].isna().sum()), int(risks["outside_range"].sum())
-    say(
-        f"Rows: {len(risks):,}. Without a risk: {without:,}. Outside the fitted range: {outside:,}."
-        + " The column 'note' says why." * bool(without or outside)
-    )
+    why = " The column 'note' says why." if without or outside else ""
+    say(f"Rows: {len(risks):,}. Without a risk: {without:,}. Outside the fitted range: {outside:,}.{why}")
     say_written([output])
 
 
@@ -141,10 +139,10 @@ def define(output: Path, case_share: str | None, **given: Any) -> None:
         }
     else:
         coefficients = _coefficients_in(cc.read(value))
-    levels = {
-        column: values.names([listed])
-        for column, _, listed in (text.partition("=") for text in used.pop("levels", ()))
-    }
+    declared = [text.partition("=") for text in used.pop("levels", ())]
+    levels = {column: values.names([listed]) for column, _, listed in declared}
+    if len(levels) < len(declared):
+        raise InputError("--levels names a column twice. Give each column's levels once.")
     model = cc.RiskModel.from_coefficients(
         coefficients, levels=levels, design=design, case_share=share, **used
     )
@@ -209,11 +207,10 @@ def contrast(first: str, second: str, model_path: Path, **given: Any) -> None:
     profiles = values.profile(first, "A profile"), values.profile(second, "A profile")
     found = cc.load_model(model_path).contrast(*profiles, population=_population_from(given), **given)
     labels = [f"Risk at {first}", f"Risk at {second}", "Risk ratio", "Risk difference"]
-    for label, row in zip(labels, found.astype(object).where(found.notna(), None).to_numpy(), strict=True):
-        say(
-            f"{label}: {interval(row[0], row[1], row[2], 'number' if label == 'Risk ratio' else 'share')}"
-            + " (beyond the fitted range)" * row[-1]
-        )
+    rows = found.astype(object).where(found.notna(), None).to_numpy()
+    for label, (estimate, lower, upper, _, beyond) in zip(labels, rows, strict=True):
+        shown = interval(estimate, lower, upper, "number" if label == "Risk ratio" else "share")
+        say(f"{label}: {shown}{' (beyond the fitted range)' if beyond else ''}")
 
 
 def _population_from(given: options.Given) -> "Table | None":

@@ -89,10 +89,12 @@ fitting = together(
     click.option("--heterogeneous", is_flag=True, help="Each of those studies has its own effects too."),
     click.option("--firth", is_flag=True, help="Firth's penalised fit, for separated or sparse data."),
 )
-resampling = together(
-    click.option("--seed", type=int, default=0, show_default=True, help="For everything random."),
+workers = together(
     click.option("--jobs", type=int, metavar="N", help="Resample on N processes; -1 for every core."),
     click.option("--scheduler", metavar="ADDRESS", help="Resample on this Dask cluster."),
+)
+resampling = together(
+    click.option("--seed", type=int, default=0, show_default=True, help="For everything random."), workers
 )
 extrapolate = click.option("--extrapolate", is_flag=True, help="Let a B-spline go past its boundary.")
 templates = click.option(
@@ -167,13 +169,15 @@ def optional_design_from(given: Given) -> "Design | None":
     if weighted:
         return Weighted(**weighted, strata=strata)
     if not sampled:
-        refuse(["strata"] * bool(strata), "without a case-control or a weighted design")
+        refuse(["strata"] if strata else [], "without a case-control or a weighted design")
         return Cohort() if cohort else None
     if len(strata) > 1:
         raise InputError("A case-control design takes one column of strata. Combine them into one.")
     declared: Given = {name: values.per_stratum(texts, flag(name)) for name, texts in per_stratum.items()}
     if intervals := sampled.get("prevalence_interval"):
         named = {name: text for name, _, text in (interval.rpartition("=") for interval in intervals)}
+        if len(named) < len(intervals):
+            raise InputError("--prevalence-interval is given twice. Give it once, or once for each stratum.")
         limits = {name: values.limits(text, "--prevalence-interval") for name, text in named.items()}
         declared["prevalence_interval"] = limits[""] if list(limits) == [""] else limits
     return CaseControl(

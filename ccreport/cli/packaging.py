@@ -9,13 +9,8 @@ import click
 import ccreport as cc
 from ccreport.cli import options
 from ccreport.cli.options import FILE
-from ccreport.cli.terminal import FAILED, say, say_written
+from ccreport.cli.terminal import FAILED, exit_if_failed, say, say_written
 from ccreport.errors import InputError, quoted
-
-_workers = options.together(
-    click.option("--jobs", type=int, metavar="N", help="Resample on N processes; -1 for every core."),
-    click.option("--scheduler", metavar="ADDRESS", help="Resample on this Dask cluster."),
-)
 
 
 @click.command()
@@ -54,15 +49,14 @@ def init(data: Path, output: Path, **given: Any) -> None:
 @click.option("-o", "--output", type=FILE, required=True, metavar="DIR", help="The package's folder.")
 @click.option("--data", type=FILE, metavar="DIR", help="Where the data files are, if not beside the plan.")
 @click.option("--no-r-check", is_flag=True, help="Do not have R recompute the numbers.")
-@_workers
+@options.workers
 def run(plan: Path, output: Path, data: Path | None, no_r_check: bool, **workers: Any) -> None:
     """Carry out a plan, and write its validation package."""
     with cc.parallel(**workers):
         result = cc.run(plan, output, data=data, r_check=not no_r_check)
     click.echo(repr(result))
     say_packaged(output)
-    if result.cross_check.status == "disagreed" or any(each.outcome != "pass" for each in result.criteria):
-        raise click.exceptions.Exit(FAILED)
+    exit_if_failed(result)
 
 
 @click.command()
@@ -72,7 +66,7 @@ def run(plan: Path, output: Path, data: Path | None, no_r_check: bool, **workers
     "--data", type=FILE, multiple=True, help="A data file, or their folder. The numbers are then recomputed."
 )
 @click.option("--fingerprint", metavar="SHA256", help="The fingerprint that the package should have.")
-@_workers
+@options.workers
 def verify(
     folder: Path, more_data: tuple[Path, ...], data: tuple[Path, ...], fingerprint: str | None, **workers: Any
 ) -> None:
@@ -107,8 +101,8 @@ def qualify(outputs: tuple[Path, ...]) -> None:
 
 
 def say_packaged(folder: Path) -> None:
+    from ccreport.files import sha256
     from ccreport.package.manifest import MANIFEST, names_in, read_manifest
-    from ccreport.validation.description import sha256
 
     click.echo()
     say(f"Wrote the validation package {folder}. Begin with {folder / 'report.pdf'}")

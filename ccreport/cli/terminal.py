@@ -4,11 +4,15 @@ import shlex
 import textwrap
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 from click.core import ParameterSource
 
 from ccreport.formatting import printable
+
+if TYPE_CHECKING:
+    from ccreport.result import Findings
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -28,6 +32,11 @@ def say(message: str) -> None:
 def say_written(paths: Iterable[Path]) -> None:
     if names := [str(path) for path in paths]:
         click.echo(printable(f"Wrote {', '.join(names)}"))
+
+
+def exit_if_failed(result: "Findings") -> None:
+    if result.cross_check.status == "disagreed" or any(each.outcome != "pass" for each in result.criteria):
+        raise click.exceptions.Exit(FAILED)
 
 
 def command_line() -> str:

@@ -8,7 +8,7 @@ import click
 import ccreport as cc
 from ccreport.cli import options, values
 from ccreport.cli.options import FILE
-from ccreport.cli.terminal import FAILED, command_line, say_written
+from ccreport.cli.terminal import command_line, exit_if_failed, say_written
 from ccreport.errors import InputError
 
 if TYPE_CHECKING:
@@ -196,13 +196,10 @@ def deliver(result: "cc.Result", outputs: tuple[Path, ...], templates: Path | No
         result.save(*outputs, templates=templates)
     click.echo(repr(result))
     for exhibit in result.exhibits:
-        if exhibit.key != "alleles":
+        if exhibit.key not in ("strata", "alleles"):
             click.echo(f"\n{exhibit_text(exhibit)}")
     say_written(outputs)
-    if result.cross_check.status == "disagreed" or any(
-        verdict.outcome != "pass" for verdict in result.criteria
-    ):
-        raise click.exceptions.Exit(FAILED)
+    exit_if_failed(result)
 
 
 def _check_outputs(outputs: tuple[Path, ...], templates: Path | None, inputs: list[Path]) -> None:
@@ -235,7 +232,7 @@ def _settings(given: options.Given, table: "Table") -> options.Given:
         [values.profile(text, "--contrast") for text in pair] for pair in given.pop("contrast")
     ]
     if cuts := options.take(given, *_GRID_CUTS):
-        options.refuse(["grid"] * ("grid" in settings), "with tails of your own")
+        options.refuse(settings.keys() & {"grid"}, "with tails of your own")
         settings["grid"] = cc.Grid(
             **{name: values.numbers(texts, options.flag(name)) for name, texts in cuts.items()}
         )

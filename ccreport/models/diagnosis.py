@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ccreport.arrays import Bools, Floats, row_blocks
+from ccreport.catalogue import INTERCEPT
 from ccreport.errors import InputError, quoted
-from ccreport.models.equation import INTERCEPT
+from ccreport.formatting import counted
 from ccreport.models.solver import triangular_factor
 
 _ROWS_AT_A_TIME = 400
@@ -32,7 +33,11 @@ def refuse_collinearity(matrix: Floats, names: Sequence[str]) -> None:
     shares = np.linalg.solve(triangle[:last, :last], triangle[:last, last])
     others = [names[column] for column in np.flatnonzero(np.abs(shares) > 1e-6).tolist()]
     how = "is the same for everyone used" if others == [INTERCEPT] else f"is determined by {quoted(others)}"
-    more = f" Up to {len(dependent) - 1} later columns have the same fault." if len(dependent) > 1 else ""
+    more = (
+        f" The same fault may affect {counted(len(dependent) - 1, 'later column')}."
+        if len(dependent) > 1
+        else ""
+    )
     raise InputError(
         f"The model is collinear: {names[last]!r} {how}, so its effect cannot be estimated. "
         f"Remove it from the formula.{more}"

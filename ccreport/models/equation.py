@@ -9,14 +9,13 @@ import pandas as pd
 from msgspec import Struct
 
 from ccreport.arrays import Bools, Floats, Ints
+from ccreport.catalogue import INTERCEPT
 from ccreport.data import Alleles, Table, code_genotypes, numbers
 from ccreport.data.rows import levels_of, refuse_rows
 from ccreport.errors import InputError, quoted
 from ccreport.logistic import logit
 from ccreport.models.families import Additive, Family, Genotyped, MissingCalls, Predictor, Probit
 from ccreport.models.formula import Encoding, build
-
-INTERCEPT = "(Intercept)"
 
 
 class Genotype(Struct, frozen=True, forbid_unknown_fields=True):

@@ -241,9 +241,7 @@ def _model_file(
                 "The log sampling ratio was an offset in the fit, which is therefore the population's."
             )
         if sampling.prevalence is not None:
-            corrections.append(
-                calibration_step(sampling.prevalence, "the sample, reweighted to that prevalence")
-            )
+            corrections.append(calibration_step(sampling.prevalence))
     development = Development(
         description=study.describe(),
         case_label=study.supplied.case_label,
@@ -268,5 +266,6 @@ def _model_file(
     )
 
 
-def calibration_step(prevalence: float, where: str) -> str:
+def calibration_step(prevalence: float, where: str | None = None) -> str:
+    where = where or "the sample, reweighted to that prevalence"
     return f"The intercept was set so that the mean risk is {percent(prevalence)} in {where}."

@@ -13,13 +13,14 @@ from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from ccreport.arrays import Floats
+from ccreport.catalogue import INTERCEPT
 from ccreport.data import read_pgs_scoring_file
 from ccreport.data.rows import level_label
 from ccreport.design import CaseControl, Design, logit_standard_error, require_design
 from ccreport.errors import InputError, quoted
 from ccreport.formatting import number
 from ccreport.logistic import logit
-from ccreport.models.equation import INTERCEPT, Equation, Genotype
+from ccreport.models.equation import Equation, Genotype
 from ccreport.models.families import Family
 from ccreport.models.formula import encoding_for_terms, quote
 from ccreport.models.model_file import ModelFile
@@ -173,10 +174,11 @@ def _variance_from_design(design: CaseControl, case_share: float | None, people:
     added = 0.0
     if isinstance(design.prevalence, Real) and design.prevalence_interval is not None:
         added = logit_standard_error(float(design.prevalence), design.prevalence_interval) ** 2
-    if people is None or case_share is None or design.kind != "fractions":
+    if people is None or case_share is None:
         return added
-    unsampled = 1 - np.array([design.case_fraction, design.control_fraction], dtype=np.float64)
-    return -float(unsampled @ (1 / (people * np.array([case_share, 1 - case_share]))))
+    # Fixed counts take off 1/n1 + 1/n0. With fractions, the source cohort's 1/N1 + 1/N0 comes back.
+    sampled = np.array([design.case_fraction or 0.0, design.control_fraction or 0.0], dtype=np.float64)
+    return added - float((1 - sampled) @ (1 / (people * np.array([case_share, 1 - case_share]))))
 
 
 def _checked_covariance(covariance: ArrayLike, names: list[str]) -> Floats:

@@ -72,11 +72,12 @@ def calibrate(
         raise InputError("Give the prevalence to calibrate to, as a number between 0 and 1.")
     if not model.equation.intercepts and model.recalibration is None:
         raise InputError("The model has no intercept to calibrate. Fit it with one.")
-    population, where = people.population, f"a reference population of {len(people.frame):,} rows"
+    population = people.population
+    where: str | None = f"a reference population of {len(people.frame):,} rows"
     if outcome is not None:
         weights = reweighted(population.weights, outcome, prevalence)
         population = Population(weights, population.sampling, population.fitted_here)
-        where = "the sample, reweighted to that prevalence"
+        where = None
     predictor = predictor_for(model, people.frame)
     if np.isnan(predictor.log_odds(estimated.coefficients)).any():
         raise InputError(

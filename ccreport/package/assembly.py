@@ -13,7 +13,7 @@ from ccreport.api.presentation import document_with
 from ccreport.api.result import Result
 from ccreport.data import csv_bytes
 from ccreport.errors import InputError, quoted
-from ccreport.files import PathLike, json_bytes
+from ccreport.files import PathLike, json_bytes, sha256
 from ccreport.package.execution import People, analyse, locate, measure, open_data
 from ccreport.package.folder import check_destination, write_folder
 from ccreport.package.manifest import MANIFEST, manifest_bytes
@@ -22,7 +22,7 @@ from ccreport.package.plan_file import in_plan, plan_bytes, read_plan
 from ccreport.package.r_script import r_script
 from ccreport.result import Document
 from ccreport.validation import Analysis
-from ccreport.validation.description import provenance, sha256
+from ccreport.validation.description import provenance
 
 PLAN, RESULT, MODEL, SCRIPT, GUIDE = "plan.toml", "result.json", "model.json", "recompute.r", "readme.txt"
 _ALWAYS = ("report.pdf", "report.html", PLAN, RESULT, MODEL, SCRIPT, GUIDE, MANIFEST)

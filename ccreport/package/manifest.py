@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal
@@ -11,9 +10,8 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ccreport.errors import InputError
-from ccreport.files import json_bytes, read_stored
+from ccreport.files import Damaged, json_bytes, read_stored, sha256
 from ccreport.result import Provenance
-from ccreport.validation.description import sha256
 
 MANIFEST = "manifest.json"
 MANIFEST_FORMAT = 1
@@ -44,10 +42,6 @@ class Manifest(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         return digest(msgspec.json.encode(content, order="sorted"))
 
 
-class DamagedManifest(InputError):
-    """It is there, but is no manifest."""
-
-
 def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
@@ -70,13 +64,8 @@ def manifest_bytes(
 
 def read_manifest(folder: Path) -> Manifest:
     if not is_plain_file(folder, MANIFEST):
-        raise DamagedManifest(f"{MANIFEST} is not an ordinary file.")
-    try:
-        return read_stored(folder / MANIFEST, Manifest, "manifest", MANIFEST_FORMAT)
-    except InputError as error:
-        if re.search("is damaged|is over", str(error)):
-            raise DamagedManifest(str(error)) from None
-        raise
+        raise Damaged(f"{MANIFEST} is not an ordinary file.")
+    return read_stored(folder / MANIFEST, Manifest, "manifest", MANIFEST_FORMAT)
 
 
 def is_plain_file(folder: Path, name: str) -> bool:

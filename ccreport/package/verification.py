@@ -9,7 +9,7 @@ import msgspec
 
 from ccreport.api.result import load_result
 from ccreport.errors import InputError, quoted
-from ccreport.files import PathLike
+from ccreport.files import Damaged, PathLike, sha256
 from ccreport.formatting import printable
 from ccreport.models.risk_model import load_model
 from ccreport.package.agreement import Agreement, model_numbers, result_numbers
@@ -17,7 +17,6 @@ from ccreport.package.assembly import MODEL, PLAN, RESULT, data_hashes
 from ccreport.package.execution import analyse, measure, open_data
 from ccreport.package.manifest import (
     MANIFEST,
-    DamagedManifest,
     Manifest,
     is_plain_file,
     names_in,
@@ -26,7 +25,6 @@ from ccreport.package.manifest import (
 )
 from ccreport.package.plan import Plan
 from ccreport.package.plan_file import read_plan
-from ccreport.validation.description import sha256
 
 MOST_SHOWN = 20
 
@@ -91,7 +89,7 @@ def verify(
         raise InputError(f"{str(home)!r} holds no {MANIFEST}. Give a folder that 'ccreport run' wrote.")
     try:
         manifest = read_manifest(home)
-    except DamagedManifest as damage:
+    except Damaged as damage:
         return Verification(altered=[MANIFEST], problems=[f"{damage} No other file can be checked."])
     found = _check_files(home, manifest)
     if fingerprint is not None and fingerprint.strip().lower() != found.fingerprint:

@@ -5,6 +5,7 @@ matter nor change. The R package's code is read into a private environment, so t
 and the workspace stays as it is.
 """
 
+import os
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -82,12 +83,18 @@ def _to_r(value: object) -> Any:
 
 @cache
 def _interface() -> Any:
+    library_path = os.environ.get("LD_LIBRARY_PATH")
     try:
         from rpy2 import rinterface
 
         rinterface.initr()
     except Exception as error:  # A missing or broken rpy2 raises ImportError, ValueError or cffi's own error.
         raise InputError("This needs R and rpy2. `ccreport doctor` says how to install them.") from error
+    finally:
+        # Starting R sets its own, under which a worker process can load the wrong libpython.
+        os.environ.pop("LD_LIBRARY_PATH", None)
+        if library_path is not None:
+            os.environ["LD_LIBRARY_PATH"] = library_path
     return rinterface
 
 

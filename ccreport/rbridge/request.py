@@ -49,7 +49,7 @@ class Scope:
         fit = model.origin.estimation
         if model.estimated is fit.population:
             return cls(fit.study, intercept_is_given=False)
-        own_sample = calibration_step(stored.prevalence or 0.0, "the sample, reweighted to that prevalence")
+        own_sample = calibration_step(stored.prevalence or 0.0)
         if stored.corrections[-1:] == [own_sample]:
             return cls(fit.study, stored.prevalence, intercept_is_given=False)
         return cls(fit.study)

@@ -153,7 +153,7 @@ class FitTests:
                 df,
                 p_value,
                 len(drawn),
-                f"{note}.",
+                f"{note}, so the p-value is simulated.",
             )
         return FitTest(
             statistic,

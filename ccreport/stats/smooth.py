@@ -76,7 +76,7 @@ class SmoothCurve:
         return {
             key: Estimate(
                 value,
-                min(value, float(span.min())),
+                min(value, round(float(span.min()), 12)),
                 max(value, float(span.max())),
                 method=method,
                 note=self.note,

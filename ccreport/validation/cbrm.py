@@ -80,7 +80,13 @@ def variants(
             continue
         on_boundary = analysis.estimation.likelihood.solution.binding.size
         found.append(
-            Variant(*heading, analysis, tests, p_values, "Its odds would go negative." if on_boundary else "")
+            Variant(
+                *heading,
+                analysis,
+                tests,
+                p_values,
+                "On its boundary: unconstrained, some odds would be negative." if on_boundary else "",
+            )
         )
     return found
 
@@ -140,7 +146,8 @@ def cbrm_exhibits(analysis: Analysis) -> list[Exhibit]:
         title="Which family fits best, and whom it puts at high risk",
         caption=(
             "Among fits to the same people, the family with the smallest tail max statistic (5 x 5 grid) is"
-            " selected."
+            " selected, whether or not it fits well. Without absolute risks, the share at high risk is of"
+            " controls, on odds."
         ),
         columns=[
             Column("Model", "text"),

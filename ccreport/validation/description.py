@@ -1,23 +1,32 @@
 """Who was studied, which model it was, and where the result came from."""
 
-import hashlib
 import os
 import platform
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from ccreport.arrays import Floats
-from ccreport.data.rows import gaps, levels_of
-from ccreport.design import Design
+from ccreport.data.rows import gaps, level_label, levels_of
+from ccreport.design import CaseControl, Design
 from ccreport.errors import InputError
-from ccreport.result import Characteristic, DroppedRows, ModelSummary, Provenance, StudySummary
+from ccreport.files import sha256
+from ccreport.models.equation import Equation
+from ccreport.result import (
+    Characteristic,
+    Column,
+    DroppedRows,
+    Exhibit,
+    ModelSummary,
+    Provenance,
+    StudySummary,
+)
 from ccreport.validation.analysis import Analysis
 from ccreport.version import VERSION
 
@@ -52,6 +61,54 @@ def study_summary(analysis: Analysis) -> StudySummary:
 def strata_columns(design: Design) -> list[str]:
     """A weighted design's first column holds the weights."""
     return list(design.columns[1:] if design.kind == "weighted" else design.columns)
+
+
+def strata_exhibits(analysis: Analysis) -> list[Exhibit]:
+    """What was declared for each stratum, which a reviewer must be able to check."""
+    design = analysis.study.design
+    if not isinstance(design, CaseControl) or design.strata is None:
+        return []
+    declared: list[tuple[Column, Any]] = [
+        (Column("Case fraction", "share"), design.case_fraction),
+        (Column("Control fraction", "share"), design.control_fraction),
+        (Column("Prevalence", "share"), design.prevalence),
+        (Column("Size in the population", "score"), design.shares),
+    ]
+    given = [(column, values) for column, values in declared if values is not None]
+    study = analysis.study
+    codes, labels = levels_of(study.kept(study.supplied.table.select([design.strata]))[design.strata])
+    cases, people = np.bincount(codes, study.outcome), np.bincount(codes)
+
+    def value(values: Any, label: str) -> float:
+        return float(
+            {level_label(key): each for key, each in values.items()}[label]
+            if isinstance(values, Mapping)
+            else values
+        )
+
+    return [
+        Exhibit(
+            key="strata",
+            section="data",
+            title="Sampling strata",
+            caption="The people analysed in each stratum, and what was declared for it.",
+            columns=[
+                Column(design.strata, "text"),
+                Column("Cases", "count"),
+                Column("Controls", "count"),
+                *(column for column, _ in given),
+            ],
+            rows=[
+                [
+                    label,
+                    float(cases[code]),
+                    float(people[code] - cases[code]),
+                    *(value(values, label) for _, values in given),
+                ]
+                for code, label in enumerate(labels)
+            ],
+        )
+    ]
 
 
 def characteristics(name: str, column: "pd.Series[float]", outcome: Floats) -> list[Characteristic]:
@@ -105,6 +162,7 @@ def model_summary(analysis: Analysis) -> ModelSummary:
         weighted=bool(development and development.weighted),
         missing_genotypes=bool(gaps(analysis.scored.frame, equation.frequencies)),
         cohorts=cohorts,
+        reference_levels=_reference_levels(equation),
         development=development.description if development else None,
         sample_intercept=development.estimates[0] if development and has_intercept else None,
         population_intercept=analysis.model.population_intercept if has_intercept else None,
@@ -114,20 +172,25 @@ def model_summary(analysis: Analysis) -> ModelSummary:
     )
 
 
+def _reference_levels(equation: Equation) -> dict[str, str]:
+    """Of the categories whose every level but the first has a coefficient of its own."""
+    levels = {} if equation.encoding is None else dict(equation.encoding.levels)
+    if equation.cohorts:
+        levels[equation.cohorts.column] = equation.cohorts.levels
+    terms = set(equation.terms)
+    return {
+        name: first
+        for name, (first, *others) in levels.items()
+        if others and name + first not in terms and all(name + level in terms for level in others)
+    }
+
+
 def provenance(seed: int, paths: Iterable[Path]) -> Provenance:
     inputs: dict[str, str] = {}
     for path in dict.fromkeys(paths):
         name = path.name if path.name not in inputs else f"{path.name} ({len(inputs) + 1})"
         inputs[name] = sha256(path)
     return Provenance(created=now(), versions=dict(_versions()), seed=int(seed), inputs=inputs)
-
-
-def sha256(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise InputError(f"Cannot read {path.name!r} to record its hash: {error.strerror}.") from error
 
 
 def now() -> str:

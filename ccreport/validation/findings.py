@@ -42,7 +42,12 @@ def findings_of(analysis: Analysis) -> Findings:
     return Findings(
         statistics=[*overall, *optimism_rows(analysis, keys), *compared, *in_subgroups],
         coefficients=[Coefficient(**row) for row in coefficients],
-        exhibits=[*allele_exhibits(analysis), *exhibits, *complete_case_exhibits(analysis, overall)],
+        exhibits=[
+            *description.strata_exhibits(analysis),
+            *allele_exhibits(analysis),
+            *exhibits,
+            *complete_case_exhibits(analysis, overall),
+        ],
         notes=limits.notes_on(analysis, overall),
         primary_test=options.primary_test,
         study=description.study_summary(analysis),

@@ -168,6 +168,11 @@ def test_simulate_writes_its_table():
         (f"validate {FIT} --cohort --logo study.csv -o report.pdf", "PNG or JPEG"),
         ("predict study.csv --model study.csv", "not a ccreport model file"),
         ("report absent.json -o report.pdf", "Cannot read"),
+        (f"fit {FIT} --weights w --weights=x", "given more than once"),
+        (
+            f"fit {FIT} --prevalence .1 --prevalence-interval .05,.2 --prevalence-interval .05,.3",
+            "given twice",
+        ),
         ("simulate --departure slope=0.5", "without a model"),
     ],
 )

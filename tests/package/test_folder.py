@@ -171,7 +171,10 @@ def test_a_failure_at_any_step_leaves_the_earlier_package_whole(
     assert cc.verify(package).passed
 
 
-def test_ctrl_c_during_the_swap_undoes_it(package, replacement, monkeypatch):
+def test_ctrl_c_during_the_swap_undoes_it(package, replacement, monkeypatch, request):
+    # A test run that was started in the background inherits an ignored SIGINT.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     before, real = contents(package), Path.rename
     monkeypatch.setattr(Path, "rename", lambda *paths: (signal.raise_signal(signal.SIGINT), real(*paths)))
     with pytest.raises(KeyboardInterrupt):

@@ -36,6 +36,21 @@ def test_cohorts_are_named_and_so_is_an_auc_within_them(people, design, within):
     assert ("are not effects on risk" in words(result, "model")) == within
 
 
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [
+        ("y ~ x * site", {"site": "north"}),
+        ("y ~ relevel(site, ref = 'south')", {'relevel(site, ref = "south")': "south"}),
+        ("y ~ 0 + site", {}),
+        ("y ~ I(site == 'south')", {}),
+    ],
+)
+def test_reference_levels_are_those_without_a_coefficient(people, formula, expected):
+    result = cc.validate(cc.fit(formula, people, design=cc.Cohort()), statistics="auc")
+    assert result.model.reference_levels == expected
+    assert ("The reference level is" in words(result, "model")) == bool(expected)
+
+
 def test_page_one_has_a_figure_without_absolute_risk_and_with_comparators(people):
     model, other = (cc.fit(formula, people, design=cc.CaseControl()) for formula in ("y ~ x", "y ~ z"))
     result = cc.validate(model, compare={"The other one": other}, draws=99)

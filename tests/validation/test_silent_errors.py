@@ -132,6 +132,13 @@ def test_an_imported_fit_has_the_designs_uncertainty():
         cc.fit("y ~ x", data, design=FRACTIONS),
     )
     assert imported.predict(data)["upper"].tolist() == pytest.approx(ours.predict(data)["upper"].tolist())
+    exact = cc.CaseControl(prevalence=0.05)
+    # The import shifts the intercept, where the fit also calibrates it.
+    widths = [
+        np.log(each.predict(data).eval("upper / lower"))
+        for each in (cc.RiskModel.from_statsmodels(theirs, design=exact), cc.fit("y ~ x", data, design=exact))
+    ]
+    assert widths[0].median() == pytest.approx(widths[1].median(), rel=0.05)
     vague = cc.CaseControl(prevalence=0.05, prevalence_interval=(0.02, 0.12))
     risk = cc.RiskModel.from_statsmodels(theirs, design=vague).predict({"x": [0]}).iloc[0]
     assert risk["upper"] > 2 * risk["risk"]

@@ -16,12 +16,13 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from ccreport.api.r.frames import Column, Joined, table_of
+from ccreport.catalogue import INTERCEPT
 from ccreport.data import Table, code_outcome
 from ccreport.data.text import tidy
 from ccreport.design import Design
 from ccreport.errors import InputError
 from ccreport.formatting import number
-from ccreport.models.equation import INTERCEPT, Equation, Inputs
+from ccreport.models.equation import Equation, Inputs
 from ccreport.models.fitting import Specification
 from ccreport.models.formula import quote
 from ccreport.models.model_file import ModelFile

@@ -6,12 +6,11 @@ from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import NamedTuple
 
+from ccreport.catalogue import INTERCEPT
 from ccreport.models.formula import limits
 from ccreport.models.formula.syntax import label
 from ccreport.models.formula.terms import Term, Terms
 from ccreport.models.formula.values import Basis, Factor, Value
-
-INTERCEPT = "(Intercept)"
 
 
 class Part(NamedTuple):

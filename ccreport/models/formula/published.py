@@ -7,13 +7,14 @@ from types import MappingProxyType
 import numpy as np
 import pandas as pd
 
+from ccreport.catalogue import INTERCEPT
 from ccreport.errors import InputError, quoted
 from ccreport.models.formula import limits
 from ccreport.models.formula.definition import reread
 from ccreport.models.formula.encoding import Encoding
 from ccreport.models.formula.functions import allowed_function, data_parts, is_offset
 from ccreport.models.formula.grammar import read
-from ccreport.models.formula.layout import INTERCEPT, lay_out, names_of
+from ccreport.models.formula.layout import lay_out, names_of
 from ccreport.models.formula.matrix import variables_of
 from ccreport.models.formula.scope import Mode, Scope
 from ccreport.models.formula.syntax import Call, Name, Node, deparse, label, quote

@@ -2,6 +2,7 @@
 
 import math
 
+from ccreport.catalogue import INTERCEPT
 from ccreport.formatting import significant
 from ccreport.report.answers import COHORT_TERMS, FAMILY_NAMES
 from ccreport.report.blocks import Block, Cell, Paragraph, Section, Table
@@ -10,7 +11,6 @@ from ccreport.report.sections.extras import extras
 from ccreport.report.wording import MINUS, NO_BREAK, TIMES, listed, sentences, typeset
 from ccreport.result import Findings, ModelSummary
 
-INTERCEPT = "(Intercept)"
 _MOST_TERMS_WRITTEN_OUT = 8
 _LARGEST_LOG_ODDS = 700
 _NEGLIGIBLE_SHIFT = 0.01
@@ -34,6 +34,7 @@ def model(findings: Findings) -> Section:
     )
     caption = sentences(
         "The intercept is as fitted, before the steps above" if is_corrected else None,
+        _reference_levels(summary),
         "The cohorts' own terms reflect how many cases and controls each sampled, and are not effects on risk"
         if summary.cohorts and summary.population_intercept is None
         else None,
@@ -48,6 +49,12 @@ def model(findings: Findings) -> Section:
         *extras(findings, "model"),
     ]
     return Section.of("model", "Model", blocks)
+
+
+def _reference_levels(summary: ModelSummary) -> str | None:
+    levels = [f"'{level}' for {name}" for name, level in summary.reference_levels.items()]
+    opening = "The reference level is" if len(levels) == 1 else "The reference levels are"
+    return f"{opening} {listed(levels)}" if levels else None
 
 
 def _equation(findings: Findings) -> list[Block]:

@@ -109,4 +109,6 @@ def _joined(places: list[str]) -> str:
     """
     sections = sorted((place.split()[1] for place in places if place.startswith("Section")), key=int)
     others = [place for place in places if not place.startswith("Section")]
-    return "; ".join(others + [f"Section{'s' * (len(sections) > 1)} {', '.join(sections)}"] * bool(sections))
+    if sections:
+        others.append(f"{'Sections' if len(sections) > 1 else 'Section'} {', '.join(sections)}")
+    return "; ".join(others)
