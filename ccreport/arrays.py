@@ -34,3 +34,10 @@ def one_thread() -> Iterator[None]:
 @cache
 def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
+
+
+def side_by_side(left: Floats, right: Floats) -> Floats:
+    """The columns of both, stored by column. `np.hstack` can transpose them, at several times the cost."""
+    both = np.empty((len(left), left.shape[1] + right.shape[1]), order="F")
+    both[:, : left.shape[1]], both[:, left.shape[1] :] = left, right
+    return both

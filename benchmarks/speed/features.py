@@ -118,7 +118,6 @@ JOBS = {
     "Tail-test bootstrap, 99 refits": lambda given: cc.validate(
         given.model, statistics="tail_max", p_values="bootstrap", draws=99
     ),
-    "Validate with the R check": lambda given: cc.validate(given.model, r_check=True),
     "Draw the HTML report": lambda given: given.result.save(given.folder / "report.html"),
     "Draw the PDF report": lambda given: given.result.save(given.folder / "report.pdf"),
 }

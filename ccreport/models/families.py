@@ -5,7 +5,7 @@ from typing import ClassVar, Literal, Self
 
 import numpy as np
 
-from ccreport.arrays import Bools, Floats, Ints, row_blocks
+from ccreport.arrays import Bools, Floats, Ints, row_blocks, side_by_side
 
 Family = Literal["multiplicative", "additive", "probit"]
 Rows = slice | Ints
@@ -220,7 +220,7 @@ class Extended(Predictor):
         return self.base.log_odds(own, rows) + super().log_odds(further, rows)
 
     def jacobian(self, coefficients: Floats, rows: Rows = EVERY_ROW) -> Floats:
-        return np.hstack([self.base.jacobian(coefficients[: self.base.size], rows), self.matrix[rows]])
+        return side_by_side(self.base.jacobian(coefficients[: self.base.size], rows), self.matrix[rows])
 
     def take(self, rows: Rows) -> Self:
         return replace(super().take(rows), base=self.base.take(rows))

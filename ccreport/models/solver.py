@@ -55,7 +55,7 @@ def solve(
     if tolerance is None:
         # Newton's last step squares the error. Scoring only shrinks it, but in a large sample by a lot.
         tolerance = 1e-10 if predictor.curved or firth else 1e-7
-        tolerance = max(tolerance, 1e-6) if len(outcome) >= _WARM_START_ROWS else tolerance
+        tolerance = max(tolerance, 5e-6) if len(outcome) >= _WARM_START_ROWS else tolerance
     coefficients = problem.start() if start is None else start
     log_odds = predictor.log_odds(coefficients)
     for iteration in range(most_iterations):
@@ -132,19 +132,42 @@ class _Problem:
         )
         trial: Floats = thin.coefficients
         best, last = trial, np.inf
-        for _ in range(8):
-            score = np.zeros(len(trial))
-            for rows in row_blocks(len(self.outcome), len(trial) // 2):
-                residuals, _ = self._residuals(rows, self.predictor.log_odds(trial, rows))
-                score += residuals @ self.predictor.jacobian(trial, rows)
+        for step in range(8):
+            # Once near the maximum, renew the information from a quarter of the rows.
+            score, information = self._quick_derivatives(trial, every=4 if step == 1 else 0)
             size = float(np.linalg.norm(score @ root) / np.sqrt(total))
             if not size < last / 2:
                 break
+            if information is not None:
+                values, vectors = np.linalg.eigh(root.T @ information @ root)
+                root = root @ vectors / np.sqrt(values) if values[0] > 0.2 else root
             best, trial = trial, trial + root @ (score @ root)
-            if size * size / last < 1e-7 and last < np.inf:
+            if step > 1 and size * size / last < 5e-7:
                 return np.asarray(trial)
             last = size
         return best
+
+    def _quick_derivatives(self, coefficients: Floats, every: int) -> tuple[Floats, Floats | None]:
+        """Everyone's score and, unless `every` is 0, the information as one block in so many estimates it."""
+        size, seen = len(coefficients), 0
+        score, information = np.zeros(size), np.zeros((size, size))
+        for block, rows in enumerate(row_blocks(len(self.outcome), size)):
+            residuals, against = self._residuals(rows, self.predictor.log_odds(coefficients, rows))
+            jacobian = self.predictor.jacobian(coefficients, rows)
+            score += residuals @ jacobian
+            if every and block % every == 0:
+                scaled = self._scaled(rows, jacobian, against)
+                information += scaled.T @ scaled
+                seen += len(scaled)
+        usable = seen and np.isfinite(information).all()
+        return score, information * (len(self.outcome) / seen) if usable else None
+
+    def _scaled(self, rows: slice, jacobian: Floats, against: Floats) -> Floats:
+        scale = np.sqrt(against) / (1 + against)
+        if self.weights is not None:
+            scale *= np.sqrt(self.weights[rows])
+        scaled: Floats = jacobian * scale[:, None]
+        return scaled
 
     def _residuals(self, rows: slice, log_odds: Floats) -> tuple[Floats, Floats]:
         """w (y - p), and the odds against, from one exponential."""
@@ -159,10 +182,7 @@ class _Problem:
         for rows in row_blocks(len(log_odds), len(coefficients)):
             jacobian = self.predictor.jacobian(coefficients, rows)
             residuals, against = self._residuals(rows, log_odds[rows])
-            scale = np.sqrt(against) / (1 + against)
-            if self.weights is not None:
-                scale *= np.sqrt(self.weights[rows])
-            yield rows, residuals, jacobian, jacobian * scale[:, None]
+            yield rows, residuals, jacobian, self._scaled(rows, jacobian, against)
 
     def whitened_score(self, coefficients: Floats, log_odds: Floats) -> tuple[Floats, Floats]:
         """T and T' x score, so that the scoring step is T T' x score."""

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ccreport.arrays import Floats, Ints, row_blocks
+from ccreport.arrays import Floats, Ints, row_blocks, side_by_side
 from ccreport.errors import NotComputable
 from ccreport.logistic import binomial_variance, expit
 from ccreport.models.diagnosis import independent_columns
@@ -54,8 +54,8 @@ class Derivative:
         for rows in row_blocks(len(self.fit.log_odds), len(coefficients)):
             columns = self.predictor.jacobian(coefficients, rows)
             if self.frequency_errors is not None:
-                columns = np.hstack(
-                    [columns, np.asarray(self.predictor.frequency_derivative(coefficients, rows))]
+                columns = side_by_side(
+                    columns, np.asarray(self.predictor.frequency_derivative(coefficients, rows))
                 )
             yield rows, columns
 
