@@ -26,6 +26,7 @@ evidence: test-tools
 	$(BIN)/python -m benchmarks.evidence
 
 benchmarks: test-tools
+	$(BIN)/pip install --quiet -c requirements.lock -e ".[benchmark]"
 	$(BIN)/python -m benchmarks.speed
 
 # Keeps the versions already locked. To take the newest: make lock UPGRADE=--upgrade

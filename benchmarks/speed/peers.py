@@ -45,7 +45,7 @@ def fit():
     with_intercept = sm.add_constant(x)
     scikit = LogisticRegression(C=np.inf, solver="newton-cholesky")
     glum = GeneralizedLinearRegressor(family="binomial", alpha=0)
-    # The first two stop early by default, and give no standard errors.
+    # scikit-learn and glum stop early by default, and give no standard errors.
     return took, {
         "scikit-learn, newton-cholesky": beside(
             estimates[1:], best_of(lambda: scikit.fit(x, y).coef_[0]), 2e-3
@@ -77,19 +77,25 @@ def validation():
     data = normal_predictors(1_000_000)[["y", "risk"]]
     took, result = best_of(lambda: cc.validate("risk", data, outcome="y", design=COHORT))
     ours = [result["calibration_slope"].estimate, result["brier"].estimate, result["auc"].lower]
+    return took, {"val.prob and pROC's interval": beside(ours, in_r("validation", data), 1e-4)}
+
+
+def four_statistics():
+    data, keys = (
+        normal_predictors(1_000_000)[["y", "risk"]],
+        ["calibration_in_the_large", "calibration_slope", "brier", "auc"],
+    )
+    took, result = best_of(lambda: cc.validate("risk", data, outcome="y", design=COHORT, statistics=keys))
     y, risk = data["y"].to_numpy(dtype=float), data["risk"].to_numpy()
 
     def by_hand():
         log_odds = np.log(risk / (1 - risk))
-        sm.GLM(y, np.ones(len(y)), sm.families.Binomial(), offset=log_odds).fit()
+        level = sm.GLM(y, np.ones(len(y)), sm.families.Binomial(), offset=log_odds).fit().params[0]
         slope = sm.Logit(y, sm.add_constant(log_odds)).fit(disp=False).params[1]
-        return slope, brier_score_loss(y, risk), roc_auc_score(y, risk)
+        return level, slope, brier_score_loss(y, risk), roc_auc_score(y, risk)
 
     return took, {
-        "val.prob and pROC's interval": beside(ours, in_r("validation", data), 1e-4),
-        "statsmodels and scikit-learn, four statistics": beside(
-            [*ours[:2], result["auc"].estimate], best_of(by_hand), 1e-8
-        ),
+        "statsmodels and scikit-learn": beside([result[key].estimate for key in keys], best_of(by_hand), 1e-8)
     }
 
 
@@ -134,6 +140,7 @@ JOBS = {
     "Fit with standard errors, 1,000,000 x 20": fit,
     "AUC with DeLong's interval, 1,000,000": auc,
     "Whole default validation of risks, 1,000,000": validation,
+    "Only its intercept, slope, Brier score and AUC": four_statistics,
     "Optimism bootstrap, 200 refits, 10,000 x 20": optimism,
     "AUC bootstrap, 2,000 draws, 10,000": auc_bootstrap,
     "Tail-test bootstrap, 1,000 refits, 9,098 x 19": tail_bootstrap,

@@ -29,8 +29,8 @@ def table(only):
             def fit(data=data, options=options):
                 return cc.fit("y ~ .", data, design=DESIGN, **options)
 
-            fitting, model = best_of(fit, repeats=3)
-            times = [fitting, best_of(lambda model=model: cc.validate(model), repeats=3)[0]]
+            fitting, model = best_of(fit, repeats=3, budget=15)
+            times = [fitting, best_of(lambda model=model: cc.validate(model), repeats=3, budget=15)[0]]
             del model
             growth = (
                 [f" ({now / then:.1f}x)" for now, then in zip(times, before, strict=True)]

@@ -115,8 +115,8 @@ class FitTests:
         -----
         Tied risks stay together, so there may be fewer groups. The degrees of freedom are g - 2 on the
         fitting data, g - 1 with a refitted intercept, and g for fixed risks on a cohort. Under general
-        weights the reference distribution is Rao and Scott's second-order one. Where an expected count is
-        below 1, chi-square rejects too often, and the p-value is simulated.
+        weights the reference distribution is Rao and Scott's second-order one. For fixed risks with an
+        expected count below 1, chi-square rejects too often, and the p-value is simulated.
         """
         hypothesis = self._hypothesis
         null = hypothesis.null
@@ -142,7 +142,8 @@ class FitTests:
         smallest = min(expected.min(), controls.min())
         p_value = _chi_square_p(statistic * scale, df)
         note = f"The smallest expected count in a group is {smallest:.2g}"
-        if smallest < 1 and null.weights is None and self._settings.p_values != "asymptotic":
+        fixed_and_sparse = smallest < 1 and hypothesis.lost_df < 2 and null.weights is None
+        if fixed_and_sparse and self._settings.p_values != "asymptotic":
             drawn = np.square(self._draws.simulated(scores) * scores.std_errors) @ (
                 1 / variances[scores.kept]
             )

@@ -89,8 +89,8 @@ _HOSMER_LEMESHOW_P = {
     (True, False): "The Hosmer-Lemeshow p-value is from the chi-squared distribution",
     (False, True): "The Hosmer-Lemeshow p-value is simulated, because an expected count is below 1",
     (True, True): (
-        "A Hosmer-Lemeshow p-value is simulated where an expected count is below 1, and otherwise is from "
-        "the chi-squared distribution"
+        "A Hosmer-Lemeshow p-value is simulated where an expected count is below 1 and the model is held"
+        " fixed, and otherwise is from the chi-squared distribution"
     ),
 }
 
@@ -149,14 +149,18 @@ def _model(findings: Findings) -> str:
         _FAMILIES[model.family],
         f"The coefficients were estimated by {fit}, and their intervals and p-values are Wald's",
         model.cohorts and COHORT_TERMS[model.cohorts],
-        "A missing genotype is averaged over, taking variants to be independent and in Hardy-Weinberg "
-        "equilibrium among controls (Song et al. 2015). Terms for missing calls enter the fit and the "
-        "tests, but not the risks"
-        if model.missing_genotypes
-        else None,
-        "Sampling on the outcome changes only the intercept (Prentice and Pyke 1979)"
-        if is_corrected
-        else None,
+        (
+            "A missing genotype is averaged over, taking variants to be independent and in Hardy-Weinberg "
+            "equilibrium among controls (Song et al. 2015). Terms for missing calls enter the fit and the "
+            "tests, but not the risks"
+            if model.missing_genotypes
+            else None
+        ),
+        (
+            "Sampling on the outcome changes only the intercept (Prentice and Pyke 1979)"
+            if is_corrected
+            else None
+        ),
     )
 
 
@@ -165,18 +169,24 @@ def _calibration(findings: Findings, used: Used) -> str:
     errors = used.keys() & CURVE_ERRORS
     return sentences(
         *(text for key, text in _MEASURES.items() if key in used),
-        "The smooth curve is a logistic regression of the outcome on a restricted cubic spline of the "
-        "predicted log-odds, drawn over the middle 99% of the sample"
-        if curves.calibration or errors
-        else None,
-        "Calibration errors are its distances from the predicted risks (Austin and Steyerberg 2019). Their "
-        "intervals span the curve's confidence region, and so are conservative. That of the largest is "
-        "wide, because the curve is poorly known at the most extreme person"
-        if errors
-        else None,
-        "Groups and tails are cut at the population's percentiles of risk, and tied risks stay together"
-        if curves.groups or curves.tails
-        else None,
+        (
+            "The smooth curve is a logistic regression of the outcome on a restricted cubic spline of the "
+            "predicted log-odds, drawn over the middle 99% of the sample"
+            if curves.calibration or errors
+            else None
+        ),
+        (
+            "Calibration errors are its distances from the predicted risks (Austin and Steyerberg 2019)."
+            " Their intervals span the curve's confidence region, and so are conservative. That of the"
+            " largest is wide, because the curve is poorly known at the most extreme person"
+            if errors
+            else None
+        ),
+        (
+            "Groups and tails are cut at the population's percentiles of risk, and tied risks stay together"
+            if curves.groups or curves.tails
+            else None
+        ),
     )
 
 
@@ -200,9 +210,11 @@ def _tests(findings: Findings, used: Used) -> str:
         )
     return sentences(
         scope,
-        "People are ordered by their log-odds less the mean among their own cohort's controls"
-        if is_within_cohorts(findings)
-        else None,
+        (
+            "People are ordered by their log-odds less the mean among their own cohort's controls"
+            if is_within_cohorts(findings)
+            else None
+        ),
         *(_TESTS[test.statistic] for test in tests),
     )
 
@@ -215,12 +227,16 @@ def _p_values(findings: Findings) -> str:
     return sentences(
         *(text for method, text in _P_VALUES.items() if method in methods),
         _HOSMER_LEMESHOW_P.get(("chi-square" in grouped, "simulated scores" in grouped)),
-        "A p-value from draws is (1 + those as extreme) / (1 + draws)"
-        if any(t.draws for t in tests)
-        else None,
-        "One test is primary, and the others are adjusted for their number (Holm 1979)"
-        if any(test.p_adjusted is not None for test in tests)
-        else None,
+        (
+            "A p-value from draws is (1 + those as extreme) / (1 + draws)"
+            if any(t.draws for t in tests)
+            else None
+        ),
+        (
+            "One test is primary, and the others are adjusted for their number (Holm 1979)"
+            if any(test.p_adjusted is not None for test in tests)
+            else None
+        ),
         "The summary speaks of misfit when p is at most 0.05" if tests else None,
     )
 
@@ -233,26 +249,38 @@ def _discrimination(findings: Findings, used: Used) -> str:
     auc, resampled = used.get("auc"), used.get("auc_bootstrap")
     return sentences(
         "The AUC counts ties as a half" if auc or resampled else None,
-        "It is within cohorts: each case is compared only with the controls of the same cohort, because each "
-        "cohort's intercept reflects its own share of cases"
-        if (auc or resampled) and is_within_cohorts(findings)
-        else None,
-        "Its variance is from placement values (DeLong et al. 1988)"
-        if auc and auc.lower is not None
-        else None,
-        f"Its bootstrap interval resamples within the design's strata ({resampled.method})"
-        if resampled
-        else None,
-        "The ROC curve pools the cohorts, on the log-odds less the mean among each one's controls, so its "
-        "area can differ from the AUC"
-        if findings.curves.roc and is_within_cohorts(findings)
-        else None,
-        "People are flagged when their risk is at or above a threshold"
-        if used.keys() & AT_THRESHOLDS
-        else None,
-        "Net benefit follows Vickers and Elkin 2006"
-        if findings.curves.decision or "net_benefit" in used
-        else None,
+        (
+            "It is within cohorts: each case is compared only with the controls of the same cohort, because"
+            " each cohort's intercept reflects its own share of cases"
+            if (auc or resampled) and is_within_cohorts(findings)
+            else None
+        ),
+        (
+            "Its variance is from placement values (DeLong et al. 1988)"
+            if auc and auc.lower is not None
+            else None
+        ),
+        (
+            f"Its bootstrap interval resamples within the design's strata ({resampled.method})"
+            if resampled
+            else None
+        ),
+        (
+            "The ROC curve pools the cohorts, on the log-odds less the mean among each one's controls, so its"
+            " area can differ from the AUC"
+            if findings.curves.roc and is_within_cohorts(findings)
+            else None
+        ),
+        (
+            "People are flagged when their risk is at or above a threshold"
+            if used.keys() & AT_THRESHOLDS
+            else None
+        ),
+        (
+            "Net benefit follows Vickers and Elkin 2006"
+            if findings.curves.decision or "net_benefit" in used
+            else None
+        ),
         "Differences between models are paired, person by person" if used.keys() & DIFFERENCES else None,
     )
 

@@ -107,8 +107,9 @@ hosmer_lemeshow <- function(null, residuals, simulate) {
     scale <- df / sum(effects)
   }
   found <- list(estimate = statistic, unit = 1, df = df, p_value = pchisq(statistic * scale, df, lower.tail = FALSE))
-  if (!simulate || is_weighted(null) || min(expected, total(plogis(-null$eta))) >= 1) return(found)
-  # An expected count below 1: the chi-square p-value is only the large-sample one.
+  sparse <- min(expected, total(plogis(-null$eta))) < 1
+  if (!simulate || !sparse || null$lost == 2 || is_weighted(null)) return(found)
+  # Fixed risks with an expected count below 1: the chi-square p-value is only the large-sample one.
   names(found)[4] <- "p_asymptotic"
   if (length(residuals)) {
     scores <- scores_along(null, 1 * outer(group, sort(unique(group)), "=="))
