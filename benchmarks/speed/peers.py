@@ -14,7 +14,7 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 
 import ccreport as cc
 from benchmarks.markdown import markdown_table
-from benchmarks.speed.timing import COMMAND, best_of, genotypes, normal_predictors, run, seconds
+from benchmarks.speed.timing import COMMAND, best_of, genotypes, normal_predictors, seconds
 from ccreport.data import csv_bytes
 
 COHORT = cc.Cohort()
@@ -131,6 +131,9 @@ def tail_bootstrap():
 
 
 def start_up():
+    def run(*arguments):
+        subprocess.run(arguments, stdout=subprocess.DEVNULL, check=True)
+
     return best_of(lambda: run(COMMAND, "--help"), 10)[0], {
         "import pandas": best_of(lambda: run(sys.executable, "-c", "import pandas"), 10)[0]
     }

@@ -1,6 +1,5 @@
 """Clocks, memory and data for the benchmarks."""
 
-import os
 import subprocess
 import sys
 import time
@@ -35,12 +34,12 @@ def peak_bytes(job):
 
 def run(*arguments):
     """Run a program, and return its peak resident bytes."""
-    process = subprocess.Popen(list(map(str, arguments)), stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, process.args)
-    return usage.ru_maxrss * 1024
+    # Through a small parent, because a child starts out with its parent's peak.
+    parent = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL,"
+        " check=True); print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    return 1024 * int(subprocess.check_output([sys.executable, "-S", "-c", parent, *arguments]))
 
 
 def seconds(value):

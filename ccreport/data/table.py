@@ -48,6 +48,9 @@ class Table:
         self.is_plink: bool = source.is_plink
         self._missing = parse_missing(missing, self.columns)
         self._cleaned: dict[tuple[str, bool], Column] = {}
+        self._expected: list[int] = []
+        self._ahead: dict[int, Stored] = {}
+        self._rows = 0
 
     def __repr__(self) -> str:
         return f"<Table of {len(self.columns):,} columns: {quoted(self.columns)}>"
@@ -76,7 +79,7 @@ class Table:
         """
         wanted = list(dict.fromkeys([names] if isinstance(names, str) else names))
         if not wanted:
-            return pd.DataFrame(index=pd.RangeIndex(len(self._load([0])[0].values)))
+            return pd.DataFrame(index=pd.RangeIndex(self._rows or len(self._load([0])[0].values)))
         if unread := [name for name in wanted if (name, merge_case) not in self._cleaned]:
             found = [self._resolve(name) for name in unread]
             loaded = self._load([position for position, _ in found])
@@ -91,6 +94,14 @@ class Table:
                 column.values = pd.Series(column.values, copy=False)
                 self._cleaned[name, merge_case] = column
         return pd.DataFrame({name: self._cleaned[name, merge_case].values for name in wanted}, copy=False)
+
+    def expect(self, names: Iterable[str | None]) -> None:
+        """Have the next read fetch these columns too, so that a text file is parsed once and not for each."""
+        done = {name for name, _ in self._cleaned}
+        found = (self._positions.get(name, []) for name in names if name is not None and name not in done)
+        self._expected += [
+            position for positions in found for position in positions if position not in self._ahead
+        ]
 
     def verbatim(self) -> pd.DataFrame:
         """Every column as it is stored, for copying to output."""
@@ -131,12 +142,20 @@ class Table:
 
     def _load(self, positions: list[int]) -> list[Stored]:
         self.source.refuse_if_changed()
-        loaded = self.source.load(positions) if self.source.names else []
-        if not loaded or loaded[0].values.empty:
-            raise InputError(
-                f"There are no rows in {self._label}. Check the file, or the filter that made it."
-            )
-        return loaded
+        if unread := [position for position in positions if position not in self._ahead]:
+            unread = list(dict.fromkeys([*unread, *self._expected]))
+            loaded = self.source.load(unread) if self.source.names else []
+            if not loaded or loaded[0].values.empty:
+                raise InputError(
+                    f"There are no rows in {self._label}. Check the file, or the filter that made it."
+                )
+            self._ahead |= dict(zip(unread, loaded, strict=True))
+            self._expected, self._rows = [], len(loaded[0].values)
+        found = [self._ahead[position] for position in positions]
+        self._ahead = {
+            position: stored for position, stored in self._ahead.items() if position not in positions
+        }
+        return found
 
     @property
     def _label(self) -> str:

@@ -68,6 +68,9 @@ class Specification:
 def fit_model(specification: Specification, table: Table) -> tuple[ModelFile, Estimation]:
     design, cohort_column = specification.design, specification.cohorts
     formula, declared = _formula(specification, table)
+    table.expect(
+        [*formula.response, *formula.variables, *design.columns, cohort_column, specification.counts]
+    )
     in_plink_file = [name for name in formula.variables if table.alleles(name) is not None]
     variants = list(dict.fromkeys([*declared, *in_plink_file]))
     coded = code_genotypes(table, variants) if variants else Genotypes({}, {}, [])

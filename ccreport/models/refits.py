@@ -1,9 +1,11 @@
 """Many refits of one model, to resampled outcomes or weights."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ccreport.arrays import Bools, Floats
 from ccreport.logistic import expit
@@ -11,41 +13,60 @@ from ccreport.models.families import Predictor
 from ccreport.models.solver import NoSolution, Solution, solve
 
 
-def refit_many(
-    predictor: Predictor, fit: Solution, outcomes: Floats, weights: Floats | None, firth: bool = False
-) -> Iterator[Solution | None]:
-    """The fit for each row of resampled outcomes or weights; None where there is no fit.
+@dataclass(frozen=True)
+class Refitter:
+    """Fits a model again, to many resamples.
 
     A resample's information is close to the original's. So linear models take their steps with that, all
     together as matrix products, to within 0.001 standard errors; `solve` takes any that fail to settle.
     """
-    count = len(outcomes if outcomes.ndim == 2 or weights is None else weights)
-    settled, shifts = np.zeros(count, dtype=bool), np.zeros((count, fit.root.shape[1]))
-    if not (predictor.curved or firth):
-        shifts, settled = _chord_steps(predictor.matrix @ fit.root, fit.log_odds, outcomes, weights, count)
-    for draw in range(count):
-        if settled[draw]:
-            coefficients = fit.coefficients + fit.root @ shifts[draw]
-            yield replace(fit, coefficients=coefficients, log_odds=predictor.log_odds(coefficients))
-            continue
-        outcome = outcomes[draw] if outcomes.ndim == 2 else outcomes
-        weight = weights[draw] if weights is not None and weights.ndim == 2 else weights
+
+    predictor: Predictor
+    fit: Solution
+    firth: bool = False
+
+    def refit(self, outcomes: Floats, weights: Floats | None = None) -> Iterator[Solution | None]:
+        """The fit for each row of resampled outcomes or weights; None where there is no fit."""
+        predictor, fit = self.predictor, self.fit
+        count = len(outcomes if outcomes.ndim == 2 or weights is None else weights)
+        settled, shifts = np.zeros(count, dtype=bool), np.zeros((count, fit.root.shape[1]))
+        if not (predictor.curved or self.firth):
+            shifts, settled = _chord_steps(self._basis, fit.log_odds, outcomes, weights, count)
+        for draw in range(count):
+            if settled[draw]:
+                coefficients = fit.coefficients + fit.root @ shifts[draw]
+                yield replace(fit, coefficients=coefficients, log_odds=predictor.log_odds(coefficients))
+            else:
+                outcome = outcomes[draw] if outcomes.ndim == 2 else outcomes
+                yield self._solve(
+                    outcome, weights[draw] if weights is not None and weights.ndim == 2 else weights
+                )
+
+    def _solve(self, outcome: Floats, weights: Floats | None) -> Solution | None:
+        start = None if self.fit.binding.size else self.fit.coefficients
         try:
-            start = None if fit.binding.size else fit.coefficients
-            refit = solve(
-                predictor, outcome, weight, start=start, firth=firth, tolerance=1e-4, most_iterations=100
+            return solve(
+                self.predictor,
+                outcome,
+                weights,
+                start=start,
+                firth=self.firth,
+                tolerance=1e-4,
+                most_iterations=100,
             )
         except NoSolution:
-            yield None
-        else:
-            yield refit
+            return None
+
+    @cached_property
+    def _basis(self) -> NDArray[np.float32]:
+        # Single precision is ample for whitened columns, and twice as fast.
+        return (self.predictor.matrix @ self.fit.root).astype(np.float32)
 
 
 def _chord_steps(
-    whitened: Floats, log_odds: Floats, outcomes: Floats, weights: Floats | None, count: int
+    basis: NDArray[np.float32], log_odds: Floats, outcomes: Floats, weights: Floats | None, count: int
 ) -> tuple[Floats, Bools]:
-    # Single precision is ample for whitened columns, and twice as fast.
-    basis, start = whitened.astype(np.float32), log_odds.astype(np.float32)
+    start = log_odds.astype(np.float32)
     observed = outcomes.astype(np.float32)
     scale = None if weights is None else weights.astype(np.float32)
     shifts = np.zeros((count, basis.shape[1]), dtype=np.float32)

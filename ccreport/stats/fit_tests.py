@@ -10,7 +10,7 @@ from ccreport.arrays import Floats
 from ccreport.errors import InputError, NotComputable
 from ccreport.formatting import counted
 from ccreport.logistic import SMALLEST_P, expit, two_sided_p
-from ccreport.models.refits import refit_many
+from ccreport.models.refits import Refitter
 from ccreport.resample import repeat
 from ccreport.stats import directions
 from ccreport.stats.directions import Grid, Tails
@@ -222,7 +222,7 @@ class FitTests:
             return self._refitted
         hypothesis, wanted, grid = self._hypothesis, self._wanted, self._settings.grid
         predictor, fit = hypothesis.predictor, hypothesis.fit
-        risk = expit(fit.log_odds)
+        risk, refitter = expit(fit.log_odds), Refitter(predictor, fit, hypothesis.firth)
         rank = np.arange(len(risk)) if hypothesis.rows is None else np.argsort(hypothesis.rows)
         # A refit's score may be on the sample's scale, and the grid's risks are the population's.
         own = hypothesis.null.score if hypothesis.rescore is None else hypothesis.rescore(fit)
@@ -232,11 +232,7 @@ class FitTests:
             outcomes = (generator.random((count, len(risk)), dtype=np.float32)[:, rank] < risk).astype(
                 np.float64
             )
-            refits = (
-                refit_many(predictor, fit, outcomes, None, hypothesis.firth)
-                if predictor.size
-                else [fit] * count
-            )
+            refits = refitter.refit(outcomes) if predictor.size else [fit] * count
             sizes = np.full((count, len(wanted)), np.nan)
             for draw, refit in enumerate(refits):
                 if refit is None:

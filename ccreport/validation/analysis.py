@@ -148,6 +148,8 @@ def prepare(
     """The model on new data or, without any, on its own."""
     if new_data is not None:
         table, response, design = new_data
+        variables = [name for each in (model, *others.values()) for name in each.stored.equation.variables]
+        table.expect([*variables, *design.columns, *options.by, response.counts])
         scored = score_study(
             model.stored, people_for(model.stored, table, response), design, extrapolate=options.extrapolate
         )

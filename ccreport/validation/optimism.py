@@ -17,7 +17,7 @@ from ccreport.formatting import counted
 from ccreport.logistic import expit
 from ccreport.models.families import Predictor
 from ccreport.models.intercept import calibrate_intercept
-from ccreport.models.refits import refit_many
+from ccreport.models.refits import Refitter
 from ccreport.models.solver import NoSolution, solve
 from ccreport.resample import bootstrap_counts, repeat
 from ccreport.result import Statistic
@@ -70,6 +70,7 @@ def _optimism(analysis: Analysis) -> Floats:
         # A cohort's share of cases is random too, and the intercept overfits it.
         members = [np.concatenate(members)]
     cohorts = None if sample.cohorts is None else sample.cohorts[np.argsort(sample.order)]
+    refitter = Refitter(fit.predictor, fit.solution, fit.firth)
     to_score = ranking_score(analysis.stored, analysis.scored)
     # The refit's intercept needs the same last step as the model's had.
     recalibrate = study.sampling.prevalence is not None or fit.predictor.size > fit.score.size
@@ -78,9 +79,7 @@ def _optimism(analysis: Analysis) -> Floats:
         counts = bootstrap_counts(members, generator, count)
         found = np.full((count, len(_MEASURES)), np.nan)
         fit_weights = counts if fit.weights is None else counts * fit.weights
-        for draw, refit in enumerate(
-            refit_many(fit.predictor, fit.solution, outcome, fit_weights, fit.firth)
-        ):
+        for draw, refit in enumerate(refitter.refit(outcome, fit_weights)):
             if refit is None:
                 continue
             log_odds, drawn = fit.score.log_odds(refit.coefficients[: fit.score.size]), counts[draw] * weights

@@ -10,6 +10,7 @@ from click.testing import CliRunner
 
 import ccreport as cc
 from ccreport.cli import main
+from ccreport.data.formats.delimited import Delimited
 from tests.studies import BY_SITE, FORMULA, FRACTIONS, genotyped, simulated
 
 FIT = f"study.csv --formula '{FORMULA}'"
@@ -98,6 +99,14 @@ def test_fit_predict_validate_and_report():
     assert Path("report.pdf").read_bytes().startswith(b"%PDF")
     assert "Mine" in Path("report.html").read_text()
     assert len(pd.read_csv("table.csv")) == len(result.statistics)
+
+
+@pytest.mark.parametrize("subject", [f"--formula '{FORMULA}'", "--risk risk --outcome y --by site"])
+def test_a_text_file_is_parsed_once(subject, monkeypatch):
+    loads, real = [], Delimited.load
+    monkeypatch.setattr(Delimited, "load", lambda *arguments: loads.append(1) or real(*arguments))
+    validated(f"study.csv {subject} --weights w")
+    assert len(loads) == 1
 
 
 def test_a_published_model_is_defined_contrasted_calibrated_and_recalibrated():

@@ -9,7 +9,7 @@ import ccreport as cc
 from ccreport.catalogue import TESTS
 from ccreport.design import cohort_sampling
 from ccreport.models.families import Predictor
-from ccreport.models.refits import refit_many
+from ccreport.models.refits import Refitter
 from ccreport.models.solver import solve
 from ccreport.stats import directions
 from ccreport.stats.null import fixed_risks
@@ -126,7 +126,7 @@ def test_batched_refits_are_the_solvers_fits(fitted):
     fit = solve(predictor, outcome.astype(float))
     outcomes = (generator.random((5, len(risk))) < risk).astype(float)
     outcomes[4] = matrix[:, 1] > 0
-    *refits, separated = refit_many(predictor, fit, outcomes, None)
+    *refits, separated = Refitter(predictor, fit).refit(outcomes)
     assert separated is None
     for refit, drawn in zip(refits, outcomes, strict=False):
         assert (
