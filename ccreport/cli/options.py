@@ -96,10 +96,16 @@ workers = together(
 resampling = together(
     click.option("--seed", type=int, default=0, show_default=True, help="For everything random."), workers
 )
+no_r_check = click.option("--no-r-check", is_flag=True, help="Do not have R recompute the numbers.")
 extrapolate = click.option("--extrapolate", is_flag=True, help="Let a B-spline go past its boundary.")
 templates = click.option(
     "--templates", type=FILE, metavar="DIR", help="A folder of templates that replace the report's own."
 )
+
+
+def outputs(advice: str = ". Repeat for more.") -> Decorator:
+    formats = "A file to write: .pdf, .html, .json or .csv"
+    return click.option("-o", "--output", "outputs", type=FILE, multiple=True, help=formats + advice)
 
 
 def flag(name: str) -> str:

@@ -48,7 +48,7 @@ def init(data: Path, output: Path, **given: Any) -> None:
 @click.argument("plan", type=FILE)
 @click.option("-o", "--output", type=FILE, required=True, metavar="DIR", help="The package's folder.")
 @click.option("--data", type=FILE, metavar="DIR", help="Where the data files are, if not beside the plan.")
-@click.option("--no-r-check", is_flag=True, help="Do not have R recompute the numbers.")
+@options.no_r_check
 @options.workers
 def run(plan: Path, output: Path, data: Path | None, no_r_check: bool, **workers: Any) -> None:
     """Carry out a plan, and write its validation package."""
@@ -79,15 +79,7 @@ def verify(
 
 
 @click.command()
-@click.option(
-    "-o",
-    "--output",
-    "outputs",
-    type=FILE,
-    multiple=True,
-    help="A file to write: .pdf, .html, .json or .csv; or a folder, for all four. Repeat for more. "
-    "By default, qualification.pdf.",
-)
+@options.outputs("; or a folder, for all four. Repeat for more. By default, qualification.pdf.")
 def qualify(outputs: tuple[Path, ...]) -> None:
     """Check this installation against known answers, and write a qualification report."""
     from ccreport.package.qualification import output_files

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from ccreport.cli import options
 from ccreport.cli.options import FILE
 from ccreport.cli.packaging import say_packaged
 from ccreport.cli.terminal import FAILED, say
@@ -26,7 +27,7 @@ from ccreport.cli.terminal import FAILED, say
     metavar="DIR",
     help="Also write the plan and the data there, to try 'verify --data' and 'run' on.",
 )
-@click.option("--no-r-check", is_flag=True, help="Do not have R recompute the numbers.")
+@options.no_r_check
 def demo(output: Path, polygenic: bool, inputs: Path | None, no_r_check: bool) -> None:
     """Make a validation package from the National Wilms Tumor Study."""
     from ccreport.demo import run_demo

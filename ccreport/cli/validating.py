@@ -39,14 +39,7 @@ _GRID_CUTS = ("lower_shares", "upper_shares", "lower_risks", "upper_risks")
     type=click.Choice(["population", "sample"]),
     help="'sample' if the risks are not yet corrected for this design.",
 )
-@click.option(
-    "-o",
-    "--output",
-    "outputs",
-    type=FILE,
-    multiple=True,
-    help="A file to write: .pdf, .html, .json or .csv. Repeat for more.",
-)
+@options.outputs()
 @options.design
 @click.option("--by", multiple=True, metavar="COL", help="Subgroups.")
 @click.option(
@@ -116,7 +109,7 @@ _GRID_CUTS = ("lower_shares", "upper_shares", "lower_risks", "upper_risks")
     metavar="N",
     help="Resamples for the AUC's interval and the correction for optimism.",
 )
-@click.option("--no-r-check", is_flag=True, help="Do not have R recompute the numbers.")
+@options.no_r_check
 @options.resampling
 @options.fitting
 @options.outcome_coding
@@ -168,14 +161,7 @@ def validate(
 
 @click.command()
 @click.argument("result", type=FILE)
-@click.option(
-    "-o",
-    "--output",
-    "outputs",
-    type=FILE,
-    multiple=True,
-    help="A file to write: .pdf, .html, .json or .csv. Repeat for more.",
-)
+@options.outputs()
 @_presentation
 def report(result: Path, outputs: tuple[Path, ...], templates: Path | None, **given: Any) -> None:
     """Draw the report of a saved result."""
