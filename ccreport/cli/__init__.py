@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ccreport.cli import modelling, packaging, r_package, simulating, tools, validating
+from ccreport.cli import defining, modelling, packaging, r_package, simulating, tools, validating
 from ccreport.cli.terminal import BAD_INPUT, INTERRUPTED, warn
 from ccreport.errors import InputError
 from ccreport.version import VERSION
@@ -57,7 +57,7 @@ for command in (
     packaging.init,
     packaging.run,
     packaging.verify,
-    modelling.define,
+    defining.define,
     modelling.calibrate,
     modelling.recalibrate,
     modelling.contrast,

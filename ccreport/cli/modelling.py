@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _model_in = click.option(
     "--model", "model_path", type=FILE, required=True, help="A model file, or a PGS Catalog scoring file."
 )
-_model_out = click.option("-o", "--output", type=FILE, required=True, help="The model file to write (.json).")
+model_out = click.option("-o", "--output", type=FILE, required=True, help="The model file to write (.json).")
 _population = options.together(
     click.option("--population", type=FILE, metavar="DATA", help="People who represent the population."),
     click.option("--weights", metavar="COL", help="Their weights."),
@@ -37,7 +37,7 @@ def fit(data: Path, formula: str, output: Path | None, **given: Any) -> None:
     """Fit a model, and put it on the population's scale."""
     design, table = options.design_from(given), options.table_from(data, given)
     model = cc.fit(formula, table, design=design, **options.fitting_options(given, table), **given)
-    _finish(model, output, table)
+    finish(model, output, table)
 
 
 @click.command()
@@ -98,60 +98,10 @@ def predict(
 
 
 @click.command()
-@click.option(
-    "--coefficient",
-    multiple=True,
-    metavar="TERM=VALUE",
-    help="Named as R names it: '(Intercept)=-5.5', 'age=0.04'.",
-)
-@click.option(
-    "--coefficients", type=FILE, metavar="DATA", help="Instead, a table with the columns term and estimate."
-)
-@click.option("--risk", metavar="COL", help="Instead, the column in which a classifier's risks will be.")
-@click.option("--levels", multiple=True, metavar="COL=A,B", help="A category's levels, the reference first.")
-@click.option("--family", metavar="NAME", help="multiplicative (the default), additive or probit.")
-@click.option(
-    "--case-share", metavar="SHARE", help="With --prevalence: the share of cases in the model's own sample."
-)
-@_model_out
-@options.design
-@options.reading
-def define(output: Path, case_share: str | None, **given: Any) -> None:
-    """Make a model file from a published model.
-
-    Give a design only if the intercept is that of a case-control sample, and is not yet corrected.
-    """
-    source, value = options.exactly_one(given, "coefficient", "coefficients", "risk")
-    share = None if case_share is None else values.number(case_share, "--case-share")
-    design, used = options.optional_design_from(given), options.take(given, "levels", "family")
-    table = options.optional_table_from(value if source == "coefficients" else None, given, "--coefficients")
-    if source == "risk":
-        options.refuse(used, "with --risk")
-        _finish(cc.RiskModel.from_risks(value, design=design, case_share=share), output)
-        return
-    if table is None:
-        coefficients = {
-            term: values.number(text, "--coefficient")
-            for term, text in values.pairs(value, "--coefficient").items()
-        }
-    else:
-        coefficients = _coefficients_in(table)
-        warn_of(table.notes)
-    declared = [text.partition("=") for text in used.pop("levels", ())]
-    levels = {column: values.names([listed]) for column, _, listed in declared}
-    if len(levels) < len(declared):
-        raise InputError("--levels names a column twice. Give each column's levels once.")
-    model = cc.RiskModel.from_coefficients(
-        coefficients, levels=levels, design=design, case_share=share, **used
-    )
-    _finish(model, output, table)
-
-
-@click.command()
 @_model_in
 @click.option("--prevalence", required=True, metavar="P", help="The population's prevalence.")
 @click.option("--prevalence-interval", metavar="LOW,HIGH", help="Its 95% interval.")
-@_model_out
+@model_out
 @_population
 def calibrate(
     model_path: Path, prevalence: str, prevalence_interval: str | None, output: Path, **given: Any
@@ -169,7 +119,7 @@ def calibrate(
     model = cc.load_model(model_path).calibrate(
         prevalence=target, prevalence_interval=interval, population=population, **given
     )
-    _finish(model, output, population)
+    finish(model, output, population)
 
 
 @click.command()
@@ -178,7 +128,7 @@ def calibrate(
 @click.option("--risk", metavar="COL", help="Instead, a column of risks on any scale.")
 @click.option("--outcome", metavar="COL", help="The outcome, if the model does not name it.")
 @click.option("--slope", is_flag=True, help="Refit the calibration slope too.")
-@_model_out
+@model_out
 @options.design
 @options.outcome_coding
 @options.reading
@@ -187,7 +137,7 @@ def recalibrate(data: Path, output: Path, **given: Any) -> None:
     source, value = options.exactly_one(given, "model", "risk")
     design, table = options.design_from(given), options.table_from(data, given)
     model = cc.load_model(value) if source == "model" else cc.RiskModel.from_risks(value)
-    _finish(model.recalibrate(table, design=design, **given), output, table)
+    finish(model.recalibrate(table, design=design, **given), output, table)
 
 
 @click.command()
@@ -216,16 +166,7 @@ def _population_from(given: options.Given) -> "Table | None":
     return options.optional_table_from(given.pop("population"), given, "--population")
 
 
-def _coefficients_in(table: "Table") -> dict[str, float]:
-    from ccreport.data import numbers
-
-    frame = table.select(["term", "estimate"], merge_case=False)
-    if frame["term"].isna().any() or frame["term"].duplicated().any():
-        raise InputError("Each row of the coefficients needs a term of its own.")
-    return dict(zip(map(str, frame["term"]), numbers(frame, "estimate").tolist(), strict=True))
-
-
-def _finish(model: "cc.RiskModel", output: Path | None, table: "Table | None" = None) -> None:
+def finish(model: "cc.RiskModel", output: Path | None, table: "Table | None" = None) -> None:
     from ccreport.files import refuse_overwrite
 
     if output is not None:

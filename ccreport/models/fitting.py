@@ -19,7 +19,8 @@ from ccreport.models.estimation import Estimation, estimate
 from ccreport.models.families import Family, Predictor
 from ccreport.models.formula import Formula, learn, parse
 from ccreport.models.missing_genotypes import control_frequencies
-from ccreport.models.model_file import Development, ModelFile, Signature
+from ccreport.models.model_file import Development, ModelFile
+from ccreport.models.signature import Signature
 from ccreport.study import CaseValue, Response, Study, enrol, read_outcomes
 
 MOST_COHORTS = 100

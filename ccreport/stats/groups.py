@@ -1,31 +1,15 @@
 """Observed against expected in slices of the population: its tenths, its tails, and cumulatively."""
 
-from dataclasses import dataclass, replace
-
 import numpy as np
 
-from ccreport.arrays import Floats, Ints
+from ccreport.arrays import Floats
 from ccreport.catalogue import TAIL_PERCENTS
-from ccreport.estimate import Estimate, proportion
 from ccreport.logistic import Z_95
-from ccreport.stats.sample import FEWEST_SHOWN, NEGLIGIBLE, Sample
+from ccreport.stats.group_rates import Group, groups_between
+from ccreport.stats.sample import FEWEST_SHOWN, Sample
 from ccreport.stats.slices import CASE, Amount, Slices
 
 HISTOGRAM_BINS = 100
-
-
-@dataclass(frozen=True)
-class Group:
-    above: float | None
-    """The risk at which the group starts; None if nobody is below it."""
-    up_to: float | None
-    population_share: float
-    people: int
-    cases: int
-    expected: float
-    observed: Estimate
-    ratio: Estimate | None
-    """Observed / expected; None if no event is expected."""
 
 
 class RiskGroups:
@@ -45,13 +29,13 @@ class RiskGroups:
             if min(stop - kept[-1], len(self._sample) - stop) >= FEWEST_SHOWN:
                 kept.append(stop)
         stops = np.array([*kept[1:], len(self._sample)])
-        return self._groups(np.append(0, stops[:-1]), stops)
+        return groups_between(self._slices, np.append(0, stops[:-1]), stops)
 
     def tails(self) -> dict[tuple[str, int], Group]:
         """By side and percent, from the lowest tail to the highest."""
         percents = np.array(TAIL_PERCENTS)
-        bottom = self._groups(0 * percents, self._percentiles[percents - 1])
-        top = self._groups(self._top, np.full(len(percents), len(self._sample)))
+        bottom = groups_between(self._slices, 0 * percents, self._percentiles[percents - 1])
+        top = groups_between(self._slices, self._top, np.full(len(percents), len(self._sample)))
         return {("bottom", percent): group for percent, group in zip(TAIL_PERCENTS, bottom, strict=True)} | {
             ("top", percent): group for percent, group in zip(TAIL_PERCENTS[::-1], top[::-1], strict=True)
         }
@@ -67,48 +51,6 @@ class RiskGroups:
             excess - Z_95 * error,
             excess + Z_95 * error,
         )
-
-    def _groups(self, starts: Ints, stops: Ints) -> list[Group]:
-        slices, risk = self._slices, self._sample.risk
-        inside = slices.between(starts, stops)
-        people, cases, expected = Amount(inside), Amount(inside * CASE), Amount(per_risk=inside)
-        shares = slices.total(people)
-        means = slices.total(expected) / shares
-        rates, rate_errors = slices.ratio(cases, people)
-        _, ratio_errors = slices.ratio(cases, expected)
-        rows = (inside * slices.rows).sum(axis=1)
-        control_weight, case_weight = slices.typical_weights()
-        groups = []
-        for index, (start, stop) in enumerate(zip(starts, stops, strict=True)):
-            rate, mean, share = float(rates[index]), float(means[index]), float(shares[index])
-            one_row = case_weight / share, control_weight / share
-            ratio = (
-                _over(proportion(rate, ratio_errors[index] * mean, one_row), mean)
-                if mean * share > NEGLIGIBLE
-                else None
-            )
-            groups.append(
-                Group(
-                    above=float(risk[start]) if start else None,
-                    up_to=float(risk[stop - 1]) if stop < len(risk) else None,
-                    population_share=min(share, 1.0),
-                    people=int(stop - start),
-                    cases=int(rows[index, 1]),
-                    expected=mean,
-                    observed=proportion(rate, float(rate_errors[index]), one_row),
-                    ratio=ratio,
-                )
-            )
-        return groups
-
-
-def _over(rate: Estimate, expected: float) -> Estimate:
-    """A rate's interval carried to its ratio, which therefore cannot exceed 1 / expected."""
-    estimate, lower, upper, error = (
-        None if value is None else float(value / expected)
-        for value in (rate.estimate, rate.lower, rate.upper, rate.std_error)
-    )
-    return replace(rate, estimate=estimate or 0.0, lower=lower, upper=upper, std_error=error)
 
 
 def histogram(sample: Sample) -> tuple[Floats, Floats, Floats, Floats]:

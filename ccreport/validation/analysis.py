@@ -13,9 +13,10 @@ from ccreport.errors import InputError, NotComputable
 from ccreport.models.estimation import Estimation, estimate
 from ccreport.models.fitting import signature
 from ccreport.models.missing_genotypes import nuisance_terms
-from ccreport.models.model_file import ModelFile, Signature
+from ccreport.models.model_file import ModelFile
 from ccreport.models.risk_model import RiskModel
 from ccreport.models.scoring import Scored, people_for, score_study
+from ccreport.models.signature import Signature
 from ccreport.stats.null import Hypothesis, fitted_here, fixed_risks
 from ccreport.stats.sample import Sample
 from ccreport.study import Response, Study

@@ -11,7 +11,8 @@ from ccreport.formatting import percent
 from ccreport.result import Curve, Curves, Histogram, Region, RiskGroup
 from ccreport.stats.discrimination import roc_curve
 from ccreport.stats.fit_tests import TailRegion
-from ccreport.stats.groups import Group, histogram
+from ccreport.stats.group_rates import Group
+from ccreport.stats.groups import histogram
 from ccreport.stats.sample import Sample
 from ccreport.stats.thresholds import Thresholds
 from ccreport.validation.analysis import Analysis, sample_of

@@ -12,7 +12,8 @@ from ccreport.estimate import Estimate
 from ccreport.result import Statistic
 from ccreport.stats import accuracy, calibration, discrimination
 from ccreport.stats.fit_tests import FitTest, FitTests, holm
-from ccreport.stats.groups import Group, RiskGroups
+from ccreport.stats.group_rates import Group
+from ccreport.stats.groups import RiskGroups
 from ccreport.stats.null import Hypothesis
 from ccreport.stats.sample import FEWEST_SHOWN, Sample
 from ccreport.stats.smooth import SmoothCurve, smooth_curve

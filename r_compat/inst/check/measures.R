@@ -119,24 +119,6 @@ tail_ratio <- function(people, inside) {
   lapply(wald(ratio$estimate * expected, ratio$std_error * expected, "logit"), "/", expected)
 }
 
-# The population's tenths of risk, with tied people together.
-risk_groups <- function(people, quantiles) {
-  cuts <- unique(quantiles(1:10 / 10))
-  # A tenth of fewer than five people joins the next.
-  big_enough <- function(kept, cut) {
-    if (sum(people$score > max(kept, -Inf) & people$score <= cut) >= 5 && sum(people$score > cut) >= 5) c(kept, cut) else kept
-  }
-  cuts <- c(Reduce(big_enough, cuts, numeric()), Inf)
-  group <- findInterval(people$score, cuts, left.open = TRUE)
-  lapply(unname(split(seq_along(group), group)), function(rows) {
-    weight <- people$weight[rows]
-    list(
-      people = length(rows), cases = sum(people$y[rows]), population_share = sum(weight) / sum(people$weight),
-      expected = weighted.mean(people$risk[rows], weight), observed = weighted.mean(people$y[rows], weight)
-    )
-  })
-}
-
 # Distances from the risks to a natural spline of the log-odds, with Harrell's knots.
 calibration_errors <- function(people) {
   placements <- list(c(0.1, 0.5, 0.9), c(0.05, 0.35, 0.65, 0.95), c(0.05, 0.275, 0.5, 0.725, 0.95))

@@ -1,0 +1,75 @@
+"""The command that makes a model file from a published model."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import ccreport as cc
+from ccreport.cli import options, values
+from ccreport.cli.modelling import finish, model_out
+from ccreport.cli.options import FILE
+from ccreport.cli.terminal import warn_of
+from ccreport.errors import InputError
+
+if TYPE_CHECKING:
+    from ccreport.data import Table
+
+
+@click.command()
+@click.option(
+    "--coefficient",
+    multiple=True,
+    metavar="TERM=VALUE",
+    help="Named as R names it: '(Intercept)=-5.5', 'age=0.04'.",
+)
+@click.option(
+    "--coefficients", type=FILE, metavar="DATA", help="Instead, a table with the columns term and estimate."
+)
+@click.option("--risk", metavar="COL", help="Instead, the column in which a classifier's risks will be.")
+@click.option("--levels", multiple=True, metavar="COL=A,B", help="A category's levels, the reference first.")
+@click.option("--family", metavar="NAME", help="multiplicative (the default), additive or probit.")
+@click.option(
+    "--case-share", metavar="SHARE", help="With --prevalence: the share of cases in the model's own sample."
+)
+@model_out
+@options.design
+@options.reading
+def define(output: Path, case_share: str | None, **given: Any) -> None:
+    """Make a model file from a published model.
+
+    Give a design only if the intercept is that of a case-control sample, and is not yet corrected.
+    """
+    source, value = options.exactly_one(given, "coefficient", "coefficients", "risk")
+    share = None if case_share is None else values.number(case_share, "--case-share")
+    design, used = options.optional_design_from(given), options.take(given, "levels", "family")
+    table = options.optional_table_from(value if source == "coefficients" else None, given, "--coefficients")
+    if source == "risk":
+        options.refuse(used, "with --risk")
+        finish(cc.RiskModel.from_risks(value, design=design, case_share=share), output)
+        return
+    if table is None:
+        coefficients = {
+            term: values.number(text, "--coefficient")
+            for term, text in values.pairs(value, "--coefficient").items()
+        }
+    else:
+        coefficients = _coefficients_in(table)
+        warn_of(table.notes)
+    declared = [text.partition("=") for text in used.pop("levels", ())]
+    levels = {column: values.names([listed]) for column, _, listed in declared}
+    if len(levels) < len(declared):
+        raise InputError("--levels names a column twice. Give each column's levels once.")
+    model = cc.RiskModel.from_coefficients(
+        coefficients, levels=levels, design=design, case_share=share, **used
+    )
+    finish(model, output, table)
+
+
+def _coefficients_in(table: "Table") -> dict[str, float]:
+    from ccreport.data import numbers
+
+    frame = table.select(["term", "estimate"], merge_case=False)
+    if frame["term"].isna().any() or frame["term"].duplicated().any():
+        raise InputError("Each row of the coefficients needs a term of its own.")
+    return dict(zip(map(str, frame["term"]), numbers(frame, "estimate").tolist(), strict=True))
