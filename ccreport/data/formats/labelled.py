@@ -1,8 +1,6 @@
 """Stata, SPSS and SAS files, with their value labels and declared missing values."""
 
 import re
-import subprocess
-import sys
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,6 +9,7 @@ from typing import Any
 import pandas as pd
 import pyreadstat
 
+from ccreport.data.formats import spss
 from ccreport.data.limits import refuse_oversize
 from ccreport.data.source import Source, Stored, reading
 from ccreport.errors import InputError
@@ -29,12 +28,15 @@ class Labelled(Source):
     def __init__(self, path: Path, encoding: str | None = None) -> None:
         self._path, self._encoding = path, encoding
         if self._is(".sav", ".zsav"):
-            _refuse_fatal_header(path)
+            spss.refuse_fatal_header(path)
         _, self._about = self._read(metadataonly=True)
         # A transport file does not count its rows, but it is made of 80-byte records.
         if self._is(".xpt") and path.stat().st_size % 80:
             raise InputError(f"{path.name!r} is cut short. Copy it again, as a binary file.")
         super().__init__([name or "" for name in self._about.column_names], (path,))
+        if self._is(".sav", ".zsav"):
+            types = self._about.readstat_variable_types
+            self.weight_column = spss.weight_column(path, [name for name in types if types[name] != "string"])
 
     def load(self, positions: Sequence[int]) -> list[Stored]:
         names = [self.names[position] for position in positions]
@@ -72,12 +74,3 @@ class Labelled(Source):
         kind, read = _READERS[self._path.suffix.lower()]
         with reading(self._path, kind), warnings.catch_warnings(action="ignore"):
             return read(str(self._path), encoding=self._encoding, **options)
-
-
-def _refuse_fatal_header(path: Path) -> None:
-    """A damaged SPSS header can crash pyreadstat, and the user's session with it, so a child goes first."""
-    code = "import sys, pyreadstat; pyreadstat.read_sav(sys.argv[1], metadataonly=True, output_format='dict')"
-    with reading(path, "an SPSS file"):
-        trial = subprocess.run([sys.executable, "-P", "-c", code, path], capture_output=True, check=False)
-    if trial.returncode not in (0, 1):  # 1 is an ordinary exception, which the real read will report.
-        raise InputError(f"The header of {path.name!r} is damaged. Save the file again from SPSS.")
