@@ -5,21 +5,19 @@ from typing import Any
 import click
 
 from ccreport.cli import defining, modelling, packaging, r_package, simulating, tools, validating
-from ccreport.cli.terminal import BAD_INPUT, INTERRUPTED, warn
+from ccreport.cli.failures import failures_explained
 from ccreport.errors import InputError
 from ccreport.version import VERSION
 
 
 class _Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with failures_explained():
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with failures_explained():
             return super().invoke(ctx)
-        except InputError as error:
-            warn(f"Error: {error}")
-            ctx.exit(BAD_INPUT)
-        except KeyboardInterrupt:
-            warn("Interrupted. Earlier output is as it was.")
-            ctx.exit(INTERRUPTED)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -44,7 +42,8 @@ class _Commands(click.Group):
 def main() -> None:
     """Population risks from case-control models, validated, checked by R and reported.
 
-    Exit status: 0 done; 1 a criterion, a cross-check or a verification failed; 2 bad input.
+    Exit status: 0 done; 1 a criterion, a cross-check or a verification failed; 2 bad input, or
+    too little disk or memory; 3 a fault in ccreport.
     """
 
 

@@ -14,7 +14,7 @@ from ccreport.formatting import printable
 if TYPE_CHECKING:
     from ccreport.result import Findings
 
-FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+FAILED, BAD_INPUT, CRASHED = 1, 2, 3
 
 
 def warn(message: str) -> None:
