@@ -29,12 +29,14 @@ def together(*decorators: Decorator) -> Decorator:
 
 
 reading = together(
-    click.option("--sheet", metavar="NAME", help="The sheet of a workbook, or the frame of an RData file."),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook, or a data set in RData or XPT."),
     click.option(
         "--missing", multiple=True, metavar="[COL=]CODE", help="A further code for missing, such as bmi=999."
     ),
     click.option("--encoding", metavar="NAME", help="The text's encoding, where it is not UTF-8."),
     click.option("--decimal", metavar="MARK", help="The decimal mark, where the values leave it open."),
+    click.option("--separator", metavar="MARK", help="What lies between cells: a mark, tab or space."),
+    click.option("--skip", type=int, metavar="N", help="The number of lines above the column names."),
 )
 design = together(
     click.option("--cohort", is_flag=True, help="Design: sampled without regard to the outcome."),
@@ -137,7 +139,7 @@ def exactly_one(given: Given, *names: str) -> tuple[str, Any]:
 
 
 def reading_options(given: Given) -> Given:
-    return take(given, "sheet", "missing", "encoding", "decimal")
+    return take(given, "sheet", "missing", "encoding", "decimal", "separator", "skip")
 
 
 def table_from(path: Path, given: Given) -> "Table":

@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
+import numpy as np
 import pandas as pd
 
 from ccreport.data.formats import frames
-from ccreport.data.formats.opening import open_file, refuse_options
+from ccreport.data.formats.opening import open_file, refuse_options, separator_character
 from ccreport.data.missing import Missing
 from ccreport.data.table import Table
 from ccreport.errors import InputError
@@ -34,6 +35,8 @@ def read(
     missing: Missing = (),
     encoding: str | None = None,
     decimal: str | None = None,
+    separator: str | None = None,
+    skip: int | None = None,
 ) -> Table:
     """Open a data file or a frame. Columns are read only when they are needed.
 
@@ -43,23 +46,31 @@ def read(
         A pandas or polars frame, a mapping of name to array, or a path. Its suffix names the format: Excel,
         Parquet, Stata, SAS, SPSS, R, PLINK, or else delimited text.
     sheet
-        The sheet of a workbook, by name or by number from 1, or the name of a frame in an RData file.
+        The sheet of a workbook, by name or by number from 1, or a data set in an RData or SAS transport file.
     missing
         More codes that mean missing: `999` for all columns, and `"bmi=999"` or `{"bmi": [999]}` for one.
     encoding
         The encoding of the text, where it is not UTF-8 and the file does not declare it.
     decimal
         The decimal mark, "." or ",", where the values leave it open.
+    separator
+        The character between the cells of a text file, or "tab" or "space". By default it is worked out.
+    skip
+        How many lines of text, or rows of a sheet, lie above the column names. By default it is worked out.
 
     Examples
     --------
     >>> read({"bmi": [24.5, 999]}, missing="bmi=999").select(["bmi"])["bmi"].tolist()
     [24.5, nan]
     """
-    given = {"sheet": sheet, "encoding": encoding, "decimal": decimal}
+    given = {"sheet": sheet, "encoding": encoding, "decimal": decimal, "separator": separator, "skip": skip}
     options = {name: value for name, value in given.items() if value is not None}
     if decimal not in (None, ".", ","):
         raise InputError(f"--decimal (decimal=) must be '.' or ',', not {decimal!r}.")
+    if separator is not None:
+        options["separator"] = separator_character(separator)
+    if skip is not None and (isinstance(skip, bool) or not isinstance(skip, int | np.integer) or skip < 0):
+        raise InputError(f"--skip (skip=) must be a whole number of lines, 0 or more, not {skip!r}.")
     if encoding is not None:
         try:
             codecs.lookup(encoding)

@@ -53,7 +53,9 @@ def open_data(plan: Plan, files: Mapping[str, Path]) -> dict[str, People]:
     for role, declared in plan.data_sets.items():
         with in_plan(table_name(role)):
             design = declared.declared_design()
-            table = read(files[role], **declared.given("sheet", "missing", "encoding", "decimal"))
+            table = read(
+                files[role], **declared.given("sheet", "missing", "encoding", "decimal", "separator", "skip")
+            )
         opened[role] = People(declared, table, design)
     return opened
 

@@ -56,6 +56,8 @@ class DataSet(Part, frozen=True, kw_only=True):
     missing: Code | list[Code] | dict[str, Code | list[Code]] | None = None
     encoding: str | None = None
     decimal: str | None = None
+    separator: str | None = None
+    skip: int | None = None
     outcome: str | None = None
     case_value: Value | None = None
     counts: str | None = None

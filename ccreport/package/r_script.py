@@ -16,6 +16,7 @@ import pandas as pd
 
 from ccreport import catalogue
 from ccreport.data import numbers
+from ccreport.data.formats.opening import separator_character
 from ccreport.data.rows import levels_of
 from ccreport.data.table import Table
 from ccreport.formatting import printable
@@ -108,6 +109,8 @@ class _File:
         return {
             "file": declared.file,
             "encoding": encoding.replace("-le", "le").replace("-be", "be").upper(),
+            "separator": declared.separator and separator_character(declared.separator),
+            "skip": declared.skip,
             "columns": list(self.columns),
             "outcome": outcome,
         }

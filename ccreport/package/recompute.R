@@ -20,12 +20,12 @@ tidy <- function(text) {
   trimws(gsub("[[:space:]\u00a0]+", " ", gsub("[\u200b\ufeff]", "", text)))
 }
 
-read_text <- function(path, encoding, columns) {
+read_text <- function(path, declared, columns) {
   connection <- gzfile(path, "rb")
   on.exit(close(connection))
   pieces <- list()
   while (length(piece <- readBin(connection, "raw", 2^24))) pieces <- c(pieces, list(piece))
-  text <- iconv(list(unlist(pieces)), encoding, "UTF-8")
+  text <- iconv(list(unlist(pieces)), declared$encoding, "UTF-8")
   lines <- strsplit(gsub("\ufeff", "", text), "\r\n?|\n")[[1]]
   cells <- function(lines, separator, ...) {
     read.table(
@@ -33,9 +33,11 @@ read_text <- function(path, encoding, columns) {
       na.strings = character(), check.names = FALSE, strip.white = TRUE, ...
     )
   }
+  if (!is.null(declared$skip)) lines <- lines[seq_along(lines) > declared$skip]
+  separators <- if (is.null(declared$separator)) c(",", ";", "\t", "|", " ") else declared$separator
   # The header is the first line that names every column needed.
-  for (line in head(grep("[^[:space:]]", lines), 100)) {
-    for (separator in c(",", ";", "\t", "|", "")) {
+  for (line in head(grep("[^[:space:]]", lines), 200)) {
+    for (separator in sub(" ", "", separators)) {
       header <- tryCatch(tidy(unlist(cells(lines[line], separator))), condition = function(problem) NULL)
       if (all(columns %in% header)) {
         return(cells(lines[line:length(lines)], separator, header = TRUE, fill = TRUE, row.names = NULL))
@@ -57,7 +59,7 @@ read_people <- function(role) {
   }
   columns <- tidy(unlist(declared$columns))
   is_rds <- grepl("[.]rds$", path, ignore.case = TRUE)
-  table <- if (is_rds) as.data.frame(readRDS(path)) else read_text(path, declared$encoding, columns)
+  table <- if (is_rds) as.data.frame(readRDS(path)) else read_text(path, declared, columns)
   names(table) <- tidy(names(table))
   if (!all(columns %in% names(table))) give_up(basename(path), " lacks ", toString(setdiff(columns, names(table))))
   table[columns]

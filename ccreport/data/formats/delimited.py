@@ -30,17 +30,25 @@ _KIND = "delimited text"
 class Delimited(Source):
     typed = False
 
-    def __init__(self, path: Path, encoding: str | None = None, decimal: str | None = None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        encoding: str | None = None,
+        decimal: str | None = None,
+        separator: str | None = None,
+        skip: int | None = None,
+    ) -> None:
         self._label = repr(path.name)
         with reading(path, _KIND):
             content = layout.utf8(path, encoding)
+            content = content[layout.after_lines(content, skip or 0) :]
             lines = layout.first_lines(content, self._label)
-            self._separator = layout.find_separator(lines)
+            self._separator = separator or layout.find_separator(lines)
             if self._separator == " " and any(re.search(r"^ | [ \r\n]", line) for line in lines):
                 content = pa.py_buffer(layout.single_spaces(content.to_pybytes()))
                 lines = layout.first_lines(content, self._label)
             rows, ends = layout.split(lines, self._separator)
-        header = find_header(rows, self._label)
+        header = find_header(rows, self._label, declared=skip is not None)
         self._sample = [row for row in rows[header + 1 :] if any(cell.strip() for cell in row)]
         super().__init__(self._fitted(rows[header]), (path,))
         self.notes += skipped_note(rows, header)
@@ -195,7 +203,8 @@ class Delimited(Source):
                 f"{self._label} has {len(names):,} column names, but row {ragged[0].number:,} has "
                 f"{ragged[0].actual_columns:,} cells (it starts {ragged[0].text[:40]!r}). Remove notes below "
                 f"the data, give every row all its cells, and put quotes round a value that holds "
-                f"{self._separator!r}."
+                f"{self._separator!r}. If the separator or the row of names is wrong, give --separator "
+                "(separator=) or --skip (skip=)."
             ) from error
 
 

@@ -22,14 +22,19 @@ _BYTES_PER_CELL = 32
 class Workbook(Source):
     typed = False  # People type numbers into text cells, and the other way round.
 
-    def __init__(self, path: Path, sheet: str | int | None = None, decimal: str | None = None) -> None:
+    def __init__(
+        self, path: Path, sheet: str | int | None = None, decimal: str | None = None, skip: int | None = None
+    ) -> None:
         with reading(path, "a workbook"):
             _refuse_oversize(path)
             with CalamineWorkbook.from_path(path) as book:
                 name = _choose_sheet(book, sheet, repr(path.name))
-                rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(preserve_errors=True)
+                cells = book.get_sheet_by_name(name, load_merged_cells=False)
+                rows = cells.to_python(preserve_errors=True)
+        first_row, _ = cells.start or (0, 0)
+        rows = rows[max((skip or 0) - first_row, 0) :]
         top = [[_text(cell) for cell in row] for row in rows[:SAMPLE_ROWS]]
-        header = find_header(top, f"Sheet {name!r} of {path.name!r}")
+        header = find_header(top, f"Sheet {name!r} of {path.name!r}", declared=skip is not None)
         super().__init__([tidy(cell) for cell in top[header]], (path,))
         self.notes += skipped_note(top, header)
         self.decimal = decimal

@@ -8,15 +8,20 @@ from ccreport.errors import InputError
 SAMPLE_ROWS = 200
 
 
-def find_header(rows: Sequence[Sequence[str]], label: str) -> int:
-    """The position of the row that names the columns.
+def find_header(rows: Sequence[Sequence[str]], label: str, *, declared: bool = False) -> int:
+    """The position of the row that names the columns: if `declared`, the first that is not empty.
 
     >>> find_header([["Study 12", ""], [], ["case", "age"], ["1", "50"]], "'a.csv'")
     2
     """
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     if not any(filled):
-        raise InputError(f"{label} is empty. It needs a row of column names, and one row for each person.")
+        where = " below the lines that --skip (skip=) leaves out" if declared else ""
+        raise InputError(
+            f"{label} is empty{where}. It needs a row of column names, and one row for each person."
+        )
+    if declared:
+        return next(at for at, count in enumerate(filled) if count)
     widest = max(filled)
     has_numbers = [any(map(_is_numeric, row)) for row in rows]
     for at, row in enumerate(rows):
@@ -31,7 +36,10 @@ def find_header(rows: Sequence[Sequence[str]], label: str) -> int:
             if all(_is_numeric(cell) for cell in row if cell.strip()):
                 break
             return at
-    raise InputError(f"{label} has no row of column names. Add one above the data.")
+    raise InputError(
+        f"{label} has no row of column names. Add one above the data or, if it has one, give the number of "
+        "lines above it with --skip (skip=)."
+    )
 
 
 def skipped_note(rows: Sequence[Sequence[str]], header: int) -> list[str]:

@@ -33,6 +33,12 @@ def utf8(path: Path, encoding: str | None) -> Any:
     return content[3:] if content[:3].to_pybytes() == codecs.BOM_UTF8 else content
 
 
+def after_lines(content: Any, count: int) -> int:
+    """The position of the first byte below this many lines."""
+    ends = re.finditer(rb"\r\n?|\n|\Z", memoryview(content))
+    return max((end.end() for end in islice(ends, min(count, content.size))), default=0)
+
+
 def first_lines(content: Any, label: str) -> list[str]:
     size = _SAMPLE_BYTES
     while True:

@@ -16,11 +16,11 @@ class _Format(NamedTuple):
     options: tuple[str, ...] = ()
 
 
-_TEXT = _Format("delimited", "Delimited", ("encoding", "decimal"))
+_TEXT = _Format("delimited", "Delimited", ("encoding", "decimal", "separator", "skip"))
 _FORMATS = {
     suffix: format_
     for suffixes, format_ in {
-        ".xlsx .xlsm .xlsb .xls .ods": _Format("excel", "Workbook", ("sheet", "decimal")),
+        ".xlsx .xlsm .xlsb .xls .ods": _Format("excel", "Workbook", ("sheet", "decimal", "skip")),
         ".parquet .pq": _Format("parquet", "Parquet"),
         ".dta .sav .zsav .sas7bdat .xpt": _Format("labelled", "Labelled", ("encoding",)),
         ".rds": _Format("r", "RFrame", ("encoding",)),
@@ -30,6 +30,7 @@ _FORMATS = {
     }.items()
     for suffix in suffixes.split()
 }
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
 def open_file(path: Path, options: Mapping[str, object]) -> Source:
@@ -48,6 +49,15 @@ def open_file(path: Path, options: Mapping[str, object]) -> Source:
         path, **options
     )
     return source
+
+
+def separator_character(separator: object) -> str:
+    character = _SEPARATOR_NAMES.get(str(separator).lower(), str(separator))
+    if len(character) != 1 or not character.isascii() or character.isalnum() or character in '"\r\n\0':
+        raise InputError(
+            f"--separator (separator=) must be one mark, such as ';', or 'tab' or 'space', not {separator!r}."
+        )
+    return character
 
 
 def refuse_options(options: Mapping[str, object], allowed: tuple[str, ...], what: str) -> None:
