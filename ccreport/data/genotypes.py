@@ -51,7 +51,7 @@ def code_genotypes(
     strand_confirmed = False
     for name, column in columns.items():
         dosage, found, from_pairs = _dosage(table, frame, column)
-        variant, wanted = _wanted(name, column, (counted or {}).get(name))
+        variant, wanted = _wanted(table, name, (counted or {}).get(name))
         if wanted.counted is None:
             if counted and name in counted and found not in (Alleles(), _named(name)):
                 raise InputError(
@@ -86,12 +86,12 @@ def code_genotypes(
     )
 
 
-def _wanted(name: str, column: str, saved: Alleles | None) -> tuple[str, Alleles]:
+def _wanted(table: Table, name: str, saved: Alleles | None) -> tuple[str, Alleles]:
     """The variant, and the allele to count: the model's, or else the one in a name that no column has."""
     variant, named = split_plink_name(name) or (name, Alleles())
     if saved and saved.counted:
         return variant if named.counted == saved.counted else name, saved
-    return (variant, named) if column != name else (name, Alleles())
+    return table.asked_allele(name) or (name, Alleles())
 
 
 def _named(name: str) -> Alleles:

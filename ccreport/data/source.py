@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from ccreport.data.alleles import Alleles
+from ccreport.data.alleles import Alleles, alleles_in_name, split_plink_name
 from ccreport.errors import InputError
 
 
@@ -36,6 +36,7 @@ class Source(ABC):
         self.names = list(names)
         self.paths = paths
         self.notes: list[str] = []
+        self.piped_hashes: dict[Path, str] = {}  # A pipe cannot be read again for its SHA-256.
         self._opened = self._stamps()
 
     def refuse_if_changed(self) -> None:
@@ -61,6 +62,12 @@ class Source(ABC):
         """The alleles of a column, where the format declares it to be a genotype."""
         return None
 
+    def variant(self, position: int) -> str | None:
+        """The variant of a genotype, without the counted allele that its column's name may add."""
+        name = self.names[position].strip()
+        parts = split_plink_name(name)
+        return parts[0] if parts and (self.alleles(position) or alleles_in_name(name)) else None
+
 
 @contextmanager
 def reading(path: Path, kind: str) -> Iterator[None]:
@@ -74,6 +81,10 @@ def reading(path: Path, kind: str) -> Iterator[None]:
             f"The text in {path.name!r} is not in the expected encoding ({error}). Name its encoding, such "
             "as --encoding cp1252 (encoding='cp1252') for Western European Windows or utf-16 for Excel's "
             "Unicode Text, or save it as UTF-8."
+        ) from error
+    except MemoryError as error:
+        raise InputError(
+            f"There is not enough memory to read {path.name!r}. Save only the columns that you need."
         ) from error
     except BaseException as error:  # Parsers raise every kind, and a Rust panic is no Exception.
         reason = str(getattr(error, "strerror", None) or error).replace(str(path), path.name)

@@ -123,8 +123,8 @@ class Table:
         if not self.is_plink or (column := self.locate(name)) is None:
             return None
         found = self.source.alleles(self._resolve(column)[0])
-        asked = split_plink_name(name)
-        if found and asked and column != name and found.other == asked[1].counted:
+        asked = self.asked_allele(name)
+        if found and asked and found.other == asked[1].counted:
             return Alleles(found.other, found.counted)
         return found
 
@@ -132,17 +132,20 @@ class Table:
         """The column of this name or, failing that, the one column of the same variant."""
         if name in self._positions:
             return name
-        parts = split_plink_name(name)
-        candidates = self._variants.get(name) or self._variants.get(parts[0] if parts else "", [])
+        asked = self.asked_allele(name)
+        candidates = self._variants.get(asked[0] if asked else name, [])
         return candidates[0] if len(candidates) == 1 else None
+
+    def asked_allele(self, name: str) -> tuple[str, Alleles] | None:
+        """The variant and allele in a name such as rs12_G, unless the whole is a column or a variant."""
+        return None if name in self._positions or name in self._variants else split_plink_name(name)
 
     @cached_property
     def _variants(self) -> dict[str, list[str]]:
         variants: dict[str, list[str]] = {}
         for name, (position, *_) in self._positions.items():
-            parts = split_plink_name(name)
-            if self.source.alleles(position) or alleles_in_name(name):
-                variants.setdefault(parts[0] if parts else name, []).append(name)
+            if variant := self.source.variant(position):
+                variants.setdefault(variant, []).append(name)
         return variants
 
     def _load(self, positions: list[int]) -> list[Stored]:
@@ -179,7 +182,7 @@ class Table:
             raise InputError(f"The data have {len(positions)} columns named {name!r}. Rename all but one.")
         if positions:
             return positions[0], False
-        column, asked = self.locate(name), split_plink_name(name)
+        column, asked = self.locate(name), self.asked_allele(name)
         if column is None or asked is None:
             raise InputError(f"There is no column {name!r} in {self._label}.{_nearest(name, self)}")
         position, _ = self._resolve(column)

@@ -71,6 +71,10 @@ class Bed(Source):
             return None
         return Alleles(*(known_allele(allele.upper()) for allele in self._alleles[position - len(_PERSON)]))
 
+    def variant(self, position: int) -> str | None:
+        """A .bim names the variant alone, even if the name ends in an allele, as chr1_400_G_T does."""
+        return self.names[position] if position >= len(_PERSON) else None
+
 
 def _six_columns(path: Path) -> pd.DataFrame:
     if not path.is_file():

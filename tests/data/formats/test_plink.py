@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+import ccreport as cc
 from ccreport.data import Alleles, code_genotypes, code_outcome, read
 from ccreport.errors import InputError
 
@@ -55,3 +56,20 @@ def test_another_counted_allele_is_recoded_only_once_both_are_known(fixtures, fi
 def test_a_phenotype_coded_0_and_1_is_named(file):
     with pytest.raises(InputError, match="plink --1"):
         code_outcome(read(file("IID PHENOTYPE\na 0\nb 1\n", "g.raw")), "PHENOTYPE", 1)
+
+
+@pytest.mark.parametrize(
+    ("fitted_to", "applied_to", "column"),
+    [("raw", "bed", "chr1_400_G_T_G(/T)"), ("bed", "raw", "chr1_400_G_T")],
+)
+def test_a_variant_whose_name_ends_in_an_allele(fixtures, fitted_to, applied_to, column):
+    own, other = (fixtures / f"formats/b1.{suffix}" for suffix in (fitted_to, applied_to))
+    model = cc.fit(f"PHENOTYPE ~ `{column}`", own, design=cc.Cohort())
+    assert_array_equal(model.predict(other)["risk"], model.predict(own)["risk"])
+    assert_array_equal(
+        *(code_genotypes(read(path), ["chr1_400_G_T"]).dosages["chr1_400_G_T"] for path in (own, other))
+    )
+
+
+def test_the_start_of_a_variants_name_is_not_that_variant(fixtures):
+    assert read(fixtures / "formats/b1.bed").locate("chr1_400_G_A") is None
