@@ -14,6 +14,7 @@ from ccreport.arrays import Floats, extent
 from ccreport.data import text
 from ccreport.data.limits import MAX_LEVELS
 from ccreport.data.missing import likely_codes
+from ccreport.data.precision import as_written
 from ccreport.data.rows import level_counts, level_label
 from ccreport.data.source import Stored
 from ccreport.errors import InputError
@@ -89,6 +90,9 @@ def _from_objects(series: pd.Series[Any]) -> pd.Series[Any]:
 def _as_numpy(series: pd.Series[Any]) -> Any:
     if types.is_integer_dtype(series.dtype) and series.dtype != np.uint64 and not series.hasnans:
         return np.ascontiguousarray(series.to_numpy(dtype=np.int64))
+    stored = getattr(series.dtype, "numpy_dtype", series.dtype)
+    if stored in (np.float16, np.float32):
+        return as_written(series.to_numpy(dtype=stored, na_value=np.nan))
     return np.ascontiguousarray(as_floats(series))
 
 

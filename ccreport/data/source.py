@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 from ccreport.data.alleles import Alleles, alleles_in_name, split_plink_name
+from ccreport.data.labels import ValueLabels
 from ccreport.errors import InputError
 
 
@@ -22,6 +23,18 @@ class Stored:
     values: pd.Series[Any]
     labels: Mapping[Any, str] = field(default_factory=dict)
     packed_text: bool = False  # Plain text, held as a category only because that is quicker.
+
+    @property
+    def shown(self) -> pd.Series[Any]:
+        """For output that has no place for value labels: what the codes mean."""
+        if self.packed_text:
+            return self.values.astype("str")
+        if not self.labels or self.values.dtype.kind not in "fi":
+            return self.values
+        labels = ValueLabels.of(self.values.to_numpy(dtype=float, na_value=float("nan")), self.labels)
+        if labels.make_category:
+            return pd.Series(labels.category())
+        return pd.Series(labels.numbers()) if labels.renumbered else self.values
 
 
 class Source(ABC):
@@ -52,9 +65,8 @@ class Source(ABC):
         """The columns at these positions, each with every row."""
 
     def verbatim(self) -> pd.DataFrame:
-        """Every column, with no value changed."""
-        loaded = self.load(range(len(self.names)))
-        columns = [column.values.astype("str") if column.packed_text else column.values for column in loaded]
+        """Every column, as the file's own program shows it."""
+        columns = [column.shown for column in self.load(range(len(self.names)))]
         frame = pd.DataFrame(dict(enumerate(columns)), copy=False)
         return frame.set_axis(self.names, axis="columns")
 

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ccreport.arrays import Bools, Floats, Ints
+from ccreport.data.precision import as_written
 from ccreport.data.rows import level_counts, level_label
 from ccreport.errors import InputError, quoted
 
@@ -115,7 +116,10 @@ def interpret(name: str, series: pd.Series[Any], rules: Rules, notes: list[str])
 
 def declared_category(name: str, stored: Any, rules: Rules, notes: list[str]) -> pd.Categorical:
     """A frame's or a file's own category, with text for levels, in its own order."""
-    levels = [level_label(level) for level in stored.categories]
+    values = stored.categories
+    if values.dtype == np.float32:
+        values = as_written(values.to_numpy())
+    levels = [level_label(level) for level in values]
     return _category(name, levels, stored.codes, rules, notes, keep_order=True)
 
 
