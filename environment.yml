@@ -11,6 +11,9 @@ dependencies:
   - r-jsonlite
   - r-proc
   - r-survey
-  - rpy2>=3.6
   - pip:
-      - .
+      # rpy2 comes from pip, because conda-forge does not build it for Windows.
+      - .[r]
+variables:
+  # Load this environment's R, and not the one that rpy2's wheel was compiled against.
+  RPY2_CFFI_MODE: ABI
