@@ -42,6 +42,8 @@ class Sampling:
     """Selection may depend on anything, so a model must be fitted with the weights."""
     leftover_weights: Floats | None = None
     """What `offsets` leave of the weights; None if selection depends on the outcome and stratum alone."""
+    weightless: Ints | int = 0
+    """Per cell: further people, with a weight of 0. They have no row here, and an influence of 0."""
 
     def take(self, rows: Ints | slice) -> "Sampling":
         """These rows, in this order, with the weights that they have in the whole sample."""
@@ -112,7 +114,7 @@ class Sampling:
 
     @cached_property
     def _present(self) -> Floats:
-        return np.bincount(self.cells, minlength=len(self.cell_sizes)).astype(np.float64)
+        return np.bincount(self.cells, minlength=len(self.cell_sizes)).astype(np.float64) + self.weightless
 
     @cached_property
     def _inflation(self) -> Floats:

@@ -7,15 +7,18 @@ import numpy as np
 import pandas as pd
 
 from ccreport.arrays import Bools, Floats, Ints
-from ccreport.data import Table, code_outcome, numbers
-from ccreport.data.rows import Dropped, account, as_counts, gaps
-from ccreport.design import Design
-from ccreport.errors import InputError, require_name
+from ccreport.data import Table, code_outcome, memory
+from ccreport.data.counts import Counts, as_counts, counts_in, refuse_undeclared_weight, require_counts
+from ccreport.data.repeats import refuse_stacked_copies, refuse_totals
+from ccreport.data.rows import Dropped, account, gaps
+from ccreport.design import Design, Weighted
+from ccreport.errors import InputError
 from ccreport.formatting import counted, percent
 from ccreport.logistic import two_sided_p
 from ccreport.sampling import Sampling
 
 CaseValue = str | float | bool | None
+_WEIGHTLESS = "a weight of 0"
 
 
 @dataclass(frozen=True)
@@ -24,12 +27,11 @@ class Response:
 
     columns: tuple[str, ...]
     case_value: CaseValue = None
-    counts: str | None = None
-    """A column that says how many people each row stands for."""
+    counts: Counts = None
     second_is_total: bool = False
 
     def __post_init__(self) -> None:
-        require_name(self.counts, "counts")
+        require_counts(self.counts)
 
     @property
     def label(self) -> str:
@@ -87,6 +89,10 @@ class Study:
         whole = self.supplied.source_rows is None and len(self.rows) == len(frame)
         return frame if whole else frame.take(self.rows).reset_index(drop=True)
 
+    def require_room_to_validate(self) -> None:
+        if self.supplied.source_rows is not None:
+            memory.require_room(len(self.outcome), memory.MORE_TO_VALIDATE)
+
     def describe(self) -> str:
         return (
             f"{counted(self.cases, 'case')} and {counted(self.controls, 'control')}, {self.design.describe()}"
@@ -95,25 +101,39 @@ class Study:
 
 def read_outcomes(table: Table, response: Response) -> Supplied:
     """Code the outcome, and expand counts into people."""
-    if len(response.columns) == 1:
+    refuse_stacked_copies(table)
+    counts = people_counted(table, response)
+    if counts is not None:
+        memory.require_room(counts.sum(), memory.TO_FIT)
+    places = None if counts is None else np.arange(counts.size).repeat(counts.ravel().astype(np.intp))
+    if len(response.columns) == 1 or places is None:
         coded = code_outcome(table, response.columns[0], response.case_value)
-        outcome, rows = coded.values, None
-        if response.counts is not None:
-            rows = np.arange(len(outcome)).repeat(_counts(table, response.counts))
-            outcome = outcome[rows]
-        return Supplied(table, response, outcome, coded.case_label, coded.control_label, rows)
-    if response.case_value is not None or response.counts is not None:
-        raise InputError(
-            f"{response.label} already counts cases and controls. Leave out the case value and the counts."
-        )
-    cases, controls = (_counts(table, name) for name in response.columns)
-    if response.second_is_total:
-        controls = as_counts((controls - cases).astype(np.float64), " - ".join(response.columns[::-1]))
-    counts = np.column_stack([cases, controls]).ravel()
-    rows, is_control = np.divmod(np.arange(len(counts)).repeat(counts), 2)
+        outcome = coded.values if places is None else coded.values[places]
+        return Supplied(table, response, outcome, coded.case_label, coded.control_label, places)
+    rows, is_control = np.divmod(places, 2)
     case_label, second = response.columns
     control_label = f"{second} - {case_label}" if response.second_is_total else second
     return Supplied(table, response, 1.0 - is_control, case_label, control_label, rows)
+
+
+def people_counted(table: Table, response: Response) -> Floats | None:
+    """For each row its people, or its cases and its controls. None if each row is one person."""
+    names = response.columns if len(response.columns) == 2 else (response.counts,) if response.counts else ()
+    if not names:
+        return None
+    sets_weight_aside = response.counts is False and table.source.weight_column is not None
+    if len(names) == 2 and (
+        response.case_value is not None or not (response.counts is None or sets_weight_aside)
+    ):
+        raise InputError(
+            f"{response.label} already counts cases and controls. Leave out the case value and the counts."
+        )
+    columns = {name: counts_in(table, name) for name in names}
+    refuse_totals(table, columns)
+    counts = np.column_stack([columns[name] for name in names])
+    if response.second_is_total:
+        counts[:, 1] = as_counts(counts[:, 1] - counts[:, 0], " - ".join(names[::-1]))
+    return counts
 
 
 def enrol(
@@ -128,7 +148,13 @@ def enrol(
     `exclude` has more reasons to leave people out.
     """
     outcome, source = supplied.outcome, supplied.source_rows
-    reasons = {f"missing {supplied.response.label}": np.isnan(outcome)} | supplied.outside
+    if supplied.response.counts is None and not isinstance(design, Weighted):
+        refuse_undeclared_weight(supplied.table)
+    if source is not None:
+        memory.require_room(len(source), memory.TO_FIT + memory.PER_PREDICTOR * frame.shape[1])
+    declared = supplied.people(supplied.table.select(design.columns))
+    weightless = {_WEIGHTLESS: design.weightless(declared)} if isinstance(design, Weighted) else {}
+    reasons = weightless | {f"missing {supplied.response.label}": np.isnan(outcome)} | supplied.outside
     for reason, missing in gaps(frame, required, supplied.table.extents).items():
         reasons[reason] = missing if source is None else missing[source]
     keep, dropped = account(outcome, reasons | (exclude or {}))
@@ -136,15 +162,21 @@ def enrol(
     _require_both_classes(supplied, kept, dropped)
     for rows in supplied.outside.values():
         outcome = np.where(rows, np.nan, outcome)
-    sampling = design.resolve(supplied.people(supplied.table.select(design.columns)), outcome, keep)
+    sampling = design.resolve(declared, outcome, keep)
     notes = _dropping_notes(
-        design, kept, [entry for entry in dropped if entry.reason not in supplied.outside]
+        design, kept, [entry for entry in dropped if entry.reason not in supplied.outside | weightless]
     )
+    notes += [
+        f"People with a weight of 0 ({entry.rows:,}) add nothing to the estimates, and still count in the"
+        " size of the sample for their standard errors."
+        for entry in dropped
+        if entry.reason in weightless
+    ]
     if elsewhere := [
         f"{entry.reason} ({entry.rows:,})" for entry in dropped if entry.reason in supplied.outside
     ]:
         notes.append(f"Left out, and not part of the population: {'; '.join(elsewhere)}.")
-    if supplied.response.counts is not None:
+    if supplied.response.counts:
         notes.append(f"Each row stands for as many people as {supplied.response.counts!r} says.")
     return Study(
         supplied,
@@ -156,10 +188,6 @@ def enrol(
         dropped,
         notes,
     )
-
-
-def _counts(table: Table, name: str) -> Ints:
-    return as_counts(numbers(table.select([name]), name), name)
 
 
 def _require_both_classes(supplied: Supplied, outcome: Floats, dropped: Sequence[Dropped]) -> None:

@@ -69,8 +69,8 @@ def test_inclusion_probabilities_are_inverse_weights_and_cannot_pass_for_them():
         cc.fit(FORMULA, data, design=cc.Weighted(inclusion_probabilities="w"))
 
 
-@pytest.mark.parametrize("bad", [0, -1, np.nan])
-def test_a_weight_that_stands_for_nobody_is_refused(bad):
+@pytest.mark.parametrize("bad", [-1, np.nan])
+def test_a_negative_or_missing_weight_is_refused(bad):
     data = simulated()
     data.loc[4, "w"] = bad
     with pytest.raises(cc.InputError, match="first: row 5"):

@@ -12,6 +12,7 @@ from ccreport.api.r.portable import portable
 from ccreport.api.r.wording import reworded_risks
 from ccreport.data import Data, Table
 from ccreport.data import read as read_table
+from ccreport.data.counts import Counts
 from ccreport.design import Design, require_design
 from ccreport.errors import InputError
 from ccreport.files import PathLike
@@ -48,11 +49,11 @@ class RiskModel(risk_model.RiskModel):
         paths: Sequence[Path] = (),
         *,
         design: Design | None = None,
-        counts: str | None = None,
+        counts: Counts = None,
     ) -> None:
         refuse_converted(stored)
         if is_r_object(stored):
-            model = live.model_of(stored, require_design(design), counts)
+            model = live.model_of(stored, require_design(design), counts or None)
             stored, origin, estimated = model.stored, model.origin, model.estimated
         elif design is not None or counts is not None:
             raise InputError("RiskModel(fit, design=...) is for a glm or an lrm that is live in rpy2.")
@@ -74,10 +75,10 @@ class RiskModel(risk_model.RiskModel):
 
     predict.__doc__ = risk_model.RiskModel.predict.__doc__
 
-    def _standardiser(self, population: Data | None, weights: str | None) -> Standardiser:
+    def _standardiser(self, population: Data | None, weights: str | None, counts: Counts) -> Standardiser:
         people = None if population is None else live.as_data(population)
         return risk_model.RiskModel._standardiser(
-            portable(self, "A contrast or a risk curve"), people, weights
+            portable(self, "A contrast or a risk curve"), people, weights, counts
         )
 
 

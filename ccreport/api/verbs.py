@@ -17,13 +17,14 @@ from ccreport.api.r.portable import portable
 from ccreport.api.r.wording import reworded
 from ccreport.api.result import Result
 from ccreport.data import Data, Table
+from ccreport.data.counts import Counts
 from ccreport.design import CaseControl, Design, require_design
 from ccreport.errors import InputError, require_flags
 from ccreport.models import risk_model
 from ccreport.models.contrasts import Profile
 from ccreport.models.families import Family
 from ccreport.models.fitting import Specification
-from ccreport.models.scoring import response_for
+from ccreport.models.scoring import counted_as_fitted, response_for
 from ccreport.rbridge.live import is_r_object, refuse_converted
 from ccreport.stats.directions import Grid
 from ccreport.stats.fit_tests import PValues
@@ -47,7 +48,7 @@ def fit(
     heterogeneous: bool = False,
     firth: bool = False,
     case_value: CaseValue = None,
-    counts: str | None = None,
+    counts: Counts = None,
 ) -> RiskModel:
     """Fit a model to a sample, and put it on the population's scale.
 
@@ -73,7 +74,8 @@ def fit(
     case_value
         The outcome's value for a case, where that is not evident.
     counts
-        A column that says how many people each row stands for.
+        A column that says how many people each row stands for. False says that each row is one person,
+        where a file's own weight leaves that open.
     """
     specification = Specification(
         formula=formula,
@@ -97,7 +99,7 @@ def validate(
     design: Design | None = None,
     outcome: str | None = None,
     case_value: CaseValue = None,
-    counts: str | None = None,
+    counts: Counts = None,
     risk_scale: Literal["population", "sample"] = "population",
     by: str | Sequence[str] = (),
     thresholds: float | Sequence[float] = (),
@@ -127,7 +129,8 @@ def validate(
     data, design
         The people to validate on, and how they were drawn. Without them, the model's own.
     outcome, case_value, counts
-        As in `fit`. A model knows its own outcome; a column of risks needs it named.
+        As in `fit`. A model knows its own outcome; a column of risks needs it named. If other data have the
+        column that counted a model's own people, `counts` must name it or be False.
     risk_scale
         "sample" if a column's risks are those of a sample drawn like this one, and not yet corrected.
     by
@@ -187,7 +190,9 @@ def validate(
                 "An R fit does not know how its own sample was drawn. For new data, say that first: "
                 "validate(RiskModel(fit, design=its_design), data, design=design)."
             )
-        model = RiskModel.like(live.model_of(model, require_design(design), counts, tuple(options.by)))
+        model = RiskModel.like(
+            live.model_of(model, require_design(design), counts or None, tuple(options.by))
+        )
         design = counts = None
     subject, new_data = _as_model(model), None
     if data is not None:
@@ -220,7 +225,7 @@ def cbrm_table(
     draws: int | None = None,
     seed: int = 0,
     case_value: CaseValue = None,
-    counts: str | None = None,
+    counts: Counts = None,
 ) -> pd.DataFrame:
     """CBRM-style p-values: tests as rows, and family x people x effects as columns.
 
@@ -273,7 +278,7 @@ def cbrm_frame(
 
 
 def _with_response(
-    model: risk_model.RiskModel, table: Table, outcome: str | None, case_value: CaseValue, counts: str | None
+    model: risk_model.RiskModel, table: Table, outcome: str | None, case_value: CaseValue, counts: Counts
 ) -> tuple[Table, Response]:
     """R evaluates the left side of its own formula, which may be any expression."""
     link, development = link_of(model.stored), model.stored.development
@@ -281,7 +286,8 @@ def _with_response(
         return table, response_for(model.stored, table, outcome, case_value, counts)
     sample = link.ask_r(table, True)
     response = sample.response(development.case_value if case_value is None else case_value)
-    return sample.with_outcome(table), response if counts is None else replace(response, counts=counts)
+    table = sample.with_outcome(table)
+    return table, counted_as_fitted(model.stored, table, replace(response, counts=counts))
 
 
 def _as_model(subject: object) -> risk_model.RiskModel:

@@ -21,6 +21,7 @@ model_out = click.option("-o", "--output", type=FILE, required=True, help="The m
 _population = options.together(
     click.option("--population", type=FILE, metavar="DATA", help="People who represent the population."),
     click.option("--weights", metavar="COL", help="Their weights."),
+    options.counting,
     options.reading,
 )
 
@@ -36,7 +37,14 @@ _population = options.together(
 def fit(data: Path, formula: str, output: Path | None, **given: Any) -> None:
     """Fit a model, and put it on the population's scale."""
     design, table = options.design_from(given), options.table_from(data, given)
-    model = cc.fit(formula, table, design=design, **options.fitting_options(given, table), **given)
+    model = cc.fit(
+        formula,
+        table,
+        design=design,
+        **options.fitting_options(given, table),
+        **options.counts_from(given),
+        **given,
+    )
     finish(model, output, table)
 
 
@@ -117,7 +125,11 @@ def calibrate(
     )
     target = values.number(prevalence, "--prevalence")
     model = cc.load_model(model_path).calibrate(
-        prevalence=target, prevalence_interval=interval, population=population, **given
+        prevalence=target,
+        prevalence_interval=interval,
+        population=population,
+        **options.counts_from(given),
+        **given,
     )
     finish(model, output, population)
 
@@ -137,7 +149,7 @@ def recalibrate(data: Path, output: Path, **given: Any) -> None:
     source, value = options.exactly_one(given, "model", "risk")
     design, table = options.design_from(given), options.table_from(data, given)
     model = cc.load_model(value) if source == "model" else cc.RiskModel.from_risks(value)
-    finish(model.recalibrate(table, design=design, **given), output, table)
+    finish(model.recalibrate(table, design=design, **options.counts_from(given), **given), output, table)
 
 
 @click.command()
@@ -153,7 +165,8 @@ def contrast(first: str, second: str, model_path: Path, **given: Any) -> None:
     from ccreport.formatting import interval
 
     profiles = values.profile(first, "A profile"), values.profile(second, "A profile")
-    found = cc.load_model(model_path).contrast(*profiles, population=_population_from(given), **given)
+    counts, population = options.counts_from(given).get("counts"), _population_from(given)
+    found = cc.load_model(model_path).contrast(*profiles, population=population, counts=counts, **given)
     warn_of(found.attrs["notes"])
     labels = [f"Risk at {first}", f"Risk at {second}", "Risk ratio", "Risk difference"]
     rows = found.astype(object).where(found.notna(), None).to_numpy()

@@ -72,11 +72,16 @@ design = together(
         "--matched-sets", metavar="COL", help="Individual matching, which is refused with the reason."
     ),
 )
+counting = together(
+    click.option("--counts", metavar="COL", help="How many people each row stands for."),
+    click.option("--no-counts", is_flag=True, help="Each row is one person, whatever a column suggests."),
+    click.option("--all-rows", is_flag=True, help="No row is a total, or an imputed copy of another."),
+)
 outcome_coding = together(
     click.option(
         "--case-value", metavar="VALUE", help="The outcome's value for a case, where that is not evident."
     ),
-    click.option("--counts", metavar="COL", help="How many people each row stands for."),
+    counting,
 )
 fitting = together(
     click.option("--family", metavar="NAME", help="multiplicative (the default), additive or probit."),
@@ -138,8 +143,16 @@ def exactly_one(given: Given, *names: str) -> tuple[str, Any]:
     return next(iter(used.items()))
 
 
+def counts_from(given: Given) -> Given:
+    used = take(given, "counts", "no_counts")
+    if len(used) > 1:
+        raise InputError("Give only one of --counts, --no-counts.")
+    return {"counts": False} if "no_counts" in used else used
+
+
 def reading_options(given: Given) -> Given:
-    return take(given, "sheet", "missing", "encoding", "decimal", "separator", "skip")
+    declared = take(given, "all_rows") if "all_rows" in given else {}
+    return declared | take(given, "sheet", "missing", "encoding", "decimal", "separator", "skip")
 
 
 def table_from(path: Path, given: Given) -> "Table":

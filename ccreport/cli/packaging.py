@@ -36,7 +36,7 @@ def init(data: Path, output: Path, **given: Any) -> None:
         model["file"] = cc.load_model(model.pop("model")).paths[0]
     design, reading = options.optional_design_from(given), options.reading_options(given)
     table = cc.read(data, **reading)
-    coding = options.take(given, "outcome", "case_value", "counts")
+    coding = options.take(given, "outcome", "case_value") | options.counts_from(given)
     to_do = write_starter(output, table, design, model, reading | coding)
     say_written([output])
     for step in [*to_do, "Set the acceptance criteria."]:

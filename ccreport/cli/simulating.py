@@ -37,6 +37,7 @@ from ccreport.errors import InputError
 @click.option("--model", type=FILE, help="Instead, validate your own saved model.")
 @click.option("--population", type=FILE, metavar="DATA", help="People who represent your model's population.")
 @click.option("--weights", metavar="COL", help="Their weights.")
+@options.counting
 @click.option(
     "--departure",
     metavar="KIND=SIZE",
@@ -83,7 +84,7 @@ def simulate(output: Path | None, **given: Any) -> None:
         settings["model"] = cc.load_model(files["model"])
     population = options.optional_table_from(files.get("population"), given, "--population")
     with cc.parallel(**options.take(given, "jobs", "scheduler")):
-        study = cc.simulate(population=population, **settings)
+        study = cc.simulate(population=population, **options.counts_from(given), **settings)
     if output is not None:
         write_files({output: csv_bytes(study.to_frame())})
     click.echo(repr(study))

@@ -134,7 +134,8 @@ def validate(
         outputs, templates, [*table.paths, *given["compare_model"], *([value] if source == "model" else [])]
     )
     document = _document(Document(), outputs, given)
-    fitting, coding = options.fitting_options(given, table), options.take(given, "case_value", "counts")
+    fitting = options.fitting_options(given, table)
+    coding = options.take(given, "case_value") | options.counts_from(given)
     # With intercepts for one model only, the gain would include the differences between the cohorts.
     shared = coding | {name: fitting[name] for name in fitting.keys() & {"cohorts"}}
     settings: options.Given = _settings(given, table) | {

@@ -1,6 +1,7 @@
 """The one way in: a path or a frame becomes a Table."""
 
 import codecs
+import copy
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,7 +14,7 @@ from ccreport.data.formats import frames
 from ccreport.data.formats.opening import open_file, refuse_options, separator_character
 from ccreport.data.missing import Missing
 from ccreport.data.table import Table
-from ccreport.errors import InputError
+from ccreport.errors import InputError, require_flags
 from ccreport.files import PathLike
 
 
@@ -37,6 +38,7 @@ def read(
     decimal: str | None = None,
     separator: str | None = None,
     skip: int | None = None,
+    all_rows: bool = False,
 ) -> Table:
     """Open a data file or a frame. Columns are read only when they are needed.
 
@@ -57,6 +59,8 @@ def read(
         The character between the cells of a text file, or "tab" or "space". By default it is worked out.
     skip
         How many lines of text, or rows of a sheet, lie above the column names. By default it is worked out.
+    all_rows
+        Declares that no row is a total or an imputed copy of others, where some look like that.
 
     Examples
     --------
@@ -76,6 +80,16 @@ def read(
             codecs.lookup(encoding)
         except LookupError:
             raise InputError(f"There is no encoding {encoding!r}. Try cp1252, latin-1 or utf-16.") from None
+    require_flags(all_rows=all_rows)
+    table = _opened(data, options, missing)
+    if all_rows:  # On copies, so that a table that was passed in stays as it was.
+        table = copy.copy(table)
+        table.source = copy.copy(table.source)
+        table.source.all_rows = True
+    return table
+
+
+def _opened(data: Data, options: dict[str, Any], missing: Missing) -> Table:
     if isinstance(data, str | os.PathLike):
         return Table(open_file(Path(data).expanduser(), options), missing)
     refuse_options(options, (), "data that are already in memory")

@@ -1,4 +1,4 @@
-"""Which rows are used, how many people each stands for, and why the others are left out."""
+"""Which rows are used, and why the others are left out."""
 
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 
 from ccreport.arrays import Bools, Floats, Ints
 from ccreport.errors import InputError
-
-MOST_PEOPLE = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -31,18 +29,6 @@ def refuse_rows(bad: Bools, values: Floats, name: str, must: str, advice: str = 
             f"Column {name!r} must hold {must}, but {bad.sum():,} of {len(bad):,} rows do not "
             f"(first: row {first + 1}, {value}). {advice}".rstrip()
         )
-
-
-def as_counts(values: Floats, name: str) -> Ints:
-    """Numbers of people, checked."""
-    advice = "If these are sampling weights, declare them with Weighted or --weights."
-    whole = (values >= 0) & (values == np.round(values))
-    refuse_rows(~whole, values, name, "counts of people (whole numbers from 0)", advice)
-    if values.sum() > MOST_PEOPLE:
-        raise InputError(
-            f"Column {name!r} counts {values.sum():,.0f} people, and the limit is {MOST_PEOPLE:,}. {advice}"
-        )
-    return values.astype(np.intp)
 
 
 def gaps(frame: pd.DataFrame, names: Iterable[str], complete: Container[str] = ()) -> dict[str, Bools]:

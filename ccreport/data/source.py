@@ -43,6 +43,7 @@ class Source(ABC):
     typed = True  # False where the format cannot tell the text "1" from the number 1.
     decimal: str | None = "."  # None where only the values can tell.
     is_plink = False
+    all_rows = False  # The user declares that no row is a total or a copy of others.
     weight_column: str | None = None  # The column that the file itself declares as its frequency weight.
 
     def __init__(self, names: Sequence[str], paths: tuple[Path, ...] = ()) -> None:

@@ -39,7 +39,8 @@ class CaseControl:
     shares
         With a prevalence per stratum: each stratum's size in the population, on any scale.
     matched_sets
-        Always refused, with the reason.
+        A column of individually matched sets is refused, with the reason. False says that a model's many
+        small groups are not such sets.
     """
 
     case_fraction: PerStratum | None = None
@@ -48,7 +49,7 @@ class CaseControl:
     prevalence_interval: Interval | Mapping[Any, Interval] | None = None
     strata: str | None = None
     shares: Mapping[Any, float] | None = None
-    matched_sets: str | None = None
+    matched_sets: str | Literal[False] | None = None
 
     def __post_init__(self) -> None:
         require_name(self.strata, "strata")
@@ -57,7 +58,7 @@ class CaseControl:
                 if not value.index.is_unique:
                     raise InputError(f"`{name}` names a stratum twice. Give one value for each.")
                 object.__setattr__(self, name, value.to_dict())
-        if self.matched_sets is not None:
+        if self.matched_sets is not None and self.matched_sets is not False:
             raise InputError(MATCHED_SETS)
         if (self.case_fraction is None) != (self.control_fraction is None):
             raise InputError("Give both the case fraction and the control fraction, or neither.")
@@ -92,7 +93,9 @@ class CaseControl:
         if self.strata is not None and self.kind == "case_control":
             raise InputError(
                 "Matching changes the mix of the controls, so strata need sampling fractions or prevalences. "
-                f"Without them, leave `strata` out and put {self.strata!r} in the formula."
+                f"Without them, if {self.strata!r} holds a few broad groups (frequency matching), leave "
+                "`strata` out and put it in the formula. If it names individually matched sets, that would "
+                "inflate the odds ratios: use conditional logistic regression."
             )
         stratified_prevalence = self.strata is not None and self.kind == "prevalence"
         if stratified_prevalence and not (isinstance(self.prevalence, Mapping) and self.shares):
@@ -150,8 +153,11 @@ class CaseControl:
         supplied = np.bincount(cells[~np.isnan(outcome)], minlength=2 * len(labels))
         cells = cells[keep]
         kept = np.bincount(cells, minlength=2 * len(labels)).astype(np.float64)
-        if len(labels) >= 10 and np.median(kept[1::2]) <= 1:
-            raise InputError(f"Most strata of {self.strata!r} hold a single case. {MATCHED_SETS}")
+        if self.matched_sets is None and len(labels) >= 10 and np.median(kept[1::2]) <= 1:
+            raise InputError(
+                f"Most strata of {self.strata!r} hold a single case. {MATCHED_SETS} If the strata are not "
+                "matched sets, say matched_sets=False (--no-matched-sets)."
+            )
         empty = (kept == 0) & ((supplied > 0) | (self.kind == "prevalence"))
         if empty.any():
             stratum, is_case = divmod(int(empty.argmax()), 2)

@@ -22,7 +22,8 @@ class Weighted:
     Parameters
     ----------
     weights
-        The column of sampling weights: inverse inclusion probabilities, on any scale.
+        The column of sampling weights: inverse inclusion probabilities, on any scale. A weight of 0 keeps
+        its row in the design, as in R's survey.
     inclusion_probabilities
         Instead, the column of the probabilities themselves.
     strata
@@ -56,9 +57,19 @@ class Weighted:
         what = "sampling weights" if self.weights else "inclusion probabilities"
         return f"a sample with {what} in {name}" + (f", stratified by {', '.join(strata)}" if strata else "")
 
+    def weightless(self, frame: pd.DataFrame) -> Bools:
+        """Those who were sampled and stand for nobody, such as a survey's people who were not examined."""
+        zero: Bools = numbers(frame, self.columns[0]) == 0
+        return zero & (self.weights is not None)
+
     def resolve(self, frame: pd.DataFrame, outcome: Floats, keep: Bools) -> Sampling:
-        strata, labels = strata_of(frame, self.columns[1:], outcome)
+        weightless = self.weightless(frame)
+        outcome = np.where(weightless, np.nan, outcome)
+        weightless &= frame[list(self.columns[1:])].notna().all(axis=1).to_numpy()
+        strata, labels = strata_of(frame, self.columns[1:], np.where(weightless, 0.0, outcome))
         weights = self._weights(frame, outcome)
+        # Any scale will do, and on this one no product overflows.
+        weights = weights / weights[~np.isnan(outcome)].max()
         # Those kept stand for those dropped with the same outcome in the same stratum.
         groups, known = 2 * strata + (outcome == 1), ~np.isnan(outcome)
         supplied = np.bincount(groups[known], weights[known])
@@ -70,13 +81,15 @@ class Weighted:
                 " value, so nobody is left to stand for them. Merge it with a neighbouring stratum."
             )
         weights = weights * supplied[groups] / np.bincount(groups, weights)[groups]
-        sizes = np.bincount(strata[keep], minlength=len(labels))
+        used, cells = _in_use(strata[keep], len(labels))
+        idle = np.bincount(strata[weightless], minlength=len(labels))[used]
+        sizes = np.bincount(cells) + idle
         if (sizes < 2).any():
             raise InputError(
-                f"Stratum {labels[int(sizes.argmin())]!r} has fewer than two usable rows, so its variance "
+                f"Stratum {labels[used[sizes.argmin()]]!r} has fewer than two usable rows, so its variance "
                 "cannot be estimated. Merge it with a neighbouring stratum."
             )
-        return weighted_sampling(outcome[keep], weights, strata[keep])
+        return weighted_sampling(outcome[keep], weights, cells, idle)
 
     def _weights(self, frame: pd.DataFrame, outcome: Floats) -> Floats:
         name = self.columns[0]
@@ -86,8 +99,8 @@ class Weighted:
             advice = "If these are their inverses, give the column as weights."
             refuse_rows(known & ~valid, values, name, "inclusion probabilities above 0 and at most 1", advice)
             return 1 / np.where(known, values, 1.0)
-        advice = "Remove the people who were not sampled."
-        refuse_rows(known & ~(values > 0), values, name, "sampling weights above 0", advice)
+        advice = "Give 0 to those who stand for nobody, and remove those who were not sampled."
+        refuse_rows(known & ~(values > 0), values, name, "sampling weights of 0 or more", advice)
         if values[known].max() <= 1 and values[outcome == 1].mean() > 1.5 * values[outcome == 0].mean():
             raise InputError(
                 f"Column {name!r} looks like inclusion probabilities, not weights: no value exceeds 1, and "
@@ -97,11 +110,17 @@ class Weighted:
         return values
 
 
-def weighted_sampling(outcome: Floats, weights: Floats, strata: Ints) -> Sampling:
+def _in_use(strata: Ints, count: int) -> tuple[Ints, Ints]:
+    """The strata that have rows, and each row's position among them."""
+    has_rows = np.bincount(strata, minlength=count) > 0
+    return np.flatnonzero(has_rows), (has_rows.cumsum() - 1)[strata]
+
+
+def weighted_sampling(outcome: Floats, weights: Floats, strata: Ints, weightless: Ints | int = 0) -> Sampling:
     is_case = outcome.astype(np.intp)
     typical = np.bincount(is_case, weights) / np.bincount(is_case)
     leftover = weights / typical[is_case]
-    sizes = np.bincount(strata).astype(np.float64)
+    sizes = np.bincount(strata).astype(np.float64) + weightless
     return Sampling(
         weights / weights.mean(),
         strata,
@@ -110,4 +129,5 @@ def weighted_sampling(outcome: Floats, weights: Floats, strata: Ints) -> Samplin
         np.full(len(sizes), np.log(typical[0] / typical[1])),
         general_weights=True,
         leftover_weights=leftover if np.ptp(leftover) > 1e-9 else None,
+        weightless=weightless,
     )

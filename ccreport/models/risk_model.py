@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ccreport.data import Data, Table, is_pgs_scoring_file, read
+from ccreport.data.counts import Counts
 from ccreport.design import Cohort, Design, Interval, require_design
 from ccreport.errors import InputError, require_flags, require_name
 from ccreport.estimate import Estimate
@@ -154,13 +155,15 @@ class RiskModel:
         prevalence_interval: Interval | None = None,
         population: Data | None = None,
         weights: str | None = None,
+        counts: Counts = None,
     ) -> Self:
         """A new model, whose mean risk in the population is `prevalence`.
 
-        `population` has people who represent it, and `weights` names their column of weights. Without
-        them the model's own sample is used, with its cases and controls reweighted to the prevalence.
+        `population` has people who represent it, `weights` names their column of weights, and `counts` is
+        as in `validate`. Without them the model's own sample is used, with its cases and controls reweighted
+        to the prevalence.
         """
-        people = self._people(population, weights, needs_level=False)
+        people = self._people(population, weights, counts, needs_level=False)
         if people is None:
             raise InputError("A saved model holds nobody's data. Give `population`: people who represent it.")
         own = self.origin.estimation.study.outcome if population is None and self.origin else None
@@ -177,7 +180,7 @@ class RiskModel:
         slope: bool = False,
         outcome: str | None = None,
         case_value: CaseValue = None,
-        counts: str | None = None,
+        counts: Counts = None,
     ) -> Self:
         """A new model, with the intercept, and if `slope` the calibration slope, refitted to these data."""
         require_flags(slope=slope)
@@ -190,7 +193,13 @@ class RiskModel:
         return type(self)(stored, None, estimated, self.paths)
 
     def contrast(
-        self, first: Profile, second: Profile, *, population: Data | None = None, weights: str | None = None
+        self,
+        first: Profile,
+        second: Profile,
+        *,
+        population: Data | None = None,
+        weights: str | None = None,
+        counts: Counts = None,
     ) -> pd.DataFrame:
         """The risks of two profiles, their ratio and their difference, with 95% intervals.
 
@@ -201,7 +210,7 @@ class RiskModel:
             raise InputError(
                 "These profiles set every variable, so nothing is averaged. Leave the population out."
             )
-        standardiser = self._standardiser(population, weights)
+        standardiser = self._standardiser(population, weights, counts)
         found = _frame(standardiser.contrast(first, second), "quantity")
         beyond = [standardiser.extrapolates(profile) for profile in (first, second)]
         return _noted(found.assign(outside_range=[*beyond, any(beyond), any(beyond)]), standardiser)
@@ -214,24 +223,25 @@ class RiskModel:
         at: Profile | None = None,
         population: Data | None = None,
         weights: str | None = None,
+        counts: Counts = None,
     ) -> pd.DataFrame:
         """Risk against one predictor with a pointwise band, at a profile, averaged as `contrast` averages."""
-        standardiser = self._standardiser(population, weights)
+        standardiser = self._standardiser(population, weights, counts)
         found = _frame(standardiser.curve(variable, values, at or {}), variable).drop(columns="p_value")
         beyond = [standardiser.extrapolates({**(at or {}), variable: value}) for value in found.index]
         return _noted(found.rename(columns={"estimate": "risk"}).assign(outside_range=beyond), standardiser)
 
-    def _standardiser(self, population: Data | None, weights: str | None) -> Standardiser:
-        return Standardiser(self.stored, self.estimated, self._people(population, weights))
+    def _standardiser(self, population: Data | None, weights: str | None, counts: Counts) -> Standardiser:
+        return Standardiser(self.stored, self.estimated, self._people(population, weights, counts))
 
     def _people(
-        self, population: Data | None, weights: str | None, needs_level: bool = True
+        self, population: Data | None, weights: str | None, counts: Counts, needs_level: bool = True
     ) -> People | None:
         require_name(weights, "weights")
         if population is not None:
-            return updating.reference_people(self.stored, self._read(population), weights)
-        if weights is not None:
-            raise InputError("`weights` names a column of `population`. Give that too.")
+            return updating.reference_people(self.stored, self._read(population), weights, counts)
+        if weights is not None or counts is not None:
+            raise InputError("`weights` and `counts` describe `population`. Give that too.")
         if self.origin is None:
             return None
         study, prevalence = self.origin.estimation.study, self.stored.prevalence

@@ -8,13 +8,15 @@ import pandas as pd
 
 from ccreport.arrays import Bools, Floats, Ints, one_thread, row_blocks
 from ccreport.data import Table
+from ccreport.data.counts import Counts, how_to_declare, is_all_ones
 from ccreport.data.rows import gaps
-from ccreport.design import Design
+from ccreport.design import Cohort, Design
 from ccreport.errors import InputError, quoted, require_flags, require_name
 from ccreport.formatting import counted
 from ccreport.logistic import Z_95, expit
 from ccreport.models.cohort_sampling import refuse_shared_sampling
 from ccreport.models.families import Predictor, Recalibrated
+from ccreport.models.fitting import signature
 from ccreport.models.formula import parse
 from ccreport.models.model_file import ModelFile
 from ccreport.study import CaseValue, Response, Study, Supplied, enrol, read_outcomes
@@ -50,13 +52,22 @@ def predictor_for(
     return base if model.recalibration is None else Recalibrated(base.matrix, base=base)
 
 
+def own_response(model: ModelFile) -> Response:
+    """The outcome of the model's formula, coded as it was for the fit. It may have no columns."""
+    if model.equation.encoding is None:
+        return Response(())
+    own = model.equation.encoding.parsed
+    case_value = model.development.case_value if model.development and len(own.response) == 1 else None
+    return Response(own.response, case_value, None, own.second_is_total)
+
+
 def response_for(
-    model: ModelFile, table: Table, outcome: str | None, case_value: CaseValue, counts: str | None
+    model: ModelFile, table: Table, outcome: str | None, case_value: CaseValue, counts: Counts
 ) -> Response:
     """The outcome that the user named, or else the model's own, coded and counted as it was for the fit."""
     require_name(outcome, "outcome")
-    own = None if model.equation.encoding is None else model.equation.encoding.parsed
-    columns, second_is_total = ((), False) if own is None else (own.response, own.second_is_total)
+    own = own_response(model)
+    columns, second_is_total = own.columns, own.second_is_total
     if outcome is not None and (outcome in table.columns or not outcome.startswith("cbind(")):
         columns, second_is_total = (outcome,), False
     elif outcome is not None:
@@ -64,12 +75,34 @@ def response_for(
         columns, second_is_total = named.response, named.second_is_total
     if not columns:
         raise InputError("Name the outcome's column: outcome='case', or --outcome case.")
-    if (development := model.development) is not None and len(columns) == 1:
-        if case_value is None and own is not None and columns == own.response:
-            case_value = development.case_value
-        if counts is None and development.counts in table.columns:
-            counts = development.counts
-    return Response(columns, case_value, counts, second_is_total)
+    if case_value is None and columns == own.columns:
+        case_value = own.case_value
+    return counted_as_fitted(model, table, Response(columns, case_value, counts, second_is_total))
+
+
+def counted_as_fitted(model: ModelFile, table: Table, response: Response) -> Response:
+    """The model's own data are counted as they were. In others, a column of that name may be anything."""
+    name = None if model.development is None else model.development.counts
+    if name is None or name not in table.columns or response.counts is not None or len(response.columns) > 1:
+        return response
+    if _is_own_data(model, table, replace(own_response(model), counts=name)):
+        return replace(response, counts=name)
+    if is_all_ones(table, name):
+        return response
+    raise InputError(
+        f"The model was fitted with counts in {name!r}, and these other data have a column of that name. "
+        f"{how_to_declare(name)} In R, the argument is newdata_counts."
+    )
+
+
+def _is_own_data(model: ModelFile, table: Table, response: Response) -> bool:
+    assert model.development is not None
+    try:
+        scored = score_study(model, people_for(model, table, response), Cohort())
+    except InputError:
+        return False
+    found = signature(scored.before_recalibration, model.coefficients, scored.study)
+    return model.development.signature.matches(found)
 
 
 def people_for(model: ModelFile, table: Table, response: Response) -> Supplied:

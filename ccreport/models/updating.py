@@ -6,8 +6,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from ccreport.arrays import Floats, one_thread
-from ccreport.data import Table, numbers
-from ccreport.data.rows import gaps, refuse_rows
+from ccreport.data import Table
+from ccreport.data.counts import Counts
+from ccreport.data.rows import gaps
 from ccreport.design import CaseControl, Interval, logit_standard_error
 from ccreport.errors import InputError
 from ccreport.formatting import counted, number
@@ -18,6 +19,7 @@ from ccreport.models.families import Predictor, Recalibrated
 from ccreport.models.fitting import calibration_step, signature
 from ccreport.models.intercept import Population, calibrated
 from ccreport.models.model_file import ModelFile, Recalibration
+from ccreport.models.population import row_shares
 from ccreport.models.scoring import (
     NO_ADDITIVE_RISK,
     Scored,
@@ -49,7 +51,7 @@ def reweighted(weights: Floats, outcome: Floats, prevalence: float) -> Floats:
     return scaled
 
 
-def reference_people(model: ModelFile, table: Table, weights: str | None) -> People:
+def reference_people(model: ModelFile, table: Table, weights: str | None, counts: Counts) -> People:
     """A reference population. Leaving anyone out would change whom it represents, so gaps are refused."""
     inputs, cohorts = model.equation.read(table), model.equation.cohorts
     frame = inputs.frame
@@ -62,13 +64,8 @@ def reference_people(model: ModelFile, table: Table, weights: str | None) -> Peo
             f" row {rows.argmax() + 1}). Impute them, or remove them if the rest still represent the"
             " population."
         )
-    shares = np.ones(len(frame))
-    if weights is not None:
-        shares = numbers(table.select([weights]), weights)
-        refuse_rows(
-            ~(shares >= 0) | (not shares.any()), shares, weights, "weights of 0 or more, and not all 0"
-        )
-    notes = [*inputs.notes, *table.notes]
+    shares, counting = row_shares(model, table, frame, weights, counts)
+    notes = [*counting, *inputs.notes, *table.notes]
     if outside := outside_fitted_range(model, frame):
         notes.append(outside_range_note(outside))
     return People(frame, Population(shares), [_IN_POPULATION + note for note in notes])

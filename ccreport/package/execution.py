@@ -34,7 +34,7 @@ class People:
     design: Design
 
     def for_validating(self, model: RiskModel) -> tuple[Table, Response, Design]:
-        coding = self.declared.outcome, self.declared.case_value, self.declared.counts
+        coding = self.declared.outcome, self.declared.case_value, self.declared.declared_counts
         return self.table, response_for(model.stored, self.table, *coding), self.design
 
 
@@ -54,7 +54,8 @@ def open_data(plan: Plan, files: Mapping[str, Path]) -> dict[str, People]:
         with in_plan(table_name(role)):
             design = declared.declared_design()
             table = read(
-                files[role], **declared.given("sheet", "missing", "encoding", "decimal", "separator", "skip")
+                files[role],
+                **declared.given("sheet", "missing", "encoding", "decimal", "separator", "skip", "all_rows"),
             )
         opened[role] = People(declared, table, design)
     return opened

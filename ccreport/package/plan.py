@@ -5,6 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import asdict, fields
 
+from ccreport.data.counts import Counts
 from ccreport.design import CaseControl, Cohort, Design, Weighted
 from ccreport.errors import InputError, quoted
 
@@ -60,7 +61,8 @@ class DataSet(Part, frozen=True, kw_only=True):
     skip: int | None = None
     outcome: str | None = None
     case_value: Value | None = None
-    counts: str | None = None
+    counts: str | bool | None = None
+    all_rows: bool | None = None
     design: Literal["cohort", "case_control", "weighted"]
     case_fraction: PerStratum | None = None
     control_fraction: PerStratum | None = None
@@ -71,6 +73,12 @@ class DataSet(Part, frozen=True, kw_only=True):
     matched_sets: str | None = None
     weights: str | None = None
     inclusion_probabilities: str | None = None
+
+    @property
+    def declared_counts(self) -> Counts:
+        if self.counts is True:
+            raise InputError("'counts' is the name of a column, or false if each row is one person.")
+        return self.counts
 
     def declared_design(self) -> Design:
         given = self.given(*(key for keys in _DESIGN_KEYS.values() for key in keys))

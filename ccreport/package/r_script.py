@@ -98,7 +98,7 @@ class _File:
     def description(self, plan: Plan) -> Message:
         declared, supplied = plan.data_sets[self.role], self.study.supplied
         response, first = supplied.response, supplied.response.columns[0]
-        outcome: Message = {"counts": response.counts and self._cells(response.counts)}
+        outcome: Message = {"counts": self._cells(response.counts) if response.counts else None}
         if len(response.columns) == 1:
             labels = [supplied.control_label, supplied.case_label]
             outcome["y"] = self._cells(first, labels=labels, values=[0, 1])

@@ -11,6 +11,7 @@ import pandas as pd
 from ccreport.arrays import Floats
 from ccreport.catalogue import CATALOGUE, TESTS
 from ccreport.data import Data, numbers, read
+from ccreport.data.counts import Counts
 from ccreport.data.rows import refuse_rows
 from ccreport.errors import InputError, did_you_mean, quoted
 from ccreport.formatting import number, percent
@@ -116,6 +117,7 @@ def simulate(
     level: float = 0.05,
     power: float = 0.8,
     weights: str | None = None,
+    counts: Counts = None,
     departure: Mapping[str, float] | None = None,
     true_risk: str | None = None,
     case_share: float | None = None,
@@ -132,7 +134,7 @@ def simulate(
 
     Parameters
     ----------
-    model, population, weights
+    model, population, weights, counts
         Your model, and people who represent its population. Each run validates it on a new sample of them.
     people, runs, level, power
         The sample sizes, the runs at each, the tests' level, and the power for which to find the size.
@@ -162,6 +164,7 @@ def simulate(
     own = {
         "population": population,
         "weights": weights,
+        "counts": counts,
         "departure": departure,
         "true_risk": true_risk,
         "case_share": case_share,
@@ -180,7 +183,7 @@ def simulate(
         description, right, wrong = _paper(Polygenic(**paper))
     else:
         description, right, wrong = _own(
-            model, population, weights, departure, true_risk, _case_share(case_share, cohort)
+            model, population, weights, counts, departure, true_risk, _case_share(case_share, cohort)
         )
     keys = _keys(statistics, [*TESTS, *(() if model is None else ESTIMATES)], grid)
     rows = []
@@ -255,6 +258,7 @@ def _own(
     model: RiskModel,
     population: Data | None,
     weights: str | None,
+    counts: Counts,
     departure: Mapping[str, float] | None,
     true_risk: str | None,
     case_share: float | None,
@@ -267,7 +271,7 @@ def _own(
         raise InputError("Give a departure or a column of true risks, not both.")
     require_absolute(model.stored)
     table = read(population)
-    people = reference_people(model.stored, table, weights)
+    people = reference_people(model.stored, table, weights, counts)
     log_odds = predictor_for(model.stored, people.frame).log_odds(model.estimated.coefficients)
     if not np.isfinite(log_odds).all():
         raise InputError("The model must give everyone in the population a risk above 0 and below 1.")

@@ -24,6 +24,8 @@ survey_design <- function(people) {
     ids = ~1, strata = factor(people$cell), probs = mean(people$weight) / people$weight, data = people,
     check.strata = FALSE
   )
+  # As in a subset() of a design, those with a weight of 0 stay in their stratum's size.
+  design$fpc$sampsize[] <- people$cell_size
   # Otherwise glm spends half its time on spelling out row numbers.
   attr(design$variables, "row.names") <- character(nrow(people))
   design

@@ -110,6 +110,8 @@ population_intercept <- function(own) {
 recompute <- function(study, model, comparators, subgroups, wanted, options) {
   set.seed(1)
   kind <- study$design$kind
+  study <- without_weightless(study)
+  if (!is.null(model$development)) model$development <- without_weightless(model$development)
   # Cohorts that the model left out are no part of its population. Given its data, R finds them for itself.
   if (model$is_development) model$development <- c(study, model["columns"])
   if (!is.null(model$development$columns$cohort)) {

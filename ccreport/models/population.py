@@ -1,0 +1,65 @@
+"""A reference population: people who represent those whom a model is for, and how much each row counts."""
+
+import numpy as np
+import pandas as pd
+
+from ccreport.arrays import Floats
+from ccreport.data import Table, numbers
+from ccreport.data.counts import Counts, refuse_undeclared_weight, require_counts
+from ccreport.data.repeats import refuse_sum_row, refuse_totals
+from ccreport.data.rows import refuse_rows
+from ccreport.errors import InputError
+from ccreport.models.model_file import ModelFile
+from ccreport.models.scoring import counted_as_fitted, own_response
+from ccreport.study import Response, people_counted
+
+
+def row_shares(
+    model: ModelFile, table: Table, frame: pd.DataFrame, weights: str | None, counts: Counts
+) -> tuple[Floats, list[str]]:
+    """Each row's share of the population, on any scale, and a note if it counts several people."""
+    require_counts(counts)
+    if weights is not None and weights == counts:
+        raise InputError(f"{weights!r} is named as both the weights and the counts. Give it as one of them.")
+    if weights is None and counts is None:
+        refuse_undeclared_weight(table)
+    shares = np.ones(len(frame))
+    if weights is not None:
+        shares = numbers(table.select([weights]), weights)
+        refuse_rows(
+            ~(shares >= 0) | (not shares.any()), shares, weights, "weights of 0 or more, and not all 0"
+        )
+    response = _counting(model, table, weights, counts)
+    people = None if response is None else people_counted(table, response)
+    if response is None or people is None:
+        if weights is not None:
+            refuse_totals(table, {weights: shares})
+        for name in frame.select_dtypes("number").columns:
+            refuse_sum_row(table, {name: numbers(frame, name)})
+        return shares, []
+    label, sizes = response.counts or response.label, people.sum(axis=1)
+    if weights is not None and counts is None:
+        if sizes.any() and np.allclose(shares / shares.sum(), sizes / sizes.sum(), rtol=1e-9, atol=0):
+            return shares, []  # The weights are the counts, which must not be applied twice.
+        if model.development is None or not model.development.weighted:
+            raise InputError(
+                f"The population's rows count people in {label}, and also have the weights {weights!r}. If a "
+                "weight is that of its whole row, give counts=False (--no-counts). If it is that of each "
+                "person in the row, name a column with the row's people as counts (--counts)."
+            )
+    if not (shares * sizes).any():
+        raise InputError(f"The reference population counts nobody in {label}. Check that column.")
+    return shares * sizes, [f"Each row stands for as many people as {label} says."]
+
+
+def _counting(model: ModelFile, table: Table, weights: str | None, counts: Counts) -> Response | None:
+    """The columns that count the population's people, as a study would name them."""
+    own = own_response(model)
+    if counts:
+        return Response((counts,), counts=counts)
+    if len(own.columns) == 2:
+        is_counted = set(own.columns) <= set(table.columns) and (counts is None or weights is None)
+        return Response(own.columns, None, counts, own.second_is_total) if is_counted else None
+    if counts is False or model.development is None or model.development.counts == weights:
+        return None
+    return counted_as_fitted(model, table, own)
