@@ -59,7 +59,7 @@ def is_pgs_scoring_file(path: PathLike) -> bool:
         with reading(file, _KIND):
             if not file.is_file():
                 return False
-            with open_packed(file) or file.open("rb") as stream:
+            with file.open("rb") as raw, open_packed(raw) or raw as stream:
                 lines = stream.read(2**16).decode("utf-8-sig", "replace").splitlines()
     except InputError:
         return False

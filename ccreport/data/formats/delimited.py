@@ -2,11 +2,11 @@
 
 import codecs
 import csv
+import hashlib
 import io
 import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -40,19 +40,25 @@ class Delimited(Source):
     ) -> None:
         self._label = repr(path.name)
         with reading(path, _KIND):
-            content = layout.utf8(path, encoding)
+            piped = None if path.is_file() else path.read_bytes()
+            content, is_mapped = layout.utf8(path, piped, encoding)
             content = content[layout.after_lines(content, skip or 0) :]
             lines = layout.first_lines(content, self._label)
             self._separator = separator or layout.find_separator(lines)
             if self._separator == " " and any(re.search(r"^ | [ \r\n]", line) for line in lines):
-                content = pa.py_buffer(layout.single_spaces(content.to_pybytes()))
+                content, is_mapped = pa.py_buffer(layout.single_spaces(content.to_pybytes())), False
                 lines = layout.first_lines(content, self._label)
             rows, ends = layout.split(lines, self._separator)
         header = find_header(rows, self._label, declared=skip is not None)
         self._sample = [row for row in rows[header + 1 :] if any(cell.strip() for cell in row)]
         super().__init__(self._fitted(rows[header]), (path,))
         self.notes += skipped_note(rows, header)
-        self._body = content[len("".join(lines[: ends[header]]).encode()) :]
+        if piped is not None:
+            self.piped_hashes[path] = hashlib.sha256(piped).hexdigest()
+        body = content[len("".join(lines[: ends[header]]).encode()) :]
+        # A mapped file is locked on Windows, so it is mapped anew for each read.
+        self._held, self._body_size = None if is_mapped else body, body.size
+        self._has_quotes: bool | None = None
         self._block_size = max(2**19, 64 * max(map(len, lines)))
         self.decimal = decimal or self._decimal_mark()
         self._filled: Bools | None = None
@@ -132,36 +138,33 @@ class Delimited(Source):
             false_values=[],
             decimal_point=self.decimal or ".",
         )
-        if not self._body.size:
+        if not self._body_size:
             return pa.table({name: pa.array([], pa.string()) for name in convert.include_columns})
         with reading(self.paths[0], _KIND):
+            body = self._body()
+            if self._has_quotes is None:
+                self._has_quotes = _count(body, '"') > 0
             try:
-                table = self._arrow(convert, careful=False)
+                table = self._arrow(body, convert, careful=False)
             except pa.ArrowInvalid:
-                self._require_utf8()
+                _require_utf8(body)
                 convert.column_types = texts
-                table = self._arrow(convert, careful=True)
+                table = self._arrow(body, convert, careful=True)
             if any(pa.types.is_binary(field.type) for field in table.schema):
-                self._require_utf8()
-            if self._has_quotes and self._count_lines() > table.num_rows:
-                self._refuse_open_quote()
+                _require_utf8(body)
+            if self._has_quotes and _count_lines(body) > table.num_rows:
+                self._refuse_open_quote(body)
         return table
 
-    def _require_utf8(self) -> None:
-        """Arrow takes text in another encoding for bytes, or for a broken row."""
-        codecs.decode(memoryview(self._body), "utf-8")
+    def _body(self) -> Any:
+        if self._held is not None:
+            return self._held
+        content = layout.mapped(self.paths[0])
+        return content[content.size - self._body_size :]
 
-    def _count_lines(self) -> int:
-        breaks = _count(self._body, "\n")
-        return breaks if self._body[-1] == ord("\n") else breaks + 1
-
-    @cached_property
-    def _has_quotes(self) -> bool:
-        return _count(self._body, '"') > 0
-
-    def _refuse_open_quote(self) -> None:
+    def _refuse_open_quote(self, body: Any) -> None:
         """Arrow would take the rows after an unclosed quote for the rest of that cell."""
-        lines = io.TextIOWrapper(pa.BufferReader(self._body), "utf-8", "replace", newline="")
+        lines = io.TextIOWrapper(pa.BufferReader(body), "utf-8", "replace", newline="")
         whole = 0
         try:
             for row in csv.reader(lines, delimiter=self._separator, strict=True):
@@ -172,7 +175,7 @@ class Delimited(Source):
                 "its cell. Close it or remove it."
             ) from error
 
-    def _arrow(self, convert: Any, *, careful: bool) -> Any:
+    def _arrow(self, body: Any, convert: Any, *, careful: bool) -> Any:
         """Parse in parallel or, to skip lines of spaces and to name a ragged row, in one thread."""
         ragged = []
 
@@ -185,7 +188,7 @@ class Delimited(Source):
         names = [str(position) for position in range(len(self.names))]
         try:
             return pyarrow.csv.read_csv(
-                pa.BufferReader(self._body),
+                pa.BufferReader(body),
                 pyarrow.csv.ReadOptions(
                     use_threads=not careful, block_size=self._block_size, column_names=names
                 ),
@@ -206,6 +209,16 @@ class Delimited(Source):
                 f"{self._separator!r}. If the separator or the row of names is wrong, give --separator "
                 "(separator=) or --skip (skip=)."
             ) from error
+
+
+def _require_utf8(body: Any) -> None:
+    """Arrow takes text in another encoding for bytes, or for a broken row."""
+    codecs.decode(memoryview(body), "utf-8")
+
+
+def _count_lines(body: Any) -> int:
+    breaks = _count(body, "\n")
+    return breaks if body[-1] == ord("\n") else breaks + 1
 
 
 def _count(content: Any, character: str) -> int:

@@ -20,17 +20,20 @@ _SEPARATORS = "\t;,| "
 _SAMPLE_BYTES = 2**16
 
 
-def utf8(path: Path, encoding: str | None) -> Any:
-    if not path.is_file():  # A pipe can be read only once.
-        content = pa.py_buffer(path.read_bytes())
-    elif (unpacked := unpack(path)) is not None:
-        content = pa.py_buffer(unpacked)
-    else:
-        with pa.memory_map(str(path)) as file:
-            content = file.read_buffer()
+def utf8(path: Path, piped: bytes | None, encoding: str | None) -> tuple[Any, bool]:
+    """The text, and whether it is the file's own bytes, mapped."""
+    unpacked = unpack(path, piped)
+    held = piped if unpacked is None else unpacked
+    content = mapped(path) if held is None else pa.py_buffer(held)
     if encoding:
         content = pa.py_buffer(codecs.decode(content.to_pybytes(), encoding).encode())
-    return content[3:] if content[:3].to_pybytes() == codecs.BOM_UTF8 else content
+    start = 3 if content[:3].to_pybytes() == codecs.BOM_UTF8 else 0
+    return content[start:], held is None and not encoding
+
+
+def mapped(path: Path) -> Any:
+    with pa.memory_map(str(path)) as file:
+        return file.read_buffer()
 
 
 def after_lines(content: Any, count: int) -> int:
