@@ -11,12 +11,11 @@ import pandas as pd
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from ccreport.data.formats.header import SAMPLE_ROWS, find_header, skipped_note
+from ccreport.data.formats.xlsx import markup_of
 from ccreport.data.limits import refuse_oversize
 from ccreport.data.source import Source, Stored, reading
 from ccreport.data.text import ALWAYS_MISSING, tidy
 from ccreport.errors import InputError, did_you_mean, quoted
-
-_BYTES_PER_CELL = 32
 
 
 class Workbook(Source):
@@ -28,19 +27,39 @@ class Workbook(Source):
         with reading(path, "a workbook"):
             _refuse_oversize(path)
             with CalamineWorkbook.from_path(path) as book:
-                name = _choose_sheet(book, sheet, repr(path.name))
+                name = _choose_sheet(book, sheet, path)
+                markup = markup_of(path, name)
                 cells = book.get_sheet_by_name(name, load_merged_cells=False)
-                rows = cells.to_python(preserve_errors=True)
-        first_row, _ = cells.start or (0, 0)
-        rows = rows[max((skip or 0) - first_row, 0) :]
+                rows = cells.to_python(skip_empty_area=False, preserve_errors=True)
+        first_row, first_column = cells.start or (0, 0)
+        first_row = max(first_row, skip or 0)
+        totals = [(row, columns) for row, columns in markup.totals if first_row <= row < len(rows)]
+        for row, columns in totals:
+            rows[row] = ["" if at in columns else cell for at, cell in enumerate(rows[row])]
+        rows = [row[first_column:] for row in rows[first_row:]] if first_column else rows[first_row:]
         top = [[_text(cell) for cell in row] for row in rows[:SAMPLE_ROWS]]
         header = find_header(top, f"Sheet {name!r} of {path.name!r}", declared=skip is not None)
         super().__init__([tidy(cell) for cell in top[header]], (path,))
         self.notes += skipped_note(top, header)
+        self.notes += [
+            f"Row {row + 1:,} of the sheet is the totals row of its table, and was left out."
+            for row, _ in totals
+        ]
         self.decimal = decimal
         self._rows = [row for row in rows[header + 1 :] if any(str(cell).strip() for cell in row)]
+        self._unsaved = {
+            column - first_column: [row for row in unsaved if row > first_row + header]
+            for column, unsaved in markup.unsaved.items()
+        }
 
     def load(self, positions: Sequence[int]) -> list[Stored]:
+        for position in positions:
+            if rows := self._unsaved.get(position):
+                raise InputError(
+                    f"Column {self.names[position]!r} has formulas whose values were never saved: "
+                    f"{len(rows):,}, the first in row {rows[0] + 1:,} of the sheet. Open "
+                    f"{self.paths[0].name!r} in Excel and save it, or write values in place of formulas."
+                )
         return [Stored(self._column([row[position] for row in self._rows])) for position in positions]
 
     def verbatim(self) -> pd.DataFrame:
@@ -70,13 +89,14 @@ def _text(cell: object) -> str:
     return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
-def _choose_sheet(book: CalamineWorkbook, sheet: str | int | None, label: str) -> str:
+def _choose_sheet(book: CalamineWorkbook, sheet: str | int | None, path: Path) -> str:
+    label = repr(path.name)
     sheets = [about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
     visible = [about.name for about in sheets if about.visible == SheetVisibleEnum.Visible]
     if sheet is None:
         if len(visible) == 1:
             return visible[0]
-        used = [name for name in visible if book.get_sheet_by_name(name, load_merged_cells=False).height]
+        used = [name for name in visible if _is_used(book, path, name)]
         if len(used) > 1:
             raise InputError(f"{label} has the sheets {quoted(used)}. Choose one with --sheet (sheet=).")
         return (used or book.sheet_names)[0]
@@ -91,17 +111,12 @@ def _choose_sheet(book: CalamineWorkbook, sheet: str | int | None, label: str) -
     )
 
 
+def _is_used(book: CalamineWorkbook, path: Path, sheet: str) -> bool:
+    markup_of(path, sheet)  # It refuses a sheet that cannot be loaded.
+    return book.get_sheet_by_name(sheet, load_merged_cells=False).height > 0
+
+
 def _refuse_oversize(path: Path) -> None:
-    """A sheet is held as a full rectangle, so one far-off cell can ask for more memory than there is."""
-    if not zipfile.is_zipfile(path):
-        return
-    with zipfile.ZipFile(path) as archive:
-        refuse_oversize(sum(member.file_size for member in archive.infolist()), repr(path.name))
-        for member in archive.namelist():
-            if member.startswith("xl/worksheets/"):
-                with archive.open(member) as stream:
-                    corner = re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d+)"', stream.read(4096))
-                if corner:
-                    width = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
-                    reach = f"{path.name!r}, with cells as far as {(corner[1] + corner[2]).decode()},"
-                    refuse_oversize(width * int(corner[2]) * _BYTES_PER_CELL, reach)
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            refuse_oversize(sum(member.file_size for member in archive.infolist()), repr(path.name))
