@@ -94,7 +94,7 @@ def predict(
     content = csv_bytes(
         pd.concat([copied.reset_index(drop=True), risks], axis=1), "\t" if suffix == ".tsv" else ","
     )
-    warn_of(risks.attrs["notes"])
+    warn_of(dict.fromkeys([*risks.attrs["notes"], *table.source.notes]))
     if output is None:
         click.echo(content, nl=False)
         return

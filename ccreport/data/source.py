@@ -67,9 +67,7 @@ class Source(ABC):
 
     def verbatim(self) -> pd.DataFrame:
         """Every column, as the file's own program shows it."""
-        columns = [column.shown for column in self.load(range(len(self.names)))]
-        frame = pd.DataFrame(dict(enumerate(columns)), copy=False)
-        return frame.set_axis(self.names, axis="columns")
+        return shown_frame(self.names, self.load(range(len(self.names))))
 
     def alleles(self, position: int) -> Alleles | None:
         """The alleles of a column, where the format declares it to be a genotype."""
@@ -80,6 +78,11 @@ class Source(ABC):
         name = self.names[position].strip()
         parts = split_plink_name(name)
         return parts[0] if parts and (self.alleles(position) or alleles_in_name(name)) else None
+
+
+def shown_frame(names: Sequence[str], columns: Sequence[Stored]) -> pd.DataFrame:
+    frame = pd.DataFrame({at: column.shown for at, column in enumerate(columns)}, copy=False)
+    return frame.set_axis(list(names), axis="columns")
 
 
 @contextmanager

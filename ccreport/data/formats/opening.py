@@ -22,7 +22,8 @@ _FORMATS = {
     for suffixes, format_ in {
         ".xlsx .xlsm .xlsb .xls .ods": _Format("excel", "Workbook", ("sheet", "decimal", "skip")),
         ".parquet .pq": _Format("parquet", "Parquet"),
-        ".dta .sav .zsav .sas7bdat .xpt": _Format("labelled", "Labelled", ("encoding",)),
+        ".dta .sav .zsav .sas7bdat": _Format("labelled", "Labelled", ("encoding",)),
+        ".xpt": _Format("labelled", "Labelled", ("sheet", "encoding")),
         ".rds": _Format("r", "RFrame", ("encoding",)),
         ".rdata .rda": _Format("r", "RFrame", ("sheet", "encoding")),
         ".raw": _Format("plink", "Raw", ("encoding",)),
@@ -42,7 +43,10 @@ def open_file(path: Path, options: Mapping[str, object]) -> Source:
     suffix = path.suffix.lower()
     packed = suffix in (".gz", ".bz2", ".xz")
     format_ = _FORMATS.get(Path(path.stem).suffix.lower() if packed else suffix, _TEXT)
-    if suffix == ".zip" or (packed and format_.source not in ("Delimited", "Raw")):
+    is_text = format_.source in ("Delimited", "Raw")
+    if not is_text and not path.is_file():
+        raise InputError(f"{path.name!r} is a pipe, and only text is read from one. Save it as a file.")
+    if suffix == ".zip" or (packed and not is_text):
         raise InputError(f"{path.name!r} is compressed. Unpack it first: only text is read through gzip.")
     refuse_options(options, format_.options, repr(path.name))
     source: Source = getattr(import_module(f"ccreport.data.formats.{format_.module}"), format_.source)(

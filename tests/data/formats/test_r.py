@@ -25,3 +25,12 @@ def test_each_kind_of_r_column(fixtures):
 def test_the_frame_must_be_clear(name, message, fixtures):
     with pytest.raises(InputError, match=message):
         read(fixtures / "formats" / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("with_glm.RData", "fitted model"), ("from_arrow.rds", "arrow::"), ("zstd.rds", "with zstd")],
+)
+def test_a_file_that_needs_r_is_not_called_damaged(name, cause, fixtures):
+    with pytest.raises(InputError, match=f"{cause}.*saveRDS"):
+        read(fixtures / "formats" / name)
