@@ -9,6 +9,7 @@ import pandas as pd
 
 from ccreport.arrays import Floats, one_thread
 from ccreport.data import Genotypes, Table, code_genotypes, match_columns
+from ccreport.data.counts import Counts, require_counts
 from ccreport.data.rows import levels_of
 from ccreport.design import Design, Weighted
 from ccreport.errors import InputError, did_you_mean, quoted, require_flags, require_name
@@ -40,12 +41,12 @@ class Specification:
     heterogeneous: bool = False
     firth: bool = False
     case_value: CaseValue = None
-    counts: str | None = None
+    counts: Counts = None
 
     def __post_init__(self) -> None:
         families = get_args(Family)
         require_name(self.cohorts, "cohorts")
-        require_name(self.counts, "counts")
+        require_counts(self.counts)
         require_flags(complete_cases=self.complete_cases, heterogeneous=self.heterogeneous, firth=self.firth)
         if not isinstance(self.formula, str):
             raise InputError("The formula must be text, such as 'case ~ age + smoker'.")
@@ -72,7 +73,7 @@ def fit_model(specification: Specification, table: Table) -> tuple[ModelFile, Es
     design, cohort_column = specification.design, specification.cohorts
     formula, declared = _formula(specification, table)
     table.expect(
-        [*formula.response, *formula.variables, *design.columns, cohort_column, specification.counts]
+        [*formula.response, *formula.variables, *design.columns, cohort_column, specification.counts or None]
     )
     in_plink_file = [name for name in formula.variables if table.alleles(name) is not None]
     variants = list(dict.fromkeys([*declared, *in_plink_file]))
@@ -257,7 +258,7 @@ def _model_file(
         description=study.describe(),
         case_label=study.supplied.case_label,
         case_value=None if specification.case_value is None else study.supplied.case_label,
-        counts=specification.counts,
+        counts=specification.counts or None,
         firth=specification.firth,
         weighted=sampling.general_weights,
         estimates=estimates.tolist(),
