@@ -16,6 +16,18 @@ Bools = NDArray[np.bool_]
 _BLOCK_VALUES = 100_000
 
 
+def as_float(number: Any) -> float:
+    """An integer too large for a float is infinite, as the same number in decimals would be.
+
+    >>> as_float(-10**400)
+    -inf
+    """
+    try:
+        return float(number)
+    except OverflowError:
+        return np.inf if number > 0 else -np.inf
+
+
 def row_blocks(rows: int, columns: int) -> Iterator[slice]:
     size = max(_BLOCK_VALUES // max(columns, 6), 4096)
     return (slice(first, min(first + size, rows)) for first in range(0, rows, size))

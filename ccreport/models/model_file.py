@@ -112,10 +112,11 @@ def _inconsistency(model: ModelFile) -> str | None:
     size = len(model.terms) + 2 * (model.recalibration is not None)
     if len(model.coefficients) != size:
         return f"it has {len(model.coefficients)} coefficients for {size} terms."
-    if development and {len(development.estimates), len(development.std_errors or development.estimates)} != {
-        len(model.terms)
-    }:
-        return "its fit has the wrong number of estimates."
+    if development and any(
+        values is not None and len(values) != len(model.terms)
+        for values in (development.estimates, development.std_errors, development.p_values)
+    ):
+        return "its fit needs one estimate, standard error and p-value for each term."
     root = model.covariance_root
     if root is not None and {len(root), *map(len, root)} != {size}:
         return "its covariance has the wrong size."

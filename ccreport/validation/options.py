@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ccreport import catalogue
+from ccreport.arrays import as_float
 from ccreport.errors import InputError, did_you_mean, quoted, require_flags
 from ccreport.models.contrasts import Profile
 from ccreport.stats.directions import Grid
@@ -118,11 +119,11 @@ def names_in(given: object, what: str) -> tuple[str, ...]:
 def numbers_in(given: Any, what: str, limit: float) -> tuple[float, ...]:
     values = [] if given is None else np.atleast_1d(given).tolist()
     for value in values:
-        if not isinstance(value, Real) or not 0 < float(value) < limit:
-            must = "lie between 0 and 1" if limit == 1 else "be above 0"
+        if not isinstance(value, Real) or not 0 < as_float(value) < limit:
+            must = "lie between 0 and 1" if limit == 1 else "be finite and above 0"
             advice = (
                 " If they are percentages, divide them by 100."
-                if isinstance(value, Real) and 1 <= float(value) <= 100
+                if isinstance(value, Real) and 1 <= as_float(value) <= 100
                 else ""
             )
             raise InputError(f"The {what} must {must}, but one is {value!r}.{advice}")

@@ -1,5 +1,6 @@
 """Exit status 1 is a verdict on the model, so nothing else may end with it."""
 
+import json
 import os
 import signal
 import subprocess
@@ -7,6 +8,9 @@ import sys
 from pathlib import Path
 
 import pytest
+
+import ccreport as cc
+from tests.studies import FIXTURES, FORMULA, simulated
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 PROGRAM = """
@@ -75,3 +79,33 @@ def test_a_reader_that_has_left():
     ran = subprocess.run([sys.executable, "-m", "ccreport", "--help"], stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
     assert (ran.returncode, ran.stderr) == (141, b"")
+
+
+def test_a_disk_that_fills_while_drawing_leaves_no_report(tmp_path):
+    resource = pytest.importorskip("resource")
+    stored = FIXTURES / "stored/format-1/package/result.json"
+    ran = subprocess.run(
+        [sys.executable, "-B", "-m", "ccreport", "report", stored, "-o", tmp_path / "report.pdf"],
+        capture_output=True,
+        encoding="utf-8",
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000)),
+    )
+    assert ran.returncode == 2
+    assert "File too large" in ran.stderr
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("option", ["risk_multiples", "thresholds", "prevalences"])
+def test_an_integer_beyond_floats_is_bad_input(option):
+    model = cc.fit(FORMULA, simulated(), design=cc.Cohort())
+    with pytest.raises(cc.InputError, match="must"):
+        cc.validate(model, **{option: [10**400]})
+
+
+@pytest.mark.parametrize("field", ["estimates", "std_errors", "p_values"])
+def test_a_model_file_with_an_empty_list_is_damaged(tmp_path, field):
+    stored = json.loads((FIXTURES / "stored/format-1/package/model.json").read_bytes())
+    stored["development"][field] = []
+    (tmp_path / "model.json").write_text(json.dumps(stored))
+    with pytest.raises(cc.InputError, match="damaged"):
+        cc.load_model(tmp_path / "model.json")
