@@ -1,5 +1,6 @@
 """The `ccreport` command. Each command imports the library only when it runs, so that help is instant."""
 
+import platform
 from typing import Any
 
 import click
@@ -8,6 +9,16 @@ from ccreport.cli import defining, modelling, packaging, r_package, simulating, 
 from ccreport.cli.failures import failures_explained
 from ccreport.errors import InputError
 from ccreport.version import VERSION
+
+
+def _refuse_single_quotes(words: list[str]) -> None:
+    """Windows's Command Prompt passes them on, so that --missing '999' would match nothing."""
+    quoted = any(word.startswith("'") for word in words) and any(word.endswith("'") for word in words)
+    if quoted and platform.system() == "Windows":
+        raise InputError(
+            'The Command Prompt takes only double quotes, as in --formula "case ~ age". '
+            "If the single quotes are part of a value, join it to its option: --option='value'."
+        )
 
 
 class _Commands(click.Group):
@@ -23,6 +34,7 @@ class _Commands(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         """Refuse an option of one value that is given twice: click would keep the last in silence."""
+        _refuse_single_quotes(args)
         name, command, rest = super().resolve_command(ctx, args)
         typed = [word.partition("=")[0] for word in rest]
         for option in command.params if command else ():

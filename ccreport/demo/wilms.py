@@ -26,7 +26,7 @@ CREDIT = (
 
 
 def trial(number: int) -> pd.DataFrame:
-    with files("ccreport.data").joinpath("nwtco.csv").open() as file:
+    with files("ccreport.data").joinpath("nwtco.csv").open("rb") as file:
         children = pd.read_csv(file).query(f"study == {number}")
     return pd.DataFrame(
         {

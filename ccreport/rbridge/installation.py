@@ -64,7 +64,7 @@ def _r_fix() -> str:
 
 
 def _rpy2_fix(r_version: tuple[int, ...] | None) -> str:
-    if Path(sys.prefix, "conda-meta").is_dir():
+    if Path(sys.prefix, "conda-meta").is_dir() and sys.platform != "win32":  # It has no Windows build.
         return "conda install -c conda-forge rpy2"
     # rpy2 is compiled against one R, so a cached build will not do. From 3.6.6, its core needs R 4.5.
     cap = ' "rpy2-rinterface<3.6.6"' if r_version and r_version < (4, 5) else ""

@@ -40,7 +40,7 @@ def install(library: Path | None, rscript: Path | None) -> str:
     with as_file(files("ccreport_r") / "DESCRIPTION") as description, TemporaryDirectory() as folder:
         source, script = Path(folder, "ccreport"), Path(folder, "install.R")
         shutil.copytree(description.parent, source, ignore=shutil.ignore_patterns("__*"))
-        script.write_text(_INSTALL)
+        script.write_text(_INSTALL, "utf-8")
         places = [source, *([library.expanduser().absolute()] if library else [])]
         done = subprocess.run(
             [Path(program).absolute(), script, *places],
@@ -48,6 +48,7 @@ def install(library: Path | None, rscript: Path | None) -> str:
             env={name: value for name, value in os.environ.items() if name not in ("R_HOME", "R_TESTS")},
             stdin=subprocess.DEVNULL,
             capture_output=True,
+            encoding="utf-8",
             errors="replace",
         )
     if done.returncode == _NO_JSONLITE:

@@ -133,7 +133,7 @@ def scoring_file() -> Values:
     calls = pd.DataFrame({"FID": people["seqno"], "IID": people["seqno"], "PAT": 0, "MAT": 0, **genotypes})
     with TemporaryDirectory() as folder:
         score, raw = Path(folder, "score.txt"), Path(folder, "calls.raw")
-        score.write_text(_SCORING_FILE)
+        score.write_text(_SCORING_FILE, "utf-8")
         calls.to_csv(raw, sep=" ", index=False)
         result = validate(load_model(score), raw, outcome="PHENOTYPE", design=Cohort(), statistics="auc")
     return {"auc": result["auc"].estimate}

@@ -17,7 +17,7 @@ STRATIFIED = Weighted("w", strata=["y", "local"])
 
 def everyone() -> pd.DataFrame:
     """Both trials, with two fixed columns of risks, and two made-up genotypes that lack some calls."""
-    with files("ccreport.data").joinpath("nwtco.csv").open() as file:
+    with files("ccreport.data").joinpath("nwtco.csv").open("rb") as file:
         raw = pd.read_csv(file)
     number, stage, age = raw["seqno"], raw["stage"], raw["age"] / 12
     unfavourable, local = raw["histol"] - 1, raw["instit"] - 1
