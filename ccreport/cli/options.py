@@ -33,6 +33,9 @@ reading = together(
     click.option(
         "--missing", multiple=True, metavar="[COL=]CODE", help="A further code for missing, such as bmi=999."
     ),
+    click.option(
+        "--not-missing", multiple=True, metavar="[COL=]CODE", help="A real value that looks like such a code."
+    ),
     click.option("--encoding", metavar="NAME", help="The text's encoding, where it is not UTF-8."),
     click.option("--decimal", metavar="MARK", help="The decimal mark, where the values leave it open."),
     click.option("--separator", metavar="MARK", help="What lies between cells: a mark, tab or space."),
@@ -152,7 +155,9 @@ def counts_from(given: Given) -> Given:
 
 def reading_options(given: Given) -> Given:
     declared = take(given, "all_rows") if "all_rows" in given else {}
-    return declared | take(given, "sheet", "missing", "encoding", "decimal", "separator", "skip")
+    return declared | take(
+        given, "sheet", "missing", "not_missing", "encoding", "decimal", "separator", "skip"
+    )
 
 
 def table_from(path: Path, given: Given) -> "Table":

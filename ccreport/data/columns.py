@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,12 +12,14 @@ from pandas.api import types
 
 from ccreport.arrays import Floats, extent
 from ccreport.data import text
+from ccreport.data.doubts import Doubt
+from ccreport.data.labels import ValueLabels
 from ccreport.data.limits import MAX_LEVELS
-from ccreport.data.missing import likely_codes
+from ccreport.data.missing import code_key, likely_codes
 from ccreport.data.precision import as_written
-from ccreport.data.rows import level_counts, level_label
+from ccreport.data.rows import level_label
 from ccreport.data.source import Stored
-from ccreport.errors import InputError
+from ccreport.errors import InputError, listed
 from ccreport.formatting import counted
 
 
@@ -27,10 +29,16 @@ class Column:
 
     values: Any
     notes: list[str] = field(default_factory=list)
-    codes: Floats | None = None
-    """The numbers behind a category made from value labels."""
     extent: tuple[float, float] | None = None
     """The least and greatest value of numbers that have no gap."""
+    doubts: list[Doubt] = field(default_factory=list)
+    labels: ValueLabels | None = None
+
+    @property
+    def codes(self) -> Floats | None:
+        """The numbers behind a category made from value labels, unless a label could be taken for one."""
+        labels = self.labels
+        return labels.numbers() if labels and labels.make_category and not labels.renumbered else None
 
 
 def clean(name: str, stored: Stored, rules: text.Rules) -> Column:
@@ -59,6 +67,9 @@ def clean(name: str, stored: Stored, rules: text.Rules) -> Column:
             f"Column {name!r} has {len(values.categories):,} different values of text, and the limit for a "
             f"category is {MAX_LEVELS:,}. If it is an identifier, leave it out of the model."
         )
+    declared = isinstance(series.dtype, pd.CategoricalDtype) and not stored.packed_text
+    if isinstance(values, pd.Categorical) and not declared:
+        return Column(values, notes, doubts=_words_among_numbers(name, values, rules))
     return Column(values, notes)
 
 
@@ -97,59 +108,90 @@ def _as_numpy(series: pd.Series[Any]) -> Any:
 
 
 def _number_column(name: str, values: Any, stored: Stored, rules: text.Rules, notes: list[str]) -> Column:
-    if codes := rules.missing_numbers():
-        # A code such as 99.9 has another binary value in a single-precision column.
+    if codes := _missing_codes(stored.labels, rules):
+        # A code such as 99.9 has another binary value once it has been through single precision.
         codes += [float(np.float32(code)) for code in codes if abs(code) < 1e38]
         if (coded := np.isin(values, codes)).any():
             values = np.where(coded, np.nan, values)
     if not len(values):
         return Column(values, notes)
-    low, high = extent(values)
-    has_gaps = np.isnan(low)
-    if has_gaps:
-        low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    low, high, has_gaps = _limits(values)
     if np.isinf([low, high]).any():
         rows = np.flatnonzero(np.isinf(values))
         raise InputError(
             f"Column {name!r} is infinite in {len(rows):,} of {len(values):,} rows (first: row "
             f"{rows[0] + 1:,}). Correct them, or {text.missing_option(name, values[rows[0]])}."
         )
-    if stored.labels and (labelled := _from_labels(name, values, stored, rules, notes)):
-        return labelled
-    for code, count in likely_codes(values, low, high).items():
+    if stored.labels:
+        return _labelled_column(name, ValueLabels.of(values.astype(np.float64), stored.labels), rules, notes)
+    doubts = _customary_codes(name, values, (low, high), rules, notes)
+    return Column(values, notes, extent=None if has_gaps else (low, high), doubts=doubts)
+
+
+def _missing_codes(labels: Mapping[float, str], rules: text.Rules) -> list[float]:
+    """Where 1 is both a code and the label of another, it means the label, which is what the user sees."""
+    seen = set(map(code_key, labels.values()))
+    by_label = [code for code, label in labels.items() if rules.is_missing_code(label.strip())]
+    return [*by_label, *(code for code in rules.missing_numbers() if code_key(code) not in seen)]
+
+
+def _limits(values: Any) -> tuple[float, float, bool]:
+    """The least and the greatest value, and whether any is missing."""
+    low, high = extent(values)
+    if np.isnan(low):
+        return float(np.fmin.reduce(values)), float(np.fmax.reduce(values)), True
+    return low, high, False
+
+
+def _is_kept(rules: text.Rules, *spellings: float | str) -> bool:
+    return not set(map(code_key, rules.not_missing)).isdisjoint(map(code_key, spellings))
+
+
+def _customary_codes(
+    name: str, values: Any, limits: tuple[float, float], rules: text.Rules, notes: list[str]
+) -> list[Doubt]:
+    found = {code: n for code, n in likely_codes(values, *limits).items() if not _is_kept(rules, code)}
+    for code, count in found.items():
         shown = level_label(code)
         notes.append(
             f"Column {name!r} holds {shown} in {counted(count, 'row')}, apart from its other values, and it "
             f"was used as a number. If it means missing, {text.missing_option(name, shown)}."
         )
-    return Column(values, notes, extent=None if has_gaps else (low, high))
+    return [Doubt(name, code) for code in found]
 
 
-def _from_labels(
-    name: str, values: Any, stored: Stored, rules: text.Rules, notes: list[str]
-) -> Column | None:
-    """A category if labels cover most of the column. A measurement that labels a few codes stays as it is."""
-    codes = values.astype(np.float64)
-    if coded := [code for code, label in stored.labels.items() if rules.is_missing_code(label)]:
-        codes[np.isin(codes, coded)] = np.nan
-    positions, distinct = pd.factorize(codes, sort=True)
-    counts = level_counts(positions, len(distinct))
-    labels = [stored.labels.get(code, "").strip() for code in distinct.tolist()]
-    has_label = np.array([bool(label) for label in labels], dtype=bool)
-    only_numbers = all(text.is_number(label) for label in labels if label)
-    if len(stored.labels) < 2 or has_label.sum() * 2 <= len(labels) or only_numbers:
-        for at in np.flatnonzero(has_label)[:5]:
-            shown = level_label(distinct[at])
+def _words_among_numbers(name: str, category: pd.Categorical, rules: text.Rules) -> list[Doubt]:
+    """Words that mean missing, where they alone keep a column from being numbers."""
+    words = [level for level in category.categories if not text.is_number(level.replace(",", "."))]
+    if len(words) == len(category.categories) or not all(map(text.means_missing, words)):
+        return []
+    return [] if any(_is_kept(rules, word) for word in words) else [Doubt(name, word) for word in words]
+
+
+def _labelled_column(name: str, labels: ValueLabels, rules: text.Rules, notes: list[str]) -> Column:
+    # Beside labels that are other numbers, the code of "2+" is on no scale with them.
+    if labels.make_category and (labels.renumbered or not rules.as_codes):
+        category = labels.category()
+        return Column(category, notes, doubts=_words_among_numbers(name, category, rules), labels=labels)
+    values, renumbered = labels.numbers(), labels.renumbered
+    in_use = [each for each in zip(labels.codes, labels.labels, labels.counts, strict=True) if each[1]]
+    words = [each for each in in_use if not text.is_number(each[1]) and not _is_kept(rules, *each[:2])]
+    if pairs := [f"{label} for {level_label(code)}" for code, label, _ in in_use if code in renumbered]:
+        notes.append(
+            f"Column {name!r} has numbers for labels, and they were used: {listed(pairs, len(pairs))}."
+        )
+    if labels.make_category:
+        pairs = [f"{level_label(code)} for {label!r}" for code, label, _ in in_use]
+        notes.append(f"Column {name!r} was used as its codes: {listed(pairs, len(pairs))}.")
+    else:
+        for code, label, count in words[:5]:
+            shown = level_label(code)
             notes.append(
-                f"Column {name!r} was used as numbers, with {shown} (labelled {labels[at]!r}) in "
-                f"{counted(counts[at], 'row')}. If that means missing, {text.missing_option(name, shown)}."
+                f"Column {name!r} was used as numbers, with {shown} (labelled {label!r}) in "
+                f"{counted(count, 'row')}. If that means missing, {text.missing_option(name, shown)}."
             )
-        return Column(codes, notes) if coded or has_label.any() else None
-    # Counted over all declared labels, so that a level's name does not depend on the rows at hand.
-    uses = Counter(label.strip().casefold() for label in stored.labels.values())
-    uses.update(level_label(code) for code in distinct[~has_label])
-    levels = [
-        f"{label} ({shown})" if label and uses[label.casefold()] > 1 else label or shown
-        for label, shown in zip(labels, map(level_label, distinct), strict=True)
-    ]
-    return Column(pd.Categorical.from_codes(positions, pd.Index(levels, dtype="str")), notes, codes)
+    doubts = [Doubt(name, code, label) for code, label, _ in words if text.means_missing(label)]
+    kept = [code for code, label, _ in in_use if _is_kept(rules, label)]
+    customary = _customary_codes(name, values, _limits(values)[:2], rules, [] if words or kept else notes)
+    doubts += [doubt for doubt in customary if doubt.value not in kept]
+    return Column(values, notes, doubts=doubts, labels=labels)

@@ -34,6 +34,7 @@ def read(
     *,
     sheet: str | int | None = None,
     missing: Missing = (),
+    not_missing: Missing = (),
     encoding: str | None = None,
     decimal: str | None = None,
     separator: str | None = None,
@@ -51,6 +52,8 @@ def read(
         The sheet of a workbook, by name or by number from 1, or a data set in an RData or SAS transport file.
     missing
         More codes that mean missing: `999` for all columns, and `"bmi=999"` or `{"bmi": [999]}` for one.
+    not_missing
+        Values that look like such codes and are real, given in the same way: `"skin=99"`.
     encoding
         The encoding of the text, where it is not UTF-8 and the file does not declare it.
     decimal
@@ -81,7 +84,7 @@ def read(
         except LookupError:
             raise InputError(f"There is no encoding {encoding!r}. Try cp1252, latin-1 or utf-16.") from None
     require_flags(all_rows=all_rows)
-    table = _opened(data, options, missing)
+    table = _opened(data, options, missing, not_missing)
     if all_rows:  # On copies, so that a table that was passed in stays as it was.
         table = copy.copy(table)
         table.source = copy.copy(table.source)
@@ -89,18 +92,18 @@ def read(
     return table
 
 
-def _opened(data: Data, options: dict[str, Any], missing: Missing) -> Table:
+def _opened(data: Data, options: dict[str, Any], missing: Missing, not_missing: Missing) -> Table:
     if isinstance(data, str | os.PathLike):
-        return Table(open_file(Path(data).expanduser(), options), missing)
+        return Table(open_file(Path(data).expanduser(), options), missing, not_missing)
     refuse_options(options, (), "data that are already in memory")
     if isinstance(data, Table):
-        return data.with_missing(missing)
+        return data.with_missing(missing, not_missing)
     if isinstance(data, pd.DataFrame):
-        return Table(frames.PandasFrame(data), missing)
+        return Table(frames.PandasFrame(data), missing, not_missing)
     if isinstance(data, PolarsLike):
-        return Table(frames.PolarsFrame(data), missing)
+        return Table(frames.PolarsFrame(data), missing, not_missing)
     if isinstance(data, Mapping):
-        return Table(frames.from_mapping(data), missing)
+        return Table(frames.from_mapping(data), missing, not_missing)
     raise InputError(
         f"The data must be a path, a pandas or polars DataFrame, or a mapping of name to array, not "
         f"{type(data).__name__}.{' Call .collect() on it first.' if hasattr(data, 'collect') else ''}"

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import fnmatch
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 import pandas as pd
 
@@ -20,7 +22,7 @@ from ccreport.data.alleles import (
 )
 from ccreport.data.columns import Column, clean, numbers
 from ccreport.data.limits import MAX_COLUMNS
-from ccreport.data.missing import Missing, parse_missing
+from ccreport.data.missing import Declared, Missing, parse_declared
 from ccreport.data.source import Source, Stored
 from ccreport.data.text import Rules, tidy
 from ccreport.errors import InputError, did_you_mean, quoted
@@ -32,7 +34,7 @@ _MOST_SEARCHED = 20_000
 class Table:
     """Data from a file or a frame. Make one with `read`."""
 
-    def __init__(self, source: Source, missing: Missing = ()) -> None:
+    def __init__(self, source: Source, missing: Missing = (), not_missing: Missing = ()) -> None:
         if len(source.names) > MAX_COLUMNS:
             raise InputError(
                 f"The data have {len(source.names):,} columns, and the limit is {MAX_COLUMNS:,}. "
@@ -46,8 +48,9 @@ class Table:
                 self._positions.setdefault(name.strip(), []).append(position)
         self.columns: list[str] = list(self._positions)
         self.is_plink: bool = source.is_plink
-        self._missing = parse_missing(missing, self.columns)
-        self._cleaned: dict[tuple[str, bool], Column] = {}
+        self._declared = parse_declared(missing, not_missing, self.columns, source.decimal)
+        self._as_codes: Collection[str] = ()
+        self._cleaned: dict[tuple[str, Rules], Column] = {}
         self._expected: list[int] = []
         self._ahead: dict[int, Stored] = {}
         self._rows = 0
@@ -55,15 +58,30 @@ class Table:
     def __repr__(self) -> str:
         return f"<Table of {len(self.columns):,} columns: {quoted(self.columns)}>"
 
-    def with_missing(self, missing: Missing) -> Table:
-        """The same data with more missing codes, or this very table if there are none."""
-        if not (more := parse_missing(missing, self.columns)):
+    def with_missing(self, missing: Missing, not_missing: Missing = ()) -> Table:
+        """The same data with more codes declared, or this very table if there are none."""
+        table = Table(self.source, missing, not_missing)
+        if not table._declared:
             return self
-        table = Table(self.source)
-        table._missing = {
-            name: (*self._missing.get(name, ()), *more.get(name, ())) for name in {*self._missing, *more}
-        }
+        for name, declared in self._declared.items():
+            table._declared[name] = table._declared.get(name, Declared()).over(declared)
         return table
+
+    def for_model(self, remembered: Mapping[str, Declared], as_codes: Collection[str] = ()) -> Self:
+        """A view that shares what has been read, and reads as one model does.
+
+        What the model `remembered` of each column's codes holds unless these data declare otherwise. The
+        columns in `as_codes` give the numbers behind their value labels.
+        """
+        view = copy.copy(self)
+        view._declared = self._declared | {
+            name: self.declared(name).over(declared) for name, declared in remembered.items()
+        }
+        view._as_codes = frozenset(as_codes)
+        return view
+
+    def declared(self, name: str) -> Declared:
+        return self._declared.get(name, Declared()).over(self._declared.get(None, Declared()))
 
     @property
     def notes(self) -> list[str]:
@@ -74,7 +92,9 @@ class Table:
     @property
     def extents(self) -> dict[str, tuple[float, float]]:
         """Of the columns read so far that are finite numbers throughout, and so need no second check."""
-        return {name: column.extent for (name, _), column in self._cleaned.items() if column.extent}
+        unsure = {name for (name, _), column in self._cleaned.items() if not column.extent}
+        known = {name: column.extent for (name, _), column in self._cleaned.items() if column.extent}
+        return {name: extent for name, extent in known.items() if name not in unsure}
 
     def select(self, names: Iterable[str], *, merge_case: bool = True) -> pd.DataFrame:
         """These columns, each as numbers, booleans or a category of text, in the order of the rows.
@@ -85,11 +105,17 @@ class Table:
         wanted = list(dict.fromkeys([names] if isinstance(names, str) else names))
         if not wanted:
             return pd.DataFrame(index=pd.RangeIndex(self._rows or len(self._load([0])[0].values)))
-        if unread := [name for name in wanted if (name, merge_case) not in self._cleaned]:
+        columns = self.cleaned(wanted, merge_case=merge_case)
+        return pd.DataFrame({name: column.values for name, column in columns.items()}, copy=False)
+
+    def cleaned(self, names: Iterable[str], *, merge_case: bool = True) -> dict[str, Column]:
+        """The columns that `select` gives, with what was found in reading them."""
+        rules = {name: self.rules(name, merge_case) for name in names}
+        if unread := [name for name in rules if (name, rules[name]) not in self._cleaned]:
             found = [self._resolve(name) for name in unread]
             loaded = self._load([position for position, _ in found])
-            for name, (position, flipped), stored in zip(unread, found, loaded, strict=True):
-                column = clean(name, stored, self.rules(self.source.names[position].strip(), merge_case))
+            for name, (_, flipped), stored in zip(unread, found, loaded, strict=True):
+                column = clean(name, stored, rules[name])
                 if flipped:
                     counts = numbers(pd.DataFrame({name: column.values}), name)
                     column = Column(
@@ -97,8 +123,8 @@ class Table:
                     )
                 # Held as a Series, so that copy-on-write shields it from edits to a selection.
                 column.values = pd.Series(column.values, copy=False)
-                self._cleaned[name, merge_case] = column
-        return pd.DataFrame({name: self._cleaned[name, merge_case].values for name in wanted}, copy=False)
+                self._cleaned[name, rules[name]] = column
+        return {name: self._cleaned[name, rules[name]] for name in rules}
 
     def expect(self, names: Iterable[str | None]) -> None:
         """Have the next read fetch these columns too, so that a text file is parsed once and not for each."""
@@ -109,14 +135,13 @@ class Table:
         ]
 
     def verbatim(self) -> pd.DataFrame:
-        """Every column as it is stored, for copying to output."""
+        """Every column uncleaned, with labels in place of codes, for copying to output."""
         self.source.refuse_if_changed()
         return self.source.verbatim()
 
     def codes(self, name: str) -> Floats | None:
         """The numbers behind a column that became a category through its value labels."""
-        self.select([name])
-        return self._cleaned[name, True].codes
+        return self.cleaned([name])[name].codes
 
     def alleles(self, name: str) -> Alleles | None:
         """The alleles of a genotype in a PLINK file, as `select` counts them. None for any other column."""
@@ -158,11 +183,11 @@ class Table:
                     f"There are no rows in {self._label}. Check the file, or the filter that made it."
                 )
             self._ahead |= dict(zip(unread, loaded, strict=True))
-            self._expected, self._rows = [], len(loaded[0].values)
+            self._expected.clear()
+            self._rows = len(loaded[0].values)
         found = [self._ahead[position] for position in positions]
-        self._ahead = {
-            position: stored for position, stored in self._ahead.items() if position not in positions
-        }
+        for position in set(positions):  # In place, since views share it.
+            del self._ahead[position]
         return found
 
     @property
@@ -170,10 +195,15 @@ class Table:
         return repr(self.paths[0].name) if self.paths else "the data"
 
     def rules(self, name: str, merge_case: bool) -> Rules:
-        codes = (*self._missing.get(None, ()), *self._missing.get(name, ()))
+        declared = self.declared(name)
+        if name not in self._positions:
+            declared = self.declared(self.source.names[self._resolve(name)[0]].strip()).over(declared)
         if self.is_plink:
-            codes += _PLINK_MISSING.get(name, ())
-        return Rules(codes, self.source.typed, self.source.decimal, merge_case)
+            declared = declared.over(Declared(_PLINK_MISSING.get(name, ())))
+        typed, decimal = self.source.typed, self.source.decimal
+        # Only a typed format has value labels, and text is slow to read twice.
+        as_codes = typed and name in self._as_codes
+        return Rules(declared.missing, typed, decimal, merge_case, declared.not_missing, as_codes)
 
     def _resolve(self, name: str) -> tuple[int, bool]:
         """The position of a column, and whether it counts the other allele than its name asks for."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +22,12 @@ _NUMBER = r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)"
 _DECORATED_NUMBER = r"[<>=~$€£'(+-]{0,2} ?[0-9][0-9.,' ]*(?:e[+-]?[0-9]+)? ?[%$€£)*-]?"
 _NUMBER_WITH_UNIT = r"^[+-]?[0-9][0-9.,]* ?([a-zµ/]+[23²]?)$"
 _DATE = r"[0-9]{1,4}[-/. ]?(?:[-/.][0-9]{1,2}[-/.]|[a-z]{3}[-/. ]?)[0-9]{1,4}(?:[ t][0-9:.z+-]+)?"
+_MEANS_MISSING = (
+    r"unk(?:n|nown)?|miss(?:ing)?|refus(?:ed|al)|declined|dk|n/?[adkr]|n\.[ad]\.?|null|nan"
+    r"|(?:do ?n[o'’]?t|does ?n[o'’]?t) know|prefer not to (?:say|answer)|no (?:answer|data|response)"  # noqa: RUF001
+    r"|not (?:known|available|applicable|recorded|reported|stated|done|measured|answered|asked|ascertained)"
+    r"|un(?:available|recorded|specified|sure)"
+)
 _NO_LEVEL = r"[?*_–—-]+|#[a-z/0]+[!?]"  # noqa: RUF001
 MAYBE_THOUSANDS = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 _MOST_CODES = 10  # More different numbers than this make a measurement, not a set of codes.
@@ -40,10 +47,12 @@ class Rules:
     typed: bool = True
     decimal: str | None = "."
     merge_case: bool = True
+    not_missing: tuple[str, ...] = ()
+    as_codes: bool = False
+    """Give the numbers behind value labels, and not a category."""
 
     def missing_numbers(self) -> list[float]:
-        points = [code if self.decimal == "." else code.replace(",", ".") for code in self.missing]
-        return [float(code) for code in points if is_number(code)]
+        return [float(code) for code in self.missing if is_number(code)]
 
     def is_missing_code(self, level: str) -> bool:
         if level.strip().casefold() in {code.casefold() for code in self.missing}:
@@ -55,6 +64,10 @@ def is_number(cell: str) -> bool:
     return re.fullmatch(_NUMBER, cell, re.IGNORECASE | re.ASCII) is not None
 
 
+def means_missing(word: str) -> bool:
+    return re.fullmatch(_MEANS_MISSING, tidy(word.replace("_", " ")), re.IGNORECASE) is not None
+
+
 def missing_option(name: str, code: object) -> str:
     entry = f"{name}={code}"
     return f"declare it with --missing {entry!r} (missing={entry!r})"
@@ -63,6 +76,11 @@ def missing_option(name: str, code: object) -> str:
 def tidy(cell: str) -> str:
     """Text without the differences that nobody can see."""
     return " ".join(unicodedata.normalize("NFC", re.sub(_INVISIBLE, "", cell)).split())
+
+
+def is_mendelian(levels: Iterable[str]) -> bool:
+    """In AA, Aa and aa, letter case is the whole meaning."""
+    return all(re.fullmatch(r"(?:([a-z])/?\1)*", level, re.IGNORECASE) for level in levels)
 
 
 def level_order(level: str) -> tuple[object, ...]:
@@ -109,7 +127,14 @@ def interpret(name: str, series: pd.Series[Any], rules: Rules, notes: list[str])
         truth = np.append((lower == "true").to_numpy(), False)[positions]
         return pd.arrays.BooleanArray(truth, gaps) if gaps.any() else truth
     else:
-        _check_strays(name, cells, positions, numeric, words, notes)
+        _refuse_strays(name, cells, positions, numeric, words)
+        kept = lower.isin([code.lower() for code in rules.not_missing]).to_numpy()
+        strays = cells[words & ~kept]
+        if numeric.sum() > words.sum() and not _matches(strays, r".*[0-9].*").all():
+            notes.append(
+                f"Column {name!r} holds text ({quoted(strays, 3)}) among numbers, and was used as a "
+                f"category. If the text means missing, {missing_option(name, strays.iloc[0])}."
+            )
     blank = cells.isin([""] if rules.typed else ALWAYS_MISSING).to_numpy()
     return _category(name, cells.where(~(blank | coded), "").tolist(), positions, rules, notes)
 
@@ -178,9 +203,7 @@ def ambiguous_mark(name: str, cell: str) -> InputError:
     )
 
 
-def _check_strays(
-    name: str, cells: pd.Series[str], positions: Ints, numeric: Bools, words: Bools, notes: list[str]
-) -> None:
+def _refuse_strays(name: str, cells: pd.Series[str], positions: Ints, numeric: Bools, words: Bools) -> None:
     """Refuse a column of numbers with some text in it. A few codes and words, as in 0, 1, 2+, are levels."""
     lower = cells.str.lower()
     decorated = words & _matches(lower, _DECORATED_NUMBER)
@@ -196,11 +219,6 @@ def _check_strays(
     other_mark = _matches(lower[words], rf"[+-]?[0-9.]*,[0-9.,]+|{_NUMBER}").all()
     if measured or fractions or only_marks or other_mark:
         raise _not_numbers(name, cells, positions, words)
-    if numeric.sum() > words.sum() and not _matches(lower[words], r".*[0-9].*").all():
-        notes.append(
-            f"Column {name!r} holds text ({quoted(cells[words], 3)}) among numbers, and was used as a "
-            f"category. If the text means missing, {missing_option(name, cells[words].iloc[0])}."
-        )
 
 
 def _not_numbers(name: str, cells: pd.Series[str], positions: Ints, bad: Bools) -> InputError:
@@ -228,12 +246,11 @@ def _category(
     """Levels in use. Spellings that differ only in letter case take the commonest one."""
     counts = level_counts(positions, len(cells)).tolist()
     spellings = [tidy(cell) for cell in cells]
-    # In AA, Aa and aa, letter case is the whole meaning.
-    mendelian = all(re.fullmatch(r"(?:([a-z])/?\1)*", spelling, re.IGNORECASE) for spelling in spellings)
+    merge = rules.merge_case and not is_mendelian(spellings)
     groups: dict[str, dict[str, int]] = {}
     for spelling, count in zip(spellings, counts, strict=True):
         if spelling and count and not rules.is_missing_code(spelling):
-            key = spelling.casefold() if rules.merge_case and not mendelian else spelling
+            key = spelling.casefold() if merge else spelling
             group = groups.setdefault(key, {})
             group[spelling] = group.get(spelling, 0) + count
     levels = {max(sorted(group, reverse=True), key=group.__getitem__): group for group in groups.values()}

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Container
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,11 +10,14 @@ from msgspec import Struct
 from ccreport.arrays import Bools, Floats, Ints
 from ccreport.catalogue import INTERCEPT
 from ccreport.data import Alleles, Table, code_genotypes, numbers
+from ccreport.data.doubts import Doubt, refuse_doubts
+from ccreport.data.missing import Declared
 from ccreport.data.rows import levels_of, refuse_rows
 from ccreport.errors import InputError, quoted
 from ccreport.logistic import logit
 from ccreport.models.families import Additive, Family, Genotyped, MissingCalls, Predictor, Probit
 from ccreport.models.formula import Encoding, build
+from ccreport.models.variables import doubts_in, refuse_other_coding, respelled
 
 
 class Genotype(Struct, frozen=True, forbid_unknown_fields=True):
@@ -50,6 +52,8 @@ class Inputs:
 
     frame: pd.DataFrame
     notes: list[str]
+    doubts: list[Doubt]
+    """Codes that one row holds, and that matter if it counts several people."""
 
 
 class Equation(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -59,8 +63,10 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     family: Family = "multiplicative"
     genotypes: dict[str, Genotype] = {}
     cohorts: Cohorts | None = None
+    codes: dict[str, Declared] = {}
+    """By column, what the user said was and was not missing in the fitting data. New data are read alike."""
     any_case: tuple[str, ...] = ()
-    """Categories that the fitting data spelled in several letter cases, as new data therefore may."""
+    """Unused. Files of format 1 hold it."""
 
     @property
     def name(self) -> str:
@@ -107,27 +113,44 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         """This model's columns from new data, coded as they were for the fit."""
         names = [name for name in self.variables if only is None or name in only]
         counted = {name: self.genotypes[name].alleles for name in names if name in self.genotypes}
-        frame = table.select([name for name in names if name not in counted], merge_case=False)
-        for name in set(self.any_case) & set(frame.columns):
-            frame[name] = self._respelled(frame[name])
-        if self.risk_column in frame:
-            frame = pd.DataFrame({self.name: _risks(frame, self.name)}, copy=False)
-        if not counted:
-            return Inputs(frame, [])
-        coded = code_genotypes(table, counted, counted)
-        return Inputs(pd.concat([frame, pd.DataFrame(coded.dosages, copy=False)], axis=1), coded.notes)
+        table, levels = self.view_of(table), self._levels
+        plain = [name for name in names if name not in counted]
+        frame, notes, doubts = table.select(plain, merge_case=False), [], []
+        if (encoding := self.encoding) is None:
+            if self.risk_column in frame:
+                frame = pd.DataFrame({self.name: _risks(frame, self.name)}, copy=False)
+        else:
+            columns = table.cleaned(plain, merge_case=False)
+            doubts = doubts_in(columns, {*levels, *encoding.parsed.only_as_levels}, encoding.ranges)
+            refuse_doubts(doubts, frame)
+            refuse_other_coding(columns, encoding)
+        for name in plain:
+            if name in levels and isinstance(frame[name].dtype, pd.CategoricalDtype):
+                frame[name], merged = respelled(frame[name], levels[name])
+                if merged:
+                    notes.append(
+                        f"Column {name!r} spells {quoted(merged)} with other capitals. Each was used as the "
+                        "model's level."
+                    )
+        if counted:
+            coded = code_genotypes(table, counted, counted)
+            frame = pd.concat([frame, pd.DataFrame(coded.dosages, copy=False)], axis=1)
+            notes += coded.notes
+        return Inputs(frame, notes, doubts)
 
-    def _respelled(self, column: "pd.Series[Any]") -> "pd.Series[Any]":
-        if not isinstance(column.dtype, pd.CategoricalDtype):
-            return column
+    def view_of(self, table: Table) -> Table:
+        """The table with this model's codes for missing, and with numbers where the model takes numbers."""
+        if self.encoding is None:
+            return table
+        others = {*self._levels, *self.encoding.logicals, *self.genotypes}
+        return table.for_model(self.codes, set(self.variables) - others)
+
+    @property
+    def _levels(self) -> dict[str, tuple[str, ...]]:
         levels = {} if self.encoding is None else dict(self.encoding.levels)
-        levels |= (
-            {} if self.cohorts is None else {self.cohorts.column: self.cohorts.levels + self.cohorts.left_out}
-        )
-        known = {level.casefold(): level for level in levels.get(str(column.name), ())}
-        return column.map(lambda level: known.get(level.casefold(), level), na_action="ignore").astype(
-            "category"
-        )
+        if self.cohorts is not None:
+            levels[self.cohorts.column] = self.cohorts.levels + self.cohorts.left_out
+        return levels
 
     def predictor(
         self,

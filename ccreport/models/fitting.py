@@ -10,6 +10,7 @@ import pandas as pd
 from ccreport.arrays import Floats, one_thread
 from ccreport.data import Genotypes, Table, code_genotypes, match_columns
 from ccreport.data.counts import Counts, require_counts
+from ccreport.data.doubts import refuse_doubts
 from ccreport.data.rows import levels_of
 from ccreport.design import Design, Weighted
 from ccreport.errors import InputError, did_you_mean, quoted, require_flags, require_name
@@ -22,6 +23,7 @@ from ccreport.models.formula import Formula, learn, parse
 from ccreport.models.missing_genotypes import control_frequencies
 from ccreport.models.model_file import Development, ModelFile
 from ccreport.models.signature import Signature
+from ccreport.models.variables import declarations, doubts_in
 from ccreport.study import CaseValue, Response, Study, enrol, read_outcomes
 
 MOST_COHORTS = 100
@@ -72,6 +74,7 @@ class Specification:
 def fit_model(specification: Specification, table: Table) -> tuple[ModelFile, Estimation]:
     design, cohort_column = specification.design, specification.cohorts
     formula, declared = _formula(specification, table)
+    table = table.for_model({}, formula.as_numbers)
     table.expect(
         [*formula.response, *formula.variables, *design.columns, cohort_column, specification.counts or None]
     )
@@ -79,7 +82,8 @@ def fit_model(specification: Specification, table: Table) -> tuple[ModelFile, Es
     variants = list(dict.fromkeys([*declared, *in_plink_file]))
     coded = code_genotypes(table, variants) if variants else Genotypes({}, {}, [])
     variables = [*formula.variables, *filter(None, [cohort_column])]
-    frame = table.select([name for name in variables if name not in coded.dosages])
+    uncoded = [name for name in variables if name not in coded.dosages]
+    frame = table.select(uncoded)
     if variants:
         frame = pd.concat([frame, pd.DataFrame(coded.dosages, copy=False)], axis=1)
     may_keep = not specification.complete_cases and specification.family != "probit"
@@ -97,7 +101,8 @@ def fit_model(specification: Specification, table: Table) -> tuple[ModelFile, Es
         cohorts = _cohorts(people, supplied.outcome, cohort_column, specification.heterogeneous)
         supplied = replace(supplied, outside=cohorts.without_risk(people))
     study = enrol(supplied, design, frame, required)
-    any_case = _spelled_in_several_cases(table, frame)
+    if doubts := doubts_in(table.cleaned(uncoded), {*formula.only_as_levels, cohort_column}, {}):
+        refuse_doubts(doubts, supplied.people(frame))
     frame = study.kept(frame)
     refuse_shared_sampling(cohorts, frame, study)
     frequencies = (
@@ -111,7 +116,7 @@ def fit_model(specification: Specification, table: Table) -> tuple[ModelFile, Es
         family=specification.family,
         genotypes={name: Genotype(coded.alleles[name], frequencies.get(name)) for name in variants},
         cohorts=cohorts,
-        any_case=any_case,
+        codes=declarations(table, [*formula.response, *variables]),
     )
     estimation = estimate(equation, study, frame, specification.firth)
     notes = [*estimation.notes, *_cautions(specification, equation, study, declared), *coded.notes]
@@ -126,18 +131,6 @@ def _cohorts(people: pd.DataFrame, outcome: Floats, column: str, heterogeneous: 
     cases, sizes = (np.bincount(codes[usable], weights, len(labels)) for weights in (outcome[usable], None))
     mixed = tuple(label for label, count, size in zip(labels, cases, sizes, strict=True) if 0 < count < size)
     return Cohorts(column, mixed, heterogeneous, tuple(label for label in labels if label not in mixed))
-
-
-def _spelled_in_several_cases(table: Table, frame: pd.DataFrame) -> tuple[str, ...]:
-    # Merging levels always leaves a note, so without one nothing need be read again.
-    names = [
-        name for name in frame.columns if table.notes and isinstance(frame[name].dtype, pd.CategoricalDtype)
-    ]
-    return tuple(
-        name
-        for name in names
-        if table.select([name], merge_case=False)[name].nunique() > frame[name].nunique()
-    )
 
 
 def signature(predictor: Predictor, coefficients: Sequence[float], study: Study) -> Signature:

@@ -55,7 +55,9 @@ def open_data(plan: Plan, files: Mapping[str, Path]) -> dict[str, People]:
             design = declared.declared_design()
             table = read(
                 files[role],
-                **declared.given("sheet", "missing", "encoding", "decimal", "separator", "skip", "all_rows"),
+                **declared.given(
+                    "sheet", "missing", "not_missing", "encoding", "decimal", "separator", "skip", "all_rows"
+                ),
             )
         opened[role] = People(declared, table, design)
     return opened

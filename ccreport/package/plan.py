@@ -16,6 +16,7 @@ Names = str | list[str]
 Numbers = float | list[float]
 PerStratum = float | dict[str, float]
 Code = str | int | float
+Codes = Code | list[Code] | dict[str, Code | list[Code]]
 Bounded = Literal["estimate", "lower", "upper", "interval", "p_value", "p_adjusted"]
 
 _DESIGN_KEYS = {
@@ -54,7 +55,8 @@ class DataSet(Part, frozen=True, kw_only=True):
 
     file: str
     sheet: str | int | None = None
-    missing: Code | list[Code] | dict[str, Code | list[Code]] | None = None
+    missing: Codes | None = None
+    not_missing: Codes | None = None
     encoding: str | None = None
     decimal: str | None = None
     separator: str | None = None

@@ -5,7 +5,7 @@ test applies unchanged. Its equation then shows R's names and formula, and asks 
 """
 
 import dataclasses
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from itertools import compress
 from typing import Any
@@ -18,6 +18,7 @@ from msgspec.structs import asdict, replace
 from ccreport.api.r.frames import Column, Joined, table_of
 from ccreport.catalogue import INTERCEPT
 from ccreport.data import Table, code_outcome
+from ccreport.data.doubts import refuse_doubts
 from ccreport.data.text import tidy
 from ccreport.design import Design
 from ccreport.errors import InputError
@@ -25,8 +26,10 @@ from ccreport.formatting import number
 from ccreport.models.equation import Equation, Inputs
 from ccreport.models.fitting import Specification
 from ccreport.models.formula import quote
+from ccreport.models.formula.definition import reread
 from ccreport.models.model_file import ModelFile
 from ccreport.models.risk_model import Origin, RiskModel
+from ccreport.models.variables import declarations, doubts_in
 from ccreport.study import Response, Study
 
 _SAME_FIT = 0.01
@@ -135,7 +138,10 @@ class REquation(Equation, frozen=True, kw_only=True):
         return self.link.fit.formula
 
     def read(self, table: Table, only: Collection[str] | None = None) -> Inputs:
-        return super().read(self.link.with_matrix(table), only)
+        assert self.encoding is not None
+        table = self.link.with_matrix(table)
+        _refuse_codes(self.link.fit, self.view_of(table), self.encoding.ranges)
+        return super().read(table, only)
 
 
 def link_of(stored: ModelFile) -> Link | None:
@@ -145,11 +151,13 @@ def link_of(stored: ModelFile) -> Link | None:
 def fitted(fit: Fit, sample: Sample, design: Design, ask_r: AskR) -> RiskModel:
     """Fit R's matrix to full convergence, under the design."""
     settings, table = dict(fit.settings), table_of(sample.columns)
+    table = table.with_missing((), settings.pop("not_missing", ()))
     if fit.right_side is None:
         patterns = np.atleast_1d(settings.pop("genotypes", ())).tolist()
         return RiskModel.fitted(
             Specification(formula=fit.formula, design=design, genotypes=patterns, **settings), table
         )
+    _refuse_codes(fit, table, {})
     table, response = sample.with_outcome(table), sample.response()
     built = [index for index, plain in enumerate(fit.plain) if not plain]
     offsets = [" + ".join(fit.offsets)] if fit.offsets else []
@@ -182,6 +190,19 @@ def origin_of(model: RiskModel) -> Origin:
 def left_side(response: Response) -> str:
     names = ", ".join(map(quote, response.columns))
     return names if len(response.columns) == 1 else f"cbind({names})"
+
+
+def _refuse_codes(fit: Fit, table: Table, ranges: Mapping[str, tuple[float, float]]) -> None:
+    """A code for missing is to be seen in a variable, and no longer in the columns that R builds of it."""
+    as_levels: Collection[str] = ()
+    with suppress(InputError):
+        as_levels = reread(f"~ {fit.right_side}").only_as_levels
+    columns = {}
+    for name in sorted(set(fit.variables) - fit.plain_names):
+        with suppress(InputError):
+            columns |= table.cleaned([name], merge_case=False)
+    if doubts := doubts_in(columns, as_levels, ranges):
+        refuse_doubts(doubts, table.select(columns, merge_case=False))
 
 
 def _with_matrix(table: Table, names: Iterable[str], sample: Sample) -> Table:
@@ -225,7 +246,8 @@ def _under_r_names(stored: ModelFile, link: Link) -> ModelFile:
     encoding = replace(
         encoding, names=tuple(names), spellings=dict(zip(names, encoding.names, strict=True)), ranges=ranges
     )
-    equation = REquation(**asdict(replace(stored.equation, encoding=encoding)), link=link)
+    codes = stored.equation.codes | declarations(link.table, fit.variables)
+    equation = REquation(**asdict(replace(stored.equation, encoding=encoding, codes=codes)), link=link)
     notes = [*_refit_notes(stored, fit), *fit.notes, *stored.notes]
     return replace(stored, equation=equation, terms=equation.terms, notes=notes)
 

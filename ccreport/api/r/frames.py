@@ -1,17 +1,21 @@
 """R's columns as a table."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+import copy
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal, Self
 
 import msgspec
 import numpy as np
 import pandas as pd
 
-from ccreport.arrays import Floats
 from ccreport.data import Table
+from ccreport.data.columns import Column as Cleaned
+from ccreport.data.missing import Declared
 from ccreport.data.rows import levels_of
 from ccreport.data.source import Source, Stored
 from ccreport.errors import InputError
+from ccreport.models.variables import declarations
 
 
 class Column(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -68,6 +72,8 @@ class Joined(Table):
         """Warnings about `derived` columns are not passed on: the user never saw their values."""
         super().__init__(base.source)
         self._base, self._added, self._derived = base, table_of(columns), derived
+        if not derived:
+            self._added = self._added.for_model(declarations(base, self._added.columns))
         self.columns = list(dict.fromkeys([*base.columns, *self._added.columns]))
 
     @property
@@ -75,14 +81,23 @@ class Joined(Table):
         return self._base.notes + ([] if self._derived else self._added.notes)
 
     def select(self, names: Iterable[str], *, merge_case: bool = True) -> pd.DataFrame:
-        wanted = list(dict.fromkeys(names))
-        if not wanted:
-            return (self._added if self._added.columns else self._base).select([])
-        columns = {name: self._home(name).select([name], merge_case=merge_case)[name] for name in wanted}
-        return pd.DataFrame(columns, copy=False)
+        if wanted := list(names):
+            return super().select(wanted, merge_case=merge_case)
+        return (self._added if self._added.columns else self._base).select([])
 
-    def codes(self, name: str) -> Floats | None:
-        return self._home(name).codes(name)
+    def cleaned(self, names: Iterable[str], *, merge_case: bool = True) -> dict[str, Cleaned]:
+        found = {name: self._home(name).cleaned([name], merge_case=merge_case)[name] for name in names}
+        for name in found.keys() & (self._added.columns if self._derived else ()):
+            found[name] = replace(found[name], doubts=[])
+        return found
+
+    def for_model(self, remembered: Mapping[str, Declared], as_codes: Collection[str] = ()) -> Self:
+        view = copy.copy(self)
+        view._base, view._added = (part.for_model(remembered, as_codes) for part in (self._base, self._added))
+        return view
+
+    def declared(self, name: str) -> Declared:
+        return self._home(name).declared(name)
 
     def locate(self, name: str) -> str | None:
         return self._home(name).locate(name)

@@ -22,7 +22,9 @@ def portable(model: RiskModel, purpose: str) -> RiskModel:
         formula = parse(f"{left_side(study.supplied.response)} ~ {link.fit.right_side}", link.table.columns)
         cohorts = [in_r.cohorts.column] if in_r.cohorts else []
         frame = study.kept(link.table.select([*formula.variables, *cohorts]))
-        equation = Equation(encoding=learn(formula, frame), family=in_r.family, cohorts=in_r.cohorts)
+        equation = Equation(
+            encoding=learn(formula, frame), family=in_r.family, cohorts=in_r.cohorts, codes=in_r.codes
+        )
         ours = equation.predictor(frame, study.rows)
     except InputError as error:
         raise InputError(f"{opening} {error}") from None

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from ccreport.errors import InputError, did_you_mean, quoted
 from ccreport.models.formula import limits
-from ccreport.models.formula.functions import columns_of, data_parts
+from ccreport.models.formula.functions import bind, columns_of, data_parts
 from ccreport.models.formula.grammar import read
 from ccreport.models.formula.syntax import (
     Call,
@@ -27,6 +27,8 @@ from ccreport.models.formula.syntax import (
     sum_of,
 )
 from ccreport.models.formula.terms import Terms, expand
+
+_AS_NUMBERS = ("as.numeric", "as.integer")
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,27 @@ class Formula:
     def offsets(self) -> tuple[str, ...]:
         return tuple(map(deparse, self.structure.offsets))
 
+    @cached_property
+    def only_as_levels(self) -> frozenset[str]:
+        """The columns that enter through factor() alone, so that none of their values is a quantity."""
+        uses = Counter(part.name for part in self._parts() if isinstance(part, Name))
+        uses.subtract(_names(self._arguments("factor", "as.factor")))
+        scored = {name for part in self._arguments(*_AS_NUMBERS) for name in columns_of(part)}
+        return frozenset(name for name, others in uses.items() if not others) - scored
+
+    @cached_property
+    def as_numbers(self) -> frozenset[str]:
+        """The columns that as.numeric() or as.integer() takes as they stand."""
+        return frozenset(_names(self._arguments(*_AS_NUMBERS)))
+
+    def _parts(self) -> Iterator[Node]:
+        for variable in (*self.structure.variables, *self.structure.offsets):
+            yield from data_parts(variable)
+
+    def _arguments(self, *functions: str) -> Iterator[Node]:
+        calls = (bind(part) for part in self._parts() if isinstance(part, Call))
+        return (call.data[0] for call in calls if call.function in functions)
+
     def with_terms(self, names: Iterable[str]) -> Formula:
         """This formula with a main effect for each of these columns that has none yet."""
         variables, terms = self.structure.variables, self.structure.terms
@@ -69,6 +92,10 @@ class Formula:
         added = [quote(name) for name in dict.fromkeys(names) if Name(name) not in present]
         limits.TERMS.check(len(added))
         return reread(" + ".join([self.text, *added]))
+
+
+def _names(nodes: Iterable[Node]) -> list[str]:
+    return [node.name for node in nodes if isinstance(node, Name)]
 
 
 def parse(text: str, columns: Sequence[str], *, reserved: Collection[str] = ()) -> Formula:
