@@ -20,10 +20,13 @@ ARGUMENTS = {
     "aliased-columns": "--formula 'y ~ x + male' --cohort",
     "auc-large-n": "--risk risk --outcome 'cbind(cases, controls)' --cohort",
     "complete-separation": "--formula 'y ~ age + x' --firth --cohort",
+    "excel-totals-row": "--risk risk --outcome 'cbind(cases, controls)' --cohort",
     "intercept-correction": "--formula 'y ~ x' --prevalence 0.02",
     "outcome-1-2": "--formula 'y ~ age + x' --case-value 2 --cohort",
     "reference-level": "--formula 'y ~ x + relevel(smoke, \"Never\")' --cohort",
     "sampling-weights": "--formula 'y ~ x' --weights w",
+    "spss-weight-on": "--formula 'y ~ old + male' --counts freq --cohort",
+    "zero-survey-weights": "--formula 'y ~ age + bmi' --weights wt",
 }
 STATISTICS = {
     "n": ("n", "estimate"),
@@ -35,6 +38,7 @@ STATISTICS = {
     "slope": ("calibration_slope", "estimate"),
     "joint_intercept": ("calibration_intercept", "estimate"),
     "observed_over_expected": ("observed_expected", "estimate"),
+    "observed_expected": ("observed_expected", "estimate"),
     "hl_statistic": ("hosmer_lemeshow", "estimate"),
     "hl_df": ("hosmer_lemeshow", "df"),
     "hl_p": ("hosmer_lemeshow", "p_value"),
