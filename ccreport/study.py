@@ -89,9 +89,9 @@ class Study:
         whole = self.supplied.source_rows is None and len(self.rows) == len(frame)
         return frame if whole else frame.take(self.rows).reset_index(drop=True)
 
-    def require_room_to_validate(self) -> None:
+    def require_room_to_validate(self, bytes_each: int = memory.MORE_TO_VALIDATE) -> None:
         if self.supplied.source_rows is not None:
-            memory.require_room(len(self.outcome), memory.MORE_TO_VALIDATE)
+            memory.require_room(len(self.outcome), bytes_each)
 
     def describe(self) -> str:
         return (

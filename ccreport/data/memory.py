@@ -6,7 +6,7 @@ from pathlib import Path
 from ccreport.errors import InputError
 
 # Bytes per person: measured growth of the peak resident size, rounded up.
-TO_FIT, PER_PREDICTOR, MORE_TO_VALIDATE = 100, 16, 170
+TO_FIT, PER_PREDICTOR, MORE_TO_VALIDATE, MORE_IN_R = 100, 16, 200, 800
 MOST_PEOPLE = 50_000_000
 _ALWAYS_FREE = 2**27
 _ADVICE = (

@@ -6,6 +6,8 @@ from importlib.metadata import version
 from typing import Any
 
 from ccreport import catalogue
+from ccreport.data import memory
+from ccreport.errors import InputError
 from ccreport.rbridge import comparing, session
 from ccreport.rbridge.agreement import Ledger
 from ccreport.rbridge.installation import OUTSIDE_AUTHORITIES, availability
@@ -28,6 +30,10 @@ class Recomputation:
 
 
 def run(analysis: Analysis, findings: Findings) -> CrossCheck:
+    try:
+        analysis.study.require_room_to_validate(memory.MORE_IN_R)
+    except InputError as error:
+        return CrossCheck(status="not_run", reason=str(error))
     r = availability()
     if not r.usable:
         return _without_r(analysis, findings, r.reason)
