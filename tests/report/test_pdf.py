@@ -37,7 +37,7 @@ def test_it_is_a_linearised_pdfa_that_opens_on_its_bookmarks(pdf):
         assert not [item for item in dictionaries(document) if "/JS" in item or "/JavaScript" in item]
 
 
-@pytest.mark.skipif(not shutil.which("verapdf"), reason="veraPDF is not installed")
+@pytest.mark.skipif(not (shutil.which("verapdf") or os.environ.get("CI")), reason="veraPDF is not installed")
 def test_verapdf_accepts_it(pdf, tmp_path):
     for name in ("case_control", "crowded"):
         (tmp_path / f"{name}.pdf").write_bytes(pdf(name))
