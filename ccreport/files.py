@@ -87,6 +87,8 @@ def _plain_number(value: Any) -> Any:
 
 def sha256(path: Path) -> str:
     try:
+        if path.is_fifo():
+            raise InputError(f"{path.name!r} is a pipe, so its hash cannot be recorded. Save it as a file.")
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:

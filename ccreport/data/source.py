@@ -14,6 +14,7 @@ import pandas as pd
 from ccreport.data.alleles import Alleles, alleles_in_name, split_plink_name
 from ccreport.data.labels import ValueLabels
 from ccreport.errors import InputError
+from ccreport.files import sha256
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,11 @@ class Source(ABC):
         """Columns read at different times must come from the same rows."""
         if self._stamps() != self._opened:
             raise InputError(f"{self.paths[0].name!r} has changed since it was opened. Read it again.")
+
+    def hashes(self) -> dict[Path, str]:
+        """The SHA-256 of each file, as it was read."""
+        self.refuse_if_changed()
+        return {path: self.piped_hashes.get(path) or sha256(path) for path in self.paths}
 
     def _stamps(self) -> list[tuple[int, int]]:
         return [(path.stat().st_size, path.stat().st_mtime_ns) for path in self.paths if path.is_file()]

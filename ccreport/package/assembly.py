@@ -13,7 +13,7 @@ from ccreport.api.presentation import document_with
 from ccreport.api.result import Result
 from ccreport.data import csv_bytes
 from ccreport.errors import InputError, quoted
-from ccreport.files import PathLike, json_bytes, sha256
+from ccreport.files import PathLike, json_bytes
 from ccreport.package.execution import People, analyse, locate, measure, open_data
 from ccreport.package.folder import check_destination, write_folder
 from ccreport.package.manifest import MANIFEST, manifest_bytes
@@ -72,7 +72,8 @@ def assemble(
     models = [analysis.model, *(other.model for other in analysis.comparators)]
     inputs += [file for model in models for file in model.paths]
     result = _cross_checked(measure(plan, analysis), analysis, r_check and plan.analysis.r_check is not False)
-    record = replace(provenance(analysis.options.seed, inputs), command=f"ccreport run {PLAN}")
+    sources = [people.table.source for people in data.values()]
+    record = replace(provenance(analysis.options.seed, inputs, sources), command=f"ccreport run {PLAN}")
     result = replace(result, document=document, provenance=record)
     if amend is not None:
         result = amend(result, analysis)
@@ -93,9 +94,10 @@ def assemble(
 
 
 def data_hashes(data: Mapping[str, People]) -> dict[str, dict[str, str]]:
-    for people in data.values():
-        people.table.source.refuse_if_changed()
-    return {role: {file.name: sha256(file) for file in people.table.paths} for role, people in data.items()}
+    return {
+        role: {file.name: digest for file, digest in people.table.source.hashes().items()}
+        for role, people in data.items()
+    }
 
 
 def _data_files(plan: Plan, home: Path, elsewhere: Path | None) -> dict[str, Path]:

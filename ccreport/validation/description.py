@@ -14,6 +14,7 @@ import pandas as pd
 
 from ccreport.arrays import Floats, row_blocks
 from ccreport.data.rows import level_label, levels_of
+from ccreport.data.source import Source
 from ccreport.design import CaseControl, Design
 from ccreport.errors import InputError
 from ccreport.files import sha256
@@ -187,11 +188,13 @@ def _reference_levels(equation: Equation) -> dict[str, str]:
     }
 
 
-def provenance(seed: int, paths: Iterable[Path]) -> Provenance:
+def provenance(seed: int, paths: Iterable[Path], sources: Iterable[Source] = ()) -> Provenance:
+    """`sources` know the hashes of those paths that hold data."""
+    known = {path: digest for source in sources for path, digest in source.hashes().items()}
     inputs: dict[str, str] = {}
     for path in dict.fromkeys(paths):
         name = path.name if path.name not in inputs else f"{path.name} ({len(inputs) + 1})"
-        inputs[name] = sha256(path)
+        inputs[name] = known.get(path) or sha256(path)
     return Provenance(created=now(), versions=dict(_versions()), seed=int(seed), inputs=inputs)
 
 

@@ -37,7 +37,8 @@ def findings_of(analysis: Analysis) -> Findings:
         overall.insert(2, row_of("population_intercept", lambda: _population_intercept(analysis)))
     compared = [row for other in analysis.comparators for row in comparison_rows(analysis, other, keys)]
     models = [analysis.model, *(other.model for other in analysis.comparators)]
-    paths = [*analysis.study.supplied.table.paths, *(path for model in models for path in model.paths)]
+    source = analysis.study.supplied.table.source
+    paths = [*source.paths, *(path for model in models for path in model.paths)]
     coefficients = [] if stored.equation.encoding is None else coefficient_rows(stored)
     return Findings(
         statistics=[*overall, *optimism_rows(analysis, keys), *compared, *in_subgroups],
@@ -54,7 +55,7 @@ def findings_of(analysis: Analysis) -> Findings:
         model=description.model_summary(analysis),
         curves=replace(curves_of(analysis, measures), charts=charts),
         cross_check=NOT_ASKED,
-        provenance=description.provenance(options.seed, paths),
+        provenance=description.provenance(options.seed, paths, [source]),
     )
 
 
