@@ -22,6 +22,7 @@ from ccreport.models.model_file import ModelFile
 from ccreport.models.risk_model import Origin
 from ccreport.models.uncertainty import Estimated
 from ccreport.rbridge.live import is_r_object, refuse_converted
+from ccreport.study import CaseValue
 
 
 @wraps(read_table, assigned=["__doc__"])
@@ -36,7 +37,8 @@ class RiskModel(risk_model.RiskModel):
     intercept, so it cannot be corrected twice.
 
     `RiskModel(fit, design=design)` takes a `glm` or an `lrm` that is live in rpy2, and how its sample was
-    drawn. `counts` names the fit's prior weights, if they count people.
+    drawn. `counts` names the fit's prior weights, if they count people. `case_value` confirms which
+    level of its outcome is the case, where that is not evident.
     """
 
     _read = staticmethod(read)
@@ -50,12 +52,13 @@ class RiskModel(risk_model.RiskModel):
         *,
         design: Design | None = None,
         counts: Counts = None,
+        case_value: CaseValue = None,
     ) -> None:
         refuse_converted(stored)
         if is_r_object(stored):
-            model = live.model_of(stored, require_design(design), counts or None)
+            model = live.model_of(stored, require_design(design), counts or None, case_value)
             stored, origin, estimated = model.stored, model.origin, model.estimated
-        elif design is not None or counts is not None:
+        elif design is not None or counts is not None or case_value is not None:
             raise InputError("RiskModel(fit, design=...) is for a glm or an lrm that is live in rpy2.")
         super().__init__(stored, origin, estimated, paths)
 

@@ -125,7 +125,7 @@ def validate(
     ----------
     model
         A `RiskModel`; the name of a column of predicted risks; or a `glm` or an `lrm` that is live in rpy2,
-        which is validated on its own data, as `design` and `counts` describe them.
+        which is validated on its own data, as `design`, `counts` and `case_value` describe them.
     data, design
         The people to validate on, and how they were drawn. Without them, the model's own.
     outcome, case_value, counts
@@ -191,9 +191,9 @@ def validate(
                 "validate(RiskModel(fit, design=its_design), data, design=design)."
             )
         model = RiskModel.like(
-            live.model_of(model, require_design(design), counts or None, tuple(options.by))
+            live.model_of(model, require_design(design), counts or None, case_value, tuple(options.by))
         )
-        design = counts = None
+        design = counts = case_value = None
     subject, new_data = _as_model(model), None
     if data is not None:
         design = require_design(design)

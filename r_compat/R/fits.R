@@ -30,7 +30,8 @@ check_lrm <- function(fit) {
       "predicted risks on new data."
     )
   }
-  if (!is.null(fit$orig.var)) {
+  # In rms 8 a plain fit keeps no variance, so bootcov() leaves no orig.var.
+  if (any(c("orig.var", "boot.coef", "clusterInfo") %in% names(fit))) {
     refuse("This lrm's variance comes from robcov() or bootcov(), which ccreport would not use. Give the plain fit.")
   }
 }
@@ -118,10 +119,11 @@ check_weights <- function(model, design, counts) {
     values <- declared$columns[[c(arguments$weights, arguments$inclusion_probabilities)]]
     if (is.null(weights)) weights <- 1
     ratio <- if (!is.numeric(values)) NA else if (is.null(arguments$weights)) weights * values else weights / values
+    if (is.numeric(values)) ratio <- ratio[!(weights == 0 & values == 0)]
     if (!isTRUE(diff(range(ratio)) <= 1e-8 * max(ratio))) {
       refuse(
         "This model was not fitted with the design's sampling weights, so it is not the population's. Fit it ",
-        "with them (each above 0), or give its formula and data."
+        "with them, or give its formula and data."
       )
     }
   } else if (isTRUE(counts) && is.null(weights)) {

@@ -15,8 +15,9 @@ new_model <- function(terms, data, ...) {
 
 evaluate <- function(model, expression, data = model$data) eval(expression, data, environment(model$terms))
 
-model_of_fit <- function(fit, design, counts = NULL) {
+model_of_fit <- function(fit, design, counts = NULL, case_value = NULL) {
   settings <- fit_settings(fit, design)
+  settings$case_value <- case_value
   lost <- function(error) refuse_changed(conditionMessage(error))
   model <- tryCatch(new_model(stats::terms(fit), data_of(fit), fit = fit, settings = settings), error = lost)
   model$weights <- fit$call[["weights"]]
@@ -27,6 +28,7 @@ model_of_fit <- function(fit, design, counts = NULL) {
   model[c("kept", "rows")] <- rows_of(fit, model$data, response)[c("kept", "supplied")]
   if (length(model$kept) != length(fit$linear.predictors)) refuse_changed("the number of rows differs")
   model <- with_outcome(model, take(response, model$kept), design)
+  model$value_labels <- value_labels(response)
   check_weights(model, design, counts)
   model$counted <- isTRUE(counts)
 
@@ -88,6 +90,14 @@ with_outcome <- function(model, response, design) {
     }
   }
   model
+}
+
+# What haven's labels call 0 and 1, if they name both.
+value_labels <- function(response) {
+  labels <- attr(response, "labels", exact = TRUE)
+  if (is.numeric(labels) && all(0:1 %in% labels) && all(unclass(response) %in% c(0, 1, NA))) {
+    names(labels)[match(0:1, labels)]
+  }
 }
 
 # Settles which columns the core gets, and keeps those of the model's own rows.

@@ -12,7 +12,8 @@ describe_model <- function(model) {
     variables = texts(names(described(model, model$data))), reads = texts(read_by(model)),
     outcome_reads = texts(variables_of(model, c(model$response, if (model$proportions) model$weights))),
     coefficients = if (!is.null(model$coefficients)) as.list(model$coefficients),
-    event = model$outcomes[2L], settings = model$settings, notes = texts(model$notes)
+    event = model$outcomes[2L], value_labels = texts(model$value_labels),
+    settings = model$settings, notes = texts(model$notes)
   ))
 }
 

@@ -15,11 +15,13 @@ model_request <- function(x, design, data, settings, newdata = NULL, newdata_des
   } else {
     do.call(refuse_unused, c(
       list("with a fitted model. Give its formula and data instead, or new data as `newdata`", data = data),
-      settings[names(settings) != "counts"]
+      settings[!names(settings) %in% c("counts", "case_value")]
     ))
-    model <- model_of_fit(x, design, settings$counts)
+    model <- model_of_fit(x, design, settings$counts, settings$case_value)
   }
-  others <- comparators(compare, design, model$data, model$size, if (isTRUE(settings$counts)) TRUE)
+  others <- comparators(
+    compare, design, model$data, model$size, settings$case_value, if (isTRUE(settings$counts)) TRUE
+  )
   needed <- c(needed, others$names, outcome, settings$cohorts)
   own <- design_in(design, model$data, model$size, model$rows, fitted_weights(model))
   here <- if (is.null(newdata)) needed else settings$cohorts
@@ -59,6 +61,11 @@ model_part <- function(model) {
 }
 
 sample_part <- function(model, newdata, columns, outcome = TRUE) {
+  columns <- if (is.null(newdata)) {
+    with_copy_markers(columns, model$data, model$rows)
+  } else {
+    with_copy_markers(columns, newdata)
+  }
   if (!is.null(model$text)) {
     data <- if (is.null(newdata)) model$data else newdata
     reads <- intersect(model$reads, names(data))
@@ -72,11 +79,11 @@ sample_part <- function(model, newdata, columns, outcome = TRUE) {
 }
 
 # Risks and outcomes, each a vector or the name of a column of `data`.
-risks_request <- function(risks, outcome, design, data, counts, needed, compare) {
+risks_request <- function(risks, outcome, design, data, counts, needed, compare, case_value) {
   if (is.null(outcome)) refuse("Risks need their outcomes: outcome = y, or outcome = \"case\" with `data`.")
   size <- if (is.null(data)) length(risks) else nrow(require_frame(data, "data"))
   declared <- design_in(design, data, size)
-  others <- comparators(compare, design, data, size)
+  others <- comparators(compare, design, data, size, case_value)
   given <- without_nulls(list(risk = risks, outcome = outcome, counts = counts))
   is_name <- vapply(given, is_string, NA)
   needed <- unname(c(needed, others$names, unlist(given[is_name])))
@@ -91,7 +98,7 @@ risks_request <- function(risks, outcome, design, data, counts, needed, compare)
     given[[role]] <- name
   }
   c(given, list(
-    design = declared$design, sample = list(columns = as_columns(columns)),
+    design = declared$design, sample = list(columns = as_columns(with_copy_markers(columns, data))),
     compare = comparators_in(others, data, size)
   ))
 }

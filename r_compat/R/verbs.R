@@ -18,7 +18,7 @@ cc_validate <- function(x, design, ..., data = NULL, newdata = NULL, newdata_des
       list("with risks, to which nothing is fitted", newdata = newdata, newdata_design = newdata_design),
       settings[!names(settings) %in% c("counts", "case_value")]
     ))
-    request <- risks_request(x, outcome, given$design, given$data, settings$counts, by, compare)
+    request <- risks_request(x, outcome, given$design, given$data, settings$counts, by, compare, settings$case_value)
     options$case_value <- settings$case_value
   } else {
     request <- model_request(

@@ -49,7 +49,7 @@ cc_validate(x, design, ..., data = NULL, newdata = NULL,
 \item{r_check}{Have independent R code recompute the numbers. If the command cannot use R, the result says so.}
 }
 \section{Arguments for fitting}{
-With a formula, \code{\dots} takes these. Risks take the last two, and a fit only the last.
+With a formula, \code{\dots} takes these. Risks and fits take \code{case_value} and \code{counts}.
 \describe{
 \item{\code{family}}{\code{"multiplicative"} (logistic, the default), \code{"additive"} or \code{"probit"}.}
 \item{\code{genotypes}}{Columns, or patterns such as \code{"rs*"}, that hold genotypes. People who lack some are
@@ -59,7 +59,8 @@ With a formula, \code{\dots} takes these. Risks take the last two, and a fit onl
 \item{\code{cohorts}, \code{heterogeneous}}{The name of a column of studies that each get an intercept; and
   whether each gets its own effects too.}
 \item{\code{firth}}{\code{TRUE} uses Firth's penalised likelihood.}
-\item{\code{case_value}}{The outcome's value for a case, where that is not evident.}
+\item{\code{case_value}}{The outcome's value for a case, where that is not evident. A fit must model that
+  value, so it must be a factor's second level.}
 \item{\code{counts}}{The name of a column that says how many people each row stands for. For a fit, \code{TRUE}
   says that its prior weights do.}
 }
@@ -74,8 +75,9 @@ are taken as people. Other prior weights need \code{counts = TRUE} or a \code{\l
 by \code{brglm2::brglmFit} stays Firth's.
 
 Refused, with the reason: other families and classes of fit; other links, but for a probit fit to a cohort or
-with sampling weights; \code{quasibinomial} without a weighted design; a penalised or ordinal \code{lrm}; a factor
-outcome with more than two levels, or whose last level is evidently the controls'; and a fit that no longer
+with sampling weights; \code{quasibinomial} without a weighted design; a penalised or ordinal \code{lrm}, or one
+from \code{robcov} or \code{bootcov}; a factor outcome with more than two levels, or whose last level is not the
+case, evidently or by \code{case_value}; and a fit that no longer
 matches its data. For \code{newdata}: unseen levels, and terms such as \code{I(x - mean(x))} that would change
 their meaning.
 }

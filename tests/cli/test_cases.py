@@ -28,6 +28,13 @@ ARGUMENTS = {
     "spss-weight-on": "--formula 'y ~ old + male' --counts freq --cohort",
     "zero-survey-weights": "--formula 'y ~ age + bmi' --weights wt",
 }
+# These are run beside the other models from elsewhere, in tests/models and tests/rbridge.
+IMPORTED = {
+    "event-is-first-level",
+    "exponentiated-coefficients",
+    "statsmodels-boolean-sum",
+    "statsmodels-term-names",
+}
 STATISTICS = {
     "n": ("n", "estimate"),
     "cases": ("cases", "estimate"),
@@ -94,7 +101,7 @@ def case(tmp_path):
     return lambda name: Case(name, tmp_path)
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", [name for name in CASES if name not in IMPORTED])
 def test_the_numbers(name, case):
     each = case(name)
     result, expected = each.validate(), each.numbers

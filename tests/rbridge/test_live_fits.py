@@ -4,11 +4,14 @@ The authorities are R's own glm, lrm and predict, run to convergence, and the co
 as a formula. Both sides stop within 1e-10 of the maximum, so 1e-8 allows only for that.
 """
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import ccreport as cc
+from tests.studies import FIXTURES
 
 pytestmark = pytest.mark.r
 
@@ -22,7 +25,7 @@ people <- function(n) {
     grade = factor(sample(c("low", "mid", "high"), n, TRUE), c("low", "mid", "high"), ordered = TRUE)
   )
   d$case <- rbinom(n, 1, plogis(-3.5 + 0.05 * d$age + 0.6 * d$smoker))
-  d$status <- factor(ifelse(d$case == 1, "ill", "well"), c("well", "ill"))
+  d$status <- factor(ifelse(d$case == 1, "yes", "no"))
   d$w <- ifelse(d$case == 1, 1, 10) * (1 + d$smoker)
   d
 }
@@ -135,8 +138,7 @@ def test_dropped_rows_lower_the_sampling_fractions(r, action):
 )  # fmt: skip
 def test_a_fit_gives_what_the_core_gives_on_the_same_people(r, fit, formula, data, counts):
     from_r = cc.validate(r(fit), design=FRACTIONS, counts=counts, statistics=QUICK["statistics"][1:])
-    case_value = "ill" if formula.startswith("status") else None
-    model = cc.fit(formula, r(data), design=FRACTIONS, counts=counts, case_value=case_value)
+    model = cc.fit(formula, r(data), design=FRACTIONS, counts=counts)
     assert_same(from_r, cc.validate(model, statistics=QUICK["statistics"][1:]))
     assert not any("fitted again" in note for note in from_r.notes)
 
@@ -159,6 +161,53 @@ def test_a_fit_that_the_design_changes_says_so(r):
     fractions = {"North": 0.01, "east": 0.1, "west": 0.5}
     design = cc.CaseControl(case_fraction=1, control_fraction=fractions, strata="site")
     assert "fitted again" in cc.RiskModel(r("glm(case ~ age, binomial, d)"), design=design).notes[0]
+
+
+def test_an_unconverged_glm_is_finished_and_says_so(r):
+    fit = r("suppressWarnings(glm(case ~ age, binomial, d, start = c(0, 0), control = list(maxit = 1)))")
+    model = cc.RiskModel(fit, design=cc.Cohort())
+    expected = list(r("fitted(glm(case ~ age, binomial, d, control = tight))"))
+    assert model.predict(r("d"))["risk"].tolist() == pytest.approx(expected, abs=1e-8)
+    assert "fitted again" in model.notes[0]
+
+
+def test_a_level_that_is_not_evidently_the_case_must_be_declared_and_modelled(r):
+    folder = FIXTURES / "cases" / "event-is-first-level"
+    expected = json.loads((folder / "case.json").read_text())["expect"]["numbers"]
+    people = r(f"e <- read.csv('{(folder / 'data.csv').as_posix()}', stringsAsFactors = TRUE)")
+    as_written = r("glm(status ~ age + hba1c, binomial, e)")
+    releveled = r("glm(status ~ age + hba1c, binomial, transform(e, status = relevel(status, 'healthy')))")
+    design = cc.CaseControl(prevalence=0.02)
+    for fit, case_value, message in [
+        (as_written, None, "is 'healthy', but either that or 'disease'"),
+        (as_written, "disease", "chance of 'healthy', not of 'disease'"),
+        (releveled, None, "say case_value = 'disease'"),
+        (releveled, "ill", "holds 'healthy' and 'disease'"),
+    ]:
+        with pytest.raises(cc.InputError, match=message):
+            cc.RiskModel(fit, design=design, case_value=case_value)
+    result = cc.validate(releveled, design=design, case_value="disease", statistics="cases")
+    assert result["cases"].estimate == expected["cases"]
+    risks = cc.RiskModel(releveled, design=design, case_value="disease").predict(people)["risk"]
+    assert risks[:3].tolist() == pytest.approx(expected["first_risks"], rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "modelled", "other"),
+    [
+        ("case", 1, 0),
+        ("case == 1", True, False),
+        ("factor(case, labels = c('case', 'control'))", "control", "case"),
+        ("structure(case, labels = c(case = 0, control = 1))", "control", "case"),
+        ("structure(case, labels = c(alive = 0, dead = 1))", None, "alive"),
+    ],
+)
+def test_a_declared_case_is_held_against_what_r_modelled(r, outcome, modelled, other):
+    fit = r(f"fit <- glm(y ~ age, binomial, within(d, y <- {outcome}), control = tight)")
+    model = cc.RiskModel(fit, design=cc.Cohort(), case_value=modelled)
+    assert model.coefficients["estimate"].tolist() == pytest.approx(list(r("coef(fit)")), abs=1e-8)
+    with pytest.raises(cc.InputError, match="this fit models the chance of"):
+        cc.RiskModel(fit, design=cc.Cohort(), case_value=other)
 
 
 def test_an_lrm_keeps_its_knots_on_new_data(r):
@@ -234,13 +283,21 @@ def test_names_that_collide_or_look_like_code_stay_text(r):
         ("glm(grade ~ age, binomial, d)", FRACTIONS, "levels 'low', 'mid', 'high'"),
         ("glm(factor(ifelse(case, 'case', 'control')) ~ age, binomial, d)", FRACTIONS, "chance of 'control'"),
         ("glm(case ~ age, binomial, d, subset = c(1:600, 1))", FRACTIONS, "cannot be told apart"),
-        ("suppressWarnings(glm(case ~ status, binomial, d))", FRACTIONS, "separation: 'statusill'"),
+        ("suppressWarnings(glm(case ~ status, binomial, d))", FRACTIONS, "separation: 'statusyes'"),
         ("glm(case ~ age, binomial, d, method = brglm2::brglmFit, type = 'AS_median')", FRACTIONS, "method"),
         ("{f <- glm(case ~ age, binomial, d); f$coefficients[2] <- 0.04; f}", FRACTIONS, "does not match"),
         ("local({y <- d$case; f <- glm(y ~ d$age, binomial); y <- rev(y); f})", FRACTIONS, "outcomes differ"),
         ("local({e <- d; f <- rms::lrm(case ~ age, e); e$case <- rev(e$case); f})", FRACTIONS, "outcomes"),
         ("local({e <- d; f <- rms::lrm(case ~ age, e); e$age <- e$age + 1; f})", FRACTIONS, "does not match"),
         ("rms::lrm(case ~ age, d, penalty = 5)", FRACTIONS, "penalised"),
+        ("rms::robcov(rms::lrm(case ~ age, d, x = TRUE, y = TRUE), d$site)", FRACTIONS, "robcov"),
+        ("rms::bootcov(rms::lrm(case ~ age, d, x = TRUE, y = TRUE), d$n, B = 5)", FRACTIONS, "bootcov"),
+        # What rms 8 returns, whichever version is installed.
+        ("{f <- rms::bootcov(rms::lrm(case ~ age, d, x = TRUE, y = TRUE), B = 5); f$orig.var <- NULL; f}",
+         FRACTIONS, "bootcov"),
+        ("rms::lrm(I(case + 1) ~ age, d)", FRACTIONS, "either that or '1' could be the case"),
+        ("glm(y ~ age, binomial, within(d, y <- structure(case, labels = c(case = 0, control = 1))))",
+         FRACTIONS, "chance of 'control'"),
         ("rms::lrm(grade ~ age, d)", FRACTIONS, "ordinal"),
         ("mgcv::gam(case ~ s(age), binomial, d)", FRACTIONS, "class 'gam'"),
         ("glm(case ~ age, binomial, d)", None, "Say how the sample was drawn"),

@@ -17,7 +17,7 @@ from msgspec.structs import asdict, replace
 
 from ccreport.api.r.frames import Column, Joined, table_of
 from ccreport.catalogue import INTERCEPT
-from ccreport.data import Table, code_outcome
+from ccreport.data import Table, code_outcome, read
 from ccreport.data.doubts import refuse_doubts
 from ccreport.data.text import tidy
 from ccreport.design import Design
@@ -28,12 +28,10 @@ from ccreport.models.fitting import Specification
 from ccreport.models.formula import quote
 from ccreport.models.formula.definition import reread
 from ccreport.models.model_file import ModelFile
+from ccreport.models.published import SAME_FIT
 from ccreport.models.risk_model import Origin, RiskModel
 from ccreport.models.variables import declarations, doubts_in
-from ccreport.study import Response, Study
-
-_SAME_FIT = 0.01
-"""In standard errors. R's own stopping rule leaves far less than this."""
+from ccreport.study import CaseValue, Response, Study
 
 
 class Fit(Struct, frozen=True, forbid_unknown_fields=True):
@@ -48,6 +46,8 @@ class Fit(Struct, frozen=True, forbid_unknown_fields=True):
         The variables to describe; those that R needs for the matrix; and those it needs for the outcome.
     event
         The level of a factor that R modelled.
+    value_labels
+        What an outcome of 0 and 1 calls each, in that order.
     settings
         Arguments of `ccreport.fit`.
     """
@@ -64,6 +64,7 @@ class Fit(Struct, frozen=True, forbid_unknown_fields=True):
     outcome_reads: list[str] = []
     coefficients: list[float] | None = None
     event: str | None = None
+    value_labels: list[str] = []
     settings: dict[str, Any] | tuple[()] = ()
     notes: list[str] = []
 
@@ -82,6 +83,10 @@ class Sample(Struct, frozen=True, forbid_unknown_fields=True):
     counts: Column | None = None
     uncounted: int = 0
     """Rows whose counts of cases and controls are missing."""
+    all_rows: bool = False
+
+    def table(self) -> Table:
+        return read(table_of(self.columns), all_rows=self.all_rows)
 
     def response(self, case_value: Any = None) -> Response:
         counts = None if self.counts is None else tidy(self.counts.name)
@@ -150,7 +155,7 @@ def link_of(stored: ModelFile) -> Link | None:
 
 def fitted(fit: Fit, sample: Sample, design: Design, ask_r: AskR) -> RiskModel:
     """Fit R's matrix to full convergence, under the design."""
-    settings, table = dict(fit.settings), table_of(sample.columns)
+    settings, table = dict(fit.settings), sample.table()
     table = table.with_missing((), settings.pop("not_missing", ()))
     if fit.right_side is None:
         patterns = np.atleast_1d(settings.pop("genotypes", ())).tolist()
@@ -168,8 +173,8 @@ def fitted(fit: Fit, sample: Sample, design: Design, ask_r: AskR) -> RiskModel:
     columns = dict(enumerate(fit.names)) | dict(zip(built, spelled, strict=False))
     terms = ["1" if fit.intercept else "0", *map(quote, columns.values())]
     terms += [f"offset({quote(name)})" for name in spelled[len(built) :]]
-    if fit.event is not None:
-        _refuse_reversed(table, response.columns[0], fit.event)
+    if fit.coefficients is not None and len(response.columns) == 1:
+        _require_case_modelled(fit, table, response.columns[0], settings.get("case_value"))
         settings["case_value"] = fit.event
     specification = Specification(
         formula=f"{left_side(response)} ~ {' + '.join(terms)}",
@@ -221,15 +226,34 @@ def _distinct(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
     return found
 
 
-def _refuse_reversed(table: Table, outcome: str, event: str) -> None:
-    try:
-        evident = code_outcome(table, outcome).case_label
-    except InputError:
+def _require_case_modelled(fit: Fit, table: Table, outcome: str, declared: CaseValue) -> None:
+    """R models the second level or the 1, whatever it means."""
+    if fit.value_labels and (declared is None or declared in fit.value_labels):
+        table, event = read({outcome: fit.value_labels}), fit.value_labels[1]
+    elif fit.event is None and declared is None:
         return
-    if evident != tidy(event):
+    else:
+        event = fit.event or "1"
+    modelled = code_outcome(table, outcome, event)
+    event, other = modelled.case_label, modelled.control_label
+    refit = f"fit it again with {event!r} as the first level (see relevel), or coded as 0"
+    try:
+        case = code_outcome(table, outcome, declared).case_label
+    except InputError:
+        if declared is not None:
+            raise
+        if fit.value_labels:  # The labels say nothing against the convention that 1 is the case.
+            return
         raise InputError(
-            f"R takes the last level of {outcome!r} as the event, so this fit models the chance of "
-            f"{event!r}, not of {evident!r}. Fit it again with {event!r} as the first level (see relevel)."
+            f"This fit models the chance that {outcome!r} is {event!r}, but either that or {other!r} could be"
+            f" the case. If {event!r} is, say case_value = {event!r}. If {other!r} is, {refit}, and say"
+            f" case_value = {other!r}."
+        ) from None
+    if case != event:
+        raise InputError(
+            f"R takes the last value of {outcome!r} as the event, so this fit models the chance of {event!r},"
+            f" not of {case!r}. To model {case!r}, {refit}. If {event!r} is the case, say case_value ="
+            f" {event!r}."
         )
 
 
@@ -257,7 +281,7 @@ def _refit_notes(stored: ModelFile, fit: Fit) -> list[str]:
     if fit.coefficients is None or development is None or development.std_errors is None:
         return []
     gap = float(np.max(np.abs(np.subtract(development.estimates, fit.coefficients)) / development.std_errors))
-    if gap <= _SAME_FIT:
+    if gap <= SAME_FIT:
         return []
     return [
         "The model was fitted again, under the declared design and to full convergence. Its coefficients "

@@ -10,6 +10,7 @@ from ccreport.design import CaseControl, Design, Weighted
 from ccreport.errors import InputError
 from ccreport.models.risk_model import RiskModel
 from ccreport.rbridge import live
+from ccreport.study import CaseValue
 
 
 def as_data(given: data.Data) -> data.Data:
@@ -20,13 +21,15 @@ def as_data(given: data.Data) -> data.Data:
     return table_of(msgspec.convert(live.from_r(live.call("frame", given)), list[Column]))
 
 
-def model_of(fit: object, design: Design, counts: str | None, needed: tuple[str, ...] = ()) -> RiskModel:
+def model_of(
+    fit: object, design: Design, counts: str | None, case_value: CaseValue, needed: tuple[str, ...] = ()
+) -> RiskModel:
     """`needed` names variables to fetch from R where the fit has no data frame."""
     declared: dict[str, object] = {"kind": "case_control" if isinstance(design, CaseControl) else design.kind}
     if isinstance(design, Weighted):
         role = "weights" if design.weights else "inclusion_probabilities"
         declared["arguments"] = {role: design.columns[0]}
-    model = live.call("model", fit, declared, None if counts is None else True)
+    model = live.call("model", fit, declared, None if counts is None else True, case_value)
     own = live.from_r(live.call("own", model, [*design.columns, *needed]))
     described, sample = msgspec.convert(own["model"], fits.Fit), msgspec.convert(own["sample"], fits.Sample)
     if sample.counts is not None and counts != sample.counts.name:

@@ -41,3 +41,15 @@ test_that("a comparator that was fitted to other people does not borrow the desi
   refused(cc_validate(other$age / 100, cohort(), other, outcome = "case", compare = fit), "its own sampling")
   refused(cc_validate(fit, fractions, compare = glm(case ~ age, binomial, other)), "its own sampling")
 })
+
+test_that("a factor's case is declared for a fit and for those compared with it", {
+  needs_core()
+  d$status <- factor(d$case, labels = c("well", "ill"))
+  named <- glm(status ~ age, binomial, d, control = tight)
+  refused(cc_population_risk(named, cohort()), "say case_value = 'ill'")
+  result <- cc_validate(
+    named, cohort(), case_value = "ill", compare = list(coded = fit, named = update(named, . ~ site)),
+    statistics = "auc", r_check = FALSE
+  )
+  expect_equal(estimate(result, "auc"), auc(fitted(named), d$case))
+})
