@@ -1,11 +1,9 @@
 """Models that were fitted elsewhere."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +13,6 @@ from numpy.typing import ArrayLike
 from ccreport.arrays import Floats
 from ccreport.catalogue import INTERCEPT
 from ccreport.data import read_pgs_scoring_file
-from ccreport.data.rows import level_label
 from ccreport.design import CaseControl, Design, logit_standard_error, require_design
 from ccreport.errors import InputError, quoted
 from ccreport.formatting import number
@@ -24,24 +21,36 @@ from ccreport.models.equation import Equation, Genotype
 from ccreport.models.families import Family
 from ccreport.models.formula import encoding_for_terms, quote
 from ccreport.models.model_file import ModelFile
+from ccreport.models.plausibility import on_log_scale, refuse_summary_rows
 from ccreport.models.uncertainty import covariance_root
 
 _OTHER_INTERCEPTS = ("Intercept", "intercept", "const", "_cons")
 Levels = Mapping[str, Sequence[str]]
+SAME_FIT = 0.01
+"""In standard errors. The stopping rules of R and statsmodels leave far less than this."""
 
 
-def of_coefficients(
+def of_publication(
     coefficients: "Mapping[str, float] | pd.Series[float]",
     levels: Levels,
     covariance: ArrayLike | None,
-    family: Family = "multiplicative",
+    family: Family,
+    exponentiated: bool | None,
 ) -> ModelFile:
-    """On whatever scale the coefficients are."""
+    """From numbers that someone copied, and so may not be the coefficients."""
     if not isinstance(coefficients, Mapping | pd.Series) or not isinstance(levels, Mapping):
         raise InputError(
             "Give the coefficients, and any levels, by name: {'(Intercept)': -5.5, 'age': 0.04}."
         )
-    given = {_r_name(name): value for name, value in dict(coefficients).items()}
+    if family not in ("multiplicative", "additive", "probit"):
+        raise InputError(f"There is no family {family!r}: choose 'multiplicative', 'additive' or 'probit'.")
+    given = _by_r_name(coefficients)
+    refuse_summary_rows(given)
+    return of_coefficients(on_log_scale(given, family, exponentiated), levels, covariance, family)
+
+
+def _by_r_name(coefficients: "Mapping[str, float] | pd.Series[float]") -> dict[str, float]:
+    given = {r_name(name): value for name, value in dict(coefficients).items()}
     if len(given) != len(coefficients) or INTERCEPT not in given:
         raise InputError(
             f"The coefficients need exactly one intercept, named {INTERCEPT!r}. If it was not published, give"
@@ -51,11 +60,20 @@ def of_coefficients(
         name for name, value in given.items() if not isinstance(value, Real) or not math.isfinite(value)
     ]:
         raise InputError(f"The coefficients of {quoted(bad)} must be finite numbers.")
-    if family not in ("multiplicative", "additive", "probit"):
-        raise InputError(f"There is no family {family!r}: choose 'multiplicative', 'additive' or 'probit'.")
+    return given
+
+
+def of_coefficients(
+    coefficients: Mapping[str, float],
+    levels: Levels,
+    covariance: ArrayLike | None,
+    family: Family = "multiplicative",
+) -> ModelFile:
+    """On whatever scale the intercept is."""
+    given = _by_r_name(coefficients)
     equation = Equation(encoding=encoding_for_terms(list(given), levels), family=family)
     order = [list(given).index(term) for term in equation.terms]
-    matrix = None if covariance is None else _checked_covariance(covariance, list(coefficients.keys()))
+    matrix = None if covariance is None else _checked_covariance(covariance, list(given))
     return ModelFile(
         equation=equation,
         terms=equation.terms,
@@ -65,7 +83,7 @@ def of_coefficients(
     )
 
 
-def _r_name(name: object) -> str:
+def r_name(name: object) -> str:
     return INTERCEPT if name in _OTHER_INTERCEPTS else str(name)
 
 
@@ -81,50 +99,6 @@ def of_scoring_file(path: Path) -> ModelFile:
     model = of_coefficients({INTERCEPT: 0.0} | {quote(v.name): v.weight for v in score.variants}, {}, None)
     equation = replace(model.equation, genotypes={v.name: Genotype(v.alleles) for v in score.variants})
     return replace(model, equation=equation, absolute=False, notes=list(score.notes))
-
-
-def of_statsmodels(result: Any) -> tuple[ModelFile, Floats]:
-    """The model on the scale of its sample, and that sample's outcomes."""
-    inner = getattr(result, "model", None)
-    kinds = {type(part).__name__ for part in (inner, getattr(inner, "family", None))}
-    link = type(getattr(getattr(inner, "family", None), "link", None)).__name__.lower()
-    if not ("Logit" in kinds or (kinds == {"GLM", "Binomial"} and link == "logit")) or inner is None:
-        raise InputError(
-            "Give the result of fitting statsmodels' Logit, or its GLM with a binomial family and logit link."
-        )
-    outcome = np.asarray(inner.endog, dtype=np.float64)
-    weights = [getattr(inner, name, None) for name in ("freq_weights", "var_weights", "n_trials")]
-    if np.ndim(inner.data.orig_endog) > 1 and np.shape(inner.data.orig_endog)[1] > 1:
-        raise InputError(
-            "statsmodels made two columns of this outcome, and models the first: for yes/no or True/False"
-            " that reverses every sign. Code the outcome as 0 and 1, and fit it again."
-        )
-    if any(np.any(np.not_equal(given, 1)) for given in weights if given is not None) or np.any(
-        getattr(inner, "offset", None)
-    ):
-        raise InputError(
-            "A statsmodels fit with weights, counts or an offset cannot be converted. Fit it with"
-            " ccreport.fit."
-        )
-    if not np.isin(outcome, (0, 1)).all():
-        raise InputError(
-            "The outcome of this statsmodels fit is not 0 and 1, so its coefficients mean nothing."
-        )
-    if (
-        not getattr(result, "mle_retvals", {}).get("converged", True)
-        or np.linalg.matrix_rank(inner.exog) < inner.exog.shape[1]
-    ):
-        raise InputError(
-            "This statsmodels fit did not converge, or is collinear. Fit it with ccreport.fit, which names"
-            " the cause."
-        )
-    names, levels = _r_names(inner)
-    model = of_coefficients(
-        dict(zip(names, np.asarray(result.params).tolist(), strict=True)),
-        levels,
-        np.asarray(result.cov_params()),
-    )
-    return model, outcome
 
 
 def on_population_scale(
@@ -183,8 +157,7 @@ def _variance_from_design(design: CaseControl, case_share: float | None, people:
 
 def _checked_covariance(covariance: ArrayLike, names: list[str]) -> Floats:
     if isinstance(covariance, pd.DataFrame) and not isinstance(covariance.columns, pd.RangeIndex):
-        covariance = covariance.rename(index=_r_name, columns=_r_name)
-        names = [_r_name(name) for name in names]
+        covariance = covariance.rename(index=r_name, columns=r_name)
         if not set(covariance.index) == set(covariance.columns) == set(names):
             raise InputError(
                 f"The covariance's rows and columns must be named as the coefficients are: {quoted(names)}."
@@ -205,48 +178,3 @@ def _checked_covariance(covariance: ArrayLike, names: list[str]) -> Floats:
             " order."
         )
     return matrix
-
-
-_PATSY_LEVEL = re.compile(r"(?:C\((?P<wrapped>[\w.]+)\)|(?P<bare>[\w.]+))\[T\.(?P<level>.*)\]")
-
-
-def _r_names(inner: Any) -> tuple[list[str], dict[str, list[str]]]:
-    """statsmodels' column names as R's, and the levels of the categories among them."""
-    levels: dict[str, list[str]] = {}
-
-    def translate(part: str) -> str:
-        if match := _PATSY_LEVEL.fullmatch(part):
-            column = match["wrapped"] or match["bare"]
-            seen = [level_label(value) for value in inner.data.frame[column].dropna().unique()]
-            level = next((label for label in seen if _same_level(label, match["level"])), match["level"])
-            if level not in levels.setdefault(column, []):
-                levels[column].append(level)
-            return f"{column}[{level}]"
-        if (
-            "(" in part
-            and hasattr(inner, "formula")
-            and not re.match(r"(np\.)?(log|log2|log10|log1p|exp|sqrt|abs)\(|I\([^^]*$", part)
-        ):
-            raise InputError(
-                f"The term {part!r} cannot be taken over from statsmodels. Fit the model with ccreport.fit."
-            )
-        return part.replace("np.", "").replace("**", "^") if "(" in part else part
-
-    names = [
-        ":".join(map(translate, name.split(":"))) if hasattr(inner, "formula") else quote(name)
-        for name in inner.exog_names
-    ]
-    for column, others in levels.items():
-        seen = dict.fromkeys(level_label(value) for value in inner.data.frame[column].dropna().unique())
-        reference = [label for label in seen if label not in others]
-        if len(reference) != 1:
-            raise InputError(
-                f"The reference level of {column!r} is unclear in this statsmodels fit. Fit it with"
-                " ccreport.fit."
-            )
-        others[:0] = reference
-    return names, levels
-
-
-def _same_level(label: str, written: str) -> bool:
-    return written in (label, f"{label}.0") or (label, written) in (("TRUE", "True"), ("FALSE", "False"))

@@ -23,6 +23,7 @@ from ccreport.models.families import Family
 from ccreport.models.fitting import Specification, fit_model
 from ccreport.models.intercept import Population
 from ccreport.models.model_file import ModelFile, read_model_file
+from ccreport.models.statsmodels_fit import of_statsmodels
 from ccreport.models.uncertainty import Estimated
 from ccreport.study import CaseValue
 
@@ -67,6 +68,7 @@ class RiskModel:
         family: Family = "multiplicative",
         design: Design | None = None,
         case_share: float | None = None,
+        exponentiated: bool | None = None,
     ) -> Self:
         """A published model, from coefficients named as R names them.
 
@@ -80,6 +82,9 @@ class RiskModel:
             Only if the intercept is that of a case-control sample, not yet corrected: how it was drawn.
         case_share
             With a prevalence in `design`: the share of cases in that sample.
+        exponentiated
+            Whether the values are odds ratios, with the baseline odds as the intercept. It must be given
+            where they look so. `covariance` is always that of the logarithms.
 
         Examples
         --------
@@ -87,7 +92,7 @@ class RiskModel:
         >>> model.predict({"age": [24, 16]})["risk"].round(2).tolist()
         [0.82, 0.97]
         """
-        stored = published.of_coefficients(coefficients, levels or {}, covariance, family)
+        stored = published.of_publication(coefficients, levels or {}, covariance, family, exponentiated)
         return cls(_corrected(stored, design, case_share))
 
     @classmethod
@@ -98,10 +103,13 @@ class RiskModel:
         return cls(_corrected(published.of_risk_column(column), design, case_share))
 
     @classmethod
-    def from_statsmodels(cls, result: Any, *, design: Design) -> Self:
-        """A fitted `Logit` or binomial `GLM`, and how its sample was drawn."""
-        stored, outcome = published.of_statsmodels(result)
-        return cls(published.on_population_scale(stored, design, float(outcome.mean()), len(outcome)))
+    def from_statsmodels(cls, result: Any, *, design: Design, data: Data | None = None) -> Self:
+        """A fitted `Logit` or binomial `GLM`, and how its sample was drawn.
+
+        Its terms are checked on the frame that its formula read, or else on `data`. A matrix from
+        `dmatrices` keeps no frame, and so needs `data` if it has a term such as `np.log(bmi)`.
+        """
+        return cls(of_statsmodels(result, design, data))
 
     @classmethod
     def fitted(cls, specification: Specification, table: Table) -> Self:

@@ -19,6 +19,7 @@ from ccreport.models.families import Predictor, Recalibrated
 from ccreport.models.fitting import signature
 from ccreport.models.formula import parse
 from ccreport.models.model_file import ModelFile
+from ccreport.models.plausibility import refuse_certain_risks
 from ccreport.study import CaseValue, Response, Study, Supplied, enrol, read_outcomes
 
 NO_ADDITIVE_RISK = "the additive model gives a negative risk"
@@ -206,6 +207,8 @@ def predict(model: ModelFile, table: Table, *, extrapolate: bool, offset: bool) 
         model,
         predictor_for(model, complete, rows, extrapolate=extrapolate, offset=offset, finite=table.extents),
     )
+    if model.development is None and equation.encoding is not None and not extrapolate:
+        refuse_certain_risks(values[0, rows])
     if (no_risk := usable & np.isnan(values[0])).any():
         refuse_overflow(model)
         remarks[NO_ADDITIVE_RISK] = no_risk

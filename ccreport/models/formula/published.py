@@ -130,10 +130,11 @@ class _NameReader:
             if is_offset(call[0]):
                 raise InputError(f"{text!r} has no coefficient. Give its contents a coefficient of 1.")
             return call
+        if text.startswith("`") and isinstance(node := _expression(text), Name):
+            return node, ""
         if text and (quote(text) == text or (not alone and text in self.names)):
             return Name(text), ""
-        node = _expression(text) if text.startswith("`") else None
-        return (node, "") if isinstance(node, Name) else None
+        return None
 
 
 def _expression(text: str) -> Node | None:
