@@ -108,6 +108,7 @@ class RiskModel:
 
         Its terms are checked on the frame that its formula read, or else on `data`. A matrix from
         `dmatrices` keeps no frame, and so needs `data` if it has a term such as `np.log(bmi)`.
+        `data` can also carry what `read` declares of that frame.
         """
         return cls(of_statsmodels(result, design, data))
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from ccreport.arrays import Floats, Ints
 from ccreport.catalogue import INTERCEPT
 from ccreport.data import Data, Table, read
+from ccreport.data.repeats import refuse_stacked_copies
 from ccreport.data.rows import levels_of
 from ccreport.design import Design, require_design
 from ccreport.errors import InputError, quoted
@@ -19,6 +20,7 @@ from ccreport.models.diagnosis import refuse_collinearity, refuse_separation
 from ccreport.models.formula import quote
 from ccreport.models.formula.python_terms import Translation, translate
 from ccreport.models.model_file import ModelFile
+from ccreport.models.variables import declarations
 
 _FOR_INDEPENDENT_PEOPLE = ("nonrobust", "hc0", "hc1", "hc2", "hc3")
 
@@ -142,6 +144,9 @@ def _with_its_own_risks(inner: Any, estimates: Floats, covariance: Floats, data:
                 levels[str(name)] = levels_of(column)[1]
     model = published.of_coefficients(dict(zip(names, estimates.tolist(), strict=True)), levels, covariance)
     if table is not None:
+        refuse_stacked_copies(table)
+        codes = declarations(table, model.equation.variables)
+        model = replace(model, equation=replace(model.equation, codes=codes))
         order = [[published.r_name(name) for name in names].index(term) for term in model.terms]
         _require_same_matrix(model, inner, order, table, getattr(people, "index", None))
     return model

@@ -72,10 +72,12 @@ def test_a_sum_of_booleans_is_refused_and_their_union_is_taken():
         "Q('dose (mg)') * C(time, Treatment(reference='b:30'))",
         "C(smoke, levels=['never', 'former', 'current']) / age",
         "C(np.floor(age / 30))",
+        "band * male",
     ],
 )
 def test_a_formula_gives_its_own_risks_on_other_people(terms, tmp_path):
     data = people().assign(time=np.tile(["a:00", "b:30"], 300), **{"dose (mg)": lambda d: d["hba1c"]})
+    data["band"] = pd.cut(data["age"], [0, 50, 65, 120])
     fit = glm(f"y ~ {terms}", data[:400]).fit()
     cc.RiskModel.from_statsmodels(fit, design=COHORT).save(tmp_path / "model.json")
     ours = cc.load_model(tmp_path / "model.json").predict(data[400:])
@@ -126,6 +128,23 @@ def test_a_matrix_with_computed_terms_is_checked_on_its_data():
 )
 def test_a_fit_that_would_mislead_is_refused_with_its_cause(fit, cause):
     assert cause in refusal(fit())
+
+
+def test_stacked_copies_are_refused_until_declared():
+    stacked = pd.concat([people().assign(imp=copy) for copy in (1, 2, 3)], ignore_index=True)
+    fit = glm(data=stacked).fit()
+    assert "'imp' marks 3 stacked copies" in refusal(fit)
+    assert risks(fit, stacked, data=cc.read(stacked, all_rows=True)) == pytest.approx(fit.predict())
+    one_copy = glm(data=stacked, subset=stacked["imp"] == 1).fit()
+    assert risks(one_copy, people()) == pytest.approx(one_copy.predict())
+
+
+def test_a_code_for_missing_is_refused_and_the_model_keeps_the_answer():
+    data = people()
+    data.loc[::20, "bmi"] = 999
+    fit = glm(data=data).fit()
+    assert "code for missing" in refusal(fit)
+    assert risks(fit, data, data=cc.read(data, not_missing="bmi=999")) == pytest.approx(fit.predict())
 
 
 def test_a_clustered_covariance_is_kept_but_never_corrected_as_if_people_were_independent():

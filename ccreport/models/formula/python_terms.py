@@ -62,9 +62,12 @@ def translate(names: Sequence[str], spec: Any) -> Translation:
             text = f"factor({text})"
         contrasted = []
         for value, level in zip(values, labels, strict=True):
-            treated = f"{factor}[T.{value}]"
-            parts[treated] = parts[f"{factor}[{value}]"] = pattern.format(column or text, level)
-            contrasted.append(any(f":{treated}:" in f":{name}:" for name in names))
+            # patsy writes the repr of what is not text, such as an interval from pd.cut.
+            spellings = [value] if isinstance(value, str) else [str(value), repr(value)]
+            treated = [f"{factor}[T.{each}]" for each in spellings]
+            full = [f"{factor}[{each}]" for each in spellings]
+            parts |= dict.fromkeys([*treated, *full], pattern.format(column or text, level))
+            contrasted.append(any(f":{each}:" in f":{name}:" for each in treated for name in names))
         reference_first = sorted(zip(contrasted, labels, strict=True), key=lambda pair: pair[0])
         levels[column or text] = [level for _, level in reference_first]
     return Translation([_in_parts(name, parts) for name in names], levels, computed_from)
