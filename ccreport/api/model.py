@@ -13,6 +13,7 @@ from ccreport.api.r.wording import reworded_risks
 from ccreport.data import Data, Table
 from ccreport.data import read as read_table
 from ccreport.data.counts import Counts
+from ccreport.data.missing import Missing
 from ccreport.design import Design, require_design
 from ccreport.errors import InputError
 from ccreport.files import PathLike
@@ -38,7 +39,7 @@ class RiskModel(risk_model.RiskModel):
 
     `RiskModel(fit, design=design)` takes a `glm` or an `lrm` that is live in rpy2, and how its sample was
     drawn. `counts` names the fit's prior weights, if they count people. `case_value` confirms which
-    level of its outcome is the case, where that is not evident.
+    level of its outcome is the case, where that is not evident. `not_missing` is as in `read`.
     """
 
     _read = staticmethod(read)
@@ -53,12 +54,15 @@ class RiskModel(risk_model.RiskModel):
         design: Design | None = None,
         counts: Counts = None,
         case_value: CaseValue = None,
+        not_missing: Missing = (),
     ) -> None:
         refuse_converted(stored)
         if is_r_object(stored):
-            model = live.model_of(stored, require_design(design), counts or None, case_value)
+            model = live.model_of(
+                stored, require_design(design), counts or None, case_value, not_missing=not_missing
+            )
             stored, origin, estimated = model.stored, model.origin, model.estimated
-        elif design is not None or counts is not None or case_value is not None:
+        elif design is not None or counts is not None or case_value is not None or not_missing != ():
             raise InputError("RiskModel(fit, design=...) is for a glm or an lrm that is live in rpy2.")
         super().__init__(stored, origin, estimated, paths)
 

@@ -69,7 +69,7 @@ def clean(name: str, stored: Stored, rules: text.Rules) -> Column:
         )
     declared = isinstance(series.dtype, pd.CategoricalDtype) and not stored.packed_text
     if isinstance(values, pd.Categorical) and not declared:
-        return Column(values, notes, doubts=_words_among_numbers(name, values, rules))
+        return Column(values, notes, doubts=words_among_numbers(name, values, rules))
     return Column(values, notes)
 
 
@@ -108,7 +108,7 @@ def _as_numpy(series: pd.Series[Any]) -> Any:
 
 
 def _number_column(name: str, values: Any, stored: Stored, rules: text.Rules, notes: list[str]) -> Column:
-    if codes := _missing_codes(stored.labels, rules):
+    if codes := missing_codes(stored.labels, rules):
         # A code such as 99.9 has another binary value once it has been through single precision.
         codes += [float(np.float32(code)) for code in codes if abs(code) < 1e38]
         if (coded := np.isin(values, codes)).any():
@@ -128,7 +128,7 @@ def _number_column(name: str, values: Any, stored: Stored, rules: text.Rules, no
     return Column(values, notes, extent=None if has_gaps else (low, high), doubts=doubts)
 
 
-def _missing_codes(labels: Mapping[float, str], rules: text.Rules) -> list[float]:
+def missing_codes(labels: Mapping[float, str], rules: text.Rules) -> list[float]:
     """Where 1 is both a code and the label of another, it means the label, which is what the user sees."""
     seen = set(map(code_key, labels.values()))
     by_label = [code for code, label in labels.items() if rules.is_missing_code(label.strip())]
@@ -160,7 +160,7 @@ def _customary_codes(
     return [Doubt(name, code) for code in found]
 
 
-def _words_among_numbers(name: str, category: pd.Categorical, rules: text.Rules) -> list[Doubt]:
+def words_among_numbers(name: str, category: pd.Categorical, rules: text.Rules) -> list[Doubt]:
     """Words that mean missing, where they alone keep a column from being numbers."""
     words = [level for level in category.categories if not text.is_number(level.replace(",", "."))]
     if len(words) == len(category.categories) or not all(map(text.means_missing, words)):
@@ -172,7 +172,7 @@ def _labelled_column(name: str, labels: ValueLabels, rules: text.Rules, notes: l
     # Beside labels that are other numbers, the code of "2+" is on no scale with them.
     if labels.make_category and (labels.renumbered or not rules.as_codes):
         category = labels.category()
-        return Column(category, notes, doubts=_words_among_numbers(name, category, rules), labels=labels)
+        return Column(category, notes, doubts=words_among_numbers(name, category, rules), labels=labels)
     values, renumbered = labels.numbers(), labels.renumbered
     in_use = [each for each in zip(labels.codes, labels.labels, labels.counts, strict=True) if each[1]]
     words = [each for each in in_use if not text.is_number(each[1]) and not _is_kept(rules, *each[:2])]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from ccreport.arrays import Floats
 from ccreport.data.rows import level_label
 from ccreport.data.text import missing_option
 from ccreport.errors import InputError
@@ -42,9 +43,9 @@ class Doubt:
         )
 
 
-def refuse_doubts(doubts: Iterable[Doubt], people: pd.DataFrame) -> None:
-    """One person's 99 may well be a measurement, and gets only a note."""
+def refuse_doubts(doubts: Iterable[Doubt], rows: pd.DataFrame, people: Floats | int = 1) -> None:
+    """One person's 99 may well be a measurement, and gets only a note. `people` counts those of each row."""
     for doubt in doubts:
-        times = int((people[doubt.column] == doubt.value).sum())
+        times = int(((rows[doubt.column] == doubt.value) * people).sum())
         if times > (1 if doubt.is_customary_code else 0):
             raise doubt.error(times)

@@ -51,13 +51,19 @@ class ValueLabels:
         renumbered = self.renumbered
         return np.array([*(renumbered.get(code, code) for code in self.codes), np.nan])[self.positions]
 
-    def category(self) -> pd.Categorical:
-        shown = [level_label(code) for code in self.codes]
+    @property
+    def names(self) -> dict[float, str]:
+        """Each label, with its code added where two codes would otherwise read alike."""
         # Counted over all declared labels, so that a level's name does not depend on the rows at hand.
         uses = Counter(label.casefold() for label in self.declared.values())
-        uses.update(code for code, label in zip(shown, self.labels, strict=True) if not label)
-        levels = [
-            f"{label} ({code})" if label and uses[label.casefold()] > 1 else label or code
-            for label, code in zip(self.labels, shown, strict=True)
-        ]
+        uses.update(level_label(code) for code in self.codes if not self.declared.get(code))
+        return {
+            code: f"{label} ({level_label(code)})" if uses[label.casefold()] > 1 else label
+            for code, label in self.declared.items()
+            if label
+        }
+
+    def category(self) -> pd.Categorical:
+        names = self.names
+        levels = [names.get(code, level_label(code)) for code in self.codes]
         return pd.Categorical.from_codes(self.positions, pd.Index(levels, dtype="str"))

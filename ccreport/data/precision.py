@@ -26,6 +26,22 @@ def as_written(values: NDArray[Any]) -> Floats:
     return found
 
 
+def was_single(values: Floats) -> bool:
+    """Whether these doubles were widened from single precision, as R does with a Stata float.
+
+    >>> was_single(np.array([np.float32(0.35), 0.5], dtype=float)), was_single(np.array([0.35, 0.5]))
+    (True, False)
+    """
+    for part in (values[:100], values):  # The first few settle nearly every column.
+        with np.errstate(over="ignore", invalid="ignore"):
+            single = part.astype(np.float32)
+        if not np.array_equal(single, part, equal_nan=True):
+            return False
+    # Halves and quarters are exact in any precision. A rounded decimal uses the last bits.
+    fractions = single[np.trunc(np.abs(single)) < np.abs(single)]
+    return bool((fractions.view(np.uint32) & 0xFF).any())
+
+
 def _shorten(values: Floats) -> None:
     """Round each, in place, to the fewest digits that keep its single-precision value."""
     size = np.abs(values)

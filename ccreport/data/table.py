@@ -73,11 +73,12 @@ class Table:
         What the model `remembered` of each column's codes holds unless these data declare otherwise. The
         columns in `as_codes` give the numbers behind their value labels.
         """
+        merged = {name: self.declared(name).over(declared) for name, declared in remembered.items()}
+        changed = {name: declared for name, declared in merged.items() if declared != self.declared(name)}
+        if not changed and set(as_codes) == set(self._as_codes):
+            return self
         view = copy.copy(self)
-        view._declared = self._declared | {
-            name: self.declared(name).over(declared) for name, declared in remembered.items()
-        }
-        view._as_codes = frozenset(as_codes)
+        view._declared, view._as_codes = self._declared | changed, frozenset(as_codes)
         return view
 
     def declared(self, name: str) -> Declared:

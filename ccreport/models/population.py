@@ -1,21 +1,22 @@
 """A reference population: people who represent those whom a model is for, and how much each row counts."""
 
 import numpy as np
-import pandas as pd
 
 from ccreport.arrays import Floats
 from ccreport.data import Table, numbers
 from ccreport.data.counts import Counts, refuse_undeclared_weight, require_counts
+from ccreport.data.doubts import refuse_doubts
 from ccreport.data.repeats import refuse_sum_row, refuse_totals
 from ccreport.data.rows import refuse_rows
 from ccreport.errors import InputError
+from ccreport.models.equation import Inputs
 from ccreport.models.model_file import ModelFile
 from ccreport.models.scoring import counted_as_fitted, own_response
 from ccreport.study import Response, people_counted
 
 
 def row_shares(
-    model: ModelFile, table: Table, frame: pd.DataFrame, weights: str | None, counts: Counts
+    model: ModelFile, table: Table, inputs: Inputs, weights: str | None, counts: Counts
 ) -> tuple[Floats, list[str]]:
     """Each row's share of the population, on any scale, and a note if it counts several people."""
     require_counts(counts)
@@ -23,6 +24,7 @@ def row_shares(
         raise InputError(f"{weights!r} is named as both the weights and the counts. Give it as one of them.")
     if weights is None and counts is None:
         refuse_undeclared_weight(table)
+    frame = inputs.frame
     shares = np.ones(len(frame))
     if weights is not None:
         shares = numbers(table.select([weights]), weights)
@@ -38,6 +40,7 @@ def row_shares(
             refuse_sum_row(table, {name: numbers(frame, name)})
         return shares, []
     label, sizes = response.counts or response.label, people.sum(axis=1)
+    refuse_doubts(inputs.doubts, frame, sizes)
     if weights is not None and counts is None:
         if sizes.any() and np.allclose(shares / shares.sum(), sizes / sizes.sum(), rtol=1e-9, atol=0):
             return shares, []  # The weights are the counts, which must not be applied twice.

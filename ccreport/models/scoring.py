@@ -9,6 +9,7 @@ import pandas as pd
 from ccreport.arrays import Bools, Floats, Ints, one_thread, row_blocks
 from ccreport.data import Table
 from ccreport.data.counts import Counts, how_to_declare, is_all_ones
+from ccreport.data.doubts import refuse_doubts
 from ccreport.data.rows import gaps
 from ccreport.design import Cohort, Design
 from ccreport.errors import InputError, quoted, require_flags, require_name
@@ -108,7 +109,8 @@ def _is_own_data(model: ModelFile, table: Table, response: Response) -> bool:
 
 def people_for(model: ModelFile, table: Table, response: Response) -> Supplied:
     """Everyone in the table. Cohorts that the model left out are not part of its population."""
-    supplied = read_outcomes(table, response)
+    codes = {name: model.equation.codes[name] for name in response.columns if name in model.equation.codes}
+    supplied = read_outcomes(table.for_model(codes), response)
     return replace(supplied, outside=_left_out(model, supplied))
 
 
@@ -129,6 +131,8 @@ def score_study(
 ) -> Scored:
     """Enrol everyone, or everyone `among` some, to whom the model gives a risk."""
     inputs = model.equation.read(supplied.table)
+    if inputs.doubts:
+        refuse_doubts(inputs.doubts, supplied.people(inputs.frame))
     reasons = _left_out(model, supplied) | ({} if among is None else {"no risk from the other model": ~among})
     while True:
         study = enrol(supplied, design, inputs.frame, model.equation.required, reasons)

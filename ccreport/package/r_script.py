@@ -7,7 +7,7 @@ import codecs
 import unicodedata
 from array import array
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from typing import Any
 
@@ -16,9 +16,11 @@ import pandas as pd
 
 from ccreport import catalogue
 from ccreport.data import numbers
+from ccreport.data.columns import missing_codes
 from ccreport.data.formats.opening import separator_character
 from ccreport.data.rows import levels_of
 from ccreport.data.table import Table
+from ccreport.data.text import is_number
 from ccreport.formatting import printable
 from ccreport.models.equation import Equation
 from ccreport.package.plan import Plan
@@ -123,11 +125,13 @@ class _File:
         design["strata"] = [self.category(name) for name in names]
 
     def replace_columns(self, message: Message, equation: Equation) -> None:
+        supplied = replace(self.study.supplied, table=equation.view_of(self.table))
+        seen = replace(self, study=replace(self.study, supplied=supplied))
         for name, column in zip(dict.fromkeys(equation.variables), message.values(), strict=True):
             column["values"] = (
-                self._column(name, labels=column["labels"])
+                seen._column(name, labels=column["labels"])
                 if "labels" in column
-                else self._numbers(name, np.asarray(column["values"]))
+                else seen._numbers(name, np.asarray(column["values"]))
             )
 
     def category(self, name: str, **options: Any) -> Call:
@@ -154,7 +158,16 @@ class _File:
     def _cells(self, name: str, **coding: Any) -> Message:
         self.columns[name] = None
         self.spellings += [name, *coding.get("labels", ())]
-        missing = self.table.rules(name, merge_case=True).missing
+        rules = self.table.rules(name, merge_case=True)
+        missing = list(rules.missing)
+        if labelled := self.table.cleaned([name])[name].labels:
+            # The script sees each code as its label, whether in a CSV or in an .rds file.
+            shown = labelled.names
+            missing += [shown[code] for code in missing_codes(labelled.declared, rules) if code in shown]
+            words = {label: code for code, label in shown.items() if not is_number(label)}
+            if words and "labels" not in coding:
+                coding |= {"words": list(words), "codes": list(words.values())}
+            self.spellings += words
         return {"name": name, **({"missing": missing} if missing else {}), **coding}
 
 

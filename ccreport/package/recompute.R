@@ -62,7 +62,22 @@ read_people <- function(role) {
   table <- if (is_rds) as.data.frame(readRDS(path)) else read_text(path, declared, columns)
   names(table) <- tidy(names(table))
   if (!all(columns %in% names(table))) give_up(basename(path), " lacks ", toString(setdiff(columns, names(table))))
-  table[columns]
+  lapply(table[columns], with_labels)
+}
+
+# A column that haven labelled, with labels in place of codes and without its declared missing values.
+with_labels <- function(x) {
+  if (!inherits(x, "haven_labelled") || !is.numeric(unclass(x))) return(x)
+  codes <- as.vector(unclass(x))
+  range <- attr(x, "na_range")
+  codes[codes %in% attr(x, "na_values")] <- NA
+  if (length(range)) codes[which(codes >= range[1] & codes <= range[2])] <- NA
+  labels <- attr(x, "labels", exact = TRUE)
+  labels <- labels[!is.na(labels) & nzchar(trimws(names(labels)))]
+  shown <- trimws(names(labels))
+  shared <- tolower(shown) %in% tolower(shown)[duplicated(tolower(shown))]
+  shown[shared] <- sprintf("%s (%s)", shown, labels)[shared]
+  ifelse(codes %in% labels, shown[match(codes, labels)], as.character(codes))
 }
 
 as_number <- function(text) {
@@ -71,11 +86,15 @@ as_number <- function(text) {
 }
 
 # One column, for each row of the file: its numbers, or the `values` that its `labels` stand for.
-cells_of <- function(role, name, missing = list(), labels = NULL, values = seq_along(labels), flipped = FALSE) {
+# Among numbers, the value labels in `words` stand for their `codes`.
+cells_of <- function(role, name, missing = list(), labels = NULL, values = seq_along(labels), flipped = FALSE,
+                     words = list(), codes = list()) {
   text <- tidy(as.character(tables[[role]][[tidy(name)]]))
   number <- as_number(text)
-  codes <- tolower(unlist(missing))
-  is_missing <- is.na(text) | tolower(text) %in% codes | (!is.na(number) & number %in% as_number(codes))
+  absent <- tolower(unlist(missing))
+  is_missing <- is.na(text) | tolower(text) %in% absent | (!is.na(number) & number %in% as_number(absent))
+  word <- match(text, tidy(as.character(words)))
+  number[!is.na(word)] <- as.numeric(codes)[word[!is.na(word)]]
   is_blank <- grepl("^(|na|nan|#?n/a|<na>|null|#null!|\\\\n|[.][a-z_]?)$", tolower(text))
   if (is.null(labels)) {
     found <- if (flipped) 2 - number else number

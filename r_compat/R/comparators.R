@@ -1,7 +1,7 @@
 # The models to compare with. Each is a fit, a vector of population risks, or the name of such a column.
 
 # `design` describes `data`, which has `size` rows.
-comparators <- function(compare, design, data, size, case_value, counts = NULL) {
+comparators <- function(compare, design, data, size, case_value, counts = NULL, not_missing = NULL) {
   if (is.object(compare) || is.numeric(compare)) compare <- list(compare)
   compare <- as.list(compare)
   labels <- if (is.null(names(compare))) character(length(compare)) else names(compare)
@@ -22,7 +22,7 @@ comparators <- function(compare, design, data, size, case_value, counts = NULL) 
   }
   list(
     each = unname(compare), labels = enc2utf8(labels), names = unlist(compare[is_name], use.names = FALSE),
-    design = design, data = data, size = size, counts = counts, case_value = case_value
+    design = design, data = data, size = size, counts = counts, case_value = case_value, not_missing = not_missing
   )
 }
 
@@ -41,6 +41,8 @@ comparators_in <- function(others, data, size, rows = NULL) {
     model <- model_of_fit(other, others$design, others$counts)
     # Its outcome may be coded in another way than the main model's.
     if (any(others$case_value %in% model$outcomes)) model$settings$case_value <- others$case_value
+    entries <- others$not_missing[column_of_entry(others$not_missing) %in% c("", model$variables)]
+    model$settings$not_missing <- if (length(entries)) entries
     if (!is_fitted_among(model, others$data, others$size)) {
       refuse(
         quoted(label), " was not fitted to the rows that `design` describes, so its own sampling is unknown. ",

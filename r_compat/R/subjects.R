@@ -15,16 +15,19 @@ model_request <- function(x, design, data, settings, newdata = NULL, newdata_des
   } else {
     do.call(refuse_unused, c(
       list("with a fitted model. Give its formula and data instead, or new data as `newdata`", data = data),
-      settings[!names(settings) %in% c("counts", "case_value")]
+      settings[!names(settings) %in% c("counts", "case_value", "not_missing")]
     ))
     model <- model_of_fit(x, design, settings$counts, settings$case_value)
+    model$settings$not_missing <- settings$not_missing
   }
   others <- comparators(
-    compare, design, model$data, model$size, settings$case_value, if (isTRUE(settings$counts)) TRUE
+    compare, design, model$data, model$size, settings$case_value, if (isTRUE(settings$counts)) TRUE,
+    settings$not_missing
   )
   needed <- c(needed, others$names, outcome, settings$cohorts)
   own <- design_in(design, model$data, model$size, model$rows, fitted_weights(model))
   here <- if (is.null(newdata)) needed else settings$cohorts
+  here <- c(here, intersect(column_of_entry(settings$not_missing), names(model$data)))
   own$columns[here] <- columns_named(here, model$data, model$size, model$rows)[here]
   request <- list(model = model_part(model), design = own$design, sample = sample_part(model, NULL, own$columns))
   if (is.null(newdata)) {
@@ -79,12 +82,12 @@ sample_part <- function(model, newdata, columns, outcome = TRUE) {
 }
 
 # Risks and outcomes, each a vector or the name of a column of `data`.
-risks_request <- function(risks, outcome, design, data, counts, needed, compare, case_value) {
+risks_request <- function(risks, outcome, design, data, settings, needed, compare) {
   if (is.null(outcome)) refuse("Risks need their outcomes: outcome = y, or outcome = \"case\" with `data`.")
   size <- if (is.null(data)) length(risks) else nrow(require_frame(data, "data"))
   declared <- design_in(design, data, size)
-  others <- comparators(compare, design, data, size, case_value)
-  given <- without_nulls(list(risk = risks, outcome = outcome, counts = counts))
+  others <- comparators(compare, design, data, size, settings$case_value, not_missing = settings$not_missing)
+  given <- without_nulls(list(risk = risks, outcome = outcome, counts = settings$counts))
   is_name <- vapply(given, is_string, NA)
   needed <- unname(c(needed, others$names, unlist(given[is_name])))
   columns <- declared$columns

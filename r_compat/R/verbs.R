@@ -16,9 +16,9 @@ cc_validate <- function(x, design, ..., data = NULL, newdata = NULL, newdata_des
   if (is_risks) {
     do.call(refuse_unused, c(
       list("with risks, to which nothing is fitted", newdata = newdata, newdata_design = newdata_design),
-      settings[!names(settings) %in% c("counts", "case_value")]
+      settings[!names(settings) %in% c("counts", "case_value", if (!is.null(compare)) "not_missing")]
     ))
-    request <- risks_request(x, outcome, given$design, given$data, settings$counts, by, compare, settings$case_value)
+    request <- risks_request(x, outcome, given$design, given$data, settings, by, compare)
     options$case_value <- settings$case_value
   } else {
     request <- model_request(
@@ -132,7 +132,10 @@ fit_arguments <- function(given) {
     refuse("Give ", quoted(misplaced), " to the design: see ?designs for case_control() and weighted().")
   }
   if (anyDuplicated(names(given))) refuse(quoted(names(given)[anyDuplicated(names(given))]), " is given twice.")
-  known <- c("family", "genotypes", "complete_cases", "cohorts", "heterogeneous", "firth", "case_value", "counts")
+  if ("missing" %in% names(given)) refuse("In R, set the values that mean missing to NA, and leave out `missing`.")
+  known <- c(
+    "family", "genotypes", "complete_cases", "cohorts", "heterogeneous", "firth", "case_value", "counts", "not_missing"
+  )
   if (length(unknown <- setdiff(names(given), known))) {
     refuse("There is no argument ", quoted(unknown), ". Write each name in full, as the help page has it.")
   }
@@ -140,8 +143,24 @@ fit_arguments <- function(given) {
     refuse("`family` is \"multiplicative\" (logistic, the default), \"additive\" or \"probit\".")
   }
   require_flags(given[names(given) %in% c("complete_cases", "heterogeneous", "firth")])
+  given$not_missing <- code_entries(given[["not_missing"]])
   without_nulls(given)
 }
+
+# 99, "skin=99" or list(skin = 99), as the command spells them.
+code_entries <- function(codes) {
+  if (!length(codes)) {
+    return(NULL)
+  }
+  values <- unlist(codes, use.names = FALSE)
+  if (!(is.numeric(values) || is.character(values)) || anyNA(values)) {
+    refuse("`not_missing` takes codes such as 99, \"skin=99\" or list(skin = 99).")
+  }
+  columns <- rep(if (is.null(names(codes))) character(length(codes)) else names(codes), lengths(codes))
+  enc2utf8(paste0(columns, ifelse(nzchar(columns), "=", ""), values))
+}
+
+column_of_entry <- function(entries) sub("=?[^=]*$", "", entries)
 
 require_flags <- function(given) {
   for (name in names(without_nulls(given))) {

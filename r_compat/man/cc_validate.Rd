@@ -59,6 +59,9 @@ With a formula, \code{\dots} takes these. Risks and fits take \code{case_value} 
 \item{\code{cohorts}, \code{heterogeneous}}{The name of a column of studies that each get an intercept; and
   whether each gets its own effects too.}
 \item{\code{firth}}{\code{TRUE} uses Firth's penalised likelihood.}
+\item{\code{not_missing}}{Real values that look like codes for missing, as in \code{"skin=99"} or
+  \code{list(skin = 99)}. Otherwise a repeated code, or \code{"unknown"} among numbers, is an error. A fit takes
+  this too. Set the values that do mean missing to \code{NA}.}
 \item{\code{case_value}}{The outcome's value for a case, where that is not evident. A fit must model that
   value, so it must be a factor's second level.}
 \item{\code{counts}}{The name of a column that says how many people each row stands for. For a fit, \code{TRUE}

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
+import ccreport as cc
 from ccreport.cli import main
 from tests.studies import FIXTURES
 
@@ -154,11 +155,10 @@ def test_intercept_correction_by_fractions(case):
     assert rows["hosmer_lemeshow"]["estimate"] == pytest.approx(3.23, abs=0.005)
 
 
-def test_an_undeclared_missing_code_is_pointed_out_and_can_be_declared(case):
+def test_an_undeclared_missing_code_is_refused_and_can_be_declared(case):
     each = case("missing-code-999")
-    result = each.validate(file="data.csv")
-    assert result["rows"]["n"]["estimate"] == 250
-    assert any(all(word in note for word in ("bmi", "999", "12")) for note in result["notes"])
+    message = each.refusal("fit", "data.csv", "--formula 'y ~ bmi' --cohort")
+    assert all(word in message for word in ("bmi", "999", "12"))
     declared = each.validate("--formula 'y ~ bmi' --cohort --missing bmi=999", "data.csv")
     assert declared["coefficients"][1]["estimate"] == close(each.numbers["coef"]["bmi"])
 
@@ -232,3 +232,14 @@ def test_an_unseen_level_is_refused(case):
     known = each.folder / "known.csv"
     pd.read_csv(FIXTURES / "cases" / each.name / "new.csv").head(2).to_csv(known, index=False)
     assert each.risks(known) == close(each.numbers["risk_rows_1_2"])
+
+
+def test_labelled_numbers(case):
+    each = case("labelled-numbers")
+    trend = each.validate()["coefficients"][-1]
+    assert (trend["term"], trend["estimate"]) == ("as.numeric(drinks)", close(each.numbers["trend_coef"]))
+    table = FIXTURES / "cases" / each.name / "table.csv"
+    terms = pd.read_csv(table).set_index("term")["estimate"].to_dict()
+    cc.RiskModel.from_coefficients(terms).save(each.folder / "from_r.json")
+    written = each.run("predict", None, f"--model {each.folder}/from_r.json").stdout
+    assert pd.read_csv(io.StringIO(written))["risk"][:3].tolist() == close(each.numbers["first_risks"])

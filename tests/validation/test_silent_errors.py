@@ -85,10 +85,10 @@ def test_no_one_shift_calibrates_studies_whose_sampling_is_unknown():
         cc.validate(model, prevalences=0.05)
 
 
-def test_a_code_for_missing_in_a_reference_population_is_pointed_out():
+def test_a_single_code_for_missing_in_a_reference_population_is_pointed_out():
     data = simulated()
     model, people = cc.fit("y ~ x + dose", data, design=FRACTIONS), data.copy()
-    people.loc[:50, "dose"] = 999
+    people.loc[0, "dose"] = 999
     for notes in (
         model.calibrate(prevalence=0.1, population=people).notes,
         model.recalibrate(people, design=FRACTIONS).notes,

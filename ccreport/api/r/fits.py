@@ -18,6 +18,8 @@ from msgspec.structs import asdict, replace
 from ccreport.api.r.frames import Column, Joined, table_of
 from ccreport.catalogue import INTERCEPT
 from ccreport.data import Table, code_outcome, read
+from ccreport.data.columns import Column as Cleaned
+from ccreport.data.columns import words_among_numbers
 from ccreport.data.doubts import refuse_doubts
 from ccreport.data.text import tidy
 from ccreport.design import Design
@@ -30,7 +32,7 @@ from ccreport.models.formula.definition import reread
 from ccreport.models.model_file import ModelFile
 from ccreport.models.published import SAME_FIT
 from ccreport.models.risk_model import Origin, RiskModel
-from ccreport.models.variables import declarations, doubts_in
+from ccreport.models.variables import Range, declarations, doubts_in
 from ccreport.study import CaseValue, Response, Study
 
 
@@ -44,6 +46,8 @@ class Fit(Struct, frozen=True, forbid_unknown_fields=True):
         variable of that name, which is then not sent again.
     variables, reads, outcome_reads
         The variables to describe; those that R needs for the matrix; and those it needs for the outcome.
+    texts
+        The variables that are text. They come as factors, for the sake of R's order of levels.
     event
         The level of a factor that R modelled.
     value_labels
@@ -60,6 +64,7 @@ class Fit(Struct, frozen=True, forbid_unknown_fields=True):
     plain: list[bool] = []
     offsets: list[str] = []
     variables: list[str] = []
+    texts: list[str] = []
     reads: list[str] = []
     outcome_reads: list[str] = []
     coefficients: list[float] | None = None
@@ -162,7 +167,7 @@ def fitted(fit: Fit, sample: Sample, design: Design, ask_r: AskR) -> RiskModel:
         return RiskModel.fitted(
             Specification(formula=fit.formula, design=design, genotypes=patterns, **settings), table
         )
-    _refuse_codes(fit, table, {})
+    _refuse_codes(fit, table, {}, fit.texts)
     table, response = sample.with_outcome(table), sample.response()
     built = [index for index, plain in enumerate(fit.plain) if not plain]
     offsets = [" + ".join(fit.offsets)] if fit.offsets else []
@@ -197,15 +202,18 @@ def left_side(response: Response) -> str:
     return names if len(response.columns) == 1 else f"cbind({names})"
 
 
-def _refuse_codes(fit: Fit, table: Table, ranges: Mapping[str, tuple[float, float]]) -> None:
+def _refuse_codes(fit: Fit, table: Table, ranges: Mapping[str, Range], texts: Iterable[str] = ()) -> None:
     """A code for missing is to be seen in a variable, and no longer in the columns that R builds of it."""
     as_levels: Collection[str] = ()
     with suppress(InputError):
         as_levels = reread(f"~ {fit.right_side}").only_as_levels
-    columns = {}
+    columns: dict[str, Cleaned] = {}
     for name in sorted(set(fit.variables) - fit.plain_names):
         with suppress(InputError):
             columns |= table.cleaned([name], merge_case=False)
+    for name in columns.keys() & texts:
+        words = words_among_numbers(name, columns[name].values.array, table.rules(name, merge_case=False))
+        columns[name] = dataclasses.replace(columns[name], doubts=words)
     if doubts := doubts_in(columns, as_levels, ranges):
         refuse_doubts(doubts, table.select(columns, merge_case=False))
 

@@ -12,6 +12,7 @@ import pandas as pd
 from ccreport.data import Table
 from ccreport.data.columns import Column as Cleaned
 from ccreport.data.missing import Declared
+from ccreport.data.precision import was_single
 from ccreport.data.rows import levels_of
 from ccreport.data.source import Source, Stored
 from ccreport.errors import InputError
@@ -35,7 +36,8 @@ class Column(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
                 "numbers or a factor."
             )
         if self.kind == "number":
-            return Stored(pd.Series(self.values, copy=False), dict(zip(self.codes, self.levels, strict=True)))
+            values = self.values.astype(np.float32) if was_single(self.values) else self.values
+            return Stored(pd.Series(values, copy=False), dict(zip(self.codes, self.levels, strict=True)))
         if self.kind == "logical":
             return Stored(pd.Series(pd.arrays.BooleanArray(self.values == 1, np.isnan(self.values))))
         positions = np.nan_to_num(self.values).astype(np.intp) - 1
@@ -92,8 +94,11 @@ class Joined(Table):
         return found
 
     def for_model(self, remembered: Mapping[str, Declared], as_codes: Collection[str] = ()) -> Self:
+        base, added = (part.for_model(remembered, as_codes) for part in (self._base, self._added))
+        if base is self._base and added is self._added:
+            return self
         view = copy.copy(self)
-        view._base, view._added = (part.for_model(remembered, as_codes) for part in (self._base, self._added))
+        view._base, view._added = base, added
         return view
 
     def declared(self, name: str) -> Declared:

@@ -1,11 +1,13 @@
 """Frames and fits from an R session that runs inside this Python."""
 
 import msgspec
+from msgspec.structs import replace
 
 from ccreport import data
 from ccreport.api.r import fits
 from ccreport.api.r.frames import Column, column_for_r, table_of
 from ccreport.data import Table
+from ccreport.data.missing import Missing
 from ccreport.design import CaseControl, Design, Weighted
 from ccreport.errors import InputError
 from ccreport.models.risk_model import RiskModel
@@ -22,7 +24,12 @@ def as_data(given: data.Data) -> data.Data:
 
 
 def model_of(
-    fit: object, design: Design, counts: str | None, case_value: CaseValue, needed: tuple[str, ...] = ()
+    fit: object,
+    design: Design,
+    counts: str | None,
+    case_value: CaseValue,
+    needed: tuple[str, ...] = (),
+    not_missing: Missing = (),
 ) -> RiskModel:
     """`needed` names variables to fetch from R where the fit has no data frame."""
     declared: dict[str, object] = {"kind": "case_control" if isinstance(design, CaseControl) else design.kind}
@@ -43,4 +50,5 @@ def model_of(
             live.from_r(live.call("new", model, columns, len(frame), outcome)), fits.Sample
         )
 
+    described = replace(described, settings={**dict(described.settings), "not_missing": not_missing})
     return fits.fitted(described, sample, design, ask_r)
