@@ -30,7 +30,7 @@ class Workbook(Source):
                 name = _choose_sheet(book, sheet, path)
                 markup = markup_of(path, name)
                 cells = book.get_sheet_by_name(name, load_merged_cells=False)
-                rows = cells.to_python(skip_empty_area=False, preserve_errors=True)
+                rows: list[list[Any]] = cells.to_python(skip_empty_area=False, preserve_errors=True)
         first_row, first_column = cells.start or (0, 0)
         first_row = max(first_row, skip or 0)
         totals = [(row, columns) for row, columns in markup.totals if first_row <= row < len(rows)]
