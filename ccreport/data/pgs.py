@@ -80,6 +80,11 @@ def read_pgs_scoring_file(path: PathLike) -> ScoringFile:
     if len(table) < 2:
         raise InputError(f"{label} lists no variants. Download the scoring file again.")
     header, *rows = table
+    if "effect_allele" not in header:
+        raise InputError(
+            f"{label} needs column names such as effect_allele, with tabs between them, on its first line "
+            f"without a #. That line starts {header[0][:40]!r}. Use the file as the PGS Catalog gives it."
+        )
     variants = []
     kinds = {about.get("weight_type", "")}
     for number, row in enumerate(rows, 1):

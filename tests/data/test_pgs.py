@@ -31,6 +31,7 @@ def test_other_files_are_not_scoring_files(file, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
+        ("\t", ";", "with tabs between them.* starts 'rsID;chr_name"),
         ("False", "True", "Row 1 .* dominant"),
         ("is_dominant", "dosage_1_weight", "weight for each genotype"),
         (
