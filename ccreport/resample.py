@@ -1,5 +1,8 @@
 """The one bootstrap, and the one place that runs work in parallel."""
 
+import os
+import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
@@ -37,7 +40,13 @@ def parallel(jobs: int | None = None, scheduler: str | None = None) -> Iterator[
     with ExitStack() as stack:
         client = None
         if scheduler is None:
-            stack.enter_context(joblib.parallel_config(n_jobs=jobs))
+            stack.enter_context(
+                joblib.parallel_config("loky", n_jobs=jobs, initializer=_end_with, initargs=(os.getpid(),))
+            )
+            # Workers start with 'python -m', which would import from a working folder that may be anyone's.
+            if not os.environ.get("PYTHONSAFEPATH"):
+                os.environ["PYTHONSAFEPATH"] = "1"
+                stack.callback(os.environ.pop, "PYTHONSAFEPATH", None)
         else:
             try:
                 import dask.config
@@ -52,6 +61,18 @@ def parallel(jobs: int | None = None, scheduler: str | None = None) -> Iterator[
             stack.enter_context(dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}))
         stack.callback(_cluster.reset, _cluster.set(client))
         yield
+
+
+def _end_with(parent: int) -> None:
+    """Run in each worker, which would otherwise outlive a parent that is killed, and keep its data."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    if os.name == "posix":  # Only there is an orphan given a new parent.
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def repeat(work: Work, draws: int, seed: int, *, rows: int, label: str, batch: int | None = None) -> Floats:

@@ -51,6 +51,7 @@ class _Worker:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             env=environment | _SETTINGS,
+            cwd=script.parent,  # R obeys a .Renviron where it starts, which must not be anyone's folder.
             start_new_session=True,  # Ctrl-C is for the caller, which ends the worker if it must.
         )
         self._requests = cast(IO[bytes], self.process.stdin)

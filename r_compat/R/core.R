@@ -27,6 +27,7 @@ call_core <- function(verb, request) {
   folder <- tempfile("ccreport")
   on.exit(unlink(folder, recursive = TRUE, force = TRUE, expand = FALSE))
   if (!dir.create(folder, mode = "0700")) failure("ccreport_core_error", "Cannot create ", quoted(folder), ".")
+  remove_if_killed(folder)
   inside <- function(name) file.path(folder, name)
   write_request(c(list(version = getNamespaceVersion("ccreport")[[1L]], verb = verb), request), inside)
   status <- with_variables(
@@ -52,6 +53,13 @@ call_core <- function(verb, request) {
     answer$numbers <- readBin(inside("answer.bin"), "double", file.size(inside("answer.bin")) / 8)
   }
   answer
+}
+
+# R runs no on.exit() when it is terminated, so a shell watches over the people's data for as long as they exist.
+remove_if_killed <- function(folder) {
+  if (.Platform$OS.type != "unix") return(invisible())
+  watch <- 'trap "" HUP INT TERM; while [ -d "$0" ]; do kill -0 "$1" || rm -rf -- "$0"; sleep 1; done'
+  system2("/bin/sh", shQuote(c("-c", watch, folder, Sys.getpid())), stdout = FALSE, stderr = FALSE, wait = FALSE)
 }
 
 write_request <- function(request, inside) {
