@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 from ccreport import report
 from ccreport.api.presentation import Paper, document_with
 from ccreport.errors import InputError, did_you_mean, quoted
-from ccreport.files import PathLike, json_bytes, read_stored, refuse_overwrite, sha256, write_files
+from ccreport.files import PathLike, json_bytes, read_stored, refuse_other_kind, write_files
 from ccreport.result import EVERYONE, RESULT_FORMAT, Findings, Statistic
 
 if TYPE_CHECKING:  # Drawing a saved result needs no pandas.
@@ -17,6 +17,7 @@ if TYPE_CHECKING:  # Drawing a saved result needs no pandas.
 
 SUFFIXES = (".pdf", ".html", ".json", ".csv")
 _TEXT_COLUMNS = ("group", "statistic", "method", "note", "model")
+_OWN_FIELDS = ("cross_check", "by_construction")
 
 
 class MissingStatistic(InputError, KeyError):
@@ -93,13 +94,6 @@ class Result(Findings, frozen=True, kw_only=True):
         `logo` is a PNG or JPEG file. Files in the folder `templates` replace the report's own, by name.
         """
         files = check_outputs(paths, templates)
-        for file in files:
-            if (
-                file.is_file()
-                and file.name in self.provenance.inputs
-                and sha256(file) == self.provenance.inputs[file.name]
-            ):
-                refuse_overwrite([file], [file])
         suffixes = {file.suffix.lower() for file in files}
         if suffixes == {".csv"} and (title, paper, logo) != (None, None, None):
             raise InputError(
@@ -133,8 +127,13 @@ def load_result(path: PathLike) -> Result:
     return read_stored(Path(path).expanduser(), Result, "result file", RESULT_FORMAT)
 
 
-def check_outputs(paths: Iterable[PathLike], templates: PathLike | None = None) -> list[Path]:
-    """Refuse what `Result.save` could not write, before any work is done."""
+def check_outputs(
+    paths: Iterable[PathLike], templates: PathLike | None = None, fields: Iterable[str] = _OWN_FIELDS
+) -> list[Path]:
+    """Refuse what `Result.save` could not write, before any work is done.
+
+    A .json or .csv file is replaced only if it has one of the `fields`.
+    """
     files = [Path(path).expanduser() for path in paths]
     if not files:
         raise InputError("Name a file to write, such as 'report.pdf'.")
@@ -143,6 +142,7 @@ def check_outputs(paths: Iterable[PathLike], templates: PathLike | None = None) 
             raise InputError(
                 f"The suffix of {file.name!r} picks its format, and must be one of {quoted(SUFFIXES)}."
             )
+        refuse_other_kind(file, "a result", *fields)
     if templates is not None and not any(file.suffix.lower() in (".pdf", ".html") for file in files):
         raise InputError("Templates are for .pdf and .html output, and neither is asked for.")
     return files

@@ -73,13 +73,15 @@ def predict(
     import pandas as pd
 
     from ccreport.data import csv_bytes, match_columns
-    from ccreport.files import refuse_overwrite, write_files
+    from ccreport.files import refuse_other_kind, refuse_overwrite, write_files
 
     table = options.table_from(data, given)
     suffix = ".csv" if output is None else output.suffix.lower()
     if suffix not in (".csv", ".tsv"):
         raise InputError(f"Risks are written as .csv or .tsv, not {suffix or 'a name with no suffix'}.")
     refuse_overwrite(filter(None, [output]), [*table.paths, model_path])
+    if output is not None:
+        refuse_other_kind(output, "a table of risks", "outside_range")
     risks = cc.load_model(model_path).predict(table, extrapolate=extrapolate, offset=not no_offset)
     copied = table.verbatim()
     if keep:

@@ -60,13 +60,15 @@ from ccreport.errors import InputError
 def simulate(output: Path | None, **given: Any) -> None:
     """Simulate level and power, and so how many people a validation needs."""
     from ccreport.data import csv_bytes
-    from ccreport.files import refuse_overwrite, write_files
+    from ccreport.files import refuse_other_kind, refuse_overwrite, write_files
 
     if output is not None and output.suffix.lower() != ".csv":
         raise InputError(f"The table is written as CSV. End its name with .csv, not {output.name!r}.")
     plain = "runs", "snps", "truth", "family", "weights", "true_risk", "cohort", "grid", "p_values", "seed"
     settings, files = options.take(given, *plain), options.take(given, "model", "population")
     refuse_overwrite(filter(None, [output]), files.values())
+    if output is not None:
+        refuse_other_kind(output, "a simulation", "interval_width")
     for name, text in options.take(given, "level", "power", "case_share").items():
         settings[name] = values.number(text, options.flag(name))
     if people := given.pop("people"):

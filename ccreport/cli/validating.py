@@ -200,7 +200,8 @@ def _check_outputs(outputs: tuple[Path, ...], templates: Path | None, inputs: li
     from ccreport.files import refuse_overwrite
 
     if outputs or templates:
-        refuse_overwrite(check_outputs(outputs, templates), inputs)
+        refuse_overwrite(outputs, inputs)
+        check_outputs(outputs, templates)
 
 
 def _settings(given: options.Given, table: "Table") -> options.Given:

@@ -14,7 +14,7 @@ from ccreport.data.counts import Counts
 from ccreport.design import Cohort, Design, Interval, require_design
 from ccreport.errors import InputError, require_flags, require_name
 from ccreport.estimate import Estimate
-from ccreport.files import PathLike, json_bytes, refuse_overwrite, write_files
+from ccreport.files import PathLike, json_bytes, refuse_other_kind, refuse_overwrite, write_files
 from ccreport.models import published, scoring, updating
 from ccreport.models.coefficients import coefficient_rows, describe_model
 from ccreport.models.contrasts import People, Profile, Standardiser
@@ -126,6 +126,7 @@ class RiskModel:
         refuse_overwrite(
             [file], () if self.origin is None else self.origin.estimation.study.supplied.table.paths
         )
+        refuse_other_kind(file, "a model", "equation")
         write_files({file: json_bytes(self.stored)})
 
     @property

@@ -64,7 +64,7 @@ def output_files(paths: Iterable[PathLike]) -> list[Path]:
     for path in (Path(each).expanduser() for each in paths):
         is_folder = os.path.isdir(path) or not path.suffix  # noqa: PTH112 - Path's own raises on a long name.
         named += [path / f"qualification{suffix}" for suffix in SUFFIXES] if is_folder else [path]
-    return check_outputs(named) if named else []
+    return check_outputs(named, fields=("code_sha256", "agrees")) if named else []
 
 
 def known_answers() -> KnownAnswers:
