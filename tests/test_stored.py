@@ -1,6 +1,7 @@
 """What users stored with any version opens, whole, in this one."""
 
 import json
+import re
 
 import pandas as pd
 import pytest
@@ -39,9 +40,28 @@ def test_a_result_loses_nothing_and_can_be_drawn(folder, tmp_path):
 
 
 @each_format
-def test_a_package_is_verified_and_its_plan_runs_again(folder):
-    found = cc.verify(folder / "package", FIXTURES / "reference/simulated.csv")
-    assert (found.altered, found.added, found.differences) == ([], [], [])
+def test_a_package_is_verified_by_hash(folder):
+    found = cc.verify(folder / "package")
+    assert (found.altered, found.added, found.problems) == ([], [], [])
     # The report, its tables and its figures are not kept here.
     assert "report.pdf" in found.missing
+    assert not {"plan.toml", "result.json", "model.json"} & set(found.missing)
+
+
+@each_format
+def test_a_packages_plan_gives_the_estimates_that_it_gave(folder):
+    found = cc.verify(folder / "package", FIXTURES / "reference/simulated.csv")
+    assert found.problems == []
     assert found.compared > 1_000
+    # Intervals and curves may improve from one version to the next.
+    lasting = (
+        r"(?!curves |table ).* estimate is [-\d]|model\.json (coefficients|terms)|criterion"
+        r"|study (cases|controls)"
+    )
+    assert [text for text in found.differences if re.match(lasting, text)] == []
+    then = json.loads((folder / "package/manifest.json").read_text())["versions"]["ccreport"]
+    if then == cc.__version__:
+        assert found.differences == []
+    else:
+        assert f"made with ccreport {then}, and this is ccreport {cc.__version__}" in repr(found)
+        assert (f"install ccreport {then}" in repr(found)) == bool(found.differences)

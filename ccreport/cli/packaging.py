@@ -9,7 +9,7 @@ import click
 import ccreport as cc
 from ccreport.cli import options
 from ccreport.cli.options import FILE
-from ccreport.cli.terminal import FAILED, exit_if_failed, say, say_written
+from ccreport.cli.terminal import FAILED, exit_if_failed, say, say_written, warn
 from ccreport.errors import InputError, quoted
 
 
@@ -52,10 +52,16 @@ def init(data: Path, output: Path, **given: Any) -> None:
 @options.workers
 def run(plan: Path, output: Path, data: Path | None, no_r_check: bool, **workers: Any) -> None:
     """Carry out a plan, and write its validation package."""
+    from ccreport.package.plan_file import read_plan
+
+    needs_r = read_plan(plan.expanduser()).analysis.r_check and not no_r_check
     with cc.parallel(**workers):
         result = cc.run(plan, output, data=data, r_check=not no_r_check)
     click.echo(repr(result))
     say_packaged(output)
+    if needs_r and result.cross_check.status == "not_run":
+        warn(f"The plan says r_check = true, but R did not check the numbers. {result.cross_check.reason}")
+        raise click.exceptions.Exit(FAILED)
     exit_if_failed(result)
 
 
@@ -94,12 +100,14 @@ def qualify(outputs: tuple[Path, ...]) -> None:
 
 def say_packaged(folder: Path) -> None:
     from ccreport.files import sha256
+    from ccreport.package.contents import clutter_among
     from ccreport.package.manifest import MANIFEST, names_in, read_manifest
 
     click.echo()
     say(f"Wrote the validation package {folder}. Begin with {folder / 'report.pdf'}")
     click.echo(f"Fingerprint: {sha256(folder / MANIFEST)}")
-    if others := sorted(set(names_in(folder)) - {MANIFEST, *read_manifest(folder).files}):
+    added = set(names_in(folder)) - {MANIFEST, *read_manifest(folder).files}
+    if others := sorted(added.difference(clutter_among(folder, added))):
         say(
             f"The folder also holds {quoted(others)}, left as found. Move that out before you hand the "
             "package on, or 'ccreport verify' will report it as added."

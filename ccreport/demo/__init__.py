@@ -11,7 +11,8 @@ from ccreport.demo import polygenic as simulated
 from ccreport.demo import wilms
 from ccreport.errors import InputError
 from ccreport.files import write_files
-from ccreport.package.assembly import PLAN, assemble
+from ccreport.package.assembly import assemble
+from ccreport.package.contents import PLAN
 
 
 def run_demo(folder: Path, *, polygenic: bool, r_check: bool, inputs: Path | None = None) -> Result:

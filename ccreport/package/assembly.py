@@ -14,6 +14,8 @@ from ccreport.api.result import Result
 from ccreport.data import csv_bytes
 from ccreport.errors import InputError, quoted
 from ccreport.files import PathLike, json_bytes
+from ccreport.package.confinement import confine_if_packaged
+from ccreport.package.contents import ALWAYS, GUIDE, MODEL, PLAN, RESULT, SCRIPT
 from ccreport.package.execution import People, analyse, locate, measure, open_data
 from ccreport.package.folder import check_destination, write_folder
 from ccreport.package.manifest import MANIFEST, manifest_bytes
@@ -24,8 +26,6 @@ from ccreport.result import Document
 from ccreport.validation import Analysis
 from ccreport.validation.description import provenance
 
-PLAN, RESULT, MODEL, SCRIPT, GUIDE = "plan.toml", "result.json", "model.json", "recompute.r", "readme.txt"
-_ALWAYS = ("report.pdf", "report.html", PLAN, RESULT, MODEL, SCRIPT, GUIDE, MANIFEST)
 _AUTHORS_TEXT = ("author", "intended_use", "population", "outcome", "limits")
 
 
@@ -57,6 +57,7 @@ def assemble(
     amend: Callable[[Result, Analysis], Result] | None = None,
 ) -> Result:
     plan, home = read_plan(path), path.parent
+    confine_if_packaged(path, plan, data_folder)
     data = open_data(plan, _data_files(plan, home, data_folder))
     with in_plan("[report]"):
         logo, templates = (
@@ -66,7 +67,7 @@ def assemble(
     data_files = [file for people in data.values() for file in people.table.paths]
     _refuse_data_inside(folder, data_files)
     inputs = [path, *data_files, *filter(None, [logo]), *overrides]
-    check_destination(folder, _ALWAYS, inputs)
+    check_destination(folder, ALWAYS, inputs)
 
     analysis = analyse(plan, home, data)
     models = [analysis.model, *(other.model for other in analysis.comparators)]
@@ -127,7 +128,7 @@ def _document(declared: Report, logo: Path | None) -> Document:
 
 
 def _templates(folder: Path | None) -> list[Path]:
-    from ccreport.report.pages import template_files
+    from ccreport.report.templating import template_files
 
     found = [] if folder is None else template_files(folder)
     if upper := [file.name for file in found if file.name != file.name.lower()]:

@@ -37,9 +37,10 @@ _INTRODUCTION = """\
 # Recomputes the main numbers of a ccreport validation package from the data, and compares them with the
 # package's. It needs base R alone, and holds no individual's data.
 #
-#   Rscript recompute.r FOLDER      the folder that holds the data files
-#   Rscript recompute.r FILE...     or the files: the development data, then the validation data
+#   Rscript --vanilla recompute.r FOLDER      the folder that holds the data files
+#   Rscript --vanilla recompute.r FILE...     or the files: the development data, then the validation data
 #
+# An .rds file can hold code, so it is read only if you add --trust-rds.
 # Exit status: 0 all agree; 1 some disagree; 2 the data cannot be read.
 # First come this package's settings and numbers, each with its tolerance. Then come the statistical
 # methods, and last the reading and the comparison. The model's variables are called v1, v2 and so on.

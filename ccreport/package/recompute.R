@@ -5,9 +5,12 @@ give_up <- function(...) {
   quit(status = 2)
 }
 
-# The arguments are one folder, or a file for each data set in order.
+trust_rds <- "--trust-rds"
+
+# The other arguments are one folder, or a file for each data set in order.
 path_of <- function(role) {
   given <- commandArgs(trailingOnly = TRUE)
+  given <- given[given != trust_rds]
   files <- vapply(data_sets, `[[`, "", "file")
   if (length(given) == 1 && dir.exists(given)) return(file.path(given, files[[role]]))
   if (length(given) == length(files)) return(given[match(role, names(files))])
@@ -59,6 +62,12 @@ read_people <- function(role) {
   }
   columns <- tidy(unlist(declared$columns))
   is_rds <- grepl("[.]rds$", path, ignore.case = TRUE)
+  if (is_rds && !trust_rds %in% commandArgs(trailingOnly = TRUE)) {
+    give_up(
+      "R can run code that is stored in an .rds file. If you trust whoever made ", basename(path), ", add ",
+      trust_rds, ". Otherwise ask for a CSV copy, or use 'ccreport verify', which reads it as data alone."
+    )
+  }
   table <- if (is_rds) as.data.frame(readRDS(path)) else read_text(path, declared, columns)
   names(table) <- tidy(names(table))
   if (!all(columns %in% names(table))) give_up(basename(path), " lacks ", toString(setdiff(columns, names(table))))

@@ -1,7 +1,7 @@
 """`verify`: whether a package is as it was written, and whether its data give its numbers."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,18 +13,20 @@ from ccreport.files import Damaged, PathLike, sha256
 from ccreport.formatting import printable
 from ccreport.models.risk_model import load_model
 from ccreport.package.agreement import Agreement, model_numbers, result_numbers
-from ccreport.package.assembly import MODEL, PLAN, RESULT, data_hashes
+from ccreport.package.assembly import data_hashes
+from ccreport.package.confinement import confine, require_own
+from ccreport.package.contents import MODEL, PLAN, RESULT, belongs, clutter_among
 from ccreport.package.execution import analyse, measure, open_data
 from ccreport.package.manifest import (
     MANIFEST,
     Manifest,
-    is_plain_file,
     names_in,
     read_manifest,
     state_of,
 )
 from ccreport.package.plan import Plan
 from ccreport.package.plan_file import read_plan
+from ccreport.version import VERSION
 
 MOST_SHOWN = 20
 
@@ -96,6 +98,7 @@ def verify(
         found.problems.append("The fingerprint is not the one given, so this is another package.")
     if places:
         _recompute(home, manifest, places, found)
+        found.notes += _other_version(manifest, found)
     else:
         found.notes.append("No number was recomputed, because the data were not given.")
     return found
@@ -105,20 +108,43 @@ def _check_files(folder: Path, manifest: Manifest) -> Verification:
     present = names_in(folder)
     states = {name: state_of(folder, name, expected) for name, expected in manifest.files.items()}
     states[MANIFEST] = "intact" if manifest.checksum == manifest.expected_checksum else "altered"
-    return Verification(
+    added = [name for name in present if name not in states]
+    clutter = clutter_among(folder, added)
+    found = Verification(
         files=len(manifest.files),
         fingerprint=sha256(folder / MANIFEST),
         altered=[name for name, state in states.items() if state == "altered"],
         missing=[name for name, state in states.items() if state == "missing"],
-        added=[name for name in present if name not in states],
+        added=[name for name in added if name not in clutter],
     )
+    if foreign := [name for name in manifest.files if not belongs(name)]:
+        found.problems.append(f"The manifest lists {quoted(foreign)}, which ccreport puts in no package.")
+    if clutter:
+        found.notes.append(f"Left by a file manager or an editor, and not checked: {quoted(clutter)}.")
+    if any(name.startswith("templates/") for name in manifest.files):
+        found.notes.append("The package has its own templates, which can change what its report shows.")
+    return found
+
+
+def _other_version(manifest: Manifest, found: Verification) -> list[str]:
+    then = manifest.versions.get("ccreport", VERSION)
+    if then == VERSION:
+        return []
+    note = f"The package was made with ccreport {then}, and this is ccreport {VERSION}."
+    if found.differences or not found.compared:
+        note += (
+            " Methods and checks change between versions, so this need not mean that the package was altered."
+            f" To reproduce its numbers, install ccreport {then} in an environment of its own, and run"
+            " 'ccreport verify' with the data there."
+        )
+    return [note]
 
 
 def _recompute(folder: Path, manifest: Manifest, places: Sequence[Path], found: Verification) -> None:
     try:
-        _require_own(folder, manifest, [PLAN, RESULT, MODEL])
+        require_own(folder, manifest, [PLAN, RESULT, MODEL])
         plan = read_plan(folder / PLAN)
-        _require_own(folder, manifest, filter(None, (each.file for each in (plan.model, *plan.compare))))
+        confine(plan, folder, manifest)
         stored, model = load_result(folder / RESULT), load_model(folder / MODEL)
     except InputError as error:
         found.problems.append(f"No number could be recomputed. {error}")
@@ -145,14 +171,8 @@ def _recompute(folder: Path, manifest: Manifest, places: Sequence[Path], found: 
     agreement.compare(model_numbers(model.stored), model_numbers(analysis.stored))
     found.compared, found.differences = agreement.compared, agreement.differences
     for name, now in again.provenance.versions.items():
-        if (then := manifest.versions.get(name, now)) != now:
+        if name != "ccreport" and (then := manifest.versions.get(name, now)) != now:
             found.notes.append(f"The package was made with {name} {then}, and this is {now}.")
-
-
-def _require_own(folder: Path, manifest: Manifest, names: Iterable[str]) -> None:
-    for name in names:
-        if name not in manifest.files or not is_plain_file(folder, name):
-            raise InputError(f"{name!r} is not an ordinary file of this package.")
 
 
 def _data_files(plan: Plan, manifest: Manifest, places: Sequence[Path]) -> dict[str, Path]:

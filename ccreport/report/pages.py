@@ -8,27 +8,27 @@ from contextlib import contextmanager
 from datetime import datetime
 from functools import cache, partial
 from importlib.resources import files
-from itertools import accumulate
 from pathlib import Path
 from typing import Any, Literal
 
-import jinja2
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup
 
-from ccreport.errors import InputError, did_you_mean, quoted
-from ccreport.formatting import printable
-from ccreport.report import layout, wording
+from ccreport.errors import InputError, quoted
 from ccreport.report.blocks import Block, Figure, Section, Table, numbering
 from ccreport.report.plots.shaping import lift_labels
+from ccreport.report.templating import Templates, plain
 from ccreport.result import Document
 
 Format = Literal["html", "pdf"]
 
 FONT_FILES = ("STIXGeneral.ttf", "STIXGeneralBol.ttf", "STIXGeneralItalic.ttf")
 _BRIEF_LINES = 130
-_SUFFIXES = (".html", ".css")
 _LOGO = re.compile(r"data:image/(png|jpeg);base64,[A-Za-z0-9+/=]+")
+_POLICY = Markup(
+    '<meta http-equiv="Content-Security-Policy" '
+    """content="default-src 'none'; img-src data:; font-src data:; style-src 'unsafe-inline'">"""
+)
+"""A browser runs no script that follows this, and loads nothing from elsewhere."""
 
 
 @contextmanager
@@ -65,14 +65,15 @@ def render_document(
         raise InputError(f"A report is 'html' or 'pdf', not {quoted(sorted(unknown))}.")
     if document.logo is not None and not _LOGO.fullmatch(document.logo):
         raise InputError("The logo must be a PNG or JPEG image, held in the result as a base64 data URI.")
-    environment = _environment(templates)
+    chosen = Templates(templates)
     shared: dict[str, Any] = {
         "title": title,
         "kind": kind,
         "created": _time(created),
         "document": document,
         "lacks_glyphs": False,
-        "sections": sections,
+        "policy": _POLICY,
+        "sections": plain(sections),
         "names": numbering(sections),
         "is_brief": _is_brief(sections) and not document.submission,
         "drawings": {key: Markup(svg) for key, svg in drawings(sections).items()},
@@ -81,11 +82,12 @@ def render_document(
     rendered = {}
     if "html" in formats:
         fonts = {name: _font_uri(name) for name in FONT_FILES}
-        rendered["html"] = _fill(environment, template, medium="html", fonts=fonts, **shared).encode()
+        page = chosen.fill(template, medium="html", fonts=fonts, **shared)
+        if chosen.overrides.keys() & {template, "base.html"}:  # These could leave the policy out.
+            page = f'<!DOCTYPE html><meta charset="utf-8">{_POLICY}\n{page}'
+        rendered["html"] = page.encode()
     if "pdf" in formats:
-        rendered["pdf"] = _pdf(
-            partial(_fill, environment, template, medium="pdf", **shared), shared["drawings"]
-        )
+        rendered["pdf"] = _pdf(partial(chosen.fill, template, medium="pdf", **shared), shared["drawings"])
     return rendered
 
 
@@ -113,7 +115,7 @@ def _pdf(fill: Callable[..., str], drawings: Mapping[str, str]) -> bytes:
 
 
 def fragment(template: str, **context: Any) -> str:
-    return _fill(_environment(None), template, **context)
+    return Templates().fill(template, **context)
 
 
 def drawings(sections: Sequence[Section]) -> dict[str, str]:
@@ -151,97 +153,3 @@ def _is_brief(sections: Sequence[Section]) -> bool:
         return 4 + 6 * block.height if isinstance(block, Figure) else 2 + len(block.text) // 80
 
     return sum(4 + sum(map(lines, section.blocks)) for section in sections) < _BRIEF_LINES
-
-
-def _side_by_side(blocks: Sequence[Block]) -> Iterator[list[Block]]:
-    """Blocks one at a time, but two narrow ones together."""
-    row: list[Block] = []
-    for block in blocks:
-        if row and not (len(row) == 1 and _is_half(row[0]) and _is_half(block)):
-            yield row
-            row = []
-        row.append(block)
-    if row:
-        yield row
-
-
-def _in_two_columns(sections: Sequence[Section]) -> list[Sequence[Section]]:
-    """The contents, cut near the middle. WeasyPrint's own balancing of columns is slow."""
-    lines = list(accumulate(1 + len(section.exhibits) for section in sections))
-    cut = 1 + min(range(len(lines)), key=lambda i: abs(2 * lines[i] - lines[-1] - 1))
-    return [sections[:cut], sections[cut:]]
-
-
-def _is_half(block: Block) -> bool:
-    return isinstance(block, Table | Figure) and block.is_half
-
-
-def _harmless(value: object) -> object:
-    """Control characters have no glyph, and PDF/A allows no missing one."""
-    return printable(re.sub(r"[\t\r\n]", " ", value)) if type(value) is str else value
-
-
-def _environment(folder: Path | None) -> jinja2.Environment:
-    built_in = jinja2.PackageLoader("ccreport_templates", ".")
-    loaders: list[jinja2.BaseLoader] = [built_in, jinja2.PrefixLoader({"default": built_in})]
-    if folder is not None:
-        _check_overrides(
-            Path(folder), [name for name in built_in.list_templates() if name.endswith(_SUFFIXES)]
-        )
-        loaders.insert(0, jinja2.FileSystemLoader(folder, encoding="utf-8-sig"))
-    environment = ImmutableSandboxedEnvironment(
-        loader=jinja2.ChoiceLoader(loaders),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=_harmless,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {
-        "shown": layout.shown,
-        "in_two_columns": _in_two_columns,
-        "side_by_side": _side_by_side,
-        "prose": wording.typeset_p_values,
-        "sentence": wording.sentence,
-        "shortened": wording.shortened,
-    }
-    return environment
-
-
-def template_files(folder: Path) -> list[Path]:
-    if not folder.is_dir():
-        raise InputError(f"The templates folder {str(folder)!r} does not exist.")
-    return sorted(
-        file
-        for file in folder.iterdir()
-        if file.suffix.lower() in _SUFFIXES and file.is_file() and not file.name.startswith(".")
-    )
-
-
-def _check_overrides(folder: Path, known: list[str]) -> None:
-    """A misspelt override would otherwise be ignored in silence."""
-    names = [file.name for file in template_files(folder)]
-    for name in names:
-        if name not in known and not name.startswith("_"):
-            raise InputError(
-                f"{name!r} in the templates folder overrides no template.{did_you_mean(name, known)} The "
-                f"templates are {quoted(known, most=20)}. Begin the name of a file that only your own "
-                "include with '_'."
-            )
-    if not set(names) & set(known):
-        raise InputError(f"The folder {str(folder)!r} holds none of the templates: {quoted(known, most=20)}.")
-
-
-def _fill(environment: jinja2.Environment, template: str, **context: Any) -> str:
-    try:
-        return environment.get_template(template).render(context)
-    except jinja2.TemplateSyntaxError as error:
-        raise InputError(f"Template {error.name!r}, line {error.lineno}: {error.message}") from error
-    except jinja2.TemplateNotFound as error:
-        raise InputError(
-            f"A template asks for {error.name!r}, which is not in the templates folder."
-        ) from error
-    except UnicodeDecodeError as error:
-        raise InputError("A template is not UTF-8 text. Save it as UTF-8.") from error
-    except (jinja2.TemplateError, TypeError, ArithmeticError, RecursionError) as error:
-        raise InputError(f"A template could not be filled: {error}. Correct it, or remove it.") from error

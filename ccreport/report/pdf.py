@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import pikepdf
+from PIL import Image, UnidentifiedImageError
 
 from ccreport.errors import InputError
 
@@ -23,6 +24,8 @@ except OSError as error:
         "'apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0'; with conda, "
         "'conda install -c conda-forge pango'. An HTML report needs none of this."
     ) from error
+
+_IMAGE_FORMATS = ("PNG", "JPEG", "MPO", "GIF", "WEBP", "BMP")
 
 
 class MissingGlyphs(InputError):
@@ -42,7 +45,14 @@ class _Embedded(URLFetcher):  # type: ignore[misc]
         if url in self._resources:
             kind = "image/svg+xml" if url.endswith(".svg") else "font/ttf"
             return URLFetcherResponse(url, self._resources[url], {"Content-Type": kind})
-        return super().fetch(url, headers)
+        response = super().fetch(url, headers)
+        with contextlib.closing(response):
+            content = response.read()
+        # WeasyPrint hands any image to Pillow, which has Ghostscript run one that is PostScript.
+        with contextlib.suppress(UnidentifiedImageError), Image.open(io.BytesIO(content)) as image:
+            if image.format not in _IMAGE_FORMATS:
+                raise InputError(f"An image in the report has the format {image.format}. Convert it to PNG.")
+        return URLFetcherResponse(url, content, response.headers)
 
 
 def to_pdf(page: str, resources: Mapping[str, bytes]) -> bytes:
@@ -53,6 +63,8 @@ def to_pdf(page: str, resources: Mapping[str, bytes]) -> bytes:
         document = source.render(font_config=FontConfiguration(), **options)
         draft = document.write_pdf(uncompressed_pdf=True, **options)
     except FatalURLFetchingError as error:
+        if isinstance(error.__cause__, InputError):
+            raise error.__cause__ from None
         raise InputError(f"{error}: a report reads no file or address. Embed it as a data URI.") from error
     if missing := {chr(code) for font in document.fonts.values() for code in font.missing}:
         raise MissingGlyphs("".join(sorted(missing)))

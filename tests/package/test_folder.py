@@ -6,7 +6,10 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -18,6 +21,7 @@ from ccreport import formatting
 from ccreport.catalogue import CATALOGUE
 from ccreport.package.folder import write_folder
 from ccreport.package.manifest import manifest_bytes
+from ccreport.package.plan_file import read_plan
 from ccreport.report.sections.summary import KEY_FIGURES
 
 
@@ -171,15 +175,65 @@ def test_a_failure_at_any_step_leaves_the_earlier_package_whole(
     assert cc.verify(package).passed
 
 
-def test_ctrl_c_during_the_swap_undoes_it(package, replacement, monkeypatch, request):
-    # A test run that was started in the background inherits an ignored SIGINT.
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_during_the_swap_undoes_it(package, replacement, monkeypatch, request, stop):
+    seen = []
+    inherited = signal.signal(stop, lambda *_: seen.append(contents(package)))
+    request.addfinalizer(lambda: signal.signal(stop, inherited))
     before, real = contents(package), Path.rename
-    monkeypatch.setattr(Path, "rename", lambda *paths: (signal.raise_signal(signal.SIGINT), real(*paths)))
+    monkeypatch.setattr(Path, "rename", lambda *paths: (signal.raise_signal(stop), real(*paths)))
     with pytest.raises(KeyboardInterrupt):
         write_folder(package, replacement, [])
-    assert contents(package) == before
+    # By default the signal ends the process, so the package must be whole by the time that it is delivered.
+    assert seen[0] == before
+
+
+@pytest.mark.parametrize("name", ["package", "new"])
+def test_runs_to_one_folder_leave_one_whole_package(made, package, monkeypatch, name):
+    folder, real = package.with_name(name), Path.rename
+    monkeypatch.setattr(Path, "rename", lambda *paths: (time.sleep(0.002), real(*paths)))
+
+    def write(number):
+        files = {"report.pdf": bytes([number]), f"tables/{number}.csv": b""}
+        write_folder(
+            folder, files | {"manifest.json": manifest_bytes(files, made.result.provenance, {}, {})}, []
+        )
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(write, range(4)))
+    assert cc.verify(folder).passed
+    assert not list(package.parent.rglob("*.part"))
+
+
+def test_a_run_that_was_killed_or_a_protected_file_stops_the_next(package, replacement, monkeypatch):
+    (package / "report.pdf").chmod(0o444)
+    with pytest.raises(cc.InputError, match="read-only"):
+        write_folder(package, replacement, [])
+    monkeypatch.setattr("ccreport.package.folder.LONGEST_WAIT_SECONDS", 0)
+    (package / ".ccreport.part").mkdir()
+    with pytest.raises(cc.InputError, match="Another run is writing"):
+        write_folder(package, replacement, [])
+
+
+@pytest.mark.parametrize(
+    ("line", "option", "status"),
+    [("r_check = true", [], 1), ("", [], 0), ("r_check = true", ["--no-r-check"], 0)],
+)
+def test_only_a_plan_that_asks_for_r_fails_without_it(
+    command, kit, tmp_path, monkeypatch, undrawn, line, option, status
+):
+    monkeypatch.setattr(
+        "ccreport.rbridge.check.availability", lambda: SimpleNamespace(usable=False, reason="No R.")
+    )
+    plan = kit.lay_out(tmp_path, kit.plan.replace("seed = 7", line))
+    ran = command("run", plan, "-o", tmp_path / "out", *option)
+    assert (ran.exit_code, "r_check = true, but" in ran.output) == (status, bool(status))
+    assert cc.verify(tmp_path / "out").passed
+
+
+def test_init_writes_a_plan_that_does_not_ask_for_r(command, made, tmp_path):
+    command("init", made.data / "first.csv", "--cohort", "-o", tmp_path / "plan.toml")
+    assert read_plan(tmp_path / "plan.toml").analysis.r_check is None
 
 
 def test_help_imports_nothing_heavy():

@@ -103,3 +103,12 @@ def test_a_format_that_base_r_lacks_asks_for_a_csv_copy(kit, tmp_path, undrawn):
     assert refused.returncode == 2
     assert "as CSV" in refused.stderr
     assert_agrees(rscript(folder, tmp_path / "copy.csv"))
+
+
+def test_an_rds_file_is_opened_only_on_trust(made, tmp_path):
+    first, second = made.data / "first.csv", tmp_path / "second.rds"
+    save = f"saveRDS(read.csv('{made.data}/second.csv'), '{second}')"
+    subprocess.run(["Rscript", "-e", save], check=True)
+    refused = rscript(made.folder, first, second)
+    assert (refused.returncode, "add --trust-rds" in refused.stderr) == (2, True)
+    assert rscript(made.folder, "--trust-rds", first, second).returncode == 0

@@ -137,3 +137,28 @@ def test_data_that_are_absent_or_idle_are_bad_input(package, made):
         cc.verify(package, made.data / "first.csv")
     with pytest.raises(cc.InputError, match=r"does not read 'plan\.toml'"):
         cc.verify(package, [made.data, made.home / "plan.toml"])
+
+
+def test_what_a_file_manager_leaves_is_mentioned_and_verified(command, package):
+    names = [".DS_Store", "figures/Thumbs.db", "Desktop.ini", "._report.pdf", "._tables"]
+    for name in names:
+        (package / name).write_text("x")
+    ran = command("verify", package)
+    assert ran.exit_code == 0
+    assert all(name in ran.output for name in names)
+    (package / "._nothing").write_text("x")
+    (package / "tables/.DS_Store").symlink_to(package / "report.pdf")
+    assert cc.verify(package).added == ["._nothing", "tables/.DS_Store"]
+
+
+def test_a_difference_from_another_version_says_how_to_reproduce_it(package, made):
+    forge(package, versions={"ccreport": "0.0.9"})
+    same = repr(cc.verify(package, made.data))
+    result = json.loads((package / "result.json").read_text())
+    raise_auc(result)
+    forge(package, "result.json", json.dumps(result).encode())
+    different = repr(cc.verify(package, made.data))
+    for said in (same, different):
+        assert f"made with ccreport 0.0.9, and this is ccreport {cc.__version__}" in said
+    assert ["install ccreport 0.0.9" in said for said in (same, different)] == [False, True]
+    assert [said.splitlines()[-1] for said in (same, different)] == ["Verified.", "NOT VERIFIED."]

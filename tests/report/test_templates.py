@@ -43,6 +43,7 @@ def test_an_override_can_build_on_the_default(customised):
         ("masthead.html", b"caf\xe9", "not UTF-8"),
         ("masthead.html", "{{ title.__class__.__name__ }}", "unsafe"),
         ("masthead.html", "{{ findings.notes.clear() }}", "unsafe"),
+        ("masthead.html", "{{ title.index(title ~ title) }}", "substring not found"),
         ("masthead.html", "{% include '../elsewhere.html' %}", "not in the templates folder"),
     ],
 )
