@@ -15,7 +15,7 @@ from ccreport.data import read as read_table
 from ccreport.data.counts import Counts
 from ccreport.data.missing import Missing
 from ccreport.design import Design, require_design
-from ccreport.errors import InputError
+from ccreport.errors import InputError, require_flags
 from ccreport.files import PathLike
 from ccreport.models import risk_model
 from ccreport.models.contrasts import Standardiser
@@ -39,7 +39,8 @@ class RiskModel(risk_model.RiskModel):
 
     `RiskModel(fit, design=design)` takes a `glm` or an `lrm` that is live in rpy2, and how its sample was
     drawn. `counts` names the fit's prior weights, if they count people. `case_value` confirms which
-    level of its outcome is the case, where that is not evident. `not_missing` is as in `read`.
+    level of its outcome is the case, where that is not evident. `not_missing` and `all_rows` are as in
+    `read`.
     """
 
     _read = staticmethod(read)
@@ -55,14 +56,21 @@ class RiskModel(risk_model.RiskModel):
         counts: Counts = None,
         case_value: CaseValue = None,
         not_missing: Missing = (),
+        all_rows: bool = False,
     ) -> None:
         refuse_converted(stored)
+        require_flags(all_rows=all_rows)
         if is_r_object(stored):
             model = live.model_of(
-                stored, require_design(design), counts or None, case_value, not_missing=not_missing
+                stored,
+                require_design(design),
+                counts or None,
+                case_value,
+                not_missing=not_missing,
+                all_rows=all_rows,
             )
             stored, origin, estimated = model.stored, model.origin, model.estimated
-        elif design is not None or counts is not None or case_value is not None or not_missing != ():
+        elif (design, counts, case_value, not_missing, all_rows) != (None, None, None, (), False):
             raise InputError("RiskModel(fit, design=...) is for a glm or an lrm that is live in rpy2.")
         super().__init__(stored, origin, estimated, paths)
 

@@ -11,7 +11,7 @@ import pandas as pd
 from ccreport.api import verbs
 from ccreport.api.model import RiskModel
 from ccreport.api.r import answers, fits
-from ccreport.api.r.frames import Column, table_of
+from ccreport.api.r.frames import Column
 from ccreport.api.result import Result
 from ccreport.data import Table
 from ccreport.design import CaseControl, Cohort, Design, Weighted
@@ -83,6 +83,7 @@ class _Hello(msgspec.Struct, frozen=True, tag_field="verb", tag="hello"):
 class _Validate(_Fitted, frozen=True, tag_field="verb", tag="validate"):
     options: Arguments
     new_design: _Declared | None = None
+    new_counts: str | bool | None = None
     outcome: str | None = None
     compare: list[_Compared] = []
 
@@ -91,13 +92,13 @@ class _Validate(_Fitted, frozen=True, tag_field="verb", tag="validate"):
         options, model = _validation_options(self.options, self.compare), self.fitted()
         if self.new_design is None:
             return answers.result_for_r(verbs.validate(model, **options))
-        table, counts = table_of(self.people.columns), fits.origin_of(model).specification.counts
+        assert self.new_counts is not True, "R refuses it."
         result = verbs.validate(
             model,
-            table,
+            self.people.table(),
             design=self.new_design.design(),
             outcome=self.outcome,
-            counts=counts if counts in table.columns else None,
+            counts=self.new_counts,
             **options,
         )
         return answers.result_for_r(result)
@@ -118,7 +119,7 @@ class _ValidateRisks(
         _add_compared_risks(self.sample, self.compare)
         result = verbs.validate(
             self.risk,
-            table_of(self.sample.columns),
+            self.sample.table(),
             design=self.design.design(),
             outcome=self.outcome,
             counts=self.counts,
@@ -132,7 +133,7 @@ class _Predict(_Fitted, frozen=True, tag_field="verb", tag="predict"):
 
     def serve(self, folder: Path) -> Answer:
         model = self.fitted()
-        people = table_of(self.new_sample.columns) if self.new_sample else _own_table(model)
+        people = self.new_sample.table() if self.new_sample else _own_table(model)
         risks = model.predict(people, offset=self.offset)
         positions, remarks = pd.factorize(risks["note"])
         columns = [*(risks[name] for name in ("risk", "lower", "upper", "outside_range")), positions]

@@ -42,8 +42,8 @@ new_sample <- function(model, newdata, columns = list(), outcome = TRUE) {
     return(sample)
   }
   columns_named(variables_of(model, c(model$response, if (model$proportions) model$weights)), newdata, nrow(newdata))
-  counts <- if (model$counted) variables_of(model, list(model$weights))
-  c(sample, outcome_part(model, newdata, NULL, length(counts) && all(counts %in% names(newdata)), refuse_unseen))
+  refuse_repeated_counts(model, newdata)
+  c(sample, outcome_part(model, newdata, NULL, has_own_counts(model, newdata), refuse_unseen))
 }
 
 matrix_part <- function(built) {

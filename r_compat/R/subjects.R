@@ -2,7 +2,7 @@
 
 # A fit, or a formula with data. `needed` names further columns, and `compare` holds other models.
 model_request <- function(x, design, data, settings, newdata = NULL, newdata_design = NULL, needed = NULL,
-                          compare = NULL, outcome = NULL, predicting = FALSE) {
+                          compare = NULL, outcome = NULL, newdata_counts = NULL, predicting = FALSE) {
   if (inherits(x, "formula")) {
     require_frame(data, "data")
     require_names(settings$cohorts, "cohorts")
@@ -31,7 +31,10 @@ model_request <- function(x, design, data, settings, newdata = NULL, newdata_des
   own$columns[here] <- columns_named(here, model$data, model$size, model$rows)[here]
   request <- list(model = model_part(model), design = own$design, sample = sample_part(model, NULL, own$columns))
   if (is.null(newdata)) {
-    refuse_unused("without `newdata`", newdata_design = newdata_design, outcome = outcome)
+    refuse_unused(
+      "without `newdata`",
+      newdata_design = newdata_design, newdata_counts = newdata_counts, outcome = outcome
+    )
     return(c(request, list(compare = comparators_in(others, model$data, model$size, model$rows))))
   }
   size <- nrow(require_frame(newdata, "newdata"))
@@ -39,10 +42,13 @@ model_request <- function(x, design, data, settings, newdata = NULL, newdata_des
   if (!predicting) {
     require_design(newdata_design, "newdata_design", "the new sample")
     new <- design_in(newdata_design, newdata, size)
+    counts <- new_counts(model, newdata, newdata_counts)
+    new$columns[names(counts)] <- counts
   }
   new$columns[needed] <- columns_named(needed, newdata, size)[needed]
   c(request, list(
-    new_design = new$design, outcome = outcome, compare = comparators_in(others, newdata, size),
+    new_design = new$design, new_counts = newdata_counts, outcome = outcome,
+    compare = comparators_in(others, newdata, size),
     new_sample = sample_part(model, newdata, new$columns, outcome = !predicting && is.null(outcome))
   ))
 }
@@ -64,13 +70,11 @@ model_part <- function(model) {
 }
 
 sample_part <- function(model, newdata, columns, outcome = TRUE) {
-  columns <- if (is.null(newdata)) {
-    with_copy_markers(columns, model$data, model$rows)
-  } else {
-    with_copy_markers(columns, newdata)
-  }
+  data <- if (is.null(newdata)) model$data else newdata
+  rows <- if (is.null(newdata)) model$rows
+  columns <- with_copy_markers(columns, data, rows)
+  if (counts_people(model)) columns <- with_row_headings(columns, data, rows)
   if (!is.null(model$text)) {
-    data <- if (is.null(newdata)) model$data else newdata
     reads <- intersect(model$reads, names(data))
     columns[reads] <- columns_named(reads, data, nrow(data))
     list(columns = as_columns(columns))
@@ -100,6 +104,7 @@ risks_request <- function(risks, outcome, design, data, settings, needed, compar
     columns[[name]] <- given[[role]]
     given[[role]] <- name
   }
+  if (!is.null(settings$counts)) columns <- with_row_headings(columns, data)
   c(given, list(
     design = declared$design, sample = list(columns = as_columns(with_copy_markers(columns, data))),
     compare = comparators_in(others, data, size)

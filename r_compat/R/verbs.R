@@ -2,7 +2,7 @@ cc_validate <- function(x, design, ..., data = NULL, newdata = NULL, newdata_des
                         by = NULL, thresholds = NULL, risk_multiples = NULL, compare = NULL, contrasts = NULL,
                         risk_curves = NULL, prevalences = NULL, cbrm_table = NULL, statistics = NULL,
                         primary_test = NULL, grid = NULL, p_values = NULL, draws = NULL, bootstrap = NULL,
-                        risk_scale = NULL, seed = NULL, r_check = TRUE) {
+                        risk_scale = NULL, seed = NULL, r_check = TRUE, newdata_counts = NULL) {
   given <- common_arguments(if (!missing(design)) design, data, ...)
   settings <- given$settings
   require_flags(list(r_check = r_check, cbrm_table = cbrm_table))
@@ -16,15 +16,18 @@ cc_validate <- function(x, design, ..., data = NULL, newdata = NULL, newdata_des
   if (is_risks) {
     do.call(refuse_unused, c(
       list("with risks, to which nothing is fitted", newdata = newdata, newdata_design = newdata_design),
+      list(newdata_counts = newdata_counts),
       settings[!names(settings) %in% c("counts", "case_value", if (!is.null(compare)) "not_missing")]
     ))
     request <- risks_request(x, outcome, given$design, given$data, settings, by, compare)
     options$case_value <- settings$case_value
   } else {
     request <- model_request(
-      x, given$design, given$data, settings, newdata, newdata_design, by, compare, require_names(outcome, "outcome")
+      x, given$design, given$data, settings, newdata, newdata_design, by, compare, require_names(outcome, "outcome"),
+      newdata_counts
     )
   }
+  request <- with_all_rows(request, given$all_rows)
   options$seed <- seed_from(seed)
   result <- as_result(call_core(if (is_risks) "validate_risks" else "validate", c(request, list(options = options))))
   if (result$cross_check$status == "disagreed") {
@@ -62,7 +65,7 @@ cc_population_risk <- function(x, design, ..., data = NULL, newdata = NULL, offs
   given <- common_arguments(if (!missing(design)) design, data, ...)
   request <- model_request(x, given$design, given$data, given$settings, newdata, predicting = TRUE)
   require_flags(list(offset = offset))
-  answer <- call_core("predict", c(request, list(offset = offset)))
+  answer <- call_core("predict", c(with_all_rows(request, given$all_rows), list(offset = offset)))
   numbers <- matrix(replace(answer$numbers, is.nan(answer$numbers), NA), ncol = 5L)
   risks <- data.frame(
     risk = numbers[, 1L], lower = numbers[, 2L], upper = numbers[, 3L], outside_range = numbers[, 4L] == 1,
@@ -79,7 +82,7 @@ cc_population_risk <- function(x, design, ..., data = NULL, newdata = NULL, offs
 cc_save_model <- function(x, file, design, ..., data = NULL) {
   given <- common_arguments(if (!missing(design)) design, data, ...)
   request <- model_request(x, given$design, given$data, given$settings)
-  call_core("save", c(request, list(path = as_path(file, "file"))))
+  call_core("save", c(with_all_rows(request, given$all_rows), list(path = as_path(file, "file"))))
   invisible(file)
 }
 
@@ -92,7 +95,7 @@ cbrm_table <- function(x, design, ..., data = NULL, families = NULL, bootstrap =
   ))
   request <- model_request(x, given$design, given$data, settings)
   options <- list(families = families, bootstrap = bootstrap, draws = draws, seed = seed_from(seed))
-  answer <- call_core("cbrm_table", c(request, list(options = options)))
+  answer <- call_core("cbrm_table", c(with_all_rows(request, given$all_rows), list(options = options)))
   table <- as_frame(answer$table)
   structure(
     table,
@@ -121,9 +124,10 @@ common_arguments <- function(design, data, ...) {
   if (sum(is_design) > 1L || sum(is_data) > 1L || !all(is_design | is_data)) {
     refuse("Give one design and, as `data`, one data frame. Every other argument needs its name.")
   }
+  settings <- fit_arguments(others[!unnamed])
   list(
     design = loose[is_design][[1L]], data = if (any(is_data)) loose[is_data][[1L]],
-    settings = fit_arguments(others[!unnamed])
+    settings = settings[names(settings) != "all_rows"], all_rows = settings[["all_rows"]]
   )
 }
 
@@ -134,7 +138,8 @@ fit_arguments <- function(given) {
   if (anyDuplicated(names(given))) refuse(quoted(names(given)[anyDuplicated(names(given))]), " is given twice.")
   if ("missing" %in% names(given)) refuse("In R, set the values that mean missing to NA, and leave out `missing`.")
   known <- c(
-    "family", "genotypes", "complete_cases", "cohorts", "heterogeneous", "firth", "case_value", "counts", "not_missing"
+    "family", "genotypes", "complete_cases", "cohorts", "heterogeneous", "firth", "case_value", "counts",
+    "not_missing", "all_rows"
   )
   if (length(unknown <- setdiff(names(given), known))) {
     refuse("There is no argument ", quoted(unknown), ". Write each name in full, as the help page has it.")
@@ -142,7 +147,7 @@ fit_arguments <- function(given) {
   if (!is.null(given[["family"]]) && !is.character(given[["family"]])) {
     refuse("`family` is \"multiplicative\" (logistic, the default), \"additive\" or \"probit\".")
   }
-  require_flags(given[names(given) %in% c("complete_cases", "heterogeneous", "firth")])
+  require_flags(given[names(given) %in% c("complete_cases", "heterogeneous", "firth", "all_rows")])
   given$not_missing <- code_entries(given[["not_missing"]])
   without_nulls(given)
 }

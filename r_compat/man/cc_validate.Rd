@@ -12,7 +12,8 @@ cc_validate(x, design, ..., data = NULL, newdata = NULL,
             contrasts = NULL, risk_curves = NULL, prevalences = NULL,
             cbrm_table = NULL, statistics = NULL, primary_test = NULL,
             grid = NULL, p_values = NULL, draws = NULL, bootstrap = NULL,
-            risk_scale = NULL, seed = NULL, r_check = TRUE)
+            risk_scale = NULL, seed = NULL, r_check = TRUE,
+            newdata_counts = NULL)
 }
 \arguments{
 \item{x}{A binomial \code{\link{glm}} or an \code{rms::lrm}; a formula; or population risks, as a vector or as
@@ -21,6 +22,8 @@ cc_validate(x, design, ..., data = NULL, newdata = NULL,
 \item{\dots}{How to fit a formula, and how to read the outcome: see the section below.}
 \item{data}{A data frame, for a formula or for risks. A fit brings its own.}
 \item{newdata, newdata_design}{Other people to validate the model on, and how they were drawn.}
+\item{newdata_counts}{The name of a column of \code{newdata} that counts people, or \code{FALSE} if each row is one
+  person. It is needed where other data have the column that counted the model's own people.}
 \item{outcome}{For risks, the outcomes: a vector, or the name of a column. For \code{newdata}, the name of the
   outcome's column, if the formula's left side does not apply to them.}
 \item{by}{Names of columns whose levels are subgroups.}
@@ -67,6 +70,8 @@ With a formula, \code{\dots} takes these. Risks and fits take \code{case_value} 
 \item{\code{counts}}{The name of a column that says how many people each row stands for. For a fit, \code{TRUE}
   says that its prior weights do.}
 }
+Totals among counts, and stacked imputations, are refused. With any model or risks, \code{all_rows = TRUE} declares
+that rows which look like those are other people.
 }
 \section{Which fits are taken}{
 R builds the model matrix and the offset, so any terms and contrasts will do. The model is fitted again from

@@ -30,6 +30,7 @@ def model_of(
     case_value: CaseValue,
     needed: tuple[str, ...] = (),
     not_missing: Missing = (),
+    all_rows: bool = False,
 ) -> RiskModel:
     """`needed` names variables to fetch from R where the fit has no data frame."""
     declared: dict[str, object] = {"kind": "case_control" if isinstance(design, CaseControl) else design.kind}
@@ -38,7 +39,8 @@ def model_of(
         declared["arguments"] = {role: design.columns[0]}
     model = live.call("model", fit, declared, None if counts is None else True, case_value)
     own = live.from_r(live.call("own", model, [*design.columns, *needed]))
-    described, sample = msgspec.convert(own["model"], fits.Fit), msgspec.convert(own["sample"], fits.Sample)
+    described = msgspec.convert(own["model"], fits.Fit)
+    sample = msgspec.convert(own["sample"] | {"all_rows": all_rows}, fits.Sample)
     if sample.counts is not None and counts != sample.counts.name:
         raise InputError(f"`counts` must name the fit's own weights, {sample.counts.name!r}, not {counts!r}.")
 
