@@ -85,6 +85,14 @@ def test_the_command_and_a_plan_can_say_that_each_row_is_one_person(counted, num
     assert cc.load_result("package/result.json").study.rows_supplied == len(numbered)
 
 
+def test_a_plan_validates_risks_on_a_sheet_of_counts(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sheet = shlex.quote(str(FIXTURES / "cases" / "excel-totals-row" / "data.xlsx"))
+    run(f"init {sheet} --risk risk --outcome 'cbind(cases, controls)' --cohort -o plan.toml")
+    run("run plan.toml -o package --no-r-check")
+    assert cc.load_result("package/result.json").study.rows_supplied == 1187
+
+
 def test_cbind_columns_always_count():
     model = cc.fit(CBIND, grouped(), design=COHORT)
     assert people_in(model, grouped().head(4)) == grouped().head(4)["n"].sum()

@@ -78,7 +78,9 @@ def write_starter(
     outcome = reading.pop("outcome", None) if fits else reading.get("outcome")
     if "risk" in model:
         table.select([model["risk"]])
-    if outcome is not None:
+    if outcome is not None and not fits and outcome.startswith("cbind(") and outcome not in table.columns:
+        table.select(parse(f"{outcome} ~ 1", table.columns).response)
+    elif outcome is not None:
         code_outcome(table, outcome, reading.get("case_value"))
     if fits and "formula" not in model:
         used = [*(design.columns[:1] if design and design.kind == "weighted" else ()), reading.get("counts")]
