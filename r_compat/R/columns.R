@@ -28,6 +28,16 @@ is_usable <- function(x) {
   is.atomic(x) && length(x) == NROW(x) && (is.numeric(x) || is.logical(x) || is.factor(x) || is.character(x))
 }
 
+# The value labels that are numbers other than their codes, as when haven has saved a factor of 0 and 1.
+renumbered <- function(x) {
+  labels <- attr(x, "labels", exact = TRUE)
+  if (!is.numeric(labels)) {
+    return(character())
+  }
+  other <- which(suppressWarnings(as.numeric(names(labels))) != labels)
+  sprintf("%s = '%s'", labels[other], names(labels)[other])
+}
+
 as_columns <- function(columns) unname(Map(as_column, columns, as.character(names(columns))))
 
 take <- function(x, rows) {

@@ -64,6 +64,12 @@ new_matrix <- function(model, newdata) {
   for (name in model$variables) {
     fitted <- evaluate(model, as.name(name))
     given <- newdata[[name]]
+    if (!setequal(renumbered(fitted), renumbered(given))) {
+      refuse(
+        quoted(name), " is coded ", toString(union(renumbered(fitted), renumbered(given))), " in only one of the ",
+        "two data sets, and R uses the codes. Give it as the same plain numbers in both."
+      )
+    }
     if (is.factor(fitted)) {
       newdata[[name]] <- with_levels(given, levels(fitted), name, refuse_unseen, is.ordered(fitted))
     } else if (is.character(fitted)) {

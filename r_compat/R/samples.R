@@ -11,6 +11,7 @@ describe_model <- function(model) {
     plain = as.list(model$plain), offsets = texts(vapply(model$offsets, one_line, "")),
     variables = texts(names(described(model, model$data))), reads = texts(read_by(model)),
     texts = texts(Filter(function(name) is.character(evaluate(model, as.name(name))), model$variables)),
+    renumbered = texts(Filter(function(name) length(renumbered(evaluate(model, as.name(name)))), model$variables)),
     outcome_reads = texts(variables_of(model, c(model$response, if (model$proportions) model$weights))),
     coefficients = if (!is.null(model$coefficients)) as.list(model$coefficients),
     event = model$outcomes[2L], value_labels = texts(model$value_labels),

@@ -48,6 +48,8 @@ class Fit(Struct, frozen=True, forbid_unknown_fields=True):
         The variables to describe; those that R needs for the matrix; and those it needs for the outcome.
     texts
         The variables that are text. They come as factors, for the sake of R's order of levels.
+    renumbered
+        The variables whose value labels are numbers other than the codes, which R used.
     event
         The level of a factor that R modelled.
     value_labels
@@ -65,6 +67,7 @@ class Fit(Struct, frozen=True, forbid_unknown_fields=True):
     offsets: list[str] = []
     variables: list[str] = []
     texts: list[str] = []
+    renumbered: list[str] = []
     reads: list[str] = []
     outcome_reads: list[str] = []
     coefficients: list[float] | None = None

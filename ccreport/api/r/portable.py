@@ -6,7 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from ccreport.api.r.fits import left_side, link_of
-from ccreport.errors import InputError
+from ccreport.errors import InputError, quoted
 from ccreport.models.equation import Equation
 from ccreport.models.formula import learn, parse
 from ccreport.models.risk_model import Origin, RiskModel
@@ -18,6 +18,11 @@ def portable(model: RiskModel, purpose: str) -> RiskModel:
         return model
     in_r, study = model.stored.equation, link.study
     opening = f"{purpose} needs a formula that ccreport can read without R, and {in_r.name!r} is not one."
+    if link.fit.renumbered:
+        raise InputError(
+            f"R fitted the codes of {quoted(link.fit.renumbered)}, whose value labels are other numbers. A "
+            "file is read by its labels. Give the column as the plain numbers that you mean, and fit again."
+        )
     try:
         formula = parse(f"{left_side(study.supplied.response)} ~ {link.fit.right_side}", link.table.columns)
         cohorts = [in_r.cohorts.column] if in_r.cohorts else []

@@ -32,3 +32,14 @@ test_that("labels and single precision mean what they do in a file", {
   result <- cc_validate(single, cohort(), outcome = coded, case_value = 1, thresholds = 0.35, r_check = FALSE)
   expect_equal(estimate(result, "sensitivity"), mean(risk[d$case == 1] >= 0.35))
 })
+
+test_that("a fit to the codes behind labels of 0 and 1 is not given the labels", {
+  needs_core()
+  plain <- transform(people(300, 1), old = as.numeric(age > 60))
+  coded <- plain
+  coded$old <- structure(plain$old + 1, labels = c(`0` = 1, `1` = 2))
+  fit <- glm(case ~ old, binomial, coded)
+  expect_equal(cc_population_risk(fit, cohort(), newdata = coded)$risk, ave(plain$case, plain$old))
+  expect_error(cc_population_risk(fit, cohort(), newdata = plain), "coded 1 = '0', 2 = '1'")
+  expect_error(cc_save_model(fit, withr::local_tempfile(fileext = ".json"), cohort()), "fitted the codes of 'old'")
+})
