@@ -13,7 +13,7 @@ pytestmark = [pytest.mark.r, pytest.mark.usefixtures("undrawn")]
 def assert_recomputed(plan, *data):
     cc.run(plan, plan.parent / "out", r_check=False)
     for file in data:
-        script = ["Rscript", plan.parent / "out" / "recompute.r", file]
+        script = ["Rscript", plan.parent / "out" / "recompute.r", "--trust-rds", file]
         ran = subprocess.run(script, capture_output=True, text=True, check=False)
         assert (ran.returncode, ran.stderr) == (0, ""), ran.stdout
 
