@@ -6,11 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ccreport.arrays import Floats
-from ccreport.logistic import Z_95, expit, logit, two_sided_p
+from ccreport.logistic import SMALLEST_P, Z_95, expit, logit, two_sided_p
 from ccreport.sampling import Sampling
-
-NO_EVENTS_LIMIT = -math.log(0.025)
-"""The upper 95% limit of a Poisson mean when no event is seen."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +37,13 @@ class Linearised:
         return math.sqrt(sampling.variance(self.influence))
 
 
+def satterthwaite_df(influence: Floats) -> float:
+    """Of a sandwich variance, sum(u^2): 2 E^2 / Var. It is small when a few rows make up most of it."""
+    squares = np.square(influence / (np.abs(influence).max() or 1.0))
+    total = float(squares.sum())
+    return 2 * total**2 / max(float(squares @ squares) - total**2 / len(squares), 1e-9 * total**2, 1e-300)
+
+
 def weighted_mean(values: Floats, weights: Floats) -> Linearised:
     """The mean under weights that sum to 1."""
     mean = float(weights @ values)
@@ -55,11 +59,22 @@ def normal(
     ideal: float | None = None,
     limits: tuple[float, float] = (-math.inf, math.inf),
     method: str = "Wald",
+    df: float | None = None,
 ) -> Estimate:
+    """Wald's interval and test, on Student's t if the standard error has so many degrees of freedom."""
     if not std_error > 1e-14 * abs(value):
         return Estimate(value, method=method, note="No interval: these data show no variation in it.")
-    lower, upper = np.clip([value - Z_95 * std_error, value + Z_95 * std_error], *limits).tolist()
-    p_value = None if ideal is None else two_sided_p((value - ideal) / std_error)
+    multiple, two_sided = Z_95, two_sided_p
+    if df is not None:
+        from scipy.special import stdtr, stdtrit
+
+        multiple, method = float(stdtrit(df, 0.975)), f"{method}, Satterthwaite's t"
+
+        def two_sided(z: float) -> float:
+            return max(2 * float(stdtr(df, -abs(z))), SMALLEST_P)
+
+    lower, upper = np.clip([value - multiple * std_error, value + multiple * std_error], *limits).tolist()
+    p_value = None if ideal is None else two_sided((value - ideal) / std_error)
     return Estimate(value, lower, upper, std_error, p_value, method)
 
 
@@ -74,16 +89,8 @@ def positive(value: float, std_error: float, *, ideal: float | None = None) -> E
     return Estimate(value, lower, upper, std_error, logged.p_value, "Wald, log scale")
 
 
-def proportion(value: float, std_error: float, one_row: tuple[float, float] | None = None) -> Estimate:
-    """The interval on the logit scale.
-
-    At 0 and 1 there is no such interval. `one_row` is then how far one more row would move the value up
-    from 0, and down from 1, and gives the limit that is Clopper and Pearson's under equal weights.
-    """
-    if one_row is not None and not 1e-12 < value < 1 - 1e-12:
-        up, down = (-math.expm1(-NO_EVENTS_LIMIT * step) for step in one_row)
-        lower, upper = (0.0, up) if value < 0.5 else (1 - down, 1.0)
-        return Estimate(float(round(value)), lower, upper, method="exact limit")
+def proportion(value: float, std_error: float) -> Estimate:
+    """The interval on the logit scale, for a mean risk or score. Counted shares have exact ones."""
     if not (0 < value < 1 and std_error > 1e-14):
         return normal(value, 0.0)
     half_width = Z_95 * std_error / (value * (1 - value))

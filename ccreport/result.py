@@ -37,6 +37,8 @@ class Statistic(Record, frozen=True, kw_only=True):
     """Holm's, among the tests other than the primary one."""
     p_asymptotic: float | None = None
     """The large-sample p-value, beside a simulated `p_value`. Too small when events are few."""
+    p_slope_refitted: float | None = None
+    """For a primary test that finds misfit beside a wrong slope: its p-value once the slope is refitted."""
     draws: int | None = None
     """Set when `p_value` is simulated, so that it cannot fall below 1 / (1 + draws)."""
     threshold: float | None = None
@@ -308,7 +310,11 @@ class Findings(Record, frozen=True, kw_only=True):
     coefficients: list[Coefficient] = []
     notes: list[str] = []
     """Limits and warnings, the weightiest first."""
+    alerts: list[str] = []
+    """Those of the notes that change how every number is to be read. They open the report."""
     primary_test: str = "tail_max"
+    tests_refit_level: bool | None = None
+    """The tests of fixed risks refit the intercept, and so judge shape alone. Null in format 1."""
     study: StudySummary
     model: ModelSummary
     curves: Curves = Curves()

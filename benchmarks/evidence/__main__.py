@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 import ccreport as cc
-from benchmarks.evidence import coverage, hinge, level, paper
+from benchmarks.evidence import coverage, hinge, level, paper, proportions
 from benchmarks.markdown import rewrite_table
 
 PAGE = Path(__file__).parents[2] / "docs" / "evidence.md"
@@ -19,6 +19,7 @@ STUDIES = {
     "hinge": (hinge.table, 1_000),
     "coverage": (coverage.table, 2_000),
     "nwtco": (coverage.nwtco_table, 1_000),
+    "proportions": (proportions.table, 4_000),
 }
 
 

@@ -86,7 +86,7 @@ def compare_statistic(ledger: Ledger, row: Statistic, answer: Answer) -> list[st
             continue
         if part == "p_value" and "p_asymptotic" in other:
             lacking += _compare_p_values(ledger, row, other)
-        elif part not in other or (part in ("lower", "upper") and row.std_error is None):
+        elif part not in other:
             lacking.append(part)
         else:
             allowed = 0.0 if row.statistic in ("n", "cases") else tolerance(part, other)

@@ -15,22 +15,20 @@ def omissions(findings: Findings, scope: Scope, lacking: Sequence[tuple[Statisti
     p_values = [row for row, part in partly if part == "p_value" and row.statistic in catalogue.TESTS]
     overall = [row for row in p_values if row.group == EVERYONE]
     intervals = [row for row, part in partly if part in ("lower", "upper")]
-    exact = [row for row in intervals if row.method == "exact limit"]
-    intervals = [row for row in intervals if row.method != "exact limit"]
     further = [each.title for each in findings.exhibits] + [each.title for each in findings.curves.charts]
     listed = [model] if (model := _the_model(findings, scope)) else []
     if whole:
         listed.append(f"These statistics: {_labels(whole)}")
     if intervals:
         listed.append(f"The intervals of: {_labels(intervals)}")
-    if exact:
-        listed.append("The exact limits of rates that are 0 or 1")
     if overall:
         listed.append(f"The resampled p-values of: {_labels(overall)}")
     if len(p_values) > len(overall):
         listed.append("The resampled p-values in subgroups")
     if any(row.p_adjusted is not None for row in findings.statistics):
         listed.append("Holm's adjustment of p-values")
+    if any(row.p_slope_refitted is not None for row in findings.statistics):
+        listed.append("The primary test with the slope refitted")
     if any(row.model is not None for row in findings.statistics):
         listed.append("The coefficients of the other models")
     if further:

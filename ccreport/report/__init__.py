@@ -25,7 +25,8 @@ def summary_html(findings: Findings) -> str:
     from ccreport.report.pages import fragment
 
     said, shown = answers.answers(findings), summary_tables(findings)
-    return fragment("notebook.html", title=title(findings), answers=said, tables=shown, notes=findings.notes)
+    notes = answers.other_notes(findings)
+    return fragment("notebook.html", title=title(findings), answers=said, tables=shown, notes=notes)
 
 
 def tables(findings: Findings) -> "dict[str, pd.DataFrame]":

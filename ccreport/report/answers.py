@@ -39,6 +39,7 @@ _LONGEST_REASON = 220
 
 def answers(findings: Findings) -> list[Paragraph]:
     found = [
+        *(Paragraph(alert, "Read first", "bad") for alert in findings.alerts),
         Paragraph(model(findings), "Model"),
         Paragraph(people(findings), "Data"),
         *on_calibration(findings),
@@ -49,6 +50,10 @@ def answers(findings: Findings) -> list[Paragraph]:
         criteria(findings.criteria),
     ]
     return [answer for answer in found if answer]
+
+
+def other_notes(findings: Findings) -> list[str]:
+    return [note for note in findings.notes if note not in findings.alerts]
 
 
 def model(findings: Findings) -> str:
@@ -133,8 +138,7 @@ def across_the_range(findings: Findings) -> str:
     if slope is None:
         return ""
     if slope.estimate is None:
-        is_said = findings.study.design == "case_control" and on_average(findings)
-        return "Not assessed, for the same reason." if is_said else _not_assessed(slope)
+        return _not_assessed(slope)
     corrected = _less_optimism(computed(findings, "calibration_slope_corrected"))
     if is_no_evidence(slope):
         reason = _why_untested(slope, "the slope")
@@ -163,8 +167,8 @@ def in_the_tails(findings: Findings) -> str:
 
 def is_level_refitted(findings: Findings) -> bool:
     """Whether the tests of fixed risks refit the intercept, and so cannot see a wrong level."""
-    if findings.model.apparent:
-        return False
+    if findings.tests_refit_level is not None or findings.model.apparent:
+        return bool(findings.tests_refit_level)
     levels = present(findings, ["observed_expected", "calibration_in_the_large"])
     was_recalibrated_here = findings.model.recalibration and any(row.by_construction for row in levels)
     lacks_level = any(row.estimate is None for row in present(findings, ["mean_risk"]))
@@ -193,6 +197,11 @@ def _primary_test(findings: Findings, test: Statistic) -> str:
     p = ("asymptotic " if is_asymptotic(test) else "") + p_clause(test.p_value, test.draws)
     if test.p_value > LEVEL:
         return f"The {name} finds no evidence of misfit, {p}"
+    if (again := test.p_slope_refitted) is not None:
+        if again > LEVEL:
+            cause = f"with the slope refitted it finds none, {p_clause(again, test.draws)}"
+            return f"The {name} finds misfit, {p}, which the wrong slope explains: {cause}"
+        p += f", and still with the slope refitted, {p_clause(again, test.draws)}"
     places = [r.description for r in findings.curves.regions if r.largest and r.test == test.statistic]
     return f"The {name} finds misfit, {p}" + "".join(f"; it is largest for {place}" for place in places[:1])
 

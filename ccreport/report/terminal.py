@@ -32,8 +32,8 @@ def summary_text(findings: Findings) -> str:
         "\n".join(_wrapped(answer.text, answer.lead.ljust(indent)) for answer in said),
         *map(_table_text, summary_tables(findings)),
     ]
-    if findings.notes:
-        parts.append("\n".join(["Limits", *(_wrapped(sentence(note), "- ") for note in findings.notes)]))
+    if notes := answers.other_notes(findings):
+        parts.append("\n".join(["Limits", *(_wrapped(sentence(note), "- ") for note in notes)]))
     return "\n\n".join(filter(None, parts))
 
 

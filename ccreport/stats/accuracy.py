@@ -1,7 +1,12 @@
 """Proper scores: how close risks are to outcomes, on average over the population."""
 
+import math
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
+from ccreport.arrays import Floats
 from ccreport.errors import NotComputable
 from ccreport.estimate import Estimate, Linearised, normal, positive, proportion, weighted_mean
 from ccreport.logistic import log_likelihoods
@@ -16,7 +21,9 @@ def linearised_brier(sample: Sample) -> Linearised:
 def brier(sample: Sample) -> Estimate:
     """The population's mean of (outcome - risk) squared."""
     score = linearised_brier(sample)
-    return proportion(score.value, score.std_error(sample.sampling))
+    error, unseen = score.std_error(sample.sampling), _unseen_controls(sample, np.square(sample.risk))
+    upper = proportion(score.value, math.hypot(error, unseen)).upper
+    return _stretched(proportion(score.value, error), upper=upper)
 
 
 def scaled_brier(sample: Sample) -> Estimate:
@@ -29,7 +36,9 @@ def scaled_brier(sample: Sample) -> Estimate:
     scaled = Linearised(
         1 - ratio, (ratio * (1 - 2 * rate.value) * rate.influence - score.influence) / reference
     )
-    return normal(scaled.value, scaled.std_error(sample.sampling), limits=(-np.inf, 1))
+    error, unseen = scaled.std_error(sample.sampling), _unseen_controls(sample, np.square(sample.risk))
+    lower = normal(scaled.value, math.hypot(error, unseen / reference)).lower
+    return _stretched(normal(scaled.value, error, limits=(-np.inf, 1)), lower=lower)
 
 
 def log_loss(sample: Sample) -> Estimate:
@@ -42,4 +51,28 @@ def log_loss(sample: Sample) -> Estimate:
     losses = np.zeros(len(sample))
     losses[sample.uncertain] = -log_likelihoods(interior.outcome, interior.log_odds)
     loss = weighted_mean(losses, sample.weights)
-    return positive(loss.value, loss.std_error(sample.sampling))
+    error = loss.std_error(sample.sampling)
+    losses[sample.uncertain] = np.logaddexp(0, interior.log_odds)
+    upper = positive(loss.value, math.hypot(error, _unseen_controls(sample, losses))).upper
+    return _stretched(positive(loss.value, error), upper=upper)
+
+
+def _unseen_controls(sample: Sample, loss_as_control: Floats) -> float:
+    """The standard error that two more controls would add, if they had the risks of cases.
+
+    Where controls are undersampled, the few of them at high risk make most of a score's variance. A sample
+    that lacks them has too good a score and too small an error at once. Under equal weights this is 0.
+    """
+    if not 0 < sample.cases < len(sample):
+        return 0.0
+    cases = sample.weights * sample.outcome
+    controls = sample.weights - cases
+    excess = controls.sum() / (len(sample) - sample.cases) - cases.sum() / sample.cases
+    if excess * len(sample) < 1e-9:
+        return 0.0
+    departures = np.square(loss_as_control - controls @ loss_as_control / controls.sum())
+    return float(excess * np.sqrt(2 * cases @ departures / cases.sum()))
+
+
+def _stretched(estimate: Estimate, **limit: Any) -> Estimate:
+    return estimate if estimate.lower is None else replace(estimate, **limit)

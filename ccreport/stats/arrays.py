@@ -27,7 +27,7 @@ def auc(outcome: ArrayLike, score: ArrayLike, weights: ArrayLike | None = None) 
 
 
 def brier(outcome: ArrayLike, risk: ArrayLike, weights: ArrayLike | None = None) -> Estimate:
-    """The Brier score. With sampling weights, the numbers of cases and controls are taken as fixed."""
+    """The Brier score. Here and elsewhere, `weights` are those of `Weighted` without strata."""
     return accuracy.brier(_sample(outcome, risk, weights))
 
 
@@ -144,7 +144,9 @@ def _sample(outcome: ArrayLike, risk: ArrayLike, weights: ArrayLike | None, is_r
         return Sample.of_risks(outcomes, risks, cohort_sampling(outcomes))
     shares = _column(weights, "weights", len(outcomes))
     refuse_rows(~((shares > 0) & (shares < np.inf)), shares, "weights", "sampling weights above 0")
-    return Sample.of_risks(outcomes, risks, weighted_sampling(outcomes, shares, outcomes.astype(np.intp)))
+    return Sample.of_risks(
+        outcomes, risks, weighted_sampling(outcomes, shares, np.zeros(len(shares), np.intp))
+    )
 
 
 def _hypothesis(

@@ -1,10 +1,12 @@
 """Observed against expected in any slices of the population."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass
 
 from ccreport.arrays import Ints
-from ccreport.estimate import Estimate, proportion
-from ccreport.stats.sample import NEGLIGIBLE
+from ccreport.estimate import Estimate
+from ccreport.stats.proportions import over_expected, rate_interval
+from ccreport.stats.sample import FEWEST_SHOWN, NEGLIGIBLE, Sample
 from ccreport.stats.slices import CASE, Amount, Slices
 
 
@@ -23,43 +25,43 @@ class Group:
 
 
 def groups_between(slices: Slices, starts: Ints, stops: Ints) -> list[Group]:
+    """O/E takes the interval of the event rate: within a narrow slice, the mean risk hardly varies."""
     risk = slices.sample.risk
     inside = slices.between(starts, stops)
-    people, cases, expected = Amount(inside), Amount(inside * CASE), Amount(per_risk=inside)
-    shares = slices.total(people)
+    expected = Amount(per_risk=inside)
+    shares = slices.total(Amount(inside))
     means = slices.total(expected) / shares
-    rates, rate_errors = slices.ratio(cases, people)
-    _, ratio_errors = slices.ratio(cases, expected)
-    rows = (inside * slices.rows).sum(axis=1)
-    control_weight, case_weight = slices.typical_weights()
+    _, ratio_errors = slices.ratio(Amount(inside * CASE), expected)
     groups = []
-    for index, (start, stop) in enumerate(zip(starts, stops, strict=True)):
-        rate, mean, share = float(rates[index]), float(means[index]), float(shares[index])
-        one_row = case_weight / share, control_weight / share
-        ratio = (
-            _over(proportion(rate, ratio_errors[index] * mean, one_row), mean)
-            if mean * share > NEGLIGIBLE
-            else None
-        )
+    for index, rate in enumerate(slices.proportions(CASE, inside)):
+        assert rate is not None, "Every group has someone."
+        start, stop, mean, share = starts[index], stops[index], float(means[index]), float(shares[index])
+        observed = rate_interval(rate, slices.sample.sampling, cut_at_quantile=True)
+        is_expected = mean * share > NEGLIGIBLE
         groups.append(
             Group(
                 above=float(risk[start]) if start else None,
                 up_to=float(risk[stop - 1]) if stop < len(risk) else None,
                 population_share=min(share, 1.0),
                 people=int(stop - start),
-                cases=int(rows[index, 1]),
+                cases=int(rate.counted.sum()),
                 expected=mean,
-                observed=proportion(rate, float(rate_errors[index]), one_row),
-                ratio=ratio,
+                observed=observed,
+                ratio=over_expected(observed, mean, float(ratio_errors[index])) if is_expected else None,
             )
         )
     return groups
 
 
-def _over(rate: Estimate, expected: float) -> Estimate:
-    """A rate's interval carried to its ratio, which therefore cannot exceed 1 / expected."""
-    estimate, lower, upper, error = (
-        None if value is None else float(value / expected)
-        for value in (rate.estimate, rate.lower, rate.upper, rate.std_error)
-    )
-    return replace(rate, estimate=estimate or 0.0, lower=lower, upper=upper, std_error=error)
+def is_shown(tail: Group, sample: Sample) -> bool:
+    """It has enough people, and would have them under the model too.
+
+    A tail of a case-control sample that is large enough only by an excess of cases would be shown just when
+    it misleads.
+    """
+    sampling = sample.sampling
+    if sampling.leftover_weights is not None or not sampling.common_offset or not tail.cases < tail.people:
+        return tail.people >= FEWEST_SHOWN
+    controls = (tail.people - tail.cases) / (1 - tail.observed.estimate)
+    expected = controls * (1 - tail.expected + tail.expected * math.exp(sampling.common_offset))
+    return min(tail.people, expected) >= FEWEST_SHOWN

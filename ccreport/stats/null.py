@@ -174,7 +174,7 @@ class Hypothesis:
     predictor: Predictor
     fit: Solution
     lost_df: int
-    """What Hosmer and Lemeshow's test loses: 2 on the fitting data, 1 for a refitted intercept, else 0."""
+    """What Hosmer and Lemeshow's test loses: 2 for a fit or a refitted slope, 1 for an intercept, else 0."""
     rescore: Callable[[Solution], Floats] | None = None
     """The score under another fit; None if refitting leaves it as it is."""
     frequency_errors: Floats | None = None
@@ -206,12 +206,12 @@ class Hypothesis:
         )
 
 
-def fixed_risks(sample: Sample, nuisance: Floats | None = None) -> Hypothesis:
+def fixed_risks(sample: Sample, nuisance: Floats | None = None, *, free_slope: bool = False) -> Hypothesis:
     """The hypothesis for risks that were not fitted to these people.
 
     On a cohort it is the risks as they stand. Where the design set the share of cases, the intercept is
     refitted (in each stratum), so that only the shape is tested. `nuisance` has further terms to fit, with
-    rows as they were before the sample was sorted.
+    rows as they were before the sample was sorted. With `free_slope`, the slope is refitted too.
     """
     sample, note = sample.interior()
     sample.require_classes()
@@ -219,8 +219,10 @@ def fixed_risks(sample: Sample, nuisance: Floats | None = None) -> Hypothesis:
         raise NotComputable("Everyone has the same risk, so there is no shape to test.")
     sampling = sample.sampling
     columns = np.zeros((len(sample), 0))
-    if sampling.outcome_dependent or not sample.absolute or nuisance is not None:
+    if sampling.outcome_dependent or not sample.absolute or nuisance is not None or free_slope:
         further, intercept = stratum_terms(sample.outcome, sampling), np.ones((len(sample), 1))
+        if free_slope:
+            further = side_by_side(further, sample.log_odds[:, None])
         if nuisance is not None:
             further = side_by_side(further, nuisance[sample.order])
         columns = side_by_side(intercept, independent_columns(further, intercept))
@@ -229,7 +231,7 @@ def fixed_risks(sample: Sample, nuisance: Floats | None = None) -> Hypothesis:
         fit = Solution(np.zeros(0), sample.log_odds, np.zeros((0, 0)), np.zeros(0, dtype=np.intp))
         return Hypothesis(sample, None, predictor, fit, lost_df=0, note=note)
     return Hypothesis(
-        sample, None, predictor, _fit(predictor, sample.outcome, sampling), lost_df=1, note=note
+        sample, None, predictor, _fit(predictor, sample.outcome, sampling), lost_df=1 + free_slope, note=note
     )
 
 

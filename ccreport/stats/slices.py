@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ccreport.arrays import Floats, Ints
+from ccreport.stats.proportions import Proportion
 from ccreport.stats.sample import NEGLIGIBLE, Sample
 
 CASE = np.array([0.0, 1.0])
@@ -69,7 +70,25 @@ class Slices:
         )
         return value, np.sqrt(self.sample.sampling.variance_from_sums(sums, np.asarray(squares)))
 
-    def typical_weights(self) -> Floats:
-        """The mean weight of a control, and of a case; of anyone, if there is none."""
-        weight, rows = self._sums[0].sum(axis=(0, 2)), self.rows.sum(axis=0)
-        return np.where(rows > 0, weight / np.maximum(rows, 1), 1 / len(self.sample))
+    def proportions(self, counted: Floats, among: Floats) -> list[Proportion | None]:
+        """For each ratio, the weighted share of `among` that is `counted`; None if nobody is among them."""
+        values, errors = self.ratio(Amount(counted * among), Amount(among))
+        inside, outside = (
+            (part * among * self.rows).sum(axis=1) for part in np.broadcast_arrays(counted, 1 - counted)
+        )
+        # Whoever could move a share off 0, or off 1, has the heavier weight of the classes that might.
+        total, weights = self.total(Amount(among)), self._size_biased_weights()
+        up, down = ((part * among * weights).max(axis=(1, 2)) for part in (counted, 1 - counted))
+        anyone = (among * weights).max(axis=(1, 2))
+        steps = np.column_stack([np.where(step > 0, step, anyone) for step in (up, down)])
+        return [
+            None if np.isnan(value) else Proportion(float(value), float(error), *rows, tuple(step / whole))
+            for value, error, step, whole, *rows in zip(
+                values, errors, steps, total, inside, outside, strict=True
+            )
+        ]
+
+    def _size_biased_weights(self) -> Floats:
+        """sum(w^2) / sum(w), of the controls and of the cases; of anyone, if there is none."""
+        squares, weight = self._squares[0].sum(axis=(0, 2)), self._sums[0].sum(axis=(0, 2))
+        return np.where(weight > 0, squares / np.maximum(weight, NEGLIGIBLE), squares.sum() / weight.sum())

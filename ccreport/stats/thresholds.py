@@ -1,14 +1,17 @@
 """What follows from flagging everyone whose risk is at or above a threshold."""
 
-import math
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ccreport.arrays import Floats, Ints
 from ccreport.errors import NotComputable
-from ccreport.estimate import Estimate, Linearised, normal, proportion, weighted_mean
+from ccreport.estimate import Estimate, Linearised, normal, weighted_mean
 from ccreport.logistic import Z_95
+from ccreport.sampling import Sampling
+from ccreport.stats.proportions import Proportion, rate_interval, share_interval
 from ccreport.stats.sample import SAME_SCORE, Sample
 from ccreport.stats.slices import CASE, CONTROL, Amount, Slices
 
@@ -45,22 +48,18 @@ class Thresholds:
             return normal(value, error, limits=(lowest, 1))
         flagged = self._flagged[index : index + 1]
         anyone = np.ones_like(flagged)
-        control, case = self._slices.typical_weights()
-        # Who counts, among whom, who that is in words, and whose weight would move it off 0 and off 1.
-        counted, among, whom, movers = {
-            "sensitivity": (flagged, anyone * CASE, "a case", (case, case)),
-            "specificity": (1 - flagged, anyone * CONTROL, "a control", (control, control)),
-            "positive_predictive_value": (CASE, flagged, "flagged", (case, control)),
-            "negative_predictive_value": (CONTROL, 1 - flagged, "below this threshold", (control, case)),
-            "share_flagged": (flagged, anyone, "here", (max(case, control),) * 2),
-        }[measure]
-        value, error = (
-            float(values[0]) for values in self._slices.ratio(Amount(counted * among), Amount(among))
-        )
-        if math.isnan(value):
+        # Who counts, among whom, and who that is in words.
+        measures: dict[str, tuple[Floats, Floats, str, Callable[[Proportion, Sampling], Estimate]]] = {
+            "sensitivity": (flagged, anyone * CASE, "a case", share_interval),
+            "specificity": (1 - flagged, anyone * CONTROL, "a control", share_interval),
+            "positive_predictive_value": (CASE, flagged, "flagged", rate_interval),
+            "negative_predictive_value": (CONTROL, 1 - flagged, "below this threshold", rate_interval),
+            "share_flagged": (flagged, anyone, "here", share_interval),
+        }
+        counted, among, whom, interval = measures[measure]
+        if (found := self._slices.proportions(counted, among)[0]) is None:
             raise NotComputable(f"Nobody is {whom}.")
-        total = float(self._slices.total(Amount(among))[0])
-        return proportion(value, error, (movers[0] / total, movers[1] / total))
+        return interval(found, self._sample.sampling)
 
     def decision_curve(self, treat_all: bool = False) -> tuple[Floats, Floats, Floats]:
         """Net benefit at each threshold, with pointwise limits."""
@@ -86,10 +85,11 @@ def high_risk_share(sample: Sample, multiple: float) -> Estimate:
     sample.require_classes(1)
     controls = sample.take(np.flatnonzero(sample.outcome == 0))
     odds = np.exp(controls.log_odds.clip(max=600))
-    share = weighted_mean((odds >= multiple * (controls.weights @ odds)).astype(np.float64), controls.weights)
-    found = proportion(share.value, share.std_error(controls.sampling), (1 / len(controls),) * 2)
+    slices = Slices(controls, first := np.searchsorted(odds, [multiple * (controls.weights @ odds)]))
+    (share,) = slices.proportions(slices.between(first, len(controls)), np.ones((1, 1, 1)))
+    assert share is not None
     note = "Among controls, with odds for risks: this takes the outcome to be rare."
-    return Estimate(found.estimate, found.lower, found.upper, found.std_error, method=found.method, note=note)
+    return replace(share_interval(share, controls.sampling), note=note)
 
 
 def _first_flagged(sample: Sample, thresholds: ArrayLike) -> Ints:

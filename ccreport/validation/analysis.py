@@ -22,6 +22,8 @@ from ccreport.stats.sample import Sample
 from ccreport.study import Response, Study
 from ccreport.validation.options import Options
 
+MOST_UNASKED_STRATA = 100
+
 
 @dataclass(frozen=True)
 class Comparator:
@@ -115,7 +117,12 @@ class Analysis:
         except InputError as error:
             raise NotComputable(f"The model cannot be fitted again under this design. {error}") from None
 
-    def hypothesis(self, subgroup: Sample | None = None) -> Hypothesis:
+    @property
+    def tests_refit_level(self) -> bool:
+        """The tests of fixed risks refit the intercept, and so judge shape alone."""
+        return self.study.sampling.outcome_dependent or not self.sample.absolute or self.recalibrated_here
+
+    def hypothesis(self, subgroup: Sample | None = None, *, free_slope: bool = False) -> Hypothesis:
         """What the fit tests examine. In a subgroup the model is held fixed."""
         study = self.study
         if self.apparent and subgroup is None:
@@ -133,7 +140,7 @@ class Analysis:
             )
         nuisance, equation = None, self.stored.equation
         # On a cohort, fixed risks are tested as they stand: any nuisance term would hide a wrong level.
-        if study.sampling.outcome_dependent or not self.sample.absolute or self.recalibrated_here:
+        if self.tests_refit_level:
             nuisance = nuisance_terms(self.scored.before_recalibration.missing_calls(), study.outcome)
         if is_within_cohorts(self.stored, study):
             members = equation.cohort_indicators(self.scored.frame)
@@ -141,10 +148,9 @@ class Analysis:
             mixed = members[:, (cases > 0) & (cases < members.sum(axis=0))][:, 1:]
             nuisance = mixed if nuisance is None else np.hstack([mixed, nuisance])
         if self.recalibrated_here and self.stored.recalibration is not None:
-            finite = np.nan_to_num(self.scored.log_odds, posinf=0.0, neginf=0.0)
-            refitted = finite if self.stored.recalibration.slope_refitted else np.ones(len(finite))
-            nuisance = np.column_stack([refitted] if nuisance is None else [refitted, nuisance])
-        return fixed_risks(self.sample if subgroup is None else subgroup, nuisance)
+            free_slope = free_slope or self.stored.recalibration.slope_refitted
+            nuisance = np.zeros((len(study.outcome), 0)) if nuisance is None else nuisance
+        return fixed_risks(self.sample if subgroup is None else subgroup, nuisance, free_slope=free_slope)
 
 
 @one_thread()
@@ -158,7 +164,7 @@ def prepare(
     if new_data is not None:
         table, response, design = new_data
         variables = [name for each in (model, *others.values()) for name in each.stored.equation.variables]
-        table.expect([*variables, *design.columns, *options.by, response.counts])
+        table.expect([*variables, *design.columns, *options.by, response.counts or None])
         scored = score_study(
             model.stored, people_for(model.stored, table, response), design, extrapolate=options.extrapolate
         )
@@ -171,12 +177,22 @@ def prepare(
         raise InputError(
             "This model holds no data of its own. Give the data to validate it on, and their design."
         )
+    scored.study.require_room_to_validate()
     return Analysis(
         model,
         scored,
-        options,
+        _with_strata(options, scored.study),
         [_comparator(name, other, model, scored, options) for name, other in others.items()],
     )
+
+
+def _with_strata(options: Options, study: Study) -> Options:
+    """Sampling strata are always subgroups: a model can be right on average and wrong in every one."""
+    strata = len(study.sampling.cell_sizes) // 2
+    is_shown = 1 < strata <= min(MOST_UNASKED_STRATA, len(study.outcome) // 10)
+    if study.sampling.general_weights or options.statistics is not None or not is_shown:
+        return options
+    return replace(options, by=[*options.by, *study.design.columns])
 
 
 def sample_of(model: ModelFile, scored: Scored) -> Sample:

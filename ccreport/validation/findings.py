@@ -11,6 +11,7 @@ from ccreport.models.coefficients import coefficient_rows
 from ccreport.result import Coefficient, CrossCheck, Findings
 from ccreport.validation import description, limits, scenarios
 from ccreport.validation.analysis import Analysis
+from ccreport.validation.causes import with_slope_refitted
 from ccreport.validation.cbrm import cbrm_exhibits
 from ccreport.validation.comparison import comparison_rows
 from ccreport.validation.curves import curves_of
@@ -32,7 +33,8 @@ def findings_of(analysis: Analysis) -> Findings:
     in_subgroups = subgroup_rows(analysis, keys)
     exhibits += cbrm_exhibits(analysis)
     measures = Measures(analysis.sample, analysis.hypothesis, options, keys)
-    overall = limits.mark_by_construction(analysis, measures.rows())
+    overall = with_slope_refitted(analysis, limits.mark_by_construction(analysis, measures.rows()))
+    alerts = [*limits.scale_alerts(analysis), *limits.strata_alerts(analysis, in_subgroups)]
     if "population_intercept" in keys:
         overall.insert(2, row_of("population_intercept", lambda: _population_intercept(analysis)))
     compared = [row for other in analysis.comparators for row in comparison_rows(analysis, other, keys)]
@@ -49,7 +51,9 @@ def findings_of(analysis: Analysis) -> Findings:
             *exhibits,
             *complete_case_exhibits(analysis, overall),
         ],
-        notes=limits.notes_on(analysis, overall),
+        notes=[*alerts, *limits.notes_on(analysis, overall)],
+        alerts=alerts,
+        tests_refit_level=analysis.tests_refit_level and not analysis.apparent,
         primary_test=options.primary_test,
         study=description.study_summary(analysis),
         model=description.model_summary(analysis),

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from ccreport.catalogue import CATALOGUE
 from ccreport.design import CaseControl
 from ccreport.errors import listed, quoted
-from ccreport.formatting import counted, looks_like, percent
-from ccreport.logistic import expit, logit
+from ccreport.formatting import counted, looks_like, number, percent
+from ccreport.logistic import expit, logit, two_sided_p
 from ccreport.models.missing_genotypes import assumption_notes
 from ccreport.models.scoring import Scored, outside_fitted_range, outside_range_note
 from ccreport.models.updating import LATER_STEPS
@@ -92,7 +92,7 @@ def _are_fitted_values(rows: Sequence[Statistic]) -> bool:
     """An intercept and slope this close to 0 and 1 do not happen by chance."""
     ideals = {"calibration_intercept": 0.0, "calibration_slope": 1.0}
     line = [row for row in rows if row.statistic in ideals and row.estimate is not None and row.std_error]
-    return len(line) == 2 and all(
+    return any(row.statistic == "calibration_slope" for row in line) and all(
         abs((row.estimate or 0) - ideals[row.statistic]) < 2e-4 * (row.std_error or 0) for row in line
     )
 
@@ -123,6 +123,43 @@ def notes_on(analysis: Analysis, rows: Sequence[Statistic]) -> list[str]:
     return list(dict.fromkeys(notes))
 
 
+def scale_alerts(analysis: Analysis) -> list[str]:
+    if not (analysis.sample.absolute and (mean := _uncorrected_mean(analysis.scored))):
+        return []
+    advice = (
+        "say so (risk_scale='sample', --risk-scale sample)"
+        if analysis.stored.equation.encoding is None
+        else "give the model the design of its own sample"
+    )
+    return [
+        "These risks are probably on the sample's scale, and not the population's, which would make them far"
+        f" too high. They average {percent(mean)} {_NEAR_THE_SAMPLES}, {advice}."
+    ]
+
+
+def strata_alerts(analysis: Analysis, in_subgroups: Sequence[Statistic]) -> list[str]:
+    """Strata that differ in risk, in a way that the model does not know of."""
+    design = analysis.study.design
+    if not isinstance(design, CaseControl) or design.strata in (None, *analysis.stored.equation.variables):
+        return []
+    ratios = sorted(
+        (row.estimate, row.std_error / row.estimate, row.group)
+        for row in in_subgroups
+        if row.statistic == "observed_expected" and row.group.startswith(f"{design.strata}=")
+        if row.estimate and row.std_error
+    )
+    if len(ratios) < 2:
+        return []
+    (low, low_error, lowest), (high, high_error, highest) = ratios[0], ratios[-1]
+    pairs = len(ratios) * (len(ratios) - 1) / 2
+    if pairs * two_sided_p(np.log(high / low) / np.hypot(low_error, high_error)) > 0.05:
+        return []
+    return [
+        f"The risks are wrong within the sampling strata: observed / expected is {number(low, 'number')} for"
+        f" {lowest} and {number(high, 'number')} for {highest}. The model has no term for {design.strata!r}."
+    ]
+
+
 def _scale_notes(analysis: Analysis) -> list[str]:
     sample, notes = analysis.sample, []
     if is_within_cohorts(analysis.stored, analysis.study):
@@ -134,20 +171,13 @@ def _scale_notes(analysis: Analysis) -> list[str]:
     elif not sample.absolute:
         notes.append(
             "The model gives no absolute risk, because nothing says how common the outcome is in its"
-            " population. Its odds ratios, its AUC and the tests of shape still hold."
+            " population. Its odds ratios, its AUC, its slope and the tests of shape still hold."
         )
     elif not sample.sampling.knows_population:
         notes.append(
             "Without this sample's fractions or prevalence, the data cannot show whether the risks are right"
-            " on average. The AUC and the tests of shape still hold."
+            " on average. The AUC, the slope and the tests of shape still hold."
         )
-    elif mean := _uncorrected_mean(analysis.scored):
-        advice = (
-            "say so (risk_scale='sample', --risk-scale sample)"
-            if analysis.stored.equation.encoding is None
-            else "give the model the design of its own sample"
-        )
-        notes.append(f"The risks average {percent(mean)} {_NEAR_THE_SAMPLES}, {advice}.")
     for other in analysis.comparators:
         if other.model.stored.absolute and (mean := _uncorrected_mean(other.scored)):
             notes.append(
@@ -194,7 +224,7 @@ def _evidence_notes(analysis: Analysis, rows: Sequence[Statistic]) -> list[str]:
         notes.append("The model was recalibrated on these data, so they cannot test what was refitted.")
     elif _are_fitted_values(rows):
         notes.append(
-            "The calibration intercept and slope are 0 and 1 to many digits, so these risks were evidently"
+            "The calibration slope is 1 to many digits, so these risks were evidently"
             " fitted to these data. Performance is then apparent, and the fit tests are conservative: give"
             " the formula."
         )

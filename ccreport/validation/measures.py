@@ -12,7 +12,7 @@ from ccreport.estimate import Estimate
 from ccreport.result import Statistic
 from ccreport.stats import accuracy, calibration, discrimination
 from ccreport.stats.fit_tests import FitTest, FitTests, holm
-from ccreport.stats.group_rates import Group
+from ccreport.stats.group_rates import Group, is_shown
 from ccreport.stats.groups import RiskGroups
 from ccreport.stats.null import Hypothesis
 from ccreport.stats.sample import FEWEST_SHOWN, Sample
@@ -90,7 +90,7 @@ class Measures:
         if key in catalogue.TAILS:
             side, percent = key.split("_")[-2:]
             if (side, int(percent)) not in self.tails:
-                raise NotComputable(f"This tail holds fewer than {FEWEST_SHOWN} people.")
+                raise NotComputable(f"This tail holds, or should hold, fewer than {FEWEST_SHOWN} people.")
             if (ratio := self.tails[side, int(percent)].ratio) is None:
                 raise NotComputable("Every risk in this tail is 0.")
             return ratio
@@ -101,7 +101,7 @@ class Measures:
         if key == "auc_bootstrap":
             return discrimination.bootstrap_auc(self.sample, self._options.bootstrap, self._options.seed)
         if key == "calibration_intercept":
-            self.sample.require_absolute()
+            self.sample.require_level()
         intercept, slope = self._line
         return slope if key == "calibration_slope" else intercept
 
@@ -119,7 +119,7 @@ class Measures:
 
     @cached_property
     def tails(self) -> dict[tuple[str, int], Group]:
-        return {tail: group for tail, group in self.groups.tails().items() if group.people >= FEWEST_SHOWN}
+        return {tail: group for tail, group in self.groups.tails().items() if is_shown(group, self.sample)}
 
     @cached_property
     def _line(self) -> tuple[Estimate, Estimate]:

@@ -127,6 +127,7 @@ def test_with_neither_fractions_nor_prevalence_nothing_absolute_is_given():
         "n",
         "cases",
         "auc",
+        "calibration_slope",
         *TESTS,
     }
     assert (result.curves.calibration, result.curves.groups, result.curves.histogram) == (None, [], None)

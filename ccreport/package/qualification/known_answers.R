@@ -213,9 +213,9 @@ matched <- within(sampled, {
 record("matched_measures", performance(svydesign(~1, strata = ~ interaction(y, late), weights = ~w, data = matched)))
 unstratified <- svydesign(~1, weights = ~w, data = weighted)
 record("weighted_measures", performance(unstratified), list(event_rate = with_error(svymean(~y, unstratified))))
-rate <- svyciprop(~y, unstratified, method = "xlogit", df = Inf)
+rate <- svyciprop(~y, unstratified, method = "beta")
 record("intervals", list(
-  `event rate, logit scale` = confint(rate, df = Inf),
+  `event rate, Korn-Graubard` = confint(rate),
   `O/E, log scale` = exp(confint(svycontrast(svymean(~ y + risk, unstratified), quote(log(y / risk)))))
 ))
 sampled$w <- 1 / ifelse(sampled$y == 1, fractions[["case"]], fractions[["control"]])

@@ -119,7 +119,7 @@ def fraction_measures() -> Values:
 
 @CHECKS.add("Intervals of shares and ratios", "survey's svyciprop and svycontrast")
 def intervals() -> Values:
-    keys = {"event rate, logit scale": "event_rate", "O/E, log scale": "observed_expected"}
+    keys = {"event rate, Korn-Graubard": "event_rate", "O/E, log scale": "observed_expected"}
     result = _fixed(weighted(), Weighted("w"), list(keys.values()))
     return {name: [result[key].lower, result[key].upper] for name, key in keys.items()}
 

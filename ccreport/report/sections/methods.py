@@ -25,6 +25,21 @@ _WEIGHTS = {
     ),
     "weighted": "Each person carries the supplied sampling weight, so that estimates describe the population",
 }
+_PROPORTIONS = {
+    "Clopper-Pearson": "A proportion of people with equal weights has Clopper and Pearson's exact interval",
+    "Clopper-Pearson, reweighted": (
+        "A tail's event rate takes Clopper and Pearson's limits for its share of cases in the sample, and "
+        "reweights them to the population"
+    ),
+    "Clopper-Pearson, MOVER": (
+        "A predictive value, or a subgroup's event rate, joins Clopper and Pearson's limits for the group's "
+        "shares of the cases and of the controls, by the method of variance estimates recovery"
+    ),
+    "Korn-Graubard": (
+        "A proportion of people with unequal weights has Korn and Graubard's interval, which is Clopper and "
+        "Pearson's at the effective sample size"
+    ),
+}
 _FAMILIES = {
     "multiplicative": "The log-odds are linear in the terms",
     "additive": "The odds are linear in the terms, and are constrained to stay positive",
@@ -40,7 +55,7 @@ _MEASURES = {
     ),
     "calibration_slope": (
         "The calibration slope is that of a logistic regression of the outcome on the predicted log-odds "
-        "(Cox 1958)"
+        "(Cox 1958), with Student's t on Satterthwaite's degrees of freedom"
     ),
     "brier": "The Brier score is the mean squared difference between outcome and risk (Brier 1950)",
     "scaled_brier": "The scaled Brier score is the gain over giving everyone the event rate",
@@ -117,6 +132,7 @@ def methods(findings: Findings) -> Section:
 
 def _estimation(findings: Findings) -> str:
     design, within = findings.study.design, f"It is taken {_within_cells(findings)}"
+    methods = {row.method for row in findings.statistics}
     variance = {
         "cohort": None,
         "fractions": f"{within}, and adds the uncertainty of the population's event rate",
@@ -130,8 +146,10 @@ def _estimation(findings: Findings) -> str:
     return sentences(
         _WEIGHTS[design],
         "Intervals are two-sided 95%. Unless stated otherwise they are Wald intervals, on the logit scale "
-        "for proportions. The variance is that of each person's influence on the estimate (Binder 1983)",
+        "for mean risks and the Brier score. The variance is that of each person's influence on the estimate "
+        "(Binder 1983)",
         variance,
+        *(text for method, text in _PROPORTIONS.items() if method in methods),
         "Intervals of performance take the model's risks as fixed",
     )
 
@@ -187,7 +205,7 @@ def _calibration(findings: Findings, used: Used) -> str:
         (
             "Groups and tails are cut at the population's percentiles of risk, and tied risks stay together."
             " A tail includes those at its cut, so the top 10% can hold more people than the highest tenth."
-            " In each, the interval of O/E is made on the logit scale of the event rate"
+            " In each, the interval of O/E is that of the event rate, over the mean risk"
             if curves.groups or curves.tails
             else None
         ),

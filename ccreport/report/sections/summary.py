@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+import msgspec
+
 from ccreport.report import answers
 from ccreport.report.blocks import Block, Cell, Heading, Paragraph, Section, Table, Tone
 from ccreport.report.cells import ESTIMATE, computed, estimate, holds_exactly, present
@@ -78,6 +80,7 @@ def criteria_table(verdicts: Sequence[Verdict]) -> Table:
 
 def summary(findings: Findings) -> tuple[Section, Section]:
     said, table = answers.answers(findings), key_figures(findings)
+    findings = msgspec.structs.replace(findings, notes=answers.other_notes(findings))
     # Page 1 has no room for the legend of comparators.
     figure = calibration_figure(findings) or roc_figure(findings, model_alone=True)
     has_own_limits = bool(findings.document.text.get("limits", "").strip())

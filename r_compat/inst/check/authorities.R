@@ -69,7 +69,7 @@ outside_opinions <- function(group, key, estimate) {
   in_survey <- c("observed_expected", "brier", "calibration_in_the_large", "calibration_slope")
   Filter(length, list(
     pROC = if (key == "auc" && is.null(people$cohort) && is_installed("pROC")) by_proc(people, group$kind),
-    survey = if (key %in% in_survey && uses_survey(people, group$kind)) by_survey(group, key, estimate)
+    survey = if (key %in% in_survey && is.null(people$cohort) && uses_survey(people, group$kind)) by_survey(group, key, estimate)
   ))
 }
 

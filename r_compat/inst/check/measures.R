@@ -8,13 +8,13 @@ ratio_of_totals <- function(people, top, bottom = 1) {
 }
 
 # A 95% Wald interval on one of three scales, and the test of the ideal value on the same scale.
-wald <- function(value, error, scale = "plain", limits = c(-Inf, Inf), ideal = NULL) {
+wald <- function(value, error, scale = "plain", limits = c(-Inf, Inf), ideal = NULL, df = Inf) {
   to <- switch(scale, plain = identity, log = log, logit = qlogis)
   from <- switch(scale, plain = identity, log = exp, logit = plogis)
   spread <- error / switch(scale, plain = 1, log = value, logit = value * (1 - value))
-  ends <- pmin(pmax(from(to(value) + c(-1, 1) * qnorm(0.975) * spread), limits[1]), limits[2])
+  ends <- pmin(pmax(from(to(value) + c(-1, 1) * qt(0.975, df) * spread), limits[1]), limits[2])
   found <- list(estimate = value, std_error = error, lower = ends[1], upper = ends[2])
-  if (!is.null(ideal)) found$p_value <- 2 * pnorm(-abs(to(value) - to(ideal)) / spread)
+  if (!is.null(ideal)) found$p_value <- 2 * pt(-abs(to(value) - to(ideal)) / spread, df)
   found
 }
 
@@ -22,8 +22,22 @@ with_interval <- function(people, linearised, ...) {
   wald(linearised$value, sqrt(max(design_covariance(people, linearised$influence), 0)), ...)
 }
 
-share_of <- function(people, counted, among = 1) {
-  with_interval(people, ratio_of_totals(people, counted * among, among), "logit")
+# Student's t, with Satterthwaite's degrees of freedom for the sum of squared influences.
+with_t_interval <- function(people, linearised, ...) {
+  squares <- (linearised$influence / max(abs(linearised$influence)))^2
+  spread <- max(sum((squares - mean(squares))^2), 1e-9 * sum(squares)^2)
+  with_interval(people, linearised, ..., df = 2 * sum(squares)^2 / spread)
+}
+
+# A score's worse limit allows for two more controls with the risks of cases, and the weight that they lack.
+with_unseen_controls <- function(people, linearised, loss, limit, ...) {
+  found <- with_interval(people, linearised, ...)
+  case <- people$y == 1
+  if (all(case) || !any(case)) return(found)
+  excess <- max(mean(people$weight[!case]) - mean(people$weight[case]), 0) / sum(people$weight)
+  departures <- (loss[case] - weighted.mean(loss[!case], people$weight[!case]))^2
+  variance <- found$std_error^2 + 2 * excess^2 * weighted.mean(departures, people$weight[case])
+  replace(found, limit, wald(found$estimate, sqrt(variance), ...)[limit])
 }
 
 # The chance that a case outranks a control, with ties as halves. The influences are DeLong's placements.
@@ -86,9 +100,13 @@ uncertain <- function(people) rows_where(people, is.finite(people$eta))
 # The population's logistic regression of the outcome on x.
 population_regression <- function(people, x) maximise(linear(x), numeric(ncol(x)), people$y, people$weight, most_steps = 60)
 
+in_cohorts_of_both <- function(people) {
+  if (is.null(people$cohort)) people else rows_where(people, ave(people$y, people$cohort) %% 1 != 0)
+}
+
 # Its intercept and slope on the log-odds, each linearised.
 calibration_line <- function(people) {
-  x <- cbind(1, people$eta)
+  x <- cbind(1, people$eta, if (!is.null(people$cohort)) group_terms(people$y, people$cohort))
   fit <- population_regression(people, x)
   influence <- x %*% chol2inv(fit$root) * (people$weight * response_residual(people$y, fit$eta))
   lapply(1:2, function(j) list(value = fit$b[j], influence = influence[, j]))
@@ -113,10 +131,32 @@ in_population_tail <- function(group, side, share) {
 }
 
 # The interval is that of the observed rate, over the expected one.
-tail_ratio <- function(people, inside) {
-  expected <- weighted.mean(people$risk[inside], people$weight[inside])
+ratio_from_rate <- function(people, rate, inside = TRUE) {
+  inside <- rep_len(inside, nrow(people))
   ratio <- with_interval(people, ratio_of_totals(people, people$y * inside, people$risk * inside))
-  lapply(wald(ratio$estimate * expected, ratio$std_error * expected, "logit"), "/", expected)
+  limits <- lapply(rate[c("lower", "upper")], "/", weighted.mean(people$risk[inside], people$weight[inside]))
+  c(ratio[c("estimate", "std_error")], limits)
+}
+
+# The event rate, if there are under ten events and their number is most of a measure's error.
+rate_of_few_events <- function(people, relative_error) {
+  if (sum(people$y) >= 10) return(NULL)
+  rate <- event_rate(people)
+  if (!any(people$y == 1) || 2 * (rate$std_error / rate$estimate)^2 > relative_error^2) rate
+}
+
+observed_expected <- function(people) {
+  found <- with_interval(people, ratio_of_totals(people, people$y, people$risk), "log", ideal = 1)
+  rate <- rate_of_few_events(people, found$std_error / found$estimate)
+  if (is.null(rate)) found else ratio_from_rate(people, rate)
+}
+
+level_shift <- function(people) {
+  found <- with_interval(people, calibration_in_the_large(people), ideal = 0)
+  rate <- rate_of_few_events(people, found$std_error)
+  if (is.null(rate)) return(found)
+  shift_to <- function(limit) increasing_root(function(by) weighted.mean(expit(people$eta + by), people$weight) - limit)
+  c(found[c("estimate", "std_error")], lapply(rate[c("lower", "upper")], shift_to))
 }
 
 # Distances from the risks to a natural spline of the log-odds, with Harrell's knots.
@@ -150,22 +190,29 @@ measure <- function(group, key, threshold) {
   y <- people$y
   if (grepl("^observed_expected_", key)) {
     parts <- strsplit(key, "_")[[1]]
-    return(tail_ratio(people, in_population_tail(group, parts[3], as.numeric(parts[4]) / 100)))
+    inside <- in_population_tail(group, parts[3], as.numeric(parts[4]) / 100)
+    return(ratio_from_rate(people, rate_of(people, 1, inside, is_tail = TRUE), inside))
   }
   switch(key,
     n = list(estimate = nrow(people)),
     cases = list(estimate = sum(y)),
-    event_rate = share_of(people, y),
-    mean_risk = share_of(people, people$risk),
-    observed_expected = with_interval(people, ratio_of_totals(people, y, people$risk), "log", ideal = 1),
-    calibration_in_the_large = with_interval(group$inner, calibration_in_the_large(group$inner), ideal = 0),
-    calibration_intercept = with_interval(group$inner, group$line[[1]]),
-    calibration_slope = with_interval(group$inner, group$line[[2]], ideal = 1),
+    event_rate = event_rate(people),
+    mean_risk = with_interval(people, ratio_of_totals(people, people$risk), "logit"),
+    observed_expected = observed_expected(people),
+    calibration_in_the_large = level_shift(group$inner),
+    calibration_intercept = with_t_interval(group$on_line, group$line[[1]]),
+    calibration_slope = with_t_interval(group$on_line, group$line[[2]], ideal = 1),
     auc = with_interval(people, area_under_curve(people), limits = c(0, 1)),
     auc_bootstrap = list(estimate = area_under_curve(people)$value),
-    brier = with_interval(people, brier_score(people), "logit"),
-    scaled_brier = with_interval(people, scaled_brier_score(people), limits = c(-Inf, 1)),
-    log_loss = with_interval(people, ratio_of_totals(people, -plogis((2 * y - 1) * people$eta, log.p = TRUE)), "log"),
+    brier = with_unseen_controls(people, brier_score(people), people$risk^2, "upper", "logit"),
+    scaled_brier = with_unseen_controls(
+      people, scaled_brier_score(people), people$risk^2 / weighted.mean(y, people$weight) / weighted.mean(1 - y, people$weight),
+      "lower", limits = c(-Inf, 1)
+    ),
+    log_loss = with_unseen_controls(
+      people, ratio_of_totals(people, -plogis((2 * y - 1) * people$eta, log.p = TRUE)),
+      ifelse(is.finite(people$eta), -plogis(-people$eta, log.p = TRUE), 0), "upper", "log"
+    ),
     high_risk_share = high_risk_share(people, threshold, group$has_level),
     ici = ,
     e50 = ,
@@ -173,8 +220,8 @@ measure <- function(group, key, threshold) {
     emax = list(estimate = group$errors[[key]]),
     sensitivity = share_of(people, is_flagged(people, threshold), y),
     specificity = share_of(people, !is_flagged(people, threshold), 1 - y),
-    positive_predictive_value = share_of(people, y, is_flagged(people, threshold)),
-    negative_predictive_value = share_of(people, 1 - y, !is_flagged(people, threshold)),
+    positive_predictive_value = rate_of(people, 1, is_flagged(people, threshold)),
+    negative_predictive_value = rate_of(people, 0, !is_flagged(people, threshold)),
     share_flagged = share_of(people, is_flagged(people, threshold)),
     net_benefit = with_interval(people, net_benefit(people, threshold), limits = c(-threshold / (1 - threshold), 1)),
     auc_difference = paired_difference(group, area_under_curve, 1),

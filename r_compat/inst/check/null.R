@@ -51,7 +51,7 @@ fixed_null <- function(people, kind, absolute) {
   family <- linear(x, people$eta + people$shift)
   level <- calibration_in_the_large(list(y = people$y, eta = people$eta + people$shift, weight = people$leftover))
   maximum <- maximise(family, c(level$value, numeric(ncol(x) - 1)), people$y, people$leftover)
-  null_model(people, maximum$eta, lost = 1, x, maximum$root)
+  null_model(people, maximum$eta, lost = 1 + isTRUE(people$slope_refitted[1]), x, maximum$root)
 }
 
 # A model on its own data.

@@ -57,6 +57,9 @@ in_left_out_cohorts <- function(model, columns) {
 
 scored_people <- function(study, model, eta, keep) {
   people <- sampled_people(study$design, study$y, keep)
+  people$by_outcome <- study$design$kind != "weighted" && all(people$stratum == people$stratum[1])
+  people$declared <- study$design$kind == "prevalence"
+  people$sample_size <- nrow(people)
   if (is.null(model$right_side) && identical(model$saved$coefficients, 0)) {
     people$eta <- eta[keep]
     people$score <- people$risk <- model$columns$v1$values[keep]
@@ -79,7 +82,8 @@ scored_people <- function(study, model, eta, keep) {
 group_of <- function(people, kind, absolute, null = fixed_null(people, kind, absolute)) {
   has_level <- absolute && kind != "case_control"
   delayedAssign("inner", uncertain(people))
-  delayedAssign("line", calibration_line(inner))
+  delayedAssign("on_line", in_cohorts_of_both(inner))
+  delayedAssign("line", calibration_line(on_line))
   delayedAssign("lowest", weighted_quantiles(people$score, people$weight))
   delayedAssign("highest", weighted_quantiles(-people$score, people$weight))
   delayedAssign("errors", calibration_errors(inner))
@@ -131,6 +135,7 @@ recompute <- function(study, model, comparators, subgroups, wanted, options) {
     if (!as_they_stand) missingness_terms(calls, people$y)
   )
 
+  people$slope_refitted <- options$refitted_here == "slope"
   everyone <- group_of(people, kind, model$absolute)
   if (options$apparent) {
     own_fit <- function() if (model$is_development) own$fit else fit_model(model, study, own$frequencies)
