@@ -182,7 +182,7 @@ class Region(Record, frozen=True, kw_only=True):
 
 
 class Histogram(Record, frozen=True, kw_only=True):
-    """The distribution of predicted risk. Each series sums to 1 over the bins between `edges`."""
+    """The distribution of predicted risk. Each series sums to 1 over the uneven bins between `edges`."""
 
     edges: list[float]
     cases: list[float]

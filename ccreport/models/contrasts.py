@@ -1,6 +1,7 @@
 """Risks of profiles and their contrasts, averaged over the population in whatever a profile leaves open."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
 
@@ -9,6 +10,7 @@ import pandas as pd
 
 from ccreport.arrays import Floats
 from ccreport.data import read
+from ccreport.disclosure import FEWEST_SHOWN
 from ccreport.errors import InputError, did_you_mean, quoted
 from ccreport.estimate import Estimate, normal, positive, proportion, weighted_mean
 from ccreport.logistic import binomial_variance, expit
@@ -78,19 +80,32 @@ class Standardiser:
                     f"The model has no range of numbers for {variable!r}. Give the values, or contrast its"
                     " levels."
                 )
-            values = self._spread(variable, *encoding.ranges[variable])
-        averages = {value: self._average({**at, variable: value}) for value in np.atleast_1d(values).tolist()}
+            averages = self._where_defined(variable, self._spread(variable, *encoding.ranges[variable]), at)
+        else:
+            averages = {
+                value: self._average({**at, variable: value}) for value in np.atleast_1d(values).tolist()
+            }
         return {
             value: proportion(average.risk, self._std_error([average], [1]))
             for value, average in averages.items()
         }
 
+    def _where_defined(self, variable: str, values: Sequence[float], at: Profile) -> dict[float, _Average]:
+        """A range is rounded outwards, so its ends can pass a spline's boundary, or the domain of a term."""
+        averages = {}
+        for value in values:
+            with suppress(InputError):
+                averages[value] = self._average({**at, variable: value})
+        # If no value will do, the fault lies elsewhere, and is reported.
+        return averages or {value: self._average({**at, variable: value}) for value in values}
+
     def _spread(self, variable: str, low: float, high: float) -> list[float]:
-        """Even steps over the fitted range, or the few values that people have in it."""
+        """The few values that people share in the fitted range, or else even steps over it."""
         if self.people is not None:
-            seen = self.people.frame[variable].dropna().unique()
-            if len(seen) <= CURVE_POINTS:
-                return sorted(float(value) for value in seen if low <= value <= high)
+            seen = self.people.frame[variable].value_counts()
+            shared = [float(value) for value in seen.index[seen >= FEWEST_SHOWN] if low <= value <= high]
+            if len(seen) <= CURVE_POINTS and len(shared) > 1:
+                return sorted(shared)
         return [float(value) for value in np.linspace(low, high, CURVE_POINTS)]
 
     def _check(self, names: Sequence[str]) -> None:

@@ -9,6 +9,7 @@ from ccreport.arrays import Floats, Ints
 from ccreport.errors import NotComputable
 from ccreport.estimate import Estimate, Linearised, normal
 from ccreport.resample import bootstrap_counts, repeat
+from ccreport.stats.cuts import Cuts
 from ccreport.stats.sample import Sample
 
 ROC_POINTS = 200
@@ -145,8 +146,8 @@ def bootstrap_auc(sample: Sample, draws: int, seed: int) -> Estimate:
     return Estimate(area_under(ranked, weights), lower, upper, float(np.nanstd(drawn, ddof=1)), method=method)
 
 
-def roc_curve(sample: Sample) -> tuple[Floats, Floats]:
-    """1 - specificity and sensitivity, at evenly spaced points along the curve."""
+def roc_curve(sample: Sample, cuts: Cuts) -> tuple[Floats, Floats]:
+    """1 - specificity and sensitivity at the cuts, to which it adds points evenly spaced along the curve."""
     sample.require_classes(1)
     cases = np.append(0.0, np.cumsum(sample.weights * sample.outcome))
     controls = sample.share_before - cases
@@ -154,5 +155,6 @@ def roc_curve(sample: Sample) -> tuple[Floats, Floats]:
     rows = np.searchsorted(cases + controls, np.linspace(0, 2, ROC_POINTS)).clip(1, len(sample)) - 1
     starts = np.searchsorted(sample.score, sample.score[rows], side="left")
     stops = np.searchsorted(sample.score, sample.score[rows], side="right")
-    cuts = np.unique(np.concatenate([[0, len(sample)], starts, stops]))[::-1]
-    return (1 - controls[cuts]).clip(0, 1), (1 - cases[cuts]).clip(0, 1)
+    cuts.add_all(np.union1d(starts, stops))
+    falling = cuts.positions[::-1]
+    return (1 - controls[falling]).clip(0, 1), (1 - cases[falling]).clip(0, 1)

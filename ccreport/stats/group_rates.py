@@ -4,9 +4,10 @@ import math
 from dataclasses import dataclass
 
 from ccreport.arrays import Ints
+from ccreport.disclosure import FEWEST_SHOWN
 from ccreport.estimate import Estimate
 from ccreport.stats.proportions import over_expected, rate_interval
-from ccreport.stats.sample import FEWEST_SHOWN, NEGLIGIBLE, Sample
+from ccreport.stats.sample import NEGLIGIBLE, Sample
 from ccreport.stats.slices import CASE, Amount, Slices
 
 

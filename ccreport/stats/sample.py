@@ -11,9 +11,6 @@ from ccreport.formatting import counted
 from ccreport.logistic import expit, logit
 from ccreport.sampling import Sampling
 
-FEWEST_SHOWN = 5
-"""A result describes no group of fewer people, which would be their own data."""
-
 NEGLIGIBLE = 1e-60
 """A total this small is taken as 0, since a ratio to it could overflow."""
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from ccreport.arrays import Floats
 from ccreport.catalogue import CURVE_ERRORS
+from ccreport.disclosure import FEWEST_SHOWN, all_rounded
 from ccreport.errors import NotComputable
 from ccreport.estimate import Estimate
 from ccreport.logistic import Z_95, expit, logit
@@ -36,15 +37,26 @@ class SmoothCurve:
     note: str | None
 
     def band(self) -> tuple[Floats, Floats, Floats, Floats]:
-        """Predicted risk, the observed rate and its pointwise limits, over the middle 99% of the sample."""
-        low, high = self.sample.log_odds[[len(self.sample) // 200, -1 - len(self.sample) // 200]]
+        """Predicted risk, the observed rate and its pointwise limits, over the middle 99% of the sample.
+
+        All are rounded: the exact curve would give its knots, and with `errors` some people's risks.
+        """
+        beyond = max(len(self.sample) // 200, FEWEST_SHOWN)
+        low, high = self.sample.log_odds[[beyond, -1 - beyond]]
         # Points even on both scales, so that the curve is smooth on a linear axis or a logarithmic one.
-        even_risks = logit(np.linspace(expit(low), expit(high), _CURVE_POINTS)[1:-1]).clip(low, high)
-        log_odds = np.unique(np.concatenate([np.linspace(low, high, _CURVE_POINTS), even_risks]))
-        basis = spline_basis(log_odds, self.knots)
+        even = (
+            expit(np.linspace(low, high, _CURVE_POINTS)),
+            np.linspace(expit(low), expit(high), _CURVE_POINTS),
+        )
+        risks = np.unique(all_rounded(np.concatenate(even)))
+        risks = risks[(risks > 0) & (risks < 1)]
+        if not len(risks):
+            raise NotComputable("Nearly every risk rounds to 0 or 1.")
+        basis = spline_basis(logit(risks), self.knots)
         middle = basis @ self.coefficients
         half_width = Z_95 * np.sqrt(((basis @ self.covariance) * basis).sum(axis=1))
-        return expit(log_odds), expit(middle), expit(middle - half_width), expit(middle + half_width)
+        rate, lower, upper = (all_rounded(expit(middle + side * half_width)) for side in (0, -1, 1))
+        return risks, rate, lower, upper
 
     def errors(self) -> dict[str, Estimate]:
         """The population's mean (ICI), median, 90th percentile and maximum of |curve - predicted risk|.

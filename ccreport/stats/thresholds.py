@@ -24,7 +24,7 @@ def benefit_of_flagging(outcome: ArrayLike, threshold: ArrayLike) -> Floats:
 
 def linearised_net_benefit(sample: Sample, threshold: float) -> Linearised:
     sample.require_level()
-    flagged = np.arange(len(sample)) >= _first_flagged(sample, threshold)
+    flagged = np.arange(len(sample)) >= first_flagged(sample, threshold)
     return weighted_mean(flagged * benefit_of_flagging(sample.outcome, threshold), sample.weights)
 
 
@@ -34,7 +34,7 @@ class Thresholds:
     def __init__(self, sample: Sample, thresholds: ArrayLike) -> None:
         sample.require_absolute()
         self._sample, self.thresholds = sample, np.asarray(thresholds, dtype=np.float64)
-        cuts = _first_flagged(sample, self.thresholds)
+        cuts = first_flagged(sample, self.thresholds)
         self._slices = Slices(sample, cuts)
         self._flagged = self._slices.between(cuts, len(sample))
 
@@ -92,7 +92,7 @@ def high_risk_share(sample: Sample, multiple: float) -> Estimate:
     return replace(share_interval(share, controls.sampling), note=note)
 
 
-def _first_flagged(sample: Sample, thresholds: ArrayLike) -> Ints:
+def first_flagged(sample: Sample, thresholds: ArrayLike) -> Ints:
     # A risk that went through log-odds can fall a rounding error short of the threshold that it equals.
     slack = 1.0 if sample.exact_log_odds is None else 1 - SAME_SCORE
     return np.asarray(np.searchsorted(sample.risk, np.multiply(thresholds, slack)))

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from ccreport.disclosure import is_few
 from ccreport.errors import NotComputable
 from ccreport.estimate import Estimate, Linearised, normal
 from ccreport.result import Statistic
@@ -16,6 +17,7 @@ from ccreport.stats.thresholds import linearised_net_benefit
 from ccreport.validation.analysis import Analysis, Comparator, sample_of
 from ccreport.validation.limits import mark_by_construction
 from ccreport.validation.measures import Measures, row_of
+from ccreport.validation.withholding import has_few_of_a_class, without_sums
 
 _COMPARATORS_OWN = ("n", "observed_expected", "calibration_slope", "auc", "brier", "net_benefit")
 
@@ -25,6 +27,9 @@ def comparison_rows(analysis: Analysis, other: Comparator, keys: Sequence[str]) 
     own = [key for key in keys if key in _COMPARATORS_OWN]
     rows = Measures(second, partial(fixed_risks, second), analysis.options, own).rows(model=other.name)
     rows = mark_by_construction(Analysis(other.model, other.scored, analysis.options), rows, other.apparent)
+    # With the difference, its Brier score gives the main model's on these people, and so on the rest.
+    if is_few(len(analysis.sample) - len(second)) or has_few_of_a_class(second):
+        rows = list(map(without_sums, rows))
 
     def difference(measure: Callable[[Sample], Linearised], limits: tuple[float, float]) -> Estimate:
         if (main.cohorts is None) != (second.cohorts is None):

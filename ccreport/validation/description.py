@@ -16,6 +16,7 @@ from ccreport.arrays import Floats, row_blocks
 from ccreport.data.rows import level_label, levels_of
 from ccreport.data.source import Source
 from ccreport.design import CaseControl, Design
+from ccreport.disclosure import FEWEST_SHOWN, showable
 from ccreport.errors import InputError
 from ccreport.files import sha256
 from ccreport.models.equation import Equation
@@ -82,7 +83,8 @@ def strata_exhibits(analysis: Analysis) -> list[Exhibit]:
     given = [(column, values) for column, values in declared if values is not None]
     study = analysis.study
     codes, labels = levels_of(study.kept(study.supplied.table.select([design.strata]))[design.strata])
-    cases, people = np.bincount(codes, study.outcome), np.bincount(codes)
+    cases, people = np.bincount(codes, study.outcome), np.bincount(codes).astype(np.float64)
+    shown = showable(people)
 
     def value(values: Any, label: str) -> float:
         return float(
@@ -96,7 +98,12 @@ def strata_exhibits(analysis: Analysis) -> list[Exhibit]:
             key="strata",
             section="data",
             title="Sampling strata",
-            caption="The people analysed in each stratum, and what was declared for it.",
+            caption="The people analysed in each stratum, and what was declared for it."
+            + (
+                ""
+                if shown.all()
+                else f" Counts that would describe under {FEWEST_SHOWN} people are not shown."
+            ),
             columns=[
                 Column(design.strata, "text"),
                 Column("Cases", "count"),
@@ -106,8 +113,8 @@ def strata_exhibits(analysis: Analysis) -> list[Exhibit]:
             rows=[
                 [
                     label,
-                    float(cases[code]),
-                    float(people[code] - cases[code]),
+                    float(cases[code]) if shown[code] else None,
+                    float(people[code] - cases[code]) if shown[code] else None,
                     *(value(values, label) for _, values in given),
                 ]
                 for code, label in enumerate(labels)
@@ -130,9 +137,8 @@ def characteristics(name: str, column: "pd.Series[float]", outcome: Floats) -> l
                     total += (among_cases := power @ outcome[rows]), power.sum() - among_cases
             means = sums[0] / sizes
             spreads = np.sqrt((sums[1] - sizes * means**2).clip(min=0) / np.maximum(sizes - 1, 1))
-            # The mean of one person would be that person's value.
             pairs = [
-                (float(centre + m), float(s)) if n > 1 else (None, None)
+                (float(centre + m), float(s)) if n >= FEWEST_SHOWN else (None, None)
                 for m, s, n in zip(means, spreads, sizes, strict=True)
             ]
             return [Characteristic(column=name, level=None, cases=pairs[0], controls=pairs[1])]
@@ -141,9 +147,15 @@ def characteristics(name: str, column: "pd.Series[float]", outcome: Floats) -> l
         return []
     among_cases = np.bincount(codes, outcome, len(labels))
     counts = np.column_stack([among_cases, np.bincount(codes, minlength=len(labels)) - among_cases])
+    shown = showable(counts.sum(axis=1))[:, None] & (sizes >= FEWEST_SHOWN)
+
+    def pair(level: int, side: int) -> tuple[float | None, float | None]:
+        count = float(counts[level, side])
+        return (count, count / float(sizes[side])) if shown[level, side] else (None, None)
+
     return [
-        Characteristic(column=name, level=label, cases=(count[0], share[0]), controls=(count[1], share[1]))
-        for label, count, share in zip(labels, counts.tolist(), (counts / sizes).tolist(), strict=True)
+        Characteristic(column=name, level=label, cases=pair(level, 0), controls=pair(level, 1))
+        for level, label in enumerate(labels)
     ]
 
 

@@ -19,6 +19,7 @@ from ccreport.validation.measures import Measures, row_of
 from ccreport.validation.optimism import optimism_rows
 from ccreport.validation.polygenic import allele_charts, allele_exhibits, complete_case_exhibits
 from ccreport.validation.subgroups import subgroup_rows
+from ccreport.validation.withholding import has_few_of_a_class, without_sums
 
 NOT_ASKED = CrossCheck(status="not_run", reason="It was not asked for.")
 
@@ -35,6 +36,8 @@ def findings_of(analysis: Analysis) -> Findings:
     measures = Measures(analysis.sample, analysis.hypothesis, options, keys)
     overall = with_slope_refitted(analysis, limits.mark_by_construction(analysis, measures.rows()))
     alerts = [*limits.scale_alerts(analysis), *limits.strata_alerts(analysis, in_subgroups)]
+    if has_few_of_a_class(analysis.sample):
+        overall = list(map(without_sums, overall))
     if "population_intercept" in keys:
         overall.insert(2, row_of("population_intercept", lambda: _population_intercept(analysis)))
     compared = [row for other in analysis.comparators for row in comparison_rows(analysis, other, keys)]

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from ccreport import catalogue
+from ccreport.disclosure import FEWEST_SHOWN
 from ccreport.errors import NotComputable
 from ccreport.estimate import Estimate
 from ccreport.result import Statistic
@@ -15,7 +16,7 @@ from ccreport.stats.fit_tests import FitTest, FitTests, holm
 from ccreport.stats.group_rates import Group, is_shown
 from ccreport.stats.groups import RiskGroups
 from ccreport.stats.null import Hypothesis
-from ccreport.stats.sample import FEWEST_SHOWN, Sample
+from ccreport.stats.sample import Sample
 from ccreport.stats.smooth import SmoothCurve, smooth_curve
 from ccreport.stats.thresholds import Thresholds, high_risk_share
 from ccreport.validation.options import Options
@@ -90,7 +91,10 @@ class Measures:
         if key in catalogue.TAILS:
             side, percent = key.split("_")[-2:]
             if (side, int(percent)) not in self.tails:
-                raise NotComputable(f"This tail holds, or should hold, fewer than {FEWEST_SHOWN} people.")
+                raise NotComputable(
+                    f"This tail holds, or should hold, fewer than {FEWEST_SHOWN} people, or differs from"
+                    " another by so few."
+                )
             if (ratio := self.tails[side, int(percent)].ratio) is None:
                 raise NotComputable("Every risk in this tail is 0.")
             return ratio

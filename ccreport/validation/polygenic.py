@@ -7,6 +7,7 @@ import numpy as np
 
 from ccreport.arrays import Bools, Floats
 from ccreport.catalogue import CATALOGUE, TESTS
+from ccreport.disclosure import FEWEST_SHOWN, is_few
 from ccreport.errors import InputError, NotComputable
 from ccreport.formatting import interval, number, p_value
 from ccreport.logistic import Z_95
@@ -19,7 +20,7 @@ from ccreport.models.uncertainty import Equations
 from ccreport.result import Cell, Chart, Column, Curve, Exhibit, Statistic
 from ccreport.stats.smooth import KNOT_QUANTILES, sorted_quantiles, spline_basis
 from ccreport.validation.analysis import Analysis, prepare
-from ccreport.validation.curves import curve
+from ccreport.validation.curves import curve, pooled_distribution
 from ccreport.validation.measures import Measures
 
 _BESIDE = ("n", "cases", "mean_risk", "observed_expected", "auc", *TESTS)
@@ -55,7 +56,8 @@ def complete_case_exhibits(analysis: Analysis, rows: list[Statistic]) -> list[Ex
     if not variants:
         return []
     complete = analysis.scored.frame[variants].notna().all(axis=1).to_numpy()
-    if complete.all():
+    # Everyone less the complete cases would be the others' own outcomes and risks.
+    if complete.all() or is_few(complete.sum()) or is_few((~complete).sum()):
         return []
     everyone = [row for row in rows if row.statistic in _BESIDE]
     keys = [row.statistic for row in everyone]
@@ -124,7 +126,8 @@ def allele_charts(analysis: Analysis) -> list[Chart]:
         members = equation.cohort_indicators(analysis.scored.frame)[rows]
         intercepts = np.column_stack([intercepts, members[:, members.any(axis=0)][:, 1:]])
     reference = float(count.mean().round())
-    low, high = sorted_quantiles(count, np.array([0.001, 0.999]))
+    beyond = max(len(count) // 1000, FEWEST_SHOWN)
+    low, high = np.floor(count[beyond]), np.ceil(count[-1 - beyond])
     points = np.unique(np.append(np.linspace(low, high, 60), reference))
     at, typical = int(np.searchsorted(points, reference)), np.tile(intercepts.mean(axis=0), (len(points), 1))
     weights, offset = sampling.leftover_weights, sampling.offset
@@ -164,7 +167,6 @@ def allele_charts(analysis: Analysis) -> list[Chart]:
             drawn = replace(model, matrix=np.column_stack([typical, points]))
             log_odds = drawn.log_odds(centred.natural(coefficients) if centred else coefficients)
             curves.append(curve(points, log_odds - log_odds[at], label=name))
-    values, people = np.unique(count.round(), return_counts=True)
     who = "everyone" if len(rows) == len(study.outcome) else f"the {len(rows):,} people with every genotype"
     chart = Chart(
         key="risk_alleles",
@@ -173,13 +175,13 @@ def allele_charts(analysis: Analysis) -> list[Chart]:
         caption=(
             f"For {who}, relative to the mean count of {reference:g}. The risk allele is the one that raises"
             " the model's risk. Each family is fitted to the count alone; the smooth curve has a pointwise"
-            " 95% band."
+            f" 95% band. Counts that under {FEWEST_SHOWN} people have are pooled with their neighbours."
         ),
         x_label="Number of risk alleles",
         y_label="Log odds ratio",
         y_unit="number",
         curves=curves,
-        distribution=curve(values, people / people.sum(), label="Share of the sample"),
+        distribution=pooled_distribution(count.round(), "Share of the sample"),
     )
     return [chart] if curves else []
 

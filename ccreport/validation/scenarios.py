@@ -5,6 +5,7 @@ import numpy as np
 from ccreport.catalogue import CATALOGUE
 from ccreport.data.rows import level_label
 from ccreport.design import CaseControl
+from ccreport.disclosure import rounded
 from ccreport.errors import InputError
 from ccreport.estimate import Estimate
 from ccreport.models.contrasts import People, Profile, Standardiser
@@ -15,6 +16,7 @@ from ccreport.stats.sample import Sample
 from ccreport.validation.analysis import Analysis
 from ccreport.validation.curves import curve
 from ccreport.validation.measures import Measures
+from ccreport.validation.withholding import has_few_of_a_class, without_sums
 
 _ACROSS_PREVALENCES = (
     "mean_risk",
@@ -115,7 +117,9 @@ def prevalence_exhibits(analysis: Analysis) -> list[Exhibit]:
             coefficients = calibrated(Estimated(coefficients), predictor, population, prevalence).coefficients
         sample = Sample.of_log_odds(study.outcome, predictor.log_odds(coefficients), sampling)
         rows = Measures(sample, analysis.hypothesis, options, [*keys, *_AT_THRESHOLDS]).rows()
-        top = float(sample.risk[sample.highest(np.array([0.05]))[0]])
+        if has_few_of_a_class(sample):
+            rows = list(map(without_sums, rows))
+        top = rounded(sample.risk[sample.highest(np.array([0.05]))[0]])
         overall.append(
             [prevalence, *([top] if moves else []), *(cell(row) for row in rows if row.threshold is None)]
         )

@@ -2,33 +2,47 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from msgspec.structs import replace
 
 from ccreport import catalogue
+from ccreport.arrays import Bools, Floats, Ints
 from ccreport.data.rows import levels_of
+from ccreport.disclosure import FEWEST_SHOWN, showable_together
 from ccreport.errors import InputError
 from ccreport.formatting import counted
 from ccreport.logistic import expit
 from ccreport.result import Statistic
-from ccreport.stats.sample import FEWEST_SHOWN, Sample
+from ccreport.stats.sample import Sample
 from ccreport.validation.analysis import Analysis
 from ccreport.validation.limits import LEVEL, as_by_construction
 from ccreport.validation.measures import Measures, with_note
 from ccreport.validation.options import SUBGROUP_STATISTICS
+from ccreport.validation.withholding import without_sums
 
 MOST_SUBGROUPS = 100
 SMALL_SUBGROUP = 10
 _COUNTS = ("n", "cases")
 
 
-def subgroups(analysis: Analysis) -> Iterator[tuple[str, str, Sample]]:
-    """Each column, the label of one of its levels, and the people in it."""
+class Subgroup(NamedTuple):
+    column: str
+    label: str
+    sample: Sample
+    is_shown: bool
+    shows_sums: bool
+    """No few cases or controls are set apart by it."""
+
+
+def subgroups(analysis: Analysis) -> Iterator[Subgroup]:
     study, sample = analysis.study, analysis.sample
     if not analysis.options.by:
         return
     frame = study.kept(study.supplied.table.select(analysis.options.by))
+    levels, names = [], []
     for column in analysis.options.by:
         codes, labels = levels_of(frame[column])
         if len(labels) > 2 and len(codes) < FEWEST_SHOWN * len(labels):
@@ -41,10 +55,34 @@ def subgroups(analysis: Analysis) -> Iterator[tuple[str, str, Sample]]:
                 f"Column {column!r} has {len(labels):,} values, and the limit is {MOST_SUBGROUPS} subgroups."
                 " Group it first."
             )
-        codes = codes[sample.order]
-        for code, label in [*enumerate(labels), (-1, "(missing)")]:
-            if len(rows := np.flatnonzero(codes == code)):
-                yield column, f"{column}={label}", sample.take(rows)
+        levels.append(np.where(codes < 0, len(labels), codes)[sample.order])
+        names.append([*labels, "(missing)"])
+    shown, with_sums = _showable(levels, [len(labels) for labels in names], sample.outcome)
+    for at, column in enumerate(analysis.options.by):
+        for code, label in enumerate(names[at]):
+            if len(rows := np.flatnonzero(levels[at] == code)):
+                yield Subgroup(
+                    column, f"{column}={label}", sample.take(rows), shown[at][code], with_sums[at][code]
+                )
+
+
+def _showable(
+    levels: Sequence[Ints], counts: Sequence[int], outcome: Floats
+) -> tuple[list[Bools], list[Bools]]:
+    """For each column, the levels that set no few people apart; and of those, no few cases or controls."""
+    cell, size = levels[0], counts[0]
+    columns = [np.arange(size)]
+    for codes, count in zip(levels[1:], counts[1:], strict=True):
+        cell, pairs = pd.factorize(cell * count + codes)
+        columns, size = [*(column[pairs // count] for column in columns), pairs % count], len(pairs)
+    people, cases = np.bincount(cell, minlength=size).astype(np.float64), np.bincount(cell, outcome, size)
+    shown = with_sums = showable_together(columns, people, [np.ones(count, dtype=bool) for count in counts])
+    # To withhold a level for its controls' sake can leave a few cases to subtraction, and the reverse.
+    while True:
+        fewer = showable_together(columns, people - cases, showable_together(columns, cases, with_sums))
+        if all(map(np.array_equal, fewer, with_sums)):
+            return shown, with_sums
+        with_sums = fewer
 
 
 def subgroup_rows(analysis: Analysis, keys: Sequence[str]) -> list[Statistic]:
@@ -52,15 +90,17 @@ def subgroup_rows(analysis: Analysis, keys: Sequence[str]) -> list[Statistic]:
     if options.statistics is None:
         keys = [key for key in keys if key in (*SUBGROUP_STATISTICS, options.primary_test)]
     rows = []
-    for column, group, sample in subgroups(analysis):
+    for column, group, sample, is_shown, shows_sums in subgroups(analysis):
         cases, controls = sample.cases, len(sample) - sample.cases
         small = (
             f"This subgroup is too small, with {counted(cases, 'case')} and {counted(controls, 'control')}"
         )
-        if len(sample) < FEWEST_SHOWN:
+        if not is_shown:
             rows.append(Statistic(group=group, statistic="n", estimate=float(len(sample))))
             note = (
                 f"This subgroup is too small: the outcomes of fewer than {FEWEST_SHOWN} people are not shown."
+                if len(sample) < FEWEST_SHOWN
+                else f"Not shown: subtraction would give the outcomes of fewer than {FEWEST_SHOWN} people."
             )
             rows += [
                 Statistic(group=group, statistic=key, note=note)
@@ -70,6 +110,7 @@ def subgroup_rows(analysis: Analysis, keys: Sequence[str]) -> list[Statistic]:
             continue
         has_own_term = _has_own_term(analysis, sample)
         for row in Measures(sample, partial(analysis.hypothesis, sample), options, keys).rows(group=group):
+            row = row if shows_sums else without_sums(row)
             if row.statistic in _COUNTS:
                 pass
             elif not (cases and controls):

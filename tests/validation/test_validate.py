@@ -260,7 +260,7 @@ def test_the_allele_count_chart_recovers_a_multiplicative_truth():
 
 def test_a_result_reloads_whole_and_does_not_grow_with_the_sample(tmp_path):
     sizes = []
-    for copies in (1, 20):
+    for copies in (5, 25):  # A small sample has coarser curves.
         data = pd.concat([simulated()] * copies)
         result = cc.validate(
             cc.fit(FORMULA, data, design=FRACTIONS),

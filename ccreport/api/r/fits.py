@@ -23,6 +23,7 @@ from ccreport.data.columns import words_among_numbers
 from ccreport.data.doubts import refuse_doubts
 from ccreport.data.text import tidy
 from ccreport.design import Design
+from ccreport.disclosure import rounded_outwards
 from ccreport.errors import InputError
 from ccreport.formatting import number
 from ccreport.models.equation import Equation, Inputs
@@ -277,7 +278,7 @@ def _under_r_names(stored: ModelFile, link: Link) -> ModelFile:
     for name, column in link.described(link.table).items():
         if column.dtype.kind == "f" and column.notna().any():
             values = column.iloc[link.study.rows]
-            ranges[str(name)] = float(values.min()), float(values.max())
+            ranges[str(name)] = rounded_outwards(float(values.min()), float(values.max()))
     encoding = replace(
         encoding, names=tuple(names), spellings=dict(zip(names, encoding.names, strict=True)), ranges=ranges
     )

@@ -14,7 +14,7 @@ class Encoding(Struct, frozen=True, forbid_unknown_fields=True):
     names
         The matrix's columns, in R's order.
     ranges
-        The least and greatest value of each numeric column.
+        The range of each numeric column, rounded outwards.
     levels
         The levels of each categorical column or expression, the reference first.
     logicals

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ccreport.arrays import Bools, Floats, Ints
+from ccreport.disclosure import rounded_outwards
 from ccreport.errors import InputError, quoted
 from ccreport.models.formula.definition import Formula
 from ccreport.models.formula.encoding import Encoding, damaged
@@ -48,7 +49,7 @@ def learn(
     return Encoding(
         formula.text,
         names_of(columns),
-        {name: scope.ranges[name] for name in scope.columns if name in scope.ranges},
+        {name: rounded_outwards(*scope.ranges[name]) for name in scope.columns if name in scope.ranges},
         scope.levels,
         tuple(sorted(scope.logicals)),
         scope.parameters,

@@ -1,6 +1,6 @@
 """Observed against predicted risk, and how predicted risk is spread."""
 
-import math
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from ccreport.report.plots import style
@@ -76,27 +76,32 @@ _POINTS: dict[str, Any] = {
 
 def distribution(histogram: Histogram, canvas: "Canvas") -> None:
     plot = style.axes(canvas, top=0.1 + style.LEGEND_ROW)
-    edges, (population, cases, controls) = _coarsened(histogram)
+    edges, (population, cases, controls) = _densities(histogram)
     handles = [
         plot.stairs(population, edges, fill=True, color=style.BAND, linewidth=0),
         plot.stairs(cases, edges, color=style.ORANGE, linewidth=1.4),
         plot.stairs(controls, edges, color=style.BLUE, linewidth=0.9, linestyle=(0, (2, 1))),
     ]
     style.legend_above(plot, handles, ["Everyone", "Cases", "Controls"], columns=3)
-    plot.set(xlabel="Predicted risk", ylabel="Share of each group")
+    plot.set(xlabel="Predicted risk", ylabel="Density in each group")
     plot.margins(x=0)
     plot.locator_params(nbins=7, steps=[1, 2, 5, 10])
-    style.as_percent(plot.xaxis, plot.yaxis)
+    style.as_percent(plot.xaxis)
 
 
-def _coarsened(histogram: Histogram) -> tuple[list[float], list[list[float]]]:
-    """Neighbouring bins joined, since a hundred are mostly noise, and without the empty ones at the top."""
-    series = histogram.population, histogram.cases, histogram.controls
+def _densities(histogram: Histogram) -> tuple[list[float], list[list[float]]]:
+    """Narrow bins joined, since a hundred are mostly noise, and without the empty ones at the top."""
+    series, edges = (histogram.population, histogram.cases, histogram.controls), histogram.edges
     used = 1 + max((i for i, shares in enumerate(zip(*series, strict=True)) if any(shares)), default=0)
-    step = math.ceil(used / _MOST_BINS)
-    starts = range(0, used, step)
-    edges = [histogram.edges[min(i, len(histogram.edges) - 1)] for i in (*starts, starts[-1] + step)]
-    return edges, [[sum(shares[i : i + step]) for i in starts] for shares in series]
+    narrowest, kept = (edges[used] - edges[0]) / _MOST_BINS, [0]
+    for index in range(1, used):
+        if min(edges[index] - edges[kept[-1]], edges[used] - edges[index]) >= narrowest:
+            kept.append(index)
+    kept.append(used)
+    return [edges[index] for index in kept], [
+        [sum(shares[start:stop]) / (edges[stop] - edges[start]) for start, stop in pairwise(kept)]
+        for shares in series
+    ]
 
 
 def cumulative(curve: Curve, canvas: "Canvas") -> None:

@@ -84,7 +84,8 @@ def _distribution_figure(curves: Curves) -> Figure | None:
     return Figure(
         "risk_distribution",
         "Distribution of predicted risk",
-        "For the population, and for its cases and its controls. Each distribution sums to 100%.",
+        "For the population, and for its cases and its controls. Each has an area of 1. A bar is wider "
+        "where people are few.",
         f"Histograms of predicted risk, from {percent(histogram.edges[0])} to "
         f"{percent(histogram.edges[-1])}, for everyone, for cases and for controls.",
         partial(plots.distribution, histogram),

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ccreport.disclosure import FEWEST_SHOWN
 from ccreport.errors import listed
 from ccreport.formatting import counted
 from ccreport.report.blocks import Cell, Paragraph, Section, Table
@@ -68,14 +69,19 @@ def _characteristics_table(study: StudySummary) -> Table:
             ]
         return [
             Cell(f"{line.column} = {line.level}"),
-            *(Cell(count, "count", detail=Cell(share, "share")) for count, share in pairs),
+            *(
+                Cell(count, "count", detail=None if share is None else Cell(share, "share"))
+                for count, share in pairs
+            ),
         ]
 
+    has_gaps = any(None in (*line.cases, *line.controls) for line in study.characteristics)
     return Table(
         "characteristics",
         "Characteristics of the sample, by outcome",
         ["Characteristic", "Cases", "Controls"],
         [cells(line) for line in study.characteristics],
         f"Mean (SD) or count (share), unweighted, of {counted(study.cases, 'case')} and "
-        f"{counted(study.controls, 'control')}.",
+        f"{counted(study.controls, 'control')}."
+        + (f" What would describe under {FEWEST_SHOWN} people is not shown." if has_gaps else ""),
     )

@@ -1,13 +1,21 @@
-# The population's tenths of risk, with tied people together.
-risk_groups <- function(people, quantiles) {
-  cuts <- unique(quantiles(1:10 / 10))
-  # A tenth of fewer than five people joins the next.
-  big_enough <- function(kept, cut) {
-    if (sum(people$score > max(kept, -Inf) & people$score <= cut) >= 5 && sum(people$score > cut) >= 5) c(kept, cut) else kept
+# The population's tenths of risk, with tied people together. A cut is the number of people below it.
+risk_groups <- function(group) {
+  people <- group$people
+  in_tail <- function(side, share) sum(in_population_tail(group, side, share))
+  # No two cuts are under five people apart. The tails choose first, from the widest.
+  with_room <- function(cuts, cut) if (all(abs(cuts - cut) >= 5)) sort(c(cuts, cut)) else cuts
+  cuts <- c(0, nrow(people))
+  for (share in c(0.1, 0.05, 0.01)) {
+    cuts <- with_room(with_room(cuts, nrow(people) - in_tail("top", share)), in_tail("bottom", share))
   }
-  cuts <- c(Reduce(big_enough, cuts, numeric()), Inf)
-  group <- findInterval(people$score, cuts, left.open = TRUE)
-  lapply(unname(split(seq_along(group), group)), function(rows) {
+  ends <- numeric()
+  for (share in 1:10 / 10) {
+    wanted <- in_tail("bottom", share)
+    cuts <- with_room(cuts, wanted)
+    ends <- c(ends, cuts[which.min(abs(cuts - wanted))])
+  }
+  tenth <- findInterval(rank(people$score, ties.method = "max"), sort(ends), left.open = TRUE)
+  lapply(unname(split(seq_along(tenth), tenth)), function(rows) {
     weight <- people$weight[rows]
     list(
       people = length(rows), cases = sum(people$y[rows]), population_share = sum(weight) / sum(people$weight),

@@ -158,7 +158,7 @@ recompute <- function(study, model, comparators, subgroups, wanted, options) {
   answer <- function(request, group) {
     overall <- identical(group, everyone)
     if (request$key == "population_intercept") return(population_intercept(own))
-    if (request$key == "risk_groups") return(list(groups = risk_groups(group$people, group$lowest)))
+    if (request$key == "risk_groups") return(list(groups = risk_groups(group)))
     if (request$is_test) {
       residuals <- function() if (overall && options$simulate) group$residuals
       return(fit_test(group$null, request$key, options$grid, residuals(), !options$asymptotic))
