@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from ccreport.catalogue import Unit
 
-RESULT_FORMAT = 1
+RESULT_FORMAT = 2
 EVERYONE = "all"
 
 

@@ -11,7 +11,7 @@ from ccreport.files import read_stored
 from ccreport.models.equation import Equation
 from ccreport.models.signature import Signature
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 
 
 class Part(Struct, frozen=True, forbid_unknown_fields=True):

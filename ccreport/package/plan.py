@@ -9,7 +9,7 @@ from ccreport.data.counts import Counts
 from ccreport.design import CaseControl, Cohort, Design, Weighted
 from ccreport.errors import InputError, quoted
 
-PLAN_FORMAT = 1
+PLAN_FORMAT = 2
 
 Value = str | bool | int | float
 Names = str | list[str]

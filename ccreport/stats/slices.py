@@ -82,8 +82,10 @@ class Slices:
         anyone = (among * weights).max(axis=(1, 2))
         steps = np.column_stack([np.where(step > 0, step, anyone) for step in (up, down)])
         return [
-            None if np.isnan(value) else Proportion(float(value), float(error), *rows, tuple(step / whole))
-            for value, error, step, whole, *rows in zip(
+            None
+            if np.isnan(value)
+            else Proportion(float(value), float(error), ins, outs, tuple(step / whole))
+            for value, error, step, whole, ins, outs in zip(
                 values, errors, steps, total, inside, outside, strict=True
             )
         ]
@@ -91,4 +93,5 @@ class Slices:
     def _size_biased_weights(self) -> Floats:
         """sum(w^2) / sum(w), of the controls and of the cases; of anyone, if there is none."""
         squares, weight = self._squares[0].sum(axis=(0, 2)), self._sums[0].sum(axis=(0, 2))
-        return np.where(weight > 0, squares / np.maximum(weight, NEGLIGIBLE), squares.sum() / weight.sum())
+        anyone = float(squares.sum() / weight.sum())
+        return np.asarray(np.where(weight > 0, squares / np.maximum(weight, NEGLIGIBLE), anyone))

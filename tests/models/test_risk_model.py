@@ -189,7 +189,7 @@ def saved(tmp_path_factory):
 
 
 def test_a_newer_format_asks_for_an_upgrade(saved, tmp_path):
-    (tmp_path / "new.json").write_text(json.dumps(json.loads(saved[0].read_text()) | {"format": 2}))
+    (tmp_path / "new.json").write_text(json.dumps(json.loads(saved[0].read_text()) | {"format": 99}))
     with pytest.raises(cc.InputError, match="Upgrade"):
         cc.load_model(tmp_path / "new.json")
 
