@@ -74,6 +74,7 @@ design = together(
     click.option(
         "--matched-sets", metavar="COL", help="Individual matching, which is refused with the reason."
     ),
+    click.option("--no-matched-sets", is_flag=True, help="The many small groups are not matched sets."),
 )
 counting = together(
     click.option("--counts", metavar="COL", help="How many people each row stands for."),
@@ -195,7 +196,8 @@ def optional_design_from(given: Given) -> "Design | None":
     cohort, strata = take(given, "cohort"), list(given.pop("strata"))
     weighted = take(given, "weights", "inclusion_probabilities")
     per_stratum = take(given, "case_fraction", "control_fraction", "prevalence", "shares")
-    sampled = per_stratum | take(given, "case_control", "prevalence_interval", "matched_sets")
+    matching = take(given, "matched_sets", "no_matched_sets")
+    sampled = per_stratum | take(given, "case_control", "prevalence_interval") | matching
     kinds = [next(iter(used)) for used in (cohort, sampled, weighted) if used]
     if len(kinds) > 1:
         raise InputError(f"{' and '.join(map(flag, kinds))} declare different designs. Give one.")
@@ -214,6 +216,6 @@ def optional_design_from(given: Given) -> "Design | None":
             raise InputError("--prevalence-interval is given twice. Give it once, or once for each stratum.")
         limits = {name: values.limits(text, "--prevalence-interval") for name, text in named.items()}
         declared["prevalence_interval"] = limits[""] if list(limits) == [""] else limits
-    return CaseControl(
-        **declared, strata=strata[0] if strata else None, matched_sets=sampled.get("matched_sets")
-    )
+    if matching:
+        declared["matched_sets"] = matching.get("matched_sets", False)
+    return CaseControl(**declared, strata=strata[0] if strata else None)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ccreport.estimate import normal
 from ccreport.formatting import interval, number, p_value, printable
-from ccreport.models.model_file import ModelFile
+from ccreport.models.model_file import Development, ModelFile
 from ccreport.models.updating import population_intercept
 
 
@@ -24,6 +24,8 @@ def coefficient_rows(model: ModelFile) -> list[dict[str, Any]]:
     for index, term in enumerate(model.terms):
         found = normal(estimates[index], 0.0 if errors is None else errors[index], ideal=0.0)
         row = {name: getattr(found, name) for name in ("estimate", "std_error", "p_value", "lower", "upper")}
+        if model.equation.family == "additive" and index >= model.equation.intercepts:
+            row |= _by_likelihood_ratio(model.development, index)
         is_ratio = model.equation.family == "multiplicative" and index >= min(model.equation.intercepts, 1)
         for name, value in (("", found.estimate), ("_lower", found.lower), ("_upper", found.upper)):
             row[f"odds_ratio{name}"] = (
@@ -33,21 +35,35 @@ def coefficient_rows(model: ModelFile) -> list[dict[str, Any]]:
     return rows
 
 
+def _by_likelihood_ratio(fit: Development | None, index: int) -> dict[str, float | None]:
+    """Wald's tests of additive effects mislead, so where the likelihood's are not known there are none."""
+    lower, upper = (fit.limits[index] if fit and fit.limits else None) or (None, None)
+    return {"p_value": fit.p_values[index] if fit and fit.p_values else None, "lower": lower, "upper": upper}
+
+
+def _interval_text(row: dict[str, Any], is_odds_ratio: bool) -> str:
+    if is_odds_ratio:
+        ratio, *limits = (row[f"odds_ratio{name}"] for name in ("", "_lower", "_upper"))
+        return "" if ratio is None else interval(ratio, limits[0], limits[1], "score")
+    if row["lower"] is None and row["p_value"] is None:
+        return ""
+    limits = ["no limit" if row[name] is None else number(row[name], "score") for name in ("lower", "upper")]
+    return " to ".join(limits)
+
+
 def describe_model(model: ModelFile) -> str:
     equation, development = model.equation, model.development
     opening = [f"{equation.family.capitalize()} model: {equation.name}"]
     if development is not None:
         opening.append(f"Fitted to {development.description}. The case is {development.case_label!r}.")
-    table = [["Term", "Estimate", "SE", "Odds ratio (95% interval)", "p"]] + [
+    has_odds_ratios = equation.family == "multiplicative"
+    heading = "Odds ratio (95% interval)" if has_odds_ratios else "95% interval"
+    table = [["Term", "Estimate", "SE", heading, "p"]] + [
         [
             printable(row["term"]),
             number(row["estimate"], "score"),
             number(row["std_error"], "score"),
-            (
-                ""
-                if row["odds_ratio"] is None
-                else interval(row["odds_ratio"], row["odds_ratio_lower"], row["odds_ratio_upper"], "score")
-            ),
+            _interval_text(row, has_odds_ratios),
             p_value(row["p_value"]),
         ]
         for row in coefficient_rows(model)
@@ -61,6 +77,11 @@ def describe_model(model: ModelFile) -> str:
         if intercept is None
         else [f"Population intercept: {number(intercept, 'index')}. " + " ".join(model.corrections)]
     )
+    if model.recalibration is not None:
+        a, b = (number(value, "index") for value in model.coefficients[-2:])
+        closing.append(f"The log-odds are {a} + {b} x those from before the recalibration.")
+    if development is not None and development.p_values is not None:
+        closing.append("The effects' p-values and intervals are from the likelihood ratio.")
     if not model.absolute:
         closing.append("No absolute risk: the sampling fractions and the prevalence are unknown.")
     if alleles := [

@@ -1,4 +1,4 @@
-"""Why a model has no fit: collinearity or separation, and which columns are to blame."""
+"""Why a model has no fit: an extreme scale, collinearity or separation, and which columns are to blame."""
 
 from collections.abc import Sequence
 
@@ -8,9 +8,23 @@ from ccreport.arrays import Bools, Floats, row_blocks, side_by_side
 from ccreport.catalogue import INTERCEPT
 from ccreport.errors import InputError, quoted
 from ccreport.formatting import counted
+from ccreport.models.families import Predictor
 from ccreport.models.solver import triangular_factor
 
+WIDEST_SCALE = 1e50
+"""Within this factor of 1, a term's powers and its coefficient's variance are far from overflow."""
 _ROWS_AT_A_TIME = 400
+
+
+def refuse_extreme_scales(predictor: Predictor, names: Sequence[str]) -> None:
+    blocks, origin = row_blocks(len(predictor.matrix), predictor.size), np.zeros(predictor.size)
+    sizes = np.max([np.abs(predictor.jacobian(origin, rows)).max(axis=0) for rows in blocks], axis=0)
+    for name, size in zip(names, sizes, strict=True):
+        if size and not 1 / WIDEST_SCALE <= size <= WIDEST_SCALE:
+            raise InputError(
+                f"The values of {name!r} are too {'small' if size < 1 else 'large'} to work with. Check them,"
+                " or change their units to bring them nearer 1."
+            )
 
 
 def refuse_collinearity(matrix: Floats, names: Sequence[str]) -> None:

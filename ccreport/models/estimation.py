@@ -11,10 +11,17 @@ from ccreport.design import cohort_sampling
 from ccreport.errors import InputError
 from ccreport.models import missing_genotypes
 from ccreport.models.additive import Centred
-from ccreport.models.diagnosis import independent_columns, refuse_collinearity, refuse_separation
+from ccreport.models.diagnosis import (
+    WIDEST_SCALE,
+    independent_columns,
+    refuse_collinearity,
+    refuse_extreme_scales,
+    refuse_separation,
+)
 from ccreport.models.equation import Equation
 from ccreport.models.families import Additive, Extended, Predictor
 from ccreport.models.intercept import Population, calibrated
+from ccreport.models.profile import Profile
 from ccreport.models.solver import NoSolution, Solution, solve
 from ccreport.models.uncertainty import Equations, Estimated
 from ccreport.study import Study
@@ -48,8 +55,12 @@ class Estimation:
     likelihood: Likelihood
     in_sample: Estimated
     """Before any calibration, with the covariance that a logistic regression prints."""
+    std_errors: Floats | None
+    """Of those coefficients, under the design."""
     population: Estimated
     notes: list[str]
+    profile: Profile | None
+    """For a fit whose Wald tests mislead. It costs nothing until it is asked."""
 
 
 def estimate(equation: Equation, study: Study, frame: pd.DataFrame, firth: bool = False) -> Estimation:
@@ -85,6 +96,7 @@ def estimate(equation: Equation, study: Study, frame: pd.DataFrame, firth: bool 
         )
         notes = missing_genotypes.assumption_notes(frame, list(equation.frequencies), calls, outcome)
     likelihood = Likelihood(score, working, weights, solution, firth, frequency_errors)
+    profile = None
     if centred is None:
         estimated = _with_covariance(working, solution, study)
     elif solution.binding.size:
@@ -96,16 +108,29 @@ def estimate(equation: Equation, study: Study, frame: pd.DataFrame, firth: bool 
             natural, outcome, weights, start=centred.natural(solution.coefficients), tolerance=1e-6
         )
         estimated = _with_covariance(natural, at_maximum, study)
+        errors = np.linalg.norm(at_maximum.root[: model.size], axis=1)
+        profile = Profile(centred, working, solution, outcome, weights, errors)
     in_sample = estimated.first(model.size)
     if nuisance is not None and equation.intercepts:
         in_sample = _intercepts_for_everyone(
             in_sample, model.shifted(offset), equation.intercepts, study, weights
         )
     population = in_sample if sampling.general_weights else in_sample.with_fixed_counts(sampling)
+    # Otherwise the design alters only the intercept's error, and that intercept is shown as the sample's.
+    design_matters = sampling.matching_strata is not None or equation.family == "probit"
+    std_errors = _std_errors(population if design_matters else in_sample, in_sample)
     if sampling.prevalence is not None:
         sample = Population(sampling.weights, sampling, fitted_here=True)
         population = calibrated(population, model, sample, sampling.prevalence, outcome=outcome)
-    return Estimation(study, frame, model, likelihood, in_sample, population, notes)
+    return Estimation(study, frame, model, likelihood, in_sample, std_errors, population, notes, profile)
+
+
+def _std_errors(under_design: Estimated, in_sample: Estimated) -> Floats | None:
+    if under_design.loadings is None:
+        return None
+    # What declared prevalences fix must not get an interval from rounding error.
+    variances = under_design.variances
+    return np.sqrt(np.where(variances > 1e-7 * in_sample.variances, variances, 0.0))
 
 
 def _solve_or_explain(
@@ -113,15 +138,20 @@ def _solve_or_explain(
 ) -> Solution:
     slow = predictor.curved or firth
     try:
-        solution = solve(
-            predictor, outcome, weights, firth=firth, most_iterations=500 if slow else _QUICK_ITERATIONS
-        )
+        with np.errstate(over="ignore", invalid="ignore"):
+            solution = solve(
+                predictor, outcome, weights, firth=firth, most_iterations=500 if slow else _QUICK_ITERATIONS
+            )
     except NoSolution:
         solution = None
+    names = [*terms, *missing_genotypes.NUISANCE_TERMS][: predictor.size]
+    # A term's scale shows in its error, which spares an ordinary fit a reading of the matrix.
+    errors = np.zeros(1) if solution is None else np.abs(solution.root).max(axis=1, initial=0)
+    if errors.min() < WIDEST_SCALE**-0.5 or errors.max() > WIDEST_SCALE**0.5:
+        refuse_extreme_scales(predictor, names)
     # Constrained odds reach their floor where unconstrained ones would diverge, and hide the separation.
     if solution is not None and not solution.binding.size:
         return solution
-    names = [*terms, *missing_genotypes.NUISANCE_TERMS][: predictor.size]
 
     def diagnose(rows: slice) -> None:
         columns = predictor.jacobian(np.zeros(predictor.size), rows)

@@ -20,6 +20,7 @@ from ccreport.models.equation import Cohorts, Equation, Genotype
 from ccreport.models.estimation import Estimation, estimate
 from ccreport.models.families import Family, Predictor
 from ccreport.models.formula import Formula, learn, parse
+from ccreport.models.matched_sets import could_be_matched_sets, refuse_matched_sets, refuse_small_groups
 from ccreport.models.missing_genotypes import control_frequencies
 from ccreport.models.model_file import Development, ModelFile
 from ccreport.models.signature import Signature
@@ -44,6 +45,8 @@ class Specification:
     firth: bool = False
     case_value: CaseValue = None
     counts: Counts = None
+    tests_coefficients: bool = True
+    """False spares the likelihood-ratio tests, for a fit whose coefficients nobody will see."""
 
     def __post_init__(self) -> None:
         families = get_args(Family)
@@ -98,7 +101,7 @@ def fit_model(specification: Specification, table: Table) -> tuple[ModelFile, Es
     cohorts = None
     if cohort_column is not None:
         people = supplied.people(frame[required])
-        cohorts = _cohorts(people, supplied.outcome, cohort_column, specification.heterogeneous)
+        cohorts = _cohorts(people, supplied.outcome, cohort_column, specification)
         supplied = replace(supplied, outside=cohorts.without_risk(people))
     study = enrol(supplied, design, frame, required)
     if doubts := doubts_in(table.cleaned(uncoded), {*formula.only_as_levels, cohort_column}, {}):
@@ -118,19 +121,23 @@ def fit_model(specification: Specification, table: Table) -> tuple[ModelFile, Es
         cohorts=cohorts,
         codes=declarations(table, [*formula.response, *variables]),
     )
+    if could_be_matched_sets(design, len(equation.terms) + 1, len(frame)):
+        refuse_matched_sets(design, equation.predictor(frame, study.rows).matrix, equation.terms)
     estimation = estimate(equation, study, frame, specification.firth)
     notes = [*estimation.notes, *_cautions(specification, equation, study, declared), *coded.notes]
     return _model_file(specification, equation, estimation, notes), estimation
 
 
-def _cohorts(people: pd.DataFrame, outcome: Floats, column: str, heterogeneous: bool) -> Cohorts:
+def _cohorts(people: pd.DataFrame, outcome: Floats, column: str, specification: Specification) -> Cohorts:
     codes, labels = levels_of(people[column])
+    refuse_small_groups(specification.design, column, len(labels), len(people))
     if len(labels) > MOST_COHORTS:
         raise InputError(f"Column {column!r} names {len(labels):,} cohorts, and the limit is {MOST_COHORTS}.")
     usable = people.notna().all(axis=1).to_numpy() & ~np.isnan(outcome)
     cases, sizes = (np.bincount(codes[usable], weights, len(labels)) for weights in (outcome[usable], None))
     mixed = tuple(label for label, count, size in zip(labels, cases, sizes, strict=True) if 0 < count < size)
-    return Cohorts(column, mixed, heterogeneous, tuple(label for label in labels if label not in mixed))
+    left_out = tuple(label for label in labels if label not in mixed)
+    return Cohorts(column, mixed, specification.heterogeneous, left_out)
 
 
 def signature(predictor: Predictor, coefficients: Sequence[float], study: Study) -> Signature:
@@ -247,6 +254,15 @@ def _model_file(
             )
         if sampling.prevalence is not None:
             corrections.append(calibration_step(sampling.prevalence))
+    p_values, limits = None, None
+    if specification.tests_coefficients and estimation.profile and estimation.std_errors is not None:
+        p_values, limits = estimation.profile.inference(estimation.std_errors)
+        effects = list(zip(equation.terms, p_values, strict=True))[equation.intercepts :]
+        if untested := [term for term, p_value in effects if p_value is None]:
+            notes = [
+                *notes,
+                f"The likelihood could not be profiled for {quoted(untested)}: no test or limits.",
+            ]
     development = Development(
         description=study.describe(),
         case_label=study.supplied.case_label,
@@ -255,7 +271,9 @@ def _model_file(
         firth=specification.firth,
         weighted=sampling.general_weights,
         estimates=estimates.tolist(),
-        std_errors=(None if in_sample.root is None else np.linalg.norm(in_sample.root, axis=1).tolist()),
+        std_errors=None if estimation.std_errors is None else estimation.std_errors.tolist(),
+        p_values=p_values,
+        limits=limits,
         signature=_own_signature(estimation),
     )
     return ModelFile(

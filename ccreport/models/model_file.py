@@ -33,6 +33,8 @@ class Development(Part, frozen=True, kw_only=True):
     std_errors: list[float] | None
     p_values: list[float | None] | None = None
     """Likelihood-ratio p-values, for a family whose Wald tests mislead."""
+    limits: list[tuple[float | None, float | None] | None] | None = None
+    """The profile likelihood's 95% limits that go with them. None on a side where the data set no bound."""
     signature: Signature
 
 
@@ -112,11 +114,10 @@ def _inconsistency(model: ModelFile) -> str | None:
     size = len(model.terms) + 2 * (model.recalibration is not None)
     if len(model.coefficients) != size:
         return f"it has {len(model.coefficients)} coefficients for {size} terms."
-    if development and any(
-        values is not None and len(values) != len(model.terms)
-        for values in (development.estimates, development.std_errors, development.p_values)
-    ):
-        return "its fit needs one estimate, standard error and p-value for each term."
+    if development is not None:
+        by_term = development.estimates, development.std_errors, development.p_values, development.limits
+        if any(values is not None and len(values) != len(model.terms) for values in by_term):
+            return "its fit needs one estimate, standard error and p-value for each term."
     root = model.covariance_root
     if root is not None and {len(root), *map(len, root)} != {size}:
         return "its covariance has the wrong size."

@@ -210,7 +210,7 @@ class _Problem:
             yield rows, residuals, jacobian, self._scaled(rows, jacobian, against)
 
     def whitened_score(self, coefficients: Floats, log_odds: Floats, fill: bool) -> tuple[Floats, Floats]:
-        """T and T' x score, so that the scoring step is T T' x score.
+        """T and the whitened step, which is T' x score but for a penalty. The scoring step is T times it.
 
         With `fill`, the log-odds are computed on the way, which spares a reading of the matrix.
         """
@@ -220,12 +220,18 @@ class _Problem:
             score += residuals @ jacobian
             information += scaled.T @ scaled
         root = self._root(information, coefficients, log_odds)
-        if self.firth:
-            for rows, _, jacobian, scaled in self._blocks(coefficients, log_odds):
-                whitened = scaled @ root
-                leverage = np.einsum("ij,ij->i", whitened, whitened)
-                score += (leverage * (0.5 - expit(log_odds[rows]))) @ jacobian
-        return root, score @ root
+        if not self.firth:
+            return root, score @ root
+        # The penalty counts each row 1 + leverage times. Without that in the curvature, the step for a level
+        # of one person is twice too long, and swings about the maximum for ever.
+        curvature = np.eye(size)
+        for rows, _, jacobian, scaled in self._blocks(coefficients, log_odds):
+            whitened = scaled @ root
+            leverage = np.einsum("ij,ij->i", whitened, whitened)
+            score += (leverage * (0.5 - expit(log_odds[rows]))) @ jacobian
+            whitened *= np.sqrt(leverage)[:, None]
+            curvature += whitened.T @ whitened
+        return root, np.linalg.solve(curvature, score @ root).astype(np.float64)
 
     def _root(self, information: Floats, coefficients: Floats, log_odds: Floats) -> Floats:
         scale = np.sqrt(information.diagonal())

@@ -19,6 +19,7 @@ from ccreport.models import published
 from ccreport.models.diagnosis import refuse_collinearity, refuse_separation
 from ccreport.models.formula import quote
 from ccreport.models.formula.python_terms import Translation, translate
+from ccreport.models.matched_sets import refuse_matched_sets
 from ccreport.models.model_file import ModelFile
 from ccreport.models.variables import declarations
 
@@ -34,6 +35,7 @@ def of_statsmodels(result: Any, design: Design, data: Data | None) -> ModelFile:
             "This statsmodels fit needs one intercept: a column of ones named 'const' or 'Intercept'. Fit it"
             " again with one (add_constant)."
         )
+    refuse_matched_sets(require_design(design), matrix, names)
     covariance = _covariance_at_maximum(result, matrix, outcome, names)
     notes = []
     if (kind := getattr(result, "cov_type", "nonrobust")) != "nonrobust":

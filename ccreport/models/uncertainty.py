@@ -98,6 +98,12 @@ class Estimated:
         lower = np.asarray(np.linalg.qr(wide.T, mode="r")).T
         return np.asarray(lower * np.where(lower.diagonal() < 0, -1.0, 1.0) + 0.0)
 
+    @property
+    def variances(self) -> Floats:
+        assert self.loadings is not None
+        variances: Floats = (self.loadings @ self.core * self.loadings).sum(axis=1)
+        return variances
+
     def covariance_with(self, influences: Floats, sampling: Sampling) -> Floats:
         """The errors' covariance with the column sums of other influences of the fitting rows."""
         kernel = sampling.kernel(influences)
@@ -125,7 +131,8 @@ class Estimated:
         -----
         The likelihood takes the number of cases as random. Where the design fixed it, that variance goes
         and the uncertainty of the population's event rate comes in its place. With one stratum only the
-        intercept changes: by var(logit P) - 1/n1 - 1/n0.
+        intercept changes: by var(logit P) - 1/n1 - 1/n0. With several, so does any term that differs
+        between them (Breslow and Cain 1988).
         """
         if self.loadings is None or not sampling.outcome_dependent:
             return self
@@ -141,7 +148,13 @@ class Estimated:
                 totals += by_cell[::2] + by_cell[1::2]
             shifts[:, : len(effect)] += totals @ effect.T
         cells = np.stack([-shifts, shifts], axis=1).reshape(2 * count, -1)
-        fixed = (cells.T * (sampling.cell_sizes > 0) / np.maximum(sampling.cell_sizes, 1)) @ cells
+        sizes = sampling.cell_sizes
+        if strata is not None:
+            # The fitted counts are the observed ones if the strata are terms. If not, only they keep every
+            # variance from falling below zero.
+            cases = np.bincount(strata, expit(self.sources[0][1].log_odds), count)
+            sizes = np.column_stack([sizes[::2] + sizes[1::2] - cases, cases]).ravel()
+        fixed = (cells.T / np.where(sizes > 0, sizes, np.inf)) @ cells
         noise = sampling.size_noise.T @ cells
         return replace(self, core=self.core - fixed + noise.T @ noise)
 

@@ -11,7 +11,7 @@ from ccreport.data.counts import Counts
 from ccreport.data.rows import gaps
 from ccreport.design import CaseControl, Interval, logit_standard_error
 from ccreport.errors import InputError
-from ccreport.formatting import counted, number
+from ccreport.formatting import counted
 from ccreport.logistic import expit
 from ccreport.models.cohort_sampling import require_comparable_cohorts
 from ccreport.models.contrasts import People
@@ -147,15 +147,11 @@ def recalibrate(
         )
     equations = Equations.on_columns(columns, outcome, predictor.log_odds(coefficients), sampling.weights)
     estimated = estimated.solved_again(predictor, coefficients, free, equations, sampling, same_rows=False)
-    step = (
-        f"The {'intercept and slope were' if slope else 'intercept was'} refitted to {study.describe()}: the"
-        f" log-odds are now {number(coefficients[-2], 'index')} + {number(coefficients[-1], 'index')} x those"
-        " of the equation."
-    )
+    step = f"The {'intercept and slope were' if slope else 'intercept was'} refitted to {study.describe()}."
     if coefficients[-1] != 1:
         notes.append(
-            "The odds ratios shown are the equation's. Under the recalibration, each is raised to the power"
-            " of its slope."
+            "The odds ratios shown are from before the recalibration, which raises each to the power of its"
+            " slope."
         )
     record = Recalibration(
         signature=signature(predictor.base, model.coefficients, study), slope_refitted=slope

@@ -72,7 +72,7 @@ class DataSet(Part, frozen=True, kw_only=True):
     prevalence_interval: tuple[float, float] | dict[str, tuple[float, float]] | None = None
     strata: Names | None = None
     shares: dict[str, float] | None = None
-    matched_sets: str | None = None
+    matched_sets: str | bool | None = None
     weights: str | None = None
     inclusion_probabilities: str | None = None
 

@@ -115,7 +115,17 @@ def compare(findings: Findings, recomputed: Recomputation) -> tuple[Ledger, list
         )
     if groups := answers.get((EVERYONE, None, RISK_GROUPS, None), {}).get("groups"):
         comparing.compare_groups(ledger, findings.curves.groups, groups)
-    return ledger, omissions(findings, recomputed.scope, lacking)
+    return ledger, [*_unchecked_effects(findings, fit), *omissions(findings, recomputed.scope, lacking)]
+
+
+def _unchecked_effects(findings: Findings, fit: Message) -> list[str]:
+    terms = [
+        row.term
+        for row, answer in zip(findings.coefficients, fit.get("coefficients", []), strict=False)
+        if row.p_value is not None and not {"p_value", "lower", "upper"} <= answer.keys()
+    ]
+    opening = "Profile limits and tests that reach the boundary of the additive family, for"
+    return [f"{opening}: {'; '.join(terms)}"] if terms else []
 
 
 def _key(row: Statistic) -> Key:

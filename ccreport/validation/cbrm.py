@@ -188,7 +188,9 @@ def _selection_cells(variant: Variant, multiples: Sequence[float]) -> list[Cell]
 
 
 def _fitted(specification: Specification, table: Table) -> Analysis:
-    return prepare(RiskModel.fitted(specification, table), None, Options(), {})
+    return prepare(
+        RiskModel.fitted(replace(specification, tests_coefficients=False), table), None, Options(), {}
+    )
 
 
 def _tested(

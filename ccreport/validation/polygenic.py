@@ -11,7 +11,6 @@ from ccreport.disclosure import FEWEST_SHOWN, is_few
 from ccreport.errors import InputError, NotComputable
 from ccreport.formatting import interval, number, p_value
 from ccreport.logistic import Z_95
-from ccreport.models.additive import Centred
 from ccreport.models.families import Additive, Predictor, Probit
 from ccreport.models.risk_model import RiskModel
 from ccreport.models.scoring import score_study
@@ -95,7 +94,7 @@ def complete_case_exhibits(analysis: Analysis, rows: list[Statistic]) -> list[Ex
 def _complete_cases(analysis: Analysis, complete: Bools) -> Analysis:
     origin, study = analysis.model.origin, analysis.study
     if analysis.apparent and origin is not None:
-        specification = replace(origin.specification, complete_cases=True)
+        specification = replace(origin.specification, complete_cases=True, tests_coefficients=False)
         return prepare(RiskModel.fitted(specification, study.supplied.table), None, analysis.options, {})
     among = study.keep.copy()
     among[study.keep] = complete
@@ -154,18 +153,16 @@ def allele_charts(analysis: Analysis) -> list[Chart]:
                 )
             )
     inside = np.arange(intercepts.shape[1] + 1) == intercepts.shape[1]
-    matrix = np.column_stack([intercepts, count])
+    # About the mean count, so that additive odds need be positive only at the counts that occur.
+    matrix = np.column_stack([intercepts, count - reference])
     families = {"Multiplicative": Predictor(matrix), "Additive": Additive(matrix, inside=inside)}
     if sampling.knows_population:
         families["Probit"] = Probit(matrix)
     for name, model in families.items():
-        centred = Centred.of(model, 1) if isinstance(model, Additive) else None
         with suppress(NotComputable):
-            coefficients = solve(
-                (centred.predictor if centred else model).shifted(offset), outcome, weights
-            ).coefficients
-            drawn = replace(model, matrix=np.column_stack([typical, points]))
-            log_odds = drawn.log_odds(centred.natural(coefficients) if centred else coefficients)
+            coefficients = solve(model.shifted(offset), outcome, weights).coefficients
+            drawn = replace(model, matrix=np.column_stack([typical, points - reference]))
+            log_odds = drawn.log_odds(coefficients)
             curves.append(curve(points, log_odds - log_odds[at], label=name))
     who = "everyone" if len(rows) == len(study.outcome) else f"the {len(rows):,} people with every genotype"
     chart = Chart(

@@ -32,7 +32,8 @@ weighted(weights = NULL, inclusion_probabilities = NULL, strata = NULL)
   values may then be vectors named by stratum, and the intervals a named list. For \code{weighted}, the names of
   the columns within which the number sampled was fixed.}
 \item{shares}{With a prevalence for each stratum: the strata's sizes in the population, on any scale.}
-\item{matched_sets}{Individual matching, which is refused with the reason.}
+\item{matched_sets}{A column of individually matched sets is refused, with the reason. \code{FALSE} says that a
+model's many small groups are not such sets.}
 \item{weights, inclusion_probabilities}{Either one: the name of a column, or a number for each row of the data.
   With neither, the prior weights of the fit are the sampling weights.}
 }

@@ -255,3 +255,10 @@ def test_a_formula_to_compare_with_gets_the_same_cohorts():
     flags = f"--case-control --cohorts site --compare-formula '{formula}' --statistics auc_difference"
     result = validated(f"study.csv --formula '{formula}' {flags}")
     assert result["auc_difference"].estimate == 0
+
+
+def test_small_groups_are_fitted_once_declared_not_to_be_matched_sets(fixtures):
+    pd.read_csv(fixtures / "infert.csv").to_csv("infert.csv", index=False)
+    command = "fit infert.csv --formula 'case ~ spontaneous + induced + factor(stratum)' --case-control"
+    assert "--no-matched-sets" in run(command, status=2).output
+    assert "25.3" in run(f"{command} --no-matched-sets").output

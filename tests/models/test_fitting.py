@@ -41,11 +41,27 @@ def test_fit_matches_glm_and_its_auc_matches_proc(name, formula, fixtures):
         ("probit", FORMULA, {"design": COHORT, "family": "probit"}),
         ("cohorts", "y ~ x + dose", {"design": COHORT, "cohorts": "site"}),
         ("heterogeneous", "y ~ x + dose", {"design": COHORT, "cohorts": "site", "heterogeneous": True}),
-        ("matched", "y ~ x", {"design": BY_SITE}),
     ],
 )
 def test_other_models_match_glm(name, formula, options):
     assert_matches(cc.fit(formula, simulated(), **options), R[name])
+
+
+def test_a_frequency_matched_fit_has_glms_estimates_and_breslow_and_cains_errors():
+    data = simulated()
+    found = cc.fit("y ~ x", data, design=BY_SITE).coefficients
+    assert found.estimate.to_dict() == pytest.approx(R["matched"]["estimate"], rel=1e-6)
+    found = cc.fit("y ~ x + site", data, design=BY_SITE).coefficients
+    x = sm.add_constant(pd.get_dummies(data[["x", "site"]], drop_first=True, dtype=float))
+    fractions = BY_SITE.control_fraction
+    risk = expit(x @ found.estimate.to_numpy() + np.log(0.7 / data.site.map(fractions)))
+    scaled = x.mul(risk * (1 - risk), axis=0)
+    inverse = np.linalg.inv(x.T @ scaled)
+    variances = inverse.diagonal().copy()
+    for site, y in data.y.groupby(data.site):
+        fixed = (1 - 0.7) / y.sum() + (1 - fractions[site]) / (1 - y).sum()
+        variances -= fixed * (inverse @ scaled.loc[y.index].sum()) ** 2
+    assert found.std_error.to_list() == pytest.approx(np.sqrt(variances), rel=1e-6)
 
 
 def test_additive_fit_matches_glm_with_odds_linear_in_the_predictors():

@@ -70,17 +70,18 @@ def test_the_printed_equation_gives_the_models_risk(family, recalibrated):
     if recalibrated:
         model = model.recalibrate(later, design=design, slope=True)
     sections = outline(cc.validate(model, later, design=design, statistics="auc"))
-    equations = [
+    (equation,) = [
         block.text for s in sections for block in s.blocks if getattr(block, "style", "") == "equation"
     ]
     symbols = str.maketrans(
         {"\N{MINUS SIGN}": "-", "\N{MULTIPLICATION SIGN}": "*", "\N{NO-BREAK SPACE}": " "}
     )
-    log_odds = None
-    for equation in equations:
-        left, right = equation.replace("log-odds", "odds").translate(symbols).split(" = ")
-        value = eval(right, {"x": 3, "log": math.log, "odds": log_odds})
-        log_odds = logit(ndtr(value)) if left == "probit(risk)" else value
+    left, right = equation.translate(symbols).split(" = ")
+    value = eval(right, {"x": 3, "log": math.log, "logit": logit, "\N{GREEK CAPITAL LETTER PHI}": ndtr})
+    log_odds = logit(ndtr(value)) if left == "probit(risk)" else value
+    texts = " ".join(getattr(block, "text", "") for s in sections for block in s.blocks)
+    assert ("This equation includes the recalibration" in texts) == recalibrated
+    assert "those of the equation" not in texts
     # The equation has four significant digits.
     assert log_odds == pytest.approx(logit(model.predict(people).risk[3]), abs=3e-3)
 

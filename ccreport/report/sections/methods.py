@@ -163,10 +163,13 @@ def _model(findings: Findings) -> str:
         fit = "penalised likelihood (Firth 1993)"
     elif model.weighted:
         fit = "weighted likelihood, with design-based standard errors"
+    tests = "their intervals and p-values are Wald's"
+    if model.family == "additive":
+        tests = "the effects' intervals and p-values are from the likelihood ratio"
     is_corrected = model.family != "probit" and model.sample_intercept != model.population_intercept
     return sentences(
         _FAMILIES[model.family],
-        f"The coefficients were estimated by {fit}, and their intervals and p-values are Wald's",
+        f"The coefficients were estimated by {fit}, and {tests}",
         model.cohorts and COHORT_TERMS[model.cohorts],
         (
             "A missing genotype is averaged over, taking variants to be independent and in Hardy-Weinberg "

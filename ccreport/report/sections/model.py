@@ -1,6 +1,7 @@
 """The model: its equation, its coefficients, and how its intercept became the population's."""
 
 import math
+import re
 
 from ccreport.catalogue import INTERCEPT
 from ccreport.errors import listed
@@ -16,16 +17,19 @@ _MOST_TERMS_WRITTEN_OUT = 8
 _LARGEST_LOG_ODDS = 700
 _NEGLIGIBLE_SHIFT = 0.01
 """A fit with the sampling as an offset is the population's already, and calibration barely moves it."""
+_UPDATE_IN_WORDS = re.compile(r": the log-odds are now \S+ \+ \S+ x those of the equation")
+"""Files of format 1 say this of a recalibration, which the equation shown already holds."""
 
 
 def model(findings: Findings) -> Section:
     summary = findings.model
+    corrections = [_UPDATE_IN_WORDS.sub("", step) for step in summary.corrections]
     if summary.source == "risk_column":
         text = (
             f"The risks were read from the column '{summary.name}'. The model that made them was not examined"
         )
-        opening = Paragraph(sentences(text, *summary.corrections))
-        return Section.of("model", "Model", [opening, *extras(findings, "model")])
+        opening = [Paragraph(sentences(text, *corrections)), *_updated_risks(summary)]
+        return Section.of("model", "Model", [*opening, *extras(findings, "model")])
     origin = "Its coefficients were supplied, not fitted here"
     if summary.source == "fitted":
         origin = f"It was fitted to {summary.development}" if summary.development else ""
@@ -35,7 +39,13 @@ def model(findings: Findings) -> Section:
     )
     caption = sentences(
         "The intercept is as fitted, before any later correction" if is_corrected else None,
+        "The coefficients are from before the recalibration" if summary.recalibration else None,
         _reference_levels(summary),
+        "The effects' limits and p-values are from the likelihood ratio. Where one has a p-value and lacks a "
+        "limit, the data set no bound on that side"
+        if summary.family == "additive"
+        and any(term.p_value is not None for term in findings.coefficients[1:])
+        else None,
         "The cohorts' own terms reflect how many cases and controls each sampled, and are not effects on risk"
         if summary.cohorts and summary.population_intercept is None
         else None,
@@ -44,7 +54,7 @@ def model(findings: Findings) -> Section:
     blocks = [
         Paragraph(sentences(f"{FAMILY_NAMES[summary.family]}: {summary.name}", cohorts, origin)),
         *_equation(findings),
-        Paragraph(sentences(*summary.corrections, _odds_check(summary)), "Intercept"),
+        Paragraph(sentences(*corrections, _odds_check(summary)), "Intercept"),
         _intercept_table(findings),
         coefficients_table(findings.coefficients, caption),
         *extras(findings, "model"),
@@ -56,6 +66,19 @@ def _reference_levels(summary: ModelSummary) -> str | None:
     levels = [f"'{level}' for {name}" for name, level in summary.reference_levels.items()]
     opening = "The reference level is" if len(levels) == 1 else "The reference levels are"
     return f"{opening} {listed(levels)}" if levels else None
+
+
+def _updated_risks(summary: ModelSummary) -> list[Block]:
+    if not summary.recalibration:
+        return []
+    return [
+        Paragraph(f"log-odds = {_updated(summary.recalibration, 'logit(r)')}", style="equation"),
+        Paragraph("Here r is the risk from before the recalibration, after any correction of its scale."),
+    ]
+
+
+def _updated(line: tuple[float, float], log_odds: str) -> str:
+    return typeset(significant(line[0], 4)) + _times(line[1], log_odds)
 
 
 def _equation(findings: Findings) -> list[Block]:
@@ -71,23 +94,25 @@ def _equation(findings: Findings) -> list[Block]:
     start = (
         "" if lacks_intercept else "intercept" if intercept is None else typeset(significant(intercept, 4))
     )
-    link, last_step = "probit(risk)" if summary.family == "probit" else "log-odds", []
-    if summary.recalibration:
-        a, b = summary.recalibration
-        if summary.family == "probit" or lacks_intercept:
-            last_step = [f"final log-odds = {typeset(significant(a, 4))}{_times(b, 'log-odds')}"]
-        elif score:
-            # The population's intercept already holds the recalibration.
-            score = _times(b, f"({_without_plus(score)})")
-    equations = [f"{link} = {_without_plus(start + score)}", *last_step]
+    link, right = "probit(risk)" if summary.family == "probit" else "log-odds", _without_plus(start + score)
+    if summary.recalibration and summary.family == "probit":
+        link, right = (
+            "log-odds",
+            _updated(summary.recalibration, f"logit(\N{GREEK CAPITAL LETTER PHI}({right}))"),
+        )
+    elif summary.recalibration and score:
+        # The population's intercept already holds the recalibration's.
+        line = summary.recalibration[0] if intercept is None else intercept, summary.recalibration[1]
+        right = _updated(line, f"({_without_plus(score)})")
     whom = "people within a cohort" if summary.cohorts else "people"
     remark = sentences(
+        "This equation includes the recalibration" if summary.recalibration else None,
         f"An offset enters with a coefficient of 1: {listed(summary.offsets)}" if summary.offsets else None,
         f"The population's intercept is unknown, so the equation ranks {whom} but gives no absolute risk"
         if start == "intercept"
         else None,
     )
-    return [*(Paragraph(equation, style="equation") for equation in equations), Paragraph(remark)]
+    return [Paragraph(f"{link} = {right}", style="equation"), Paragraph(remark)]
 
 
 def _without_plus(terms: str) -> str:

@@ -92,11 +92,19 @@ fit_model <- function(model, study, known_frequencies = NULL) {
   }
   population <- estimate
   population$b[1] <- estimate$b[1] - correction
-  if (study$design$kind %in% c("fractions", "prevalence")) population <- with_fixed_counts(population, people)
+  variance <- diag(estimate$covariance)
+  if (study$design$kind %in% c("fractions", "prevalence")) {
+    population <- with_fixed_counts(population, people, maximum$eta)
+    # Otherwise only the intercept's variance changes, and the table shows the sample's intercept.
+    if (model$family == "probit" || any(people$stratum != people$stratum[1])) {
+      variance <- diag(population$covariance) * (diag(population$covariance) > 1e-7 * variance)
+    }
+  }
   if (study$design$kind == "prevalence") population <- calibrated(population, family, people)
   list(
     form = form, people = people, columns = columns, frequencies = frequencies, family = family,
-    nuisance = nuisance, in_sample = estimate, population = population,
+    nuisance = nuisance, in_sample = estimate, std_error = sqrt(variance), population = population,
+    additive = if (model$family == "additive") list(family = in_sample, b = b, weight = weight, variance = diag(inverse)),
     by_glm = suits_glm, maximum = replace(maximum, "b", list(replace(b, 1, b[1] - correction)))
   )
 }

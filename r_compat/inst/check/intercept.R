@@ -41,11 +41,14 @@ intercepts_for_everyone <- function(estimate, family, columns, people, weight) {
 }
 
 # The likelihood takes each stratum's share of cases as random. The design fixed it, and leaves only
-# the uncertainty of the population's: for one stratum, var(logit P) - 1/n1 - 1/n0.
-with_fixed_counts <- function(estimate, people) {
+# the uncertainty of the population's: for one stratum, var(logit P) - 1/n1 - 1/n0. With several, n1 and n0 are
+# the counts that the fitted log-odds `eta` expect, which keeps every variance from falling below zero.
+with_fixed_counts <- function(estimate, people, eta) {
   per_stratum <- function(values) rowsum(values / people$cell_size, people$stratum)[, 1]
   of_prevalence <- per_stratum(people$drift * (2 * people$y - 1))^2
-  change <- per_stratum(1 / people$population - 1 / people$cell_size) + of_prevalence
+  of_counts <- per_stratum(1 / people$cell_size)
+  if (length(of_counts) > 1) of_counts <- rowSums(1 / rowsum(cbind(expit(eta), expit(-eta)), people$stratum))
+  change <- per_stratum(1 / people$population) - of_counts + of_prevalence
   moved <- totals_in(split(seq_len(nrow(people)), people$stratum), estimate$pull)
   estimate$covariance <- estimate$covariance + crossprod(moved * change, moved)
   estimate

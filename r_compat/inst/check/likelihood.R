@@ -34,11 +34,17 @@ likelihood_at <- function(b, family, y, weight, firth = FALSE, rows = seq_along(
   if (firth) {
     inverse <- chol2inv(found$root)
     found$value <- found$value + sum(log(abs(diag(found$root))))
-    found$score <- found$score + sum_over(rows, function(rows) {
+    penalty <- sum_over(rows, function(rows) {
       at <- family(b, rows)
       leverage <- rowSums((at$slope %*% inverse) * at$slope) * bernoulli_variance(at$eta)
-      crossprod(at$slope, leverage * (0.5 - expit(at$eta)))
+      list(
+        score = crossprod(at$slope, leverage * (0.5 - expit(at$eta))),
+        curvature = tcrossprod(backsolve(found$root, t(whitened(at, rows) * sqrt(leverage)), transpose = TRUE))
+      )
     })
+    found$score <- found$score + penalty$score
+    # Each row counts 1 + leverage times, or the step for a level of one person would be twice too long.
+    found$step_root <- chol(diag(length(b)) + penalty$curvature) %*% found$root
   }
   found
 }
@@ -59,7 +65,7 @@ maximise <- function(family, start, y, weight = 1, firth = FALSE, most_steps = 5
   small <- if (!firth && !is.null(attr(family, "is_linear"))) 1e-6 else 0
   at <- likelihood(start)
   for (iteration in seq_len(most_steps)) {
-    step <- drop(chol2inv(at$root) %*% at$score)
+    step <- drop(chol2inv(if (firth) at$step_root else at$root) %*% at$score)
     # Scoring never settles where an additive model gives a case odds near zero.
     cautious <- iteration > 40 && is.null(attr(family, "is_linear"))
     for (halving in 0:60) {

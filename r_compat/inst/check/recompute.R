@@ -98,10 +98,6 @@ attempt <- function(expression) {
   if (is.null(found)) list() else found
 }
 
-coefficient_table <- function(estimate) {
-  Map(wald, estimate$b, sqrt(diag(estimate$covariance)), ideal = 0)
-}
-
 population_intercept <- function(own) {
   covariance <- own$covariance
   # A sum of modelled and empirical parts can fall just short of a covariance matrix.
@@ -176,7 +172,7 @@ recompute <- function(study, model, comparators, subgroups, wanted, options) {
 about_the_fit <- function(fit, kind) {
   in_survey <- kind == "weighted" && fit$by_glm && uses_survey(fit$people, kind)
   list(
-    coefficients = coefficient_table(fit$in_sample), fitted_by = if (fit$by_glm) "R glm" else "R",
+    coefficients = coefficient_table(fit), fitted_by = if (fit$by_glm) "R glm" else "R",
     survey_coefficients = attempt(if (in_survey) coefficients_by_survey(fit))
   )
 }
