@@ -31,7 +31,11 @@ class Linearised:
     influence: Floats
 
     def __sub__(self, other: "Linearised") -> "Linearised":
-        return Linearised(self.value - other.value, self.influence - other.influence)
+        value, influence = self.value - other.value, self.influence - other.influence
+        # Equal sums taken in another order differ by rounding, which would pass for a precise difference.
+        if abs(value) <= 1e-13 and np.abs(influence).max() <= 1e-13 * np.abs(self.influence).max():
+            return Linearised(0.0, np.zeros_like(influence))
+        return Linearised(value, influence)
 
     def std_error(self, sampling: Sampling) -> float:
         return math.sqrt(sampling.variance(self.influence))

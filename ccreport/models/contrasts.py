@@ -30,6 +30,8 @@ class People:
     frame: pd.DataFrame
     population: Population
     notes: Sequence[str] = ()
+    counts: Floats | None = None
+    """The people in each row, where that is not one."""
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,8 @@ class Standardiser:
     def _spread(self, variable: str, low: float, high: float) -> list[float]:
         """The few values that people share in the fitted range, or else even steps over it."""
         if self.people is not None:
-            seen = self.people.frame[variable].value_counts()
+            values, counts = self.people.frame[variable], self.people.counts
+            seen = pd.Series(1 if counts is None else counts, values).groupby(level=0).sum()
             shared = [float(value) for value in seen.index[seen >= FEWEST_SHOWN] if low <= value <= high]
             if len(seen) <= CURVE_POINTS and len(shared) > 1:
                 return sorted(shared)

@@ -17,8 +17,8 @@ from ccreport.study import Response, people_counted
 
 def row_shares(
     model: ModelFile, table: Table, inputs: Inputs, weights: str | None, counts: Counts
-) -> tuple[Floats, list[str]]:
-    """Each row's share of the population, on any scale, and a note if it counts several people."""
+) -> tuple[Floats, Floats | None, list[str]]:
+    """Each row's share of the population, on any scale; and if rows are counts, its people and a note."""
     require_counts(counts)
     if weights is not None and weights == counts:
         raise InputError(f"{weights!r} is named as both the weights and the counts. Give it as one of them.")
@@ -38,12 +38,12 @@ def row_shares(
             refuse_totals(table, {weights: shares})
         for name in frame.select_dtypes("number").columns:
             refuse_sum_row(table, {name: numbers(frame, name)})
-        return shares, []
+        return shares, None, []
     label, sizes = response.counts or response.label, people.sum(axis=1)
     refuse_doubts(inputs.doubts, frame, sizes)
     if weights is not None and counts is None:
         if sizes.any() and np.allclose(shares / shares.sum(), sizes / sizes.sum(), rtol=1e-9, atol=0):
-            return shares, []  # The weights are the counts, which must not be applied twice.
+            return shares, sizes, []  # The weights are the counts, which must not be applied twice.
         if model.development is None or not model.development.weighted:
             raise InputError(
                 f"The population's rows count people in {label}, and also have the weights {weights!r}. If a "
@@ -52,7 +52,7 @@ def row_shares(
             )
     if not (shares * sizes).any():
         raise InputError(f"The reference population counts nobody in {label}. Check that column.")
-    return shares * sizes, [f"Each row stands for as many people as {label} says."]
+    return shares * sizes, sizes, [f"Each row stands for as many people as {label} says."]
 
 
 def _counting(model: ModelFile, table: Table, weights: str | None, counts: Counts) -> Response | None:

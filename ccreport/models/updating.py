@@ -64,11 +64,11 @@ def reference_people(model: ModelFile, table: Table, weights: str | None, counts
             f" row {rows.argmax() + 1}). Impute them, or remove them if the rest still represent the"
             " population."
         )
-    shares, counting = row_shares(model, table, inputs, weights, counts)
+    shares, sizes, counting = row_shares(model, table, inputs, weights, counts)
     notes = [*counting, *inputs.notes, *table.notes]
     if outside := outside_fitted_range(model, frame):
         notes.append(outside_range_note(outside))
-    return People(frame, Population(shares), [_IN_POPULATION + note for note in notes])
+    return People(frame, Population(shares), [_IN_POPULATION + note for note in notes], sizes)
 
 
 @one_thread()

@@ -221,12 +221,13 @@ def test_a_failed_cross_check_exits_1_with_the_report_written():
         "simulate --population coded.csv --departure slope=0.5 -n 300 --runs 2 --statistics tail_max",
     ],
 )
-def test_a_likely_code_for_missing_is_pointed_out(arguments):
+def test_a_likely_code_for_missing_stops_a_command_until_it_is_declared(arguments):
     run("fit study.csv --formula 'y ~ x + site' --cohort -o model.json")
     people = simulated()
     people.loc[:4, "x"] = 999
     people.to_csv("coded.csv", index=False)
-    assert run(f"{arguments} --model model.json").output.count("holds 999 in 5 rows") == 1
+    assert "holds 999 apart from its other values" in run(f"{arguments} --model model.json", status=2).stderr
+    run(f"{arguments} --model model.json --not-missing x=999")
 
 
 def test_a_table_of_coefficients_takes_the_reading_options():

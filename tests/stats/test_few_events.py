@@ -141,3 +141,15 @@ def test_risks_on_the_samples_scale_open_the_report():
     text = " ".join(repr(result).split())
     assert text.index("probably on the sample's scale") < text.index("Risks are too high")
     assert text.count("probably on the sample's scale") == 1
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_models_that_flag_the_same_people_do_not_differ_by_rounding(seed):
+    generator = np.random.default_rng(seed)
+    data = {name: generator.uniform(0.2, 0.6, 700) for name in "ab"} | {"y": generator.random(700) < 0.4}
+    key = "net_benefit_difference"
+    result = cc.validate(
+        "a", data, outcome="y", design=cc.Cohort(), compare="b", thresholds=0.1, statistics=key
+    )
+    (row,) = (row for row in result.statistics if row.statistic == key)
+    assert (row.estimate, row.p_value) == (0, None)

@@ -272,7 +272,7 @@ def test_a_result_reloads_whole_and_does_not_grow_with_the_sample(tmp_path):
         assert cc.load_result(tmp_path / "result.json") == result
         sizes.append((tmp_path / "result.json").stat().st_size)
     assert sizes[1] < 1.1 * sizes[0]
-    assert json.loads((tmp_path / "result.json").read_text())["format"] == 1
+    assert json.loads((tmp_path / "result.json").read_text())["format"] == 2
 
 
 @pytest.mark.parametrize(
