@@ -12,12 +12,12 @@ if TYPE_CHECKING:
     from ccreport.api.result import Result, load_result
     from ccreport.api.verbs import cbrm_table, fit, validate
     from ccreport.design import CaseControl, Cohort, Weighted
+    from ccreport.inference.resample import parallel
     from ccreport.package.assembly import run
     from ccreport.package.qualification import qualify
     from ccreport.package.verification import verify
-    from ccreport.resample import parallel
     from ccreport.simulation import simulate
-    from ccreport.stats.directions import Grid
+    from ccreport.stats.fit.directions import Grid
 
 __version__ = VERSION
 __all__ = [
@@ -55,9 +55,9 @@ _HOMES = {
         "package.assembly": "run",
         "package.qualification": "qualify",
         "package.verification": "verify",
-        "resample": "parallel",
+        "inference.resample": "parallel",
         "simulation": "simulate",
-        "stats.directions": "Grid",
+        "stats.fit.directions": "Grid",
     }.items()
     for name in names.split()
 }

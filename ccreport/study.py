@@ -14,8 +14,8 @@ from ccreport.data.rows import Dropped, account, gaps
 from ccreport.design import Design, Weighted
 from ccreport.errors import InputError
 from ccreport.formatting import counted, percent
+from ccreport.inference.sampling import Sampling
 from ccreport.logistic import two_sided_p
-from ccreport.sampling import Sampling
 
 CaseValue = str | float | bool | None
 _WEIGHTLESS = "a weight of 0"

@@ -8,7 +8,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import ccreport as cc
-from ccreport.resample import bootstrap_counts, repeat
+from ccreport.inference.resample import bootstrap_counts, repeat
 from tests.studies import FORMULA, FRACTIONS, simulated
 
 

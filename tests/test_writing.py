@@ -107,7 +107,7 @@ def test_workers_end_with_their_parent_and_import_nothing_from_its_folder(tmp_pa
     (tmp_path / "joblib.py").write_text("open('imported', 'w')")
     code = """if True:
         import os, time
-        from ccreport.resample import parallel, repeat
+        from ccreport.inference.resample import parallel, repeat
         def work(generator, size):
             print("working", flush=True)
             time.sleep(40)

@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 import ccreport as cc
 from benchmarks.markdown import markdown_table
 from ccreport.demo import wilms
-from ccreport.resample import repeat
+from ccreport.inference.resample import repeat
 
 SEED = 1
 EACH = 500

@@ -7,7 +7,7 @@ from scipy.special import expit
 import ccreport as cc
 from benchmarks.markdown import markdown_table
 from ccreport.catalogue import TESTS
-from ccreport.resample import repeat
+from ccreport.inference.resample import repeat
 from ccreport.simulation.scenarios import Polygenic
 
 SEED = 1

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from benchmarks.markdown import markdown_table
-from ccreport.resample import repeat
+from ccreport.inference.resample import repeat
 from ccreport.simulation.power import PAPER_SIZES
 from ccreport.simulation.runs import measured, run_many
 from ccreport.simulation.scenarios import Polygenic, fitted_hypothesis

@@ -6,7 +6,7 @@ import pandas as pd
 import ccreport as cc
 from benchmarks.evidence.coverage import SEED, Population
 from benchmarks.markdown import markdown_table
-from ccreport.resample import repeat
+from ccreport.inference.resample import repeat
 
 POPULATION = Population(0.03)
 TAILS = {

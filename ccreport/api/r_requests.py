@@ -17,7 +17,7 @@ from ccreport.data import Table
 from ccreport.design import CaseControl, Cohort, Design, Weighted
 from ccreport.errors import InputError
 from ccreport.formatting import printable
-from ccreport.stats.directions import Grid
+from ccreport.stats.fit.directions import Grid
 from ccreport.version import VERSION
 
 Arguments = dict[str, Any] | tuple[()]

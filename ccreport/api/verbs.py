@@ -26,8 +26,8 @@ from ccreport.models.families import Family
 from ccreport.models.fitting import Specification
 from ccreport.models.scoring import counted_as_fitted, response_for
 from ccreport.rbridge.live import is_r_object, refuse_converted
-from ccreport.stats.directions import Grid
-from ccreport.stats.fit_tests import PValues
+from ccreport.stats.fit.directions import Grid
+from ccreport.stats.fit.p_values import PValues
 from ccreport.study import CaseValue, Response, read_outcomes
 from ccreport.validation import Options, cbrm, findings_of, prepare
 from ccreport.validation.options import names_in

@@ -13,8 +13,8 @@ from ccreport.data.rows import level_label
 from ccreport.design.strata import MATCHED_SETS, strata_of
 from ccreport.errors import InputError, did_you_mean, quoted, require_name
 from ccreport.formatting import percent
+from ccreport.inference.sampling import Sampling
 from ccreport.logistic import Z_95, logit
-from ccreport.sampling import Sampling
 
 PerStratum = float | Mapping[Any, float]
 Interval = tuple[float, float]

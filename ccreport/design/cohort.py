@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ccreport.arrays import Bools, Floats
-from ccreport.sampling import Sampling
+from ccreport.inference.sampling import Sampling
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from ccreport.data import numbers
 from ccreport.data.rows import refuse_rows
 from ccreport.design.strata import strata_of
 from ccreport.errors import InputError
-from ccreport.sampling import Sampling
+from ccreport.inference.sampling import Sampling
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ccreport.estimate import normal
 from ccreport.formatting import interval, number, p_value, printable
+from ccreport.inference.intervals import normal
 from ccreport.models.model_file import Development, ModelFile
 from ccreport.models.updating import population_intercept
 

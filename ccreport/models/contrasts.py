@@ -12,7 +12,7 @@ from ccreport.arrays import Floats
 from ccreport.data import read
 from ccreport.disclosure import FEWEST_SHOWN
 from ccreport.errors import InputError, did_you_mean, quoted
-from ccreport.estimate import Estimate, normal, positive, proportion, weighted_mean
+from ccreport.inference.intervals import Estimate, normal, positive, proportion, weighted_mean
 from ccreport.logistic import binomial_variance, expit
 from ccreport.models.intercept import Population
 from ccreport.models.model_file import ModelFile

@@ -14,9 +14,9 @@ from ccreport.data.doubts import Doubt, refuse_doubts
 from ccreport.data.missing import Declared
 from ccreport.data.rows import levels_of, refuse_rows
 from ccreport.errors import InputError, quoted
+from ccreport.formula import Encoding, build
 from ccreport.logistic import logit
 from ccreport.models.families import Additive, Family, Genotyped, MissingCalls, Predictor, Probit
-from ccreport.models.formula import Encoding, build
 from ccreport.models.variables import doubts_in, refuse_other_coding, respelled
 
 

@@ -15,11 +15,11 @@ from ccreport.data.rows import levels_of
 from ccreport.design import Design, Weighted
 from ccreport.errors import InputError, did_you_mean, quoted, require_flags, require_name
 from ccreport.formatting import number, percent
+from ccreport.formula import Formula, learn, parse
 from ccreport.models.cohort_sampling import refuse_shared_sampling
 from ccreport.models.equation import Cohorts, Equation, Genotype
 from ccreport.models.estimation import Estimation, estimate
 from ccreport.models.families import Family, Predictor
-from ccreport.models.formula import Formula, learn, parse
 from ccreport.models.matched_sets import could_be_matched_sets, refuse_matched_sets, refuse_small_groups
 from ccreport.models.missing_genotypes import control_frequencies
 from ccreport.models.model_file import Development, ModelFile

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from ccreport.arrays import Floats, row_blocks
 from ccreport.design import CaseControl
 from ccreport.errors import InputError
+from ccreport.inference.sampling import Sampling
 from ccreport.logistic import expit, logit
 from ccreport.models.families import Predictor, Probit, Recalibrated
 from ccreport.models.uncertainty import Equations, Estimated
-from ccreport.sampling import Sampling
 
 
 def correct_intercept(log_odds: ArrayLike, *, case_fraction: float, control_fraction: float) -> Floats:

@@ -16,10 +16,10 @@ from ccreport.data import read_pgs_scoring_file
 from ccreport.design import CaseControl, Design, logit_standard_error, require_design
 from ccreport.errors import InputError, quoted
 from ccreport.formatting import number
+from ccreport.formula import encoding_for_terms, quote
 from ccreport.logistic import logit
 from ccreport.models.equation import Equation, Genotype
 from ccreport.models.families import Family
-from ccreport.models.formula import encoding_for_terms, quote
 from ccreport.models.model_file import ModelFile
 from ccreport.models.plausibility import on_log_scale, refuse_summary_rows
 from ccreport.models.uncertainty import covariance_root

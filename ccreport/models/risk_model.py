@@ -13,8 +13,8 @@ from ccreport.data import Data, Table, is_pgs_scoring_file, read
 from ccreport.data.counts import Counts
 from ccreport.design import Cohort, Design, Interval, require_design
 from ccreport.errors import InputError, require_flags, require_name
-from ccreport.estimate import Estimate
 from ccreport.files import PathLike, json_bytes, refuse_other_kind, refuse_overwrite, write_files
+from ccreport.inference.intervals import Estimate
 from ccreport.models import published, scoring, updating
 from ccreport.models.coefficients import coefficient_rows, describe_model
 from ccreport.models.contrasts import People, Profile, Standardiser

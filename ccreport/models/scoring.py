@@ -14,11 +14,11 @@ from ccreport.data.rows import gaps
 from ccreport.design import Cohort, Design
 from ccreport.errors import InputError, quoted, require_flags, require_name
 from ccreport.formatting import counted
+from ccreport.formula import parse
 from ccreport.logistic import Z_95, expit
 from ccreport.models.cohort_sampling import refuse_shared_sampling
 from ccreport.models.families import Predictor, Recalibrated
 from ccreport.models.fitting import signature
-from ccreport.models.formula import parse
 from ccreport.models.model_file import ModelFile
 from ccreport.models.plausibility import refuse_certain_risks
 from ccreport.study import CaseValue, Response, Study, Supplied, enrol, read_outcomes

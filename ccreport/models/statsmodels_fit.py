@@ -14,11 +14,11 @@ from ccreport.data.rows import levels_of
 from ccreport.design import Design, require_design
 from ccreport.errors import InputError, quoted
 from ccreport.formatting import number
+from ccreport.formula import quote
+from ccreport.formula.python_terms import Translation, translate
 from ccreport.logistic import expit
 from ccreport.models import published
 from ccreport.models.diagnosis import refuse_collinearity, refuse_separation
-from ccreport.models.formula import quote
-from ccreport.models.formula.python_terms import Translation, translate
 from ccreport.models.matched_sets import refuse_matched_sets
 from ccreport.models.model_file import ModelFile
 from ccreport.models.variables import declarations

@@ -10,9 +10,9 @@ from functools import cached_property, partial
 import numpy as np
 
 from ccreport.arrays import Floats, Ints, row_blocks
+from ccreport.inference.sampling import Sampling
 from ccreport.logistic import binomial_variance, expit
 from ccreport.models.families import Predictor
-from ccreport.sampling import Sampling
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from ccreport.data.missing import Declared
 from ccreport.data.rows import level_label
 from ccreport.data.text import is_mendelian
 from ccreport.errors import InputError, listed
-from ccreport.models.formula import Encoding
+from ccreport.formula import Encoding
 
 Range = tuple[float, float]
 

@@ -19,7 +19,7 @@ from ccreport.package import criteria
 from ccreport.package.plan import Criterion, DataSet, Model, Plan, Tails
 from ccreport.package.plan_file import in_plan, table_name
 from ccreport.result import EVERYONE, Statistic
-from ccreport.stats.directions import Grid
+from ccreport.stats.fit.directions import Grid
 from ccreport.study import Response
 from ccreport.validation import Analysis, Options, findings_of, prepare
 from ccreport.validation.subgroups import subgroup_rows

@@ -17,7 +17,7 @@ from ccreport.design import Design
 from ccreport.errors import InputError, quoted
 from ccreport.files import write_files
 from ccreport.formatting import printable
-from ccreport.models.formula import parse, quote
+from ccreport.formula import parse, quote
 from ccreport.package.plan import PLAN_FORMAT
 
 MOST_EXAMINED = 200

@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike
 from ccreport.data import code_genotypes, numbers
 from ccreport.data.rows import level_label, levels_of
 from ccreport.design import CaseControl, Weighted
+from ccreport.formula import quote, to_r
+from ccreport.formula.definition import reread
 from ccreport.models.equation import Equation
 from ccreport.models.fitting import calibration_step
-from ccreport.models.formula import quote, to_r
-from ccreport.models.formula.definition import reread
 from ccreport.models.model_file import ModelFile
 from ccreport.study import Study
 from ccreport.validation import Analysis

@@ -16,7 +16,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from ccreport.errors import InputError, did_you_mean, quoted
 from ccreport.formatting import printable
-from ccreport.report import layout, wording
+from ccreport.report import typesetting, wording
 from ccreport.report.blocks import Section, Table
 
 Plain = dict[str, Any]
@@ -44,7 +44,7 @@ def plain(value: Any) -> Any:
             exhibits = [block for block in blocks if block["kind"] in ("table", "figure")]
             return {"key": value.key, "title": value.title, "blocks": blocks, "exhibits": exhibits}
         case Table():
-            return _attributes(value) | {"shown": plain(layout.shown(value))}
+            return _attributes(value) | {"shown": plain(typesetting.shown(value))}
         case _ if is_dataclass(value):
             return _attributes(value)
     raise TypeError(f"A {type(value).__name__} cannot be given to a template.")

@@ -9,11 +9,11 @@ from ccreport.formatting import printable
 from ccreport.report import answers
 from ccreport.report.blocks import Cell, Table
 from ccreport.report.cells import ESTIMATE, coefficients_table, exhibit_table, present, statistics_table
-from ccreport.report.layout import Panel, ShownCell, header_lines, shown
 from ccreport.report.sections.discrimination import thresholds_table
 from ccreport.report.sections.subgroups import comparison_table, further_subgroups_table, subgroups_table
 from ccreport.report.sections.summary import KEY_FIGURES, criteria_table, title
 from ccreport.report.sections.tails import tests_table
+from ccreport.report.typesetting import Panel, ShownCell, header_lines, shown
 from ccreport.report.wording import sentence, width
 from ccreport.result import Coefficient, Exhibit, Findings
 

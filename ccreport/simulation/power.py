@@ -22,8 +22,8 @@ from ccreport.models.scoring import predictor_for, require_absolute
 from ccreport.models.updating import reference_people
 from ccreport.simulation.runs import ESTIMATES, FIELDS, run_many
 from ccreport.simulation.scenarios import FixedModel, Polygenic, Scenario, departed
-from ccreport.stats.directions import Grid
-from ccreport.stats.fit_tests import PValues, Settings, require_whole
+from ccreport.stats.fit.directions import Grid
+from ccreport.stats.fit.p_values import PValues, Settings, require_whole
 from ccreport.validation.options import names_in, numbers_in
 
 PAPER_SIZES = (5_000, 10_000, 20_000, 40_000)

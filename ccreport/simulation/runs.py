@@ -7,13 +7,13 @@ import numpy as np
 
 from ccreport.arrays import Floats
 from ccreport.errors import NotComputable
-from ccreport.estimate import Estimate
-from ccreport.resample import repeat
+from ccreport.inference.intervals import Estimate
+from ccreport.inference.resample import repeat
 from ccreport.simulation.scenarios import Scenario
 from ccreport.stats import calibration, discrimination
-from ccreport.stats.directions import Grid
-from ccreport.stats.fit_tests import FitTests, PValues, Settings
-from ccreport.stats.null import Hypothesis
+from ccreport.stats.fit.directions import Grid
+from ccreport.stats.fit.null import Hypothesis
+from ccreport.stats.fit.p_values import FitTests, PValues, Settings
 from ccreport.stats.sample import Sample
 
 FIELDS = ("statistic", "p_value", "p_asymptotic", "interval_width")

@@ -18,7 +18,7 @@ from ccreport.models.additive import Centred
 from ccreport.models.families import Additive, Family, Predictor
 from ccreport.models.intercept import calibrate_intercept
 from ccreport.models.solver import solve
-from ccreport.stats.null import Hypothesis, fitted_here, fixed_risks
+from ccreport.stats.fit.null import Hypothesis, fitted_here, fixed_risks
 from ccreport.stats.sample import Sample
 
 ALLELE_FREQUENCY, PREVALENCE = 0.3, 0.05

@@ -8,7 +8,7 @@ import numpy as np
 
 from ccreport.arrays import Floats
 from ccreport.errors import NotComputable
-from ccreport.estimate import Estimate, Linearised, normal, positive, proportion, weighted_mean
+from ccreport.inference.intervals import Estimate, Linearised, normal, positive, proportion, weighted_mean
 from ccreport.logistic import log_likelihoods
 from ccreport.stats.sample import Sample
 

@@ -7,13 +7,13 @@ from ccreport.arrays import Floats
 from ccreport.data.rows import refuse_rows
 from ccreport.design import cohort_sampling, weighted_sampling
 from ccreport.errors import InputError
-from ccreport.estimate import Estimate
+from ccreport.inference.intervals import Estimate
 from ccreport.models.families import Predictor
 from ccreport.models.solver import NoSolution, solve
 from ccreport.stats import accuracy, calibration, discrimination
-from ccreport.stats.directions import Grid
-from ccreport.stats.fit_tests import FitTest, FitTests, PValues, Settings, require_whole
-from ccreport.stats.null import Hypothesis, fitted_here, fixed_risks
+from ccreport.stats.fit.directions import Grid
+from ccreport.stats.fit.null import Hypothesis, fitted_here, fixed_risks
+from ccreport.stats.fit.p_values import FitTest, FitTests, PValues, Settings, require_whole
 from ccreport.stats.sample import Sample
 
 

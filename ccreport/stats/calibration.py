@@ -7,7 +7,7 @@ import numpy as np
 
 from ccreport.arrays import Floats, side_by_side
 from ccreport.errors import NotComputable
-from ccreport.estimate import (
+from ccreport.inference.intervals import (
     Estimate,
     Linearised,
     normal,
@@ -16,12 +16,12 @@ from ccreport.estimate import (
     satterthwaite_df,
     weighted_mean,
 )
+from ccreport.inference.proportions import over_expected, rate_interval, share_interval
 from ccreport.logistic import expit
 from ccreport.models.families import Predictor
 from ccreport.models.intercept import calibrate_intercept
 from ccreport.models.solver import NoSolution, Solution, solve
 from ccreport.models.uncertainty import Equations
-from ccreport.stats.proportions import over_expected, rate_interval, share_interval
 from ccreport.stats.sample import NEGLIGIBLE, Sample
 from ccreport.stats.slices import CASE, Slices
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from ccreport.arrays import Floats, Ints
 from ccreport.errors import NotComputable
-from ccreport.estimate import Estimate, Linearised, normal
-from ccreport.resample import bootstrap_counts, repeat
+from ccreport.inference.intervals import Estimate, Linearised, normal
+from ccreport.inference.resample import bootstrap_counts, repeat
 from ccreport.stats.cuts import Cuts
 from ccreport.stats.sample import Sample
 

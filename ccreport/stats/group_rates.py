@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from ccreport.arrays import Ints
 from ccreport.disclosure import FEWEST_SHOWN
-from ccreport.estimate import Estimate
-from ccreport.stats.proportions import over_expected, rate_interval
+from ccreport.inference.intervals import Estimate
+from ccreport.inference.proportions import over_expected, rate_interval
 from ccreport.stats.sample import NEGLIGIBLE, Sample
 from ccreport.stats.slices import CASE, Amount, Slices
 

@@ -8,8 +8,8 @@ import numpy as np
 from ccreport.arrays import Floats, Ints
 from ccreport.errors import NotComputable
 from ccreport.formatting import counted
+from ccreport.inference.sampling import Sampling
 from ccreport.logistic import expit, logit
-from ccreport.sampling import Sampling
 
 NEGLIGIBLE = 1e-60
 """A total this small is taken as 0, since a ratio to it could overflow."""

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ccreport.arrays import Floats, Ints
-from ccreport.stats.proportions import Proportion
+from ccreport.inference.proportions import Proportion
 from ccreport.stats.sample import NEGLIGIBLE, Sample
 
 CASE = np.array([0.0, 1.0])

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from ccreport.arrays import Floats, Ints
 from ccreport.errors import NotComputable
-from ccreport.estimate import Estimate, Linearised, normal, weighted_mean
+from ccreport.inference.intervals import Estimate, Linearised, normal, weighted_mean
+from ccreport.inference.proportions import Proportion, rate_interval, share_interval
+from ccreport.inference.sampling import Sampling
 from ccreport.logistic import Z_95
-from ccreport.sampling import Sampling
-from ccreport.stats.proportions import Proportion, rate_interval, share_interval
 from ccreport.stats.sample import SAME_SCORE, Sample
 from ccreport.stats.slices import CASE, CONTROL, Amount, Slices
 

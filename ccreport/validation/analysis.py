@@ -17,7 +17,7 @@ from ccreport.models.model_file import ModelFile
 from ccreport.models.risk_model import RiskModel
 from ccreport.models.scoring import Scored, people_for, score_study
 from ccreport.models.signature import Signature
-from ccreport.stats.null import Hypothesis, fitted_here, fixed_risks
+from ccreport.stats.fit.null import Hypothesis, fitted_here, fixed_risks
 from ccreport.stats.sample import Sample
 from ccreport.study import Response, Study
 from ccreport.validation.options import Options

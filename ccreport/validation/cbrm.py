@@ -12,7 +12,7 @@ from ccreport.models.families import Family
 from ccreport.models.fitting import Specification
 from ccreport.models.risk_model import RiskModel
 from ccreport.result import Cell, Column, Exhibit
-from ccreport.stats.fit_tests import FINE_TAIL_MAX, FitTest, FitTests, Settings
+from ccreport.stats.fit.p_values import FINE_TAIL_MAX, FitTest, FitTests, Settings
 from ccreport.stats.thresholds import high_risk_share
 from ccreport.validation.analysis import Analysis, prepare
 from ccreport.validation.options import Options

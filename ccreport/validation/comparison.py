@@ -7,15 +7,15 @@ import numpy as np
 
 from ccreport.disclosure import is_few
 from ccreport.errors import NotComputable
-from ccreport.estimate import Estimate, Linearised, normal
+from ccreport.inference.intervals import Estimate, Linearised, normal
 from ccreport.result import Statistic
 from ccreport.stats.accuracy import linearised_brier
 from ccreport.stats.discrimination import linearised_auc
-from ccreport.stats.null import fixed_risks
+from ccreport.stats.fit.null import fixed_risks
 from ccreport.stats.sample import Sample
 from ccreport.stats.thresholds import linearised_net_benefit
 from ccreport.validation.analysis import Analysis, Comparator, sample_of
-from ccreport.validation.limits import mark_by_construction
+from ccreport.validation.caveats import mark_by_construction
 from ccreport.validation.measures import Measures, row_of
 from ccreport.validation.withholding import has_few_of_a_class, without_sums
 

@@ -13,7 +13,7 @@ from ccreport.formatting import percent
 from ccreport.result import Curve, Curves, Histogram, Region, RiskGroup
 from ccreport.stats.cuts import Cuts
 from ccreport.stats.discrimination import roc_curve
-from ccreport.stats.fit_tests import FitTest, TailRegion
+from ccreport.stats.fit.p_values import FitTest, TailRegion
 from ccreport.stats.group_rates import Group
 from ccreport.stats.groups import even_edges, histogram
 from ccreport.stats.sample import Sample

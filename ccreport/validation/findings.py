@@ -6,10 +6,10 @@ from msgspec.structs import replace
 
 from ccreport.arrays import one_thread
 from ccreport.errors import NotComputable
-from ccreport.estimate import Estimate, normal
+from ccreport.inference.intervals import Estimate, normal
 from ccreport.models.coefficients import coefficient_rows
 from ccreport.result import Coefficient, CrossCheck, Findings
-from ccreport.validation import description, limits, scenarios
+from ccreport.validation import caveats, description, scenarios
 from ccreport.validation.analysis import Analysis
 from ccreport.validation.causes import with_slope_refitted
 from ccreport.validation.cbrm import cbrm_exhibits
@@ -34,8 +34,8 @@ def findings_of(analysis: Analysis) -> Findings:
     in_subgroups = subgroup_rows(analysis, keys)
     exhibits += cbrm_exhibits(analysis)
     measures = Measures(analysis.sample, analysis.hypothesis, options, keys)
-    overall = with_slope_refitted(analysis, limits.mark_by_construction(analysis, measures.rows()))
-    alerts = [*limits.scale_alerts(analysis), *limits.strata_alerts(analysis, in_subgroups)]
+    overall = with_slope_refitted(analysis, caveats.mark_by_construction(analysis, measures.rows()))
+    alerts = [*caveats.scale_alerts(analysis), *caveats.strata_alerts(analysis, in_subgroups)]
     if has_few_of_a_class(analysis.sample):
         overall = list(map(without_sums, overall))
     if "population_intercept" in keys:
@@ -54,7 +54,7 @@ def findings_of(analysis: Analysis) -> Findings:
             *exhibits,
             *complete_case_exhibits(analysis, overall),
         ],
-        notes=[*alerts, *limits.notes_on(analysis, overall)],
+        notes=[*alerts, *caveats.notes_on(analysis, overall)],
         alerts=alerts,
         tests_refit_level=analysis.tests_refit_level and not analysis.apparent,
         primary_test=options.primary_test,

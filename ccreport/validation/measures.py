@@ -9,13 +9,13 @@ from msgspec.structs import replace
 from ccreport import catalogue
 from ccreport.disclosure import FEWEST_SHOWN
 from ccreport.errors import NotComputable
-from ccreport.estimate import Estimate
+from ccreport.inference.intervals import Estimate
 from ccreport.result import Statistic
 from ccreport.stats import accuracy, calibration, discrimination
-from ccreport.stats.fit_tests import FitTest, FitTests, holm
+from ccreport.stats.fit.null import Hypothesis
+from ccreport.stats.fit.p_values import FitTest, FitTests, holm
 from ccreport.stats.group_rates import Group, is_shown
 from ccreport.stats.groups import RiskGroups
-from ccreport.stats.null import Hypothesis
 from ccreport.stats.sample import Sample
 from ccreport.stats.smooth import SmoothCurve, smooth_curve
 from ccreport.stats.thresholds import Thresholds, high_risk_share

@@ -12,14 +12,14 @@ import numpy as np
 from ccreport.arrays import Floats, Ints
 from ccreport.catalogue import OPTIMISM_CORRECTED
 from ccreport.errors import NotComputable
-from ccreport.estimate import Estimate
 from ccreport.formatting import counted
+from ccreport.inference.intervals import Estimate
+from ccreport.inference.resample import bootstrap_counts, repeat
 from ccreport.logistic import expit
 from ccreport.models.families import Predictor
 from ccreport.models.intercept import calibrate_intercept
 from ccreport.models.refits import Refitter
 from ccreport.models.solver import NoSolution, solve
-from ccreport.resample import bootstrap_counts, repeat
 from ccreport.result import Statistic
 from ccreport.stats.discrimination import area_under, rankings
 from ccreport.stats.sample import snap_ties

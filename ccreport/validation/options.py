@@ -11,8 +11,8 @@ from ccreport import catalogue
 from ccreport.arrays import as_float
 from ccreport.errors import InputError, did_you_mean, quoted, require_flags
 from ccreport.models.contrasts import Profile
-from ccreport.stats.directions import Grid
-from ccreport.stats.fit_tests import PValues, Settings, require_whole
+from ccreport.stats.fit.directions import Grid
+from ccreport.stats.fit.p_values import PValues, Settings, require_whole
 
 MOST_VALUES = 50
 MOST_BOOTSTRAP_DRAWS = 100_000

@@ -7,7 +7,7 @@ from ccreport.data.rows import level_label
 from ccreport.design import CaseControl
 from ccreport.disclosure import rounded
 from ccreport.errors import InputError
-from ccreport.estimate import Estimate
+from ccreport.inference.intervals import Estimate
 from ccreport.models.contrasts import People, Profile, Standardiser
 from ccreport.models.intercept import Population, calibrated
 from ccreport.models.uncertainty import Estimated

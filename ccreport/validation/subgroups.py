@@ -18,7 +18,7 @@ from ccreport.logistic import expit
 from ccreport.result import Statistic
 from ccreport.stats.sample import Sample
 from ccreport.validation.analysis import Analysis
-from ccreport.validation.limits import LEVEL, as_by_construction
+from ccreport.validation.caveats import LEVEL, as_by_construction
 from ccreport.validation.measures import Measures, with_note
 from ccreport.validation.options import SUBGROUP_STATISTICS
 from ccreport.validation.withholding import without_sums

@@ -5,7 +5,7 @@ import ccreport as cc
 from ccreport.package.criteria import judge
 from ccreport.package.plan import Criterion
 from ccreport.result import Statistic
-from ccreport.stats.fit_tests import holm
+from ccreport.stats.fit.p_values import holm
 
 
 def verdict(made, row, **criterion):

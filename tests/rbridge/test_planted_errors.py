@@ -8,7 +8,7 @@ import ccreport as cc
 from ccreport import catalogue, design, rbridge
 from ccreport.rbridge import check, session
 from ccreport.rbridge.request import Scope, arguments_for
-from ccreport.stats import directions
+from ccreport.stats.fit import directions
 
 pytestmark = pytest.mark.r
 

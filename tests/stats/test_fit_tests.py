@@ -11,11 +11,11 @@ from ccreport.design import cohort_sampling
 from ccreport.models.families import Predictor
 from ccreport.models.refits import Refitter
 from ccreport.models.solver import solve
-from ccreport.stats import directions
-from ccreport.stats.null import fixed_risks
-from ccreport.stats.null_draws import NullDraws
+from ccreport.stats.fit import directions
+from ccreport.stats.fit.null import fixed_risks
+from ccreport.stats.fit.null_draws import NullDraws
+from ccreport.stats.fit.scores import score
 from ccreport.stats.sample import Sample
-from ccreport.stats.scores import score
 from tests.studies import FORMULA, FRACTIONS, R, simulated
 
 

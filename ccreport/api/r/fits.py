@@ -26,10 +26,10 @@ from ccreport.design import Design
 from ccreport.disclosure import rounded_outwards
 from ccreport.errors import InputError
 from ccreport.formatting import number
+from ccreport.formula import quote
+from ccreport.formula.definition import reread
 from ccreport.models.equation import Equation, Inputs
 from ccreport.models.fitting import Specification
-from ccreport.models.formula import quote
-from ccreport.models.formula.definition import reread
 from ccreport.models.model_file import ModelFile
 from ccreport.models.published import SAME_FIT
 from ccreport.models.risk_model import Origin, RiskModel

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from ccreport.api.r.fits import left_side, link_of
 from ccreport.errors import InputError, quoted
+from ccreport.formula import learn, parse
 from ccreport.models.equation import Equation
-from ccreport.models.formula import learn, parse
 from ccreport.models.risk_model import Origin, RiskModel
 
 

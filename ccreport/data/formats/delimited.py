@@ -18,7 +18,7 @@ import pyarrow.csv
 
 from ccreport.arrays import Bools
 from ccreport.data import text
-from ccreport.data.formats import layout
+from ccreport.data.formats import dialect
 from ccreport.data.formats.frames import from_arrow
 from ccreport.data.formats.header import find_header, skipped_note
 from ccreport.data.source import Source, Stored, reading
@@ -41,14 +41,14 @@ class Delimited(Source):
         self._label = repr(path.name)
         with reading(path, _KIND):
             piped = None if path.is_file() else path.read_bytes()
-            content, is_mapped = layout.utf8(path, piped, encoding)
-            content = content[layout.after_lines(content, skip or 0) :]
-            lines = layout.first_lines(content, self._label)
-            self._separator = separator or layout.find_separator(lines)
+            content, is_mapped = dialect.utf8(path, piped, encoding)
+            content = content[dialect.after_lines(content, skip or 0) :]
+            lines = dialect.first_lines(content, self._label)
+            self._separator = separator or dialect.find_separator(lines)
             if self._separator == " " and any(re.search(r"^ | [ \r\n]", line) for line in lines):
-                content, is_mapped = pa.py_buffer(layout.single_spaces(content.to_pybytes())), False
-                lines = layout.first_lines(content, self._label)
-            rows, ends = layout.split(lines, self._separator)
+                content, is_mapped = pa.py_buffer(dialect.single_spaces(content.to_pybytes())), False
+                lines = dialect.first_lines(content, self._label)
+            rows, ends = dialect.split(lines, self._separator)
         header = find_header(rows, self._label, declared=skip is not None)
         self._sample = [row for row in rows[header + 1 :] if any(cell.strip() for cell in row)]
         super().__init__(self._fitted(rows[header]), (path,))
@@ -159,7 +159,7 @@ class Delimited(Source):
     def _body(self) -> Any:
         if self._held is not None:
             return self._held
-        content = layout.mapped(self.paths[0])
+        content = dialect.mapped(self.paths[0])
         return content[content.size - self._body_size :]
 
     def _refuse_open_quote(self, body: Any) -> None:

@@ -1,0 +1,1 @@
+"""The tests of fit: score tests along chosen directions, and their p-values."""
