@@ -21,7 +21,7 @@ from ccreport.models import risk_model
 from ccreport.models.contrasts import Standardiser
 from ccreport.models.model_file import ModelFile
 from ccreport.models.risk_model import Origin
-from ccreport.models.uncertainty import Estimated
+from ccreport.models.uncertainty import UncertainCoefficients
 from ccreport.rbridge.live import is_r_object, refuse_converted
 from ccreport.study import CaseValue
 
@@ -49,7 +49,7 @@ class RiskModel(risk_model.RiskModel):
         self,
         stored: ModelFile | Any,
         origin: Origin | None = None,
-        estimated: Estimated | None = None,
+        estimated: UncertainCoefficients | None = None,
         paths: Sequence[Path] = (),
         *,
         design: Design | None = None,

@@ -223,7 +223,7 @@ def _request(given: Any, folder: Path) -> _Request:
 
 
 def _own_table(model: RiskModel) -> Table:
-    return fits.origin_of(model).estimation.study.supplied.table
+    return fits.origin_of(model).model_fit.study.supplied.table
 
 
 def _add_compared_risks(people: fits.Sample, compare: list[_Compared]) -> None:

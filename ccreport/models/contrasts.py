@@ -17,7 +17,7 @@ from ccreport.logistic import binomial_variance, expit
 from ccreport.models.intercept import Population
 from ccreport.models.model_file import ModelFile
 from ccreport.models.scoring import NO_ADDITIVE_RISK, outside_fitted_range, predictor_for, require_absolute
-from ccreport.models.uncertainty import Estimated
+from ccreport.models.uncertainty import UncertainCoefficients
 
 Profile = Mapping[str, object]
 CURVE_POINTS = 25
@@ -49,7 +49,7 @@ class Standardiser:
     """
 
     model: ModelFile
-    estimated: Estimated
+    estimated: UncertainCoefficients
     people: People | None
 
     def contrast(self, first: Profile, second: Profile) -> dict[str, Estimate]:

@@ -23,7 +23,7 @@ from ccreport.models.families import Additive, Extended, Predictor
 from ccreport.models.intercept import Population, calibrated
 from ccreport.models.profile import Profile
 from ccreport.models.solver import NoSolution, Solution, solve
-from ccreport.models.uncertainty import Equations, Estimated
+from ccreport.models.uncertainty import EstimatingEquations, UncertainCoefficients
 from ccreport.study import Study
 
 _DIAGNOSED_AT_ONCE = 20_000
@@ -32,7 +32,7 @@ _QUICK_ITERATIONS = 25
 
 
 @dataclass(frozen=True)
-class Likelihood:
+class SolvedFit:
     """The fit as the solver saw it, which is what tests and bootstraps repeat."""
 
     score: Predictor
@@ -46,24 +46,24 @@ class Likelihood:
 
 
 @dataclass(frozen=True)
-class Estimation:
+class ModelFit:
     study: Study
     frame: pd.DataFrame
     """The model's variables, for the people in the study."""
     predictor: Predictor
     """The model, for them, on the population's scale."""
-    likelihood: Likelihood
-    in_sample: Estimated
+    solved: SolvedFit
+    in_sample: UncertainCoefficients
     """Before any calibration, with the covariance that a logistic regression prints."""
     std_errors: Floats | None
     """Of those coefficients, under the design."""
-    population: Estimated
+    population: UncertainCoefficients
     notes: list[str]
     profile: Profile | None
     """For a fit whose Wald tests mislead. It costs nothing until it is asked."""
 
 
-def estimate(equation: Equation, study: Study, frame: pd.DataFrame, firth: bool = False) -> Estimation:
+def estimate(equation: Equation, study: Study, frame: pd.DataFrame, firth: bool = False) -> ModelFit:
     outcome, sampling = study.outcome, study.sampling
     model = equation.predictor(frame, study.rows, finite=study.supplied.table.extents)
     calls = model.missing_calls()
@@ -95,12 +95,12 @@ def estimate(equation: Equation, study: Study, frame: pd.DataFrame, firth: bool 
             calls, variants, sampling.weights * (1 - outcome)
         )
         notes = missing_genotypes.assumption_notes(frame, list(equation.frequencies), calls, outcome)
-    likelihood = Likelihood(score, working, weights, solution, firth, frequency_errors)
+    solved = SolvedFit(score, working, weights, solution, firth, frequency_errors)
     profile = None
     if centred is None:
         estimated = _with_covariance(working, solution, study)
     elif solution.binding.size:
-        estimated = Estimated(centred.natural(solution.coefficients))
+        estimated = UncertainCoefficients(centred.natural(solution.coefficients))
         notes.insert(0, _constraint_note(solution, len(centred.means)))
     else:
         natural = for_sample(model)
@@ -122,10 +122,10 @@ def estimate(equation: Equation, study: Study, frame: pd.DataFrame, firth: bool 
     if sampling.prevalence is not None:
         sample = Population(sampling.weights, sampling, fitted_here=True)
         population = calibrated(population, model, sample, sampling.prevalence, outcome=outcome)
-    return Estimation(study, frame, model, likelihood, in_sample, std_errors, population, notes, profile)
+    return ModelFit(study, frame, model, solved, in_sample, std_errors, population, notes, profile)
 
 
-def _std_errors(under_design: Estimated, in_sample: Estimated) -> Floats | None:
+def _std_errors(under_design: UncertainCoefficients, in_sample: UncertainCoefficients) -> Floats | None:
     if under_design.loadings is None:
         return None
     # What declared prevalences fix must not get an interval from rounding error.
@@ -176,24 +176,28 @@ def _solve_or_explain(
         ) from None
 
 
-def _with_covariance(predictor: Predictor, solution: Solution, study: Study) -> Estimated:
+def _with_covariance(predictor: Predictor, solution: Solution, study: Study) -> UncertainCoefficients:
     sampling, root = study.sampling, solution.root
     weights = sampling.weights if sampling.general_weights else 1.0
-    equations = Equations(predictor, solution.coefficients, study.outcome, solution.log_odds, weights)
+    equations = EstimatingEquations(
+        predictor, solution.coefficients, study.outcome, solution.log_odds, weights
+    )
     core = equations.covariance(sampling, root) if sampling.general_weights else np.eye(len(root))
-    return Estimated(solution.coefficients, root, core, ((root.T, equations),))
+    return UncertainCoefficients(solution.coefficients, root, core, ((root.T, equations),))
 
 
 def _intercepts_for_everyone(
-    estimated: Estimated, predictor: Predictor, count: int, study: Study, weights: Floats | None
-) -> Estimated:
+    estimated: UncertainCoefficients, predictor: Predictor, count: int, study: Study, weights: Floats | None
+) -> UncertainCoefficients:
     """Beside the nuisance terms the intercepts are those of people with every call. Refit them to all."""
     free, outcome = np.arange(count), study.outcome
     columns = np.asfortranarray(predictor.matrix[:, :count])
     refit = solve(Predictor(columns, predictor.log_odds(estimated.coefficients)), outcome, weights)
     coefficients = estimated.coefficients.copy()
     coefficients[free] += refit.coefficients
-    equations = Equations.on_columns(columns, outcome, refit.log_odds, 1.0 if weights is None else weights)
+    equations = EstimatingEquations.on_columns(
+        columns, outcome, refit.log_odds, 1.0 if weights is None else weights
+    )
     sampling = cohort_sampling(outcome) if weights is None else study.sampling
     return estimated.solved_again(predictor, coefficients, free, equations, sampling, same_rows=True)
 

@@ -18,7 +18,7 @@ from ccreport.formatting import number, percent
 from ccreport.formula import Formula, learn, parse
 from ccreport.models.cohort_sampling import refuse_shared_sampling
 from ccreport.models.equation import Cohorts, Equation, Genotype
-from ccreport.models.estimation import Estimation, estimate
+from ccreport.models.estimation import ModelFit, estimate
 from ccreport.models.families import Family, Predictor
 from ccreport.models.matched_sets import could_be_matched_sets, refuse_matched_sets, refuse_small_groups
 from ccreport.models.missing_genotypes import control_frequencies
@@ -74,7 +74,7 @@ class Specification:
 
 
 @one_thread()
-def fit_model(specification: Specification, table: Table) -> tuple[ModelFile, Estimation]:
+def fit_model(specification: Specification, table: Table) -> tuple[ModelFile, ModelFit]:
     design, cohort_column = specification.design, specification.cohorts
     formula, declared = _formula(specification, table)
     table = table.for_model({}, formula.as_numbers)
@@ -123,9 +123,9 @@ def fit_model(specification: Specification, table: Table) -> tuple[ModelFile, Es
     )
     if could_be_matched_sets(design, len(equation.terms) + 1, len(frame)):
         refuse_matched_sets(design, equation.predictor(frame, study.rows).matrix, equation.terms)
-    estimation = estimate(equation, study, frame, specification.firth)
-    notes = [*estimation.notes, *_cautions(specification, equation, study, declared), *coded.notes]
-    return _model_file(specification, equation, estimation, notes), estimation
+    model_fit = estimate(equation, study, frame, specification.firth)
+    notes = [*model_fit.notes, *_cautions(specification, equation, study, declared), *coded.notes]
+    return _model_file(specification, equation, model_fit, notes), model_fit
 
 
 def _cohorts(people: pd.DataFrame, outcome: Floats, column: str, specification: Specification) -> Cohorts:
@@ -150,10 +150,10 @@ def signature(predictor: Predictor, coefficients: Sequence[float], study: Study)
     return Signature.of(study.outcome, score)
 
 
-def _own_signature(estimation: Estimation) -> Signature:
-    model, fit, study = estimation.predictor, estimation.likelihood, estimation.study
+def _own_signature(model_fit: ModelFit) -> Signature:
+    model, fit, study = model_fit.predictor, model_fit.solved, model_fit.study
     if fit.predictor.curved or isinstance(model.offset, np.ndarray):
-        return signature(model, estimation.in_sample.coefficients.tolist(), study)
+        return signature(model, model_fit.in_sample.coefficients.tolist(), study)
     # The fit's log-odds already hold the score, which spares a reading of the matrix.
     score = model.matrix[:, 0] * -fit.solution.coefficients[0]
     score += fit.solution.log_odds
@@ -228,9 +228,9 @@ def _cautions(
 
 
 def _model_file(
-    specification: Specification, equation: Equation, estimation: Estimation, notes: list[str]
+    specification: Specification, equation: Equation, model_fit: ModelFit, notes: list[str]
 ) -> ModelFile:
-    study, in_sample, population = estimation.study, estimation.in_sample, estimation.population
+    study, in_sample, population = model_fit.study, model_fit.in_sample, model_fit.population
     sampling, estimates = study.sampling, in_sample.coefficients.copy()
     shift = sampling.common_offset
     corrections = []
@@ -255,8 +255,8 @@ def _model_file(
         if sampling.prevalence is not None:
             corrections.append(calibration_step(sampling.prevalence))
     p_values, limits = None, None
-    if specification.tests_coefficients and estimation.profile and estimation.std_errors is not None:
-        p_values, limits = estimation.profile.inference(estimation.std_errors)
+    if specification.tests_coefficients and model_fit.profile and model_fit.std_errors is not None:
+        p_values, limits = model_fit.profile.inference(model_fit.std_errors)
         effects = list(zip(equation.terms, p_values, strict=True))[equation.intercepts :]
         if untested := [term for term, p_value in effects if p_value is None]:
             notes = [
@@ -271,10 +271,10 @@ def _model_file(
         firth=specification.firth,
         weighted=sampling.general_weights,
         estimates=estimates.tolist(),
-        std_errors=None if estimation.std_errors is None else estimation.std_errors.tolist(),
+        std_errors=None if model_fit.std_errors is None else model_fit.std_errors.tolist(),
         p_values=p_values,
         limits=limits,
-        signature=_own_signature(estimation),
+        signature=_own_signature(model_fit),
     )
     return ModelFile(
         equation=equation,

@@ -13,7 +13,7 @@ from ccreport.errors import InputError
 from ccreport.inference.sampling import Sampling
 from ccreport.logistic import expit, logit
 from ccreport.models.families import Predictor, Probit, Recalibrated
-from ccreport.models.uncertainty import Equations, Estimated
+from ccreport.models.uncertainty import EstimatingEquations, UncertainCoefficients
 
 
 def correct_intercept(log_odds: ArrayLike, *, case_fraction: float, control_fraction: float) -> Floats:
@@ -66,14 +66,14 @@ class Population:
 
 
 def calibrated(
-    estimated: Estimated,
+    estimated: UncertainCoefficients,
     predictor: Predictor,
     population: Population,
     prevalence: float,
     *,
     outcome: Floats | None = None,
     logit_error: float | None = None,
-) -> Estimated:
+) -> UncertainCoefficients:
     """The coefficients with the intercept that makes the population's mean risk the prevalence.
 
     A sample needs its `outcome`. The prevalence's uncertainty is then the design's, unless `logit_error`
@@ -94,7 +94,7 @@ def calibrated(
     coefficients[index] += shift
     centred = outcome is not None and logit_error is not None
     ones = np.broadcast_to(1.0, (len(shares), 1))
-    equations = Equations.on_columns(
+    equations = EstimatingEquations.on_columns(
         ones, prevalence if outcome is None else outcome, log_odds, shares, centred
     )
     # A rise in the prevalence also gives the cases in a reweighted sample more weight.

@@ -18,13 +18,13 @@ from ccreport.inference.intervals import Estimate
 from ccreport.models import published, scoring, updating
 from ccreport.models.coefficients import coefficient_rows, describe_model
 from ccreport.models.contrasts import People, Profile, Standardiser
-from ccreport.models.estimation import Estimation
+from ccreport.models.estimation import ModelFit
 from ccreport.models.families import Family
 from ccreport.models.fitting import Specification, fit_model
 from ccreport.models.intercept import Population
 from ccreport.models.model_file import ModelFile, read_model_file
 from ccreport.models.statsmodels_fit import of_statsmodels
-from ccreport.models.uncertainty import Estimated
+from ccreport.models.uncertainty import UncertainCoefficients
 from ccreport.study import CaseValue
 
 
@@ -33,7 +33,7 @@ class Origin:
     """How a model was fitted, and to whom. It stays in memory and is never saved."""
 
     specification: Specification
-    estimation: Estimation
+    model_fit: ModelFit
 
 
 class RiskModel:
@@ -49,14 +49,14 @@ class RiskModel:
         self,
         stored: ModelFile,
         origin: Origin | None = None,
-        estimated: Estimated | None = None,
+        estimated: UncertainCoefficients | None = None,
         paths: Sequence[Path] = (),
     ) -> None:
         if not isinstance(stored, ModelFile):
             raise InputError("Make a RiskModel with fit, load_model, or one of its from_ methods.")
         root = None if stored.covariance_root is None else np.array(stored.covariance_root)
         self.stored, self.origin, self.paths = stored, origin, tuple(paths)
-        self.estimated = estimated or Estimated.of_root(np.array(stored.coefficients), root)
+        self.estimated = estimated or UncertainCoefficients.of_root(np.array(stored.coefficients), root)
 
     @classmethod
     def from_coefficients(
@@ -115,8 +115,8 @@ class RiskModel:
     @classmethod
     def fitted(cls, specification: Specification, table: Table) -> Self:
         """What `fit` calls."""
-        stored, estimation = fit_model(specification, table)
-        return cls(stored, Origin(specification, estimation), estimation.population)
+        stored, model_fit = fit_model(specification, table)
+        return cls(stored, Origin(specification, model_fit), model_fit.population)
 
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, which holds no individual's row."""
@@ -124,7 +124,7 @@ class RiskModel:
         if file.suffix.lower() != ".json":
             raise InputError(f"A model is saved as JSON. End its name with .json, not {file.name!r}.")
         refuse_overwrite(
-            [file], () if self.origin is None else self.origin.estimation.study.supplied.table.paths
+            [file], () if self.origin is None else self.origin.model_fit.study.supplied.table.paths
         )
         refuse_other_kind(file, "a model", "equation")
         write_files({file: json_bytes(self.stored)})
@@ -176,7 +176,7 @@ class RiskModel:
         people = self._people(population, weights, counts, needs_level=False)
         if people is None:
             raise InputError("A saved model holds nobody's data. Give `population`: people who represent it.")
-        own = self.origin.estimation.study.outcome if population is None and self.origin else None
+        own = self.origin.model_fit.study.outcome if population is None and self.origin else None
         stored, estimated = updating.calibrate(
             self.stored, self.estimated, people, own, prevalence, prevalence_interval
         )
@@ -254,11 +254,11 @@ class RiskModel:
             raise InputError("`weights` and `counts` describe `population`. Give that too.")
         if self.origin is None:
             return None
-        study, prevalence = self.origin.estimation.study, self.stored.prevalence
+        study, prevalence = self.origin.model_fit.study, self.stored.prevalence
         shares = study.sampling.weights
         if needs_level and prevalence is not None:
             shares = updating.reweighted(shares, study.outcome, prevalence)
-        return People(self.origin.estimation.frame, Population(shares, study.sampling, fitted_here=True))
+        return People(self.origin.model_fit.frame, Population(shares, study.sampling, fitted_here=True))
 
 
 def load_model(path: PathLike) -> RiskModel:

@@ -16,7 +16,7 @@ from ccreport.models.families import Predictor
 
 
 @dataclass(frozen=True)
-class Equations:
+class EstimatingEquations:
     """Estimating equations, sum(instrument x weight x (outcome - risk)) = 0."""
 
     instruments: Predictor
@@ -37,7 +37,7 @@ class Equations:
         log_odds: Floats,
         weights: Floats | float,
         centred: bool = False,
-    ) -> "Equations":
+    ) -> "EstimatingEquations":
         return cls(Predictor(columns), np.zeros(columns.shape[1]), outcome, log_odds, weights, centred)
 
     def sums(self, values: Floats) -> Floats:
@@ -72,18 +72,18 @@ class Equations:
 
 
 @dataclass(frozen=True)
-class Estimated:
+class UncertainCoefficients:
     """Coefficients whose error is `loadings` x errors, where the errors have the covariance `core`."""
 
     coefficients: Floats
     loadings: Floats | None = None
     """None if their uncertainty is unknown."""
     core: Floats = field(default_factory=lambda: np.zeros((0, 0)))
-    sources: tuple[tuple[Floats, Equations], ...] = ()
+    sources: tuple[tuple[Floats, EstimatingEquations], ...] = ()
     """The equations on the fitting data, each after the matrix by which their sums make the errors."""
 
     @classmethod
-    def of_root(cls, coefficients: Floats, root: Floats | None) -> "Estimated":
+    def of_root(cls, coefficients: Floats, root: Floats | None) -> "UncertainCoefficients":
         return cls(coefficients) if root is None else cls(coefficients, root, np.eye(root.shape[1]))
 
     @cached_property
@@ -119,12 +119,12 @@ class Estimated:
             total[: len(effect)] += effect @ source.sums(products).T
         return total
 
-    def first(self, count: int) -> "Estimated":
+    def first(self, count: int) -> "UncertainCoefficients":
         """Without the nuisance terms that follow."""
         loadings = None if self.loadings is None else self.loadings[:count]
         return replace(self, coefficients=self.coefficients[:count], loadings=loadings)
 
-    def with_fixed_counts(self, sampling: Sampling) -> "Estimated":
+    def with_fixed_counts(self, sampling: Sampling) -> "UncertainCoefficients":
         """From the likelihood's covariance to the design's.
 
         Notes
@@ -163,19 +163,19 @@ class Estimated:
         predictor: Predictor,
         coefficients: Floats,
         free: Ints,
-        equations: Equations,
+        equations: EstimatingEquations,
         sampling: Sampling | None,
         *,
         same_rows: bool,
         target_variance: float = 0.0,
-    ) -> "Estimated":
+    ) -> "UncertainCoefficients":
         """With new `coefficients`, of which the `free` ones were changed to solve these equations.
 
         Those now follow the other coefficients, plus the error of the equations: that of their rows under
         `sampling` (None for a population that is known), and the `target_variance` of what they aim at.
         """
         if self.loadings is None:
-            return Estimated(coefficients)
+            return UncertainCoefficients(coefficients)
         instruments = equations.instruments.jacobian(equations.coefficients)
         slopes = predictor.jacobian_sums(coefficients, instruments * equations.variance()[:, None])
         inverse = np.linalg.inv(slopes[:, free]).astype(np.float64)
@@ -188,7 +188,9 @@ class Estimated:
         if sampling is not None and same_rows:
             shared = self.covariance_with(instruments * equations.residual()[:, None], sampling) @ inverse.T
             sources += ((np.vstack([np.zeros_like(shared), inverse]), equations),)
-        return Estimated(coefficients, loadings, np.block([[self.core, shared], [shared.T, own]]), sources)
+        return UncertainCoefficients(
+            coefficients, loadings, np.block([[self.core, shared], [shared.T, own]]), sources
+        )
 
 
 def covariance_root(covariance: Floats) -> Floats:

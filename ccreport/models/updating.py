@@ -28,7 +28,7 @@ from ccreport.models.scoring import (
     predictor_for,
 )
 from ccreport.models.solver import NoSolution, solve
-from ccreport.models.uncertainty import Equations, Estimated
+from ccreport.models.uncertainty import EstimatingEquations, UncertainCoefficients
 
 LATER_STEPS = _IN_POPULATION, _IN_RECALIBRATION = "In the reference population: ", "In recalibration: "
 """How a note begins if it is about other people than those of the fit."""
@@ -74,12 +74,12 @@ def reference_people(model: ModelFile, table: Table, weights: str | None, counts
 @one_thread()
 def calibrate(
     model: ModelFile,
-    estimated: Estimated,
+    estimated: UncertainCoefficients,
     people: People,
     outcome: Floats | None,
     prevalence: float,
     interval: Interval | None,
-) -> tuple[ModelFile, Estimated]:
+) -> tuple[ModelFile, UncertainCoefficients]:
     """With `outcome`, the people are a sample whose cases and controls are reweighted to the prevalence."""
     if CaseControl(prevalence=prevalence, prevalence_interval=interval).kind != "prevalence":
         raise InputError("Give the prevalence to calibrate to, as a number between 0 and 1.")
@@ -105,8 +105,8 @@ def calibrate(
 
 @one_thread()
 def recalibrate(
-    model: ModelFile, estimated: Estimated, scored: Scored, slope: bool
-) -> tuple[ModelFile, Estimated]:
+    model: ModelFile, estimated: UncertainCoefficients, scored: Scored, slope: bool
+) -> tuple[ModelFile, UncertainCoefficients]:
     """Refit a, or a and b, in a + b x log-odds, by the population's likelihood."""
     study, predictor = scored.study, scored.predictor
     sampling, outcome = study.sampling, study.outcome
@@ -116,10 +116,10 @@ def recalibrate(
     if not isinstance(predictor, Recalibrated):
         predictor = Recalibrated(predictor.matrix, base=predictor)
         root = None if estimated.root is None else np.pad(estimated.root, (0, 2))
-        estimated = Estimated.of_root(np.append(estimated.coefficients, [0.0, 1.0]), root)
+        estimated = UncertainCoefficients.of_root(np.append(estimated.coefficients, [0.0, 1.0]), root)
     size, notes = len(estimated.coefficients), []
     if estimated.root is None:
-        estimated = Estimated.of_root(estimated.coefficients, np.zeros((size, size)))
+        estimated = UncertainCoefficients.of_root(estimated.coefficients, np.zeros((size, size)))
         notes.append(
             "Intervals for risks carry the uncertainty of the recalibration alone: the original model gave"
             " none."
@@ -145,7 +145,9 @@ def recalibrate(
             "The calibration slope is not positive: the model ranks these people backwards. Check the case"
             " value."
         )
-    equations = Equations.on_columns(columns, outcome, predictor.log_odds(coefficients), sampling.weights)
+    equations = EstimatingEquations.on_columns(
+        columns, outcome, predictor.log_odds(coefficients), sampling.weights
+    )
     estimated = estimated.solved_again(predictor, coefficients, free, equations, sampling, same_rows=False)
     step = f"The {'intercept and slope were' if slope else 'intercept was'} refitted to {study.describe()}."
     if coefficients[-1] != 1:
@@ -162,7 +164,11 @@ def recalibrate(
 
 
 def _updated(
-    model: ModelFile, estimated: Estimated, step: str, prevalence: float | None, notes: Sequence[str]
+    model: ModelFile,
+    estimated: UncertainCoefficients,
+    step: str,
+    prevalence: float | None,
+    notes: Sequence[str],
 ) -> ModelFile:
     return replace(
         model,

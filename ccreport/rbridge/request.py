@@ -45,7 +45,7 @@ class Scope:
             return cls(None, on_boundary=True)
         if model.origin is None:
             return cls(analysis.study, intercept_is_given=False) if _is_own_design(analysis) else cls(None)
-        fit = model.origin.estimation
+        fit = model.origin.model_fit
         if model.estimated is fit.population:
             return cls(fit.study, intercept_is_given=False)
         own_sample = calibration_step(stored.prevalence or 0.0)
@@ -65,7 +65,7 @@ def _is_own_design(analysis: Analysis) -> bool:
 def arguments_for(analysis: Analysis, scope: Scope) -> Message:
     """All that `recompute` takes, but for the list of statistics."""
     study, stored, origin = analysis.study, analysis.stored, analysis.model.origin
-    model = _model(stored, study, as_fitted=origin is not None and origin.estimation.study is study)
+    model = _model(stored, study, as_fitted=origin is not None and origin.model_fit.study is study)
     model |= {
         "is_development": scope.development is study,
         "later_prevalence": scope.later_prevalence,

@@ -16,12 +16,12 @@ def second_opinion(analysis: Analysis, findings: Findings) -> Ledger:
     statsmodels gets ccreport's model matrix, so this checks the solver and not the formula.
     """
     ledger, origin = Ledger(), analysis.model.origin
-    if origin is None or origin.estimation.predictor.curved or origin.specification.firth:
+    if origin is None or origin.model_fit.predictor.curved or origin.specification.firth:
         return ledger
     from statsmodels.genmod.families import Binomial
     from statsmodels.genmod.generalized_linear_model import GLM
 
-    predictor, study = origin.estimation.predictor, origin.estimation.study
+    predictor, study = origin.model_fit.predictor, origin.model_fit.study
     sampling = study.sampling
     offset = np.zeros(len(study.outcome)) + predictor.offset
     if sampling.common_offset is None:

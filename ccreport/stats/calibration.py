@@ -21,7 +21,7 @@ from ccreport.logistic import expit
 from ccreport.models.families import Predictor
 from ccreport.models.intercept import calibrate_intercept
 from ccreport.models.solver import NoSolution, Solution, solve
-from ccreport.models.uncertainty import Equations
+from ccreport.models.uncertainty import EstimatingEquations
 from ccreport.stats.sample import NEGLIGIBLE, Sample
 from ccreport.stats.slices import CASE, Slices
 
@@ -151,7 +151,7 @@ def regress(sample: Sample, columns: Floats, offset: Floats | float = 0.0) -> tu
         raise NotComputable(
             "The risks separate cases from controls, so this regression has no finite fit."
         ) from None
-    equations = Equations.on_columns(columns, sample.outcome, fit.log_odds, sample.weights)
+    equations = EstimatingEquations.on_columns(columns, sample.outcome, fit.log_odds, sample.weights)
     with np.errstate(all="ignore"):
         covariance = equations.covariance(sample.sampling, fit.covariance)
     if not np.isfinite(covariance).all():

@@ -10,7 +10,7 @@ from ccreport.arrays import Floats, one_thread
 from ccreport.data import Table
 from ccreport.design import Design
 from ccreport.errors import InputError, NotComputable
-from ccreport.models.estimation import Estimation, estimate
+from ccreport.models.estimation import ModelFit, estimate
 from ccreport.models.fitting import signature
 from ccreport.models.missing_genotypes import nuisance_terms
 from ccreport.models.model_file import ModelFile
@@ -63,7 +63,7 @@ class Analysis:
     def apparent(self) -> bool:
         """These are the people that the model was fitted to, however it got here."""
         origin, development = self.model.origin, self.stored.development
-        if origin is not None and origin.estimation.study is self.study:
+        if origin is not None and origin.model_fit.study is self.study:
             return True
         return development is not None and development.signature.matches(self._signature)
 
@@ -93,7 +93,7 @@ class Analysis:
     def refits_to_itself(self, rtol: float, atol: float) -> bool:
         """Whether a fit to these people, under this design, gives the model's coefficients back."""
         try:
-            refitted = self.estimation.population.coefficients
+            refitted = self.model_fit.population.coefficients
         except NotComputable:
             return False
         return bool(np.allclose(refitted, self.stored.coefficients, rtol=rtol, atol=atol))
@@ -107,11 +107,11 @@ class Analysis:
         return bool(np.isclose(sample.weights @ sample.outcome, prevalence, rtol=1e-6, atol=0))
 
     @cached_property
-    def estimation(self) -> Estimation:
+    def model_fit(self) -> ModelFit:
         """The fit to these people, for an apparent validation."""
         origin = self.model.origin
-        if origin is not None and origin.estimation.study is self.study:
-            return origin.estimation
+        if origin is not None and origin.model_fit.study is self.study:
+            return origin.model_fit
         try:
             return estimate(self.stored.equation, self.study, self.scored.frame, self.is_firth)
         except InputError as error:
@@ -126,7 +126,7 @@ class Analysis:
         """What the fit tests examine. In a subgroup the model is held fixed."""
         study = self.study
         if self.apparent and subgroup is None:
-            fit = self.estimation.likelihood
+            fit = self.model_fit.solved
             return fitted_here(
                 self.sample,
                 study.outcome,
@@ -169,7 +169,7 @@ def prepare(
             model.stored, people_for(model.stored, table, response), design, extrapolate=options.extrapolate
         )
     elif model.origin is not None:
-        own = model.origin.estimation
+        own = model.origin.model_fit
         scored = Scored(
             own.study, own.frame, own.predictor, own.predictor.log_odds(model.estimated.coefficients), []
         )

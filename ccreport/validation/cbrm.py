@@ -78,7 +78,7 @@ def variants(
         except (InputError, NotComputable) as error:
             found.append(Variant(*heading, None, {}, {}, str(error)))
             continue
-        on_boundary = analysis.estimation.likelihood.solution.binding.size
+        on_boundary = analysis.model_fit.solved.solution.binding.size
         found.append(
             Variant(
                 *heading,
@@ -120,7 +120,7 @@ def cbrm_exhibits(analysis: Analysis) -> list[Exhibit]:
     resampled = options.p_values == "bootstrap"
     draws, bootstrap = (None, options.draws or 999) if resampled else (options.draws, 0)
     found = variants(
-        origin.specification, origin.estimation.study.supplied.table, families, draws, bootstrap, options.seed
+        origin.specification, origin.model_fit.study.supplied.table, families, draws, bootstrap, options.seed
     )
     headings = [_heading(variant, found) for variant in found]
     simulated = next(

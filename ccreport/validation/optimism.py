@@ -63,7 +63,7 @@ def optimism_rows(analysis: Analysis, keys: Sequence[str]) -> list[Statistic]:
 
 def _optimism(analysis: Analysis) -> Floats:
     """Draws x measures: the refitted model's performance on its draw, minus that on the sample."""
-    fit, sample, study = analysis.estimation.likelihood, analysis.sample, analysis.study
+    fit, sample, study = analysis.model_fit.solved, analysis.sample, analysis.study
     outcome, weights = study.outcome, study.sampling.weights / study.sampling.weights.sum()
     members = [sample.order[rows] for rows in sample.cell_members()]
     if study.sampling.is_whole_cohort:

@@ -15,7 +15,7 @@ from ccreport.models.families import Additive, Predictor, Probit
 from ccreport.models.risk_model import RiskModel
 from ccreport.models.scoring import score_study
 from ccreport.models.solver import solve
-from ccreport.models.uncertainty import Equations
+from ccreport.models.uncertainty import EstimatingEquations
 from ccreport.result import Cell, Chart, Column, Curve, Exhibit, Statistic
 from ccreport.stats.smooth import KNOT_QUANTILES, sorted_quantiles, spline_basis
 from ccreport.validation.analysis import Analysis, prepare
@@ -136,7 +136,7 @@ def allele_charts(analysis: Analysis) -> list[Chart]:
         if len(knots) >= 3:
             columns = np.hstack([intercepts, spline_basis(count, knots)[:, 1:]])
             fit = solve(Predictor(columns, offset), outcome, weights)
-            equations = Equations.on_columns(
+            equations = EstimatingEquations.on_columns(
                 columns, outcome, fit.log_odds, 1.0 if weights is None else weights
             )
             contrasts = np.hstack([typical, spline_basis(points, knots)[:, 1:]])

@@ -10,7 +10,7 @@ from ccreport.errors import InputError
 from ccreport.inference.intervals import Estimate
 from ccreport.models.contrasts import People, Profile, Standardiser
 from ccreport.models.intercept import Population, calibrated
-from ccreport.models.uncertainty import Estimated
+from ccreport.models.uncertainty import UncertainCoefficients
 from ccreport.result import Cell, Chart, Column, Exhibit, Statistic
 from ccreport.stats.sample import Sample
 from ccreport.validation.analysis import Analysis
@@ -114,7 +114,9 @@ def prevalence_exhibits(analysis: Analysis) -> list[Exhibit]:
         coefficients, predictor = analysis.model.estimated.coefficients, analysis.scored.predictor
         if moves:
             population = Population(sampling.weights)
-            coefficients = calibrated(Estimated(coefficients), predictor, population, prevalence).coefficients
+            coefficients = calibrated(
+                UncertainCoefficients(coefficients), predictor, population, prevalence
+            ).coefficients
         sample = Sample.of_log_odds(study.outcome, predictor.log_odds(coefficients), sampling)
         rows = Measures(sample, analysis.hypothesis, options, [*keys, *_AT_THRESHOLDS]).rows()
         if has_few_of_a_class(sample):
@@ -167,7 +169,7 @@ def _standardiser(analysis: Analysis) -> Standardiser:
     sampling, people = analysis.study.sampling, None
     origin = analysis.model.origin
     if sampling.knows_population:
-        own = origin is not None and origin.estimation.study is analysis.study
+        own = origin is not None and origin.model_fit.study is analysis.study
         people = People(analysis.scored.frame, Population(sampling.weights, sampling, fitted_here=own))
     return Standardiser(analysis.stored, analysis.model.estimated, people)
 

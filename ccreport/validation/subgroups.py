@@ -140,7 +140,7 @@ def _has_own_term(analysis: Analysis, subgroup: Sample) -> bool:
     """The fit made this subgroup's residuals sum to zero, as a term for its own level does."""
     if not analysis.is_as_fitted:
         return False
-    fit, rows = analysis.estimation.likelihood, subgroup.order
+    fit, rows = analysis.model_fit.solved, subgroup.order
     weights = np.ones(len(rows)) if fit.weights is None else fit.weights[rows]
     return bool(
         abs(np.average(subgroup.outcome - expit(fit.solution.log_odds[rows]), weights=weights)) < 1e-9

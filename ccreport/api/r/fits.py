@@ -192,7 +192,7 @@ def fitted(fit: Fit, sample: Sample, design: Design, ask_r: AskR) -> RiskModel:
         **settings,
     )
     model = RiskModel.fitted(specification, table)
-    link = Link(fit, ask_r, table, origin_of(model).estimation.study, derived)
+    link = Link(fit, ask_r, table, origin_of(model).model_fit.study, derived)
     return RiskModel(_under_r_names(model.stored, link), model.origin, model.estimated)
 
 

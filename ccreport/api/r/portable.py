@@ -48,6 +48,6 @@ def portable(model: RiskModel, purpose: str) -> RiskModel:
     if origin is not None:
         origin = Origin(
             dataclasses.replace(origin.specification, formula=formula.text),
-            dataclasses.replace(origin.estimation, frame=frame),
+            dataclasses.replace(origin.model_fit, frame=frame),
         )
     return RiskModel(stored, origin, model.estimated, model.paths)
