@@ -6,8 +6,8 @@ import shutil
 import subprocess
 from contextlib import redirect_stdout
 
-from ccreport import rbridge
-from ccreport.rbridge.installation import Diagnosis, system_fix
+from ccreport import r
+from ccreport.r.installation import Diagnosis, system_fix
 from ccreport.version import VERSION
 
 
@@ -17,7 +17,7 @@ def diagnose() -> list[Diagnosis]:
         Diagnosis("ccreport", True, f"{VERSION}, on Python {platform.python_version()}", "everything"),
         *_pdf_libraries(),
         *_fonts(),
-        *rbridge.diagnose(),
+        *r.diagnose(),
     ]
 
 

@@ -14,7 +14,7 @@ def fixtures():
 def pytest_runtest_setup(item):
     if item.get_closest_marker("r") is None:
         return
-    from ccreport.rbridge import availability
+    from ccreport.r import availability
 
     r = availability()
     if not r.usable:

@@ -12,7 +12,7 @@ import ccreport as cc
 from benchmarks.speed.jobs import FORMULA, INPUTS, PREDICTORS
 from benchmarks.speed.timing import COMMAND, best_of, peak_bytes, run
 from ccreport.data import csv_bytes
-from ccreport.package.r_values import Call, r_source
+from ccreport.r.literals import Call, r_source
 
 _REPEATS, _BUDGET = 3, 1.5
 

@@ -7,9 +7,6 @@ from typing import Any, Self
 
 import pandas as pd
 
-from ccreport.api.r import live
-from ccreport.api.r.portable import portable
-from ccreport.api.r.wording import reworded_risks
 from ccreport.data import Data, Table
 from ccreport.data import read as read_table
 from ccreport.data.counts import Counts
@@ -22,7 +19,10 @@ from ccreport.models.contrasts import Standardiser
 from ccreport.models.model_file import ModelFile
 from ccreport.models.risk_model import Origin
 from ccreport.models.uncertainty import UncertainCoefficients
-from ccreport.rbridge.live import is_r_object, refuse_converted
+from ccreport.r.embedded import is_r_object, refuse_converted
+from ccreport.r.objects import live
+from ccreport.r.objects.portable import portable
+from ccreport.r.objects.wording import reworded_risks
 from ccreport.study import CaseValue
 
 

@@ -76,10 +76,10 @@ class Result(Findings, frozen=True, kw_only=True):
 
     def to_r(self) -> Any:
         """The object that the R package's `cc_validate` returns, in this process's R, through rpy2."""
-        from ccreport.api.r.answers import result_for_r
-        from ccreport.rbridge import live
+        from ccreport.r import embedded
+        from ccreport.r.answers import result_for_r
 
-        return live.as_robject(live.call("result", result_for_r(self)))
+        return embedded.as_robject(embedded.call("result", result_for_r(self)))
 
     def save(
         self,

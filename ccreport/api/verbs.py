@@ -9,12 +9,8 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import asdict
 
-from ccreport import rbridge
+from ccreport import r
 from ccreport.api.model import RiskModel, read
-from ccreport.api.r import live
-from ccreport.api.r.fits import link_of
-from ccreport.api.r.portable import portable
-from ccreport.api.r.wording import reworded
 from ccreport.api.result import Result
 from ccreport.data import Data, Table
 from ccreport.data.counts import Counts
@@ -25,7 +21,11 @@ from ccreport.models.contrasts import Profile
 from ccreport.models.families import Family
 from ccreport.models.fitting import Specification
 from ccreport.models.scoring import counted_as_fitted, response_for
-from ccreport.rbridge.live import is_r_object, refuse_converted
+from ccreport.r.embedded import is_r_object, refuse_converted
+from ccreport.r.objects import live
+from ccreport.r.objects.fits import link_of
+from ccreport.r.objects.portable import portable
+from ccreport.r.objects.wording import reworded
 from ccreport.stats.fit.directions import Grid
 from ccreport.stats.fit.p_values import PValues
 from ccreport.study import CaseValue, Response, read_outcomes
@@ -166,7 +166,7 @@ def validate(
     """
     require_flags(r_check=r_check)
     if r_check:
-        rbridge.start()
+        r.start()
     options = Options(
         by=by,
         thresholds=thresholds,  # type: ignore[arg-type]
@@ -209,7 +209,7 @@ def validate(
     analysis = prepare(subject, new_data, options, _comparators(compare))
     findings = asdict(reworded(findings_of(analysis), analysis))
     if r_check:
-        findings["cross_check"] = rbridge.cross_check(analysis, Result(**findings))
+        findings["cross_check"] = r.cross_check(analysis, Result(**findings))
     return Result(**findings)
 
 

@@ -15,7 +15,7 @@ from ccreport.cli.terminal import say
 @click.option("--rscript", type=FILE, metavar="PATH", help="The Rscript to use, if not that on PATH.")
 def install_r(library: Path | None, rscript: Path | None) -> None:
     """Install the R package that belongs to this version."""
-    from ccreport.rbridge.package import install, r_string
+    from ccreport.r.package import install, r_string
 
     say(f"Installed the R package ccreport in {install(library, rscript)}.")
     command, on_path = Path(sys.argv[0]).absolute(), shutil.which("ccreport")
@@ -29,6 +29,6 @@ def install_r(library: Path | None, rscript: Path | None) -> None:
 @click.argument("folder", type=FILE)
 def r_request(folder: Path) -> None:
     """Answer one request of the R package."""
-    from ccreport.api.r_requests import answer
+    from ccreport.r.requests import answer
 
     answer(folder)

@@ -123,11 +123,11 @@ def validate(
     """Validate a formula, a saved model or a column of risks."""
     from msgspec.structs import replace
 
-    from ccreport import rbridge
+    from ccreport import r
     from ccreport.result import Document
 
     if not no_r_check:
-        rbridge.start()
+        r.start()
     source, value = options.exactly_one(given, "formula", "model", "risk")
     design, table = options.design_from(given), options.table_from(data, given)
     _check_outputs(

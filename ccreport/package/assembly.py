@@ -139,7 +139,7 @@ def _templates(folder: Path | None) -> list[Path]:
 def _cross_checked(result: Result, analysis: Analysis, wanted: bool) -> Result:
     if not wanted:
         return replace(result, cross_check=replace(result.cross_check, reason="It was switched off."))
-    from ccreport.rbridge import cross_check
+    from ccreport.r import cross_check
 
     return replace(result, cross_check=cross_check(analysis, result))
 

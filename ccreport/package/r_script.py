@@ -24,11 +24,11 @@ from ccreport.data.text import is_number
 from ccreport.formatting import printable
 from ccreport.models.equation import Equation
 from ccreport.package.plan import Plan
-from ccreport.package.r_values import Call, r_source
-from ccreport.rbridge.agreement import tolerance
-from ccreport.rbridge.check import is_in_scope
-from ccreport.rbridge.comparing import label_of
-from ccreport.rbridge.request import Message, Scope, arguments_for, subgroup_places
+from ccreport.r.check.agreement import tolerance
+from ccreport.r.check.comparing import label_of
+from ccreport.r.check.inputs import Message, Scope, arguments_for, subgroup_places
+from ccreport.r.check.recomputation import is_in_scope
+from ccreport.r.literals import Call, r_source
 from ccreport.result import EVERYONE, Coefficient, Findings, Statistic
 from ccreport.study import Study
 from ccreport.validation import Analysis

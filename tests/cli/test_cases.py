@@ -29,7 +29,7 @@ ARGUMENTS = {
     "spss-weight-on": "--formula 'y ~ old + male' --counts freq --cohort",
     "zero-survey-weights": "--formula 'y ~ age + bmi' --weights wt",
 }
-# These are run beside the other models from elsewhere, in tests/models and tests/rbridge.
+# These are run beside the other models from elsewhere, in tests/models and tests/r.
 IMPORTED = {
     "event-is-first-level",
     "exponentiated-coefficients",

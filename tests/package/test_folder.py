@@ -223,7 +223,7 @@ def test_only_a_plan_that_asks_for_r_fails_without_it(
     command, kit, tmp_path, monkeypatch, undrawn, line, option, status
 ):
     monkeypatch.setattr(
-        "ccreport.rbridge.check.availability", lambda: SimpleNamespace(usable=False, reason="No R.")
+        "ccreport.r.check.recomputation.availability", lambda: SimpleNamespace(usable=False, reason="No R.")
     )
     plan = kit.lay_out(tmp_path, kit.plan.replace("seed = 7", line))
     ran = command("run", plan, "-o", tmp_path / "out", *option)

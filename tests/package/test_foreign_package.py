@@ -63,6 +63,6 @@ def test_its_tables_hold_no_spreadsheet_formula(kit, run_plan, tmp_path):
 def test_the_r_check_obeys_no_file_in_the_working_folder(tmp_path):
     (tmp_path / ".Renviron").write_text(f"R_PROFILE_USER={tmp_path}/profile.R\n")
     (tmp_path / "profile.R").write_text(f"file.create('{tmp_path}/ran')\n")
-    code = "from ccreport.rbridge import session; session.versions()"
+    code = "from ccreport.r import session; session.versions()"
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
     assert not (tmp_path / "ran").exists()

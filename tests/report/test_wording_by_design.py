@@ -8,7 +8,7 @@ from msgspec.structs import replace
 import ccreport as cc
 from ccreport import report
 from ccreport.logistic import SMALLEST_P
-from ccreport.rbridge.agreement import Ledger, tolerance
+from ccreport.r.check.agreement import Ledger, tolerance
 from ccreport.report.outline import outline
 from ccreport.report.sections.tails import tests_table as table_of_tests
 from ccreport.result import Statistic

@@ -4,8 +4,8 @@ import warnings
 
 import numpy as np
 
-from ccreport.rbridge.agreement import Ledger
-from ccreport.rbridge.comparing import compare_coefficients
+from ccreport.r.check.agreement import Ledger
+from ccreport.r.check.comparing import compare_coefficients
 from ccreport.result import Findings
 from ccreport.validation import Analysis
 

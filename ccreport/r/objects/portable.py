@@ -5,11 +5,11 @@ import dataclasses
 import numpy as np
 from msgspec.structs import replace
 
-from ccreport.api.r.fits import left_side, link_of
 from ccreport.errors import InputError, quoted
 from ccreport.formula import learn, parse
 from ccreport.models.equation import Equation
 from ccreport.models.risk_model import Origin, RiskModel
+from ccreport.r.objects.fits import left_side, link_of
 
 
 def portable(model: RiskModel, purpose: str) -> RiskModel:

@@ -22,7 +22,7 @@ d$x[which(d$w == 0)[5:12]] <- NA
 
 @pytest.fixture(scope="module")
 def r():
-    cc.rbridge.start()
+    cc.r.start()
     from rpy2.robjects import r
 
     r(f"rows <- new.env(); local({{{SURVEY}}}, rows)")

@@ -15,7 +15,6 @@ import pandas as pd
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from ccreport.api.r.frames import Column, Joined, table_of
 from ccreport.catalogue import INTERCEPT
 from ccreport.data import Table, code_outcome, read
 from ccreport.data.columns import Column as Cleaned
@@ -34,6 +33,7 @@ from ccreport.models.model_file import ModelFile
 from ccreport.models.published import SAME_FIT
 from ccreport.models.risk_model import Origin, RiskModel
 from ccreport.models.variables import Range, declarations, doubts_in
+from ccreport.r.objects.frames import Column, Joined, table_of
 from ccreport.study import CaseValue, Response, Study
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ccreport.errors import InputError
-from ccreport.rbridge.installation import system_fix
+from ccreport.r.installation import system_fix
 
 _NO_JSONLITE = 3
 # Paths arrive as arguments, never as code.

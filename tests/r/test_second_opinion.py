@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 import ccreport as cc
-from ccreport import rbridge
+from ccreport import r
 
 
 @pytest.fixture(autouse=True)
@@ -35,7 +35,7 @@ def test_a_wrong_coefficient_is_caught(people, unchecked):
     analysis, findings = unchecked(cc.fit("y ~ x", people(), design=cc.Cohort()), statistics="auc")
     intercept, slope = findings.coefficients
     wrong = replace(findings, coefficients=[intercept, replace(slope, estimate=slope.estimate * 1.0001)])
-    assert rbridge.cross_check(analysis, wrong).status == "disagreed"
+    assert r.cross_check(analysis, wrong).status == "disagreed"
 
 
 def test_a_column_of_risks_has_no_fit_to_repeat(people):

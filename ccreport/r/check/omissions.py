@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from ccreport import catalogue
-from ccreport.rbridge.request import Scope
+from ccreport.r.check.inputs import Scope
 from ccreport.result import EVERYONE, Findings, Statistic
 
 

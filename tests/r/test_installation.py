@@ -7,11 +7,11 @@ import sys
 
 import pytest
 
-from ccreport.rbridge import diagnose, installation
+from ccreport.r import diagnose, installation
 
 REPORT = """
 import json
-from ccreport.rbridge import availability, diagnose
+from ccreport.r import availability, diagnose
 r = availability()
 print(json.dumps([r.usable, r.reason, {d.component: [d.works, d.found, d.fix] for d in diagnose()}]))
 """

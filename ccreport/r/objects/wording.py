@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
-from ccreport.api.r.fits import Link, link_of
 from ccreport.arrays import Bools, Ints
 from ccreport.data import Data, read
 from ccreport.models.model_file import ModelFile
 from ccreport.models.scoring import outside_fitted_range, outside_range_note
+from ccreport.r.objects.fits import Link, link_of
 from ccreport.result import Characteristic, DroppedRows, Findings
 from ccreport.validation import Analysis
 from ccreport.validation.description import MOST_DESCRIBED, characteristics

@@ -1,9 +1,9 @@
-"""The bridge to R, and the only part of ccreport that uses rpy2."""
+"""Everything that has to do with R: its objects in, results out, and the check. Only this uses rpy2."""
 
 from typing import TYPE_CHECKING
 
-from ccreport.rbridge.installation import Availability, Diagnosis, availability, diagnose
-from ccreport.rbridge.session import start
+from ccreport.r.installation import Availability, Diagnosis, availability, diagnose
+from ccreport.r.session import start
 
 if TYPE_CHECKING:
     from ccreport.result import CrossCheck, Findings
@@ -14,6 +14,6 @@ __all__ = ["Availability", "Diagnosis", "availability", "cross_check", "diagnose
 
 def cross_check(analysis: "Analysis", findings: "Findings") -> "CrossCheck":
     """Whether R, given the same raw inputs, finds what `findings` holds. See docs/cross-check.md."""
-    from ccreport.rbridge import check  # Asking whether R is there should not wait for pandas.
+    from ccreport.r.check.recomputation import run  # Asking whether R is there should not wait for pandas.
 
-    return check.run(analysis, findings)
+    return run(analysis, findings)

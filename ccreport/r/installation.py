@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 
-from ccreport.rbridge import session
+from ccreport.r import session
 
 OUTSIDE_AUTHORITIES = {"pROC": "r-cran-proc", "survey": "r-cran-survey"}
 

@@ -4,23 +4,23 @@ import msgspec
 from msgspec.structs import replace
 
 from ccreport import data
-from ccreport.api.r import fits
-from ccreport.api.r.frames import Column, column_for_r, table_of
 from ccreport.data import Table
 from ccreport.data.missing import Missing
 from ccreport.design import CaseControl, Design, Weighted
 from ccreport.errors import InputError
 from ccreport.models.risk_model import RiskModel
-from ccreport.rbridge import live
+from ccreport.r import embedded
+from ccreport.r.objects import fits
+from ccreport.r.objects.frames import Column, column_for_r, table_of
 from ccreport.study import CaseValue
 
 
 def as_data(given: data.Data) -> data.Data:
     """An R data frame becomes a table, and anything else stays as it is."""
-    live.refuse_converted(given)
-    if not live.is_r_object(given):
+    embedded.refuse_converted(given)
+    if not embedded.is_r_object(given):
         return given
-    return table_of(msgspec.convert(live.from_r(live.call("frame", given)), list[Column]))
+    return table_of(msgspec.convert(embedded.from_r(embedded.call("frame", given)), list[Column]))
 
 
 def model_of(
@@ -37,8 +37,8 @@ def model_of(
     if isinstance(design, Weighted):
         role = "weights" if design.weights else "inclusion_probabilities"
         declared["arguments"] = {role: design.columns[0]}
-    model = live.call("model", fit, declared, None if counts is None else True, case_value)
-    own = live.from_r(live.call("own", model, [*design.columns, *needed]))
+    model = embedded.call("model", fit, declared, None if counts is None else True, case_value)
+    own = embedded.from_r(embedded.call("own", model, [*design.columns, *needed]))
     described = msgspec.convert(own["model"], fits.Fit)
     sample = msgspec.convert(own["sample"] | {"all_rows": all_rows}, fits.Sample)
     if sample.counts is not None and counts != sample.counts.name:
@@ -49,7 +49,7 @@ def model_of(
         frame = table.select(names, merge_case=False)
         columns = [column_for_r(name, frame[name]) for name in frame.columns]
         return msgspec.convert(
-            live.from_r(live.call("new", model, columns, len(frame), outcome)), fits.Sample
+            embedded.from_r(embedded.call("new", model, columns, len(frame), outcome)), fits.Sample
         )
 
     described = replace(described, settings={**dict(described.settings), "not_missing": not_missing})

@@ -8,11 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ccreport.rbridge import availability, session
+from ccreport.r import availability, session
 
 pytestmark = pytest.mark.r
 
-SAY_USABLE = "from ccreport.rbridge import availability; print(availability().usable)"
+SAY_USABLE = "from ccreport.r import availability; print(availability().usable)"
 
 
 def python(code, **options):

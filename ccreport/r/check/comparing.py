@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ccreport import catalogue
-from ccreport.rbridge.agreement import RELATIVE, ROUNDING, Ledger, simulation_tolerance, tolerance
+from ccreport.r.check.agreement import RELATIVE, ROUNDING, Ledger, simulation_tolerance, tolerance
 from ccreport.result import EVERYONE, Coefficient, Region, RiskGroup, Statistic
 
 Answer = Mapping[str, Any]

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from ccreport import rbridge, validate
+from ccreport import r, validate
 
 
 @pytest.fixture(scope="session")
@@ -49,7 +49,7 @@ def unchecked():
             return findings.cross_check
 
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(rbridge, "cross_check", capture)
+            patch.setattr(r, "cross_check", capture)
             validate(*arguments, **options, r_check=True)
         return given
 

@@ -8,12 +8,13 @@ from typing import Any
 from ccreport import catalogue
 from ccreport.data import memory
 from ccreport.errors import InputError
-from ccreport.rbridge import comparing, session
-from ccreport.rbridge.agreement import Ledger
-from ccreport.rbridge.installation import OUTSIDE_AUTHORITIES, availability
-from ccreport.rbridge.omissions import omissions
-from ccreport.rbridge.request import Message, Scope, arguments_for, subgroup_places
-from ccreport.rbridge.second_opinion import second_opinion
+from ccreport.r import session
+from ccreport.r.check import comparing
+from ccreport.r.check.agreement import Ledger
+from ccreport.r.check.inputs import Message, Scope, arguments_for, subgroup_places
+from ccreport.r.check.omissions import omissions
+from ccreport.r.check.second_opinion import second_opinion
+from ccreport.r.installation import OUTSIDE_AUTHORITIES, availability
 from ccreport.result import EVERYONE, CrossCheck, Findings, Statistic
 from ccreport.validation import Analysis
 

@@ -10,13 +10,14 @@ import pandas as pd
 
 from ccreport.api import verbs
 from ccreport.api.model import RiskModel
-from ccreport.api.r import answers, fits
-from ccreport.api.r.frames import Column
 from ccreport.api.result import Result
 from ccreport.data import Table
 from ccreport.design import CaseControl, Cohort, Design, Weighted
 from ccreport.errors import InputError
 from ccreport.formatting import printable
+from ccreport.r import answers
+from ccreport.r.objects import fits
+from ccreport.r.objects.frames import Column
 from ccreport.stats.fit.directions import Grid
 from ccreport.version import VERSION
 

@@ -5,9 +5,10 @@ import pytest
 from msgspec.structs import replace
 
 import ccreport as cc
-from ccreport import catalogue, design, rbridge
-from ccreport.rbridge import check, session
-from ccreport.rbridge.request import Scope, arguments_for
+from ccreport import catalogue, design, r
+from ccreport.r import session
+from ccreport.r.check import recomputation
+from ccreport.r.check.inputs import Scope, arguments_for
 from ccreport.stats.fit import directions
 
 pytestmark = pytest.mark.r
@@ -20,7 +21,7 @@ RESAMPLED = {"auc_bootstrap", *catalogue.OPTIMISM_CORRECTED}
 def validation(people, unchecked):
     model = cc.fit("y ~ x + region", people(), design=FRACTIONS)
     analysis, findings = unchecked(model, by="sex", thresholds=0.05, risk_multiples=2, compare="risk")
-    return analysis, findings, check.recompute(analysis, findings)
+    return analysis, findings, recomputation.recompute(analysis, findings)
 
 
 def nudged(record, part):
@@ -31,7 +32,9 @@ def nudged(record, part):
 
 
 def failures(findings, recomputed):
-    return [each.quantity for each in check.compare(findings, recomputed)[0].table() if not each.agrees]
+    return [
+        each.quantity for each in recomputation.compare(findings, recomputed)[0].table() if not each.agrees
+    ]
 
 
 @pytest.mark.parametrize("key", [key for key in catalogue.CATALOGUE if key not in RESAMPLED])
@@ -109,7 +112,7 @@ def test_an_error_in_r_is_never_agreement(validation, monkeypatch):
         return call(function, **arguments)
 
     monkeypatch.setattr(session, "call", with_a_bad_formula)
-    found = rbridge.cross_check(analysis, findings)
+    found = r.cross_check(analysis, findings)
     assert found.status == "not_run"
     assert "no_such_column" in found.reason
 
@@ -117,8 +120,10 @@ def test_an_error_in_r_is_never_agreement(validation, monkeypatch):
 def test_an_error_in_one_statistic_neither_passes_nor_hides_a_disagreement(validation, monkeypatch):
     analysis, findings, recomputed = validation
     answers = recomputed.statistics | {("all", None, "brier", None): {"error": ["singular"]}}
-    monkeypatch.setattr(check, "recompute", lambda *_: check.Recomputation(recomputed.scope, answers, {}))
-    found = rbridge.cross_check(analysis, findings)
+    monkeypatch.setattr(
+        recomputation, "recompute", lambda *_: recomputation.Recomputation(recomputed.scope, answers, {})
+    )
+    found = r.cross_check(analysis, findings)
     assert (found.status, found.reason) == ("not_run", "R could not finish: brier: singular")
     wrong = replace(findings, statistics=[nudged(findings.find("auc")[0], "estimate")])
-    assert rbridge.cross_check(analysis, wrong).status == "disagreed"
+    assert r.cross_check(analysis, wrong).status == "disagreed"
