@@ -11,10 +11,10 @@ from typing import Any
 
 import pandas as pd
 
-from ccreport.data.alleles import Alleles, alleles_in_name, split_plink_name
 from ccreport.data.labels import ValueLabels
 from ccreport.errors import InputError
 from ccreport.files import sha256
+from ccreport.genetics.alleles import Alleles, alleles_in_name, split_plink_name
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,13 @@ from typing import Self
 import pandas as pd
 
 from ccreport.arrays import Floats
-from ccreport.data.alleles import (
+from ccreport.data.columns import Column, clean, numbers
+from ccreport.data.limits import MAX_COLUMNS
+from ccreport.data.missing import Declared, Missing, parse_declared
+from ccreport.data.source import Source, Stored
+from ccreport.data.text import Rules, tidy
+from ccreport.errors import InputError, did_you_mean, quoted
+from ccreport.genetics.alleles import (
     Alleles,
     alleles_in_name,
     is_flipped,
@@ -20,12 +26,6 @@ from ccreport.data.alleles import (
     refuse_unknown_strand,
     split_plink_name,
 )
-from ccreport.data.columns import Column, clean, numbers
-from ccreport.data.limits import MAX_COLUMNS
-from ccreport.data.missing import Declared, Missing, parse_declared
-from ccreport.data.source import Source, Stored
-from ccreport.data.text import Rules, tidy
-from ccreport.errors import InputError, did_you_mean, quoted
 
 _PLINK_MISSING = {"PHENOTYPE": ("0", "-9"), "SEX": ("0",)}
 _MOST_SEARCHED = 20_000

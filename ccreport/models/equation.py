@@ -9,12 +9,14 @@ from msgspec import Struct
 
 from ccreport.arrays import Bools, Floats, Ints
 from ccreport.catalogue import INTERCEPT
-from ccreport.data import Alleles, Table, code_genotypes, numbers
+from ccreport.data import Table, numbers
 from ccreport.data.doubts import Doubt, refuse_doubts
 from ccreport.data.missing import Declared
 from ccreport.data.rows import levels_of, refuse_rows
 from ccreport.errors import InputError, quoted
 from ccreport.formula import Encoding, build
+from ccreport.genetics.alleles import Alleles
+from ccreport.genetics.genotypes import code_genotypes
 from ccreport.logistic import logit
 from ccreport.models.families import Additive, Family, Genotyped, MissingCalls, Predictor, Probit
 from ccreport.models.variables import doubts_in, refuse_other_coding, respelled

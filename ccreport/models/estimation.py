@@ -9,7 +9,7 @@ import pandas as pd
 from ccreport.arrays import Floats
 from ccreport.design import cohort_sampling
 from ccreport.errors import InputError
-from ccreport.models import missing_genotypes
+from ccreport.genetics import missing_genotypes
 from ccreport.models.additive import Centred
 from ccreport.models.diagnosis import (
     WIDEST_SCALE,

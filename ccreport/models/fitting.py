@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ccreport.arrays import Floats, one_thread
-from ccreport.data import Genotypes, Table, code_genotypes, match_columns
+from ccreport.data import Table, match_columns
 from ccreport.data.counts import Counts, require_counts
 from ccreport.data.doubts import refuse_doubts
 from ccreport.data.rows import levels_of
@@ -16,12 +16,13 @@ from ccreport.design import Design, Weighted
 from ccreport.errors import InputError, did_you_mean, quoted, require_flags, require_name
 from ccreport.formatting import number, percent
 from ccreport.formula import Formula, learn, parse
+from ccreport.genetics.genotypes import Genotypes, code_genotypes
+from ccreport.genetics.missing_genotypes import control_frequencies
 from ccreport.models.cohort_sampling import refuse_shared_sampling
 from ccreport.models.equation import Cohorts, Equation, Genotype
 from ccreport.models.estimation import ModelFit, estimate
 from ccreport.models.families import Family, Predictor
 from ccreport.models.matched_sets import could_be_matched_sets, refuse_matched_sets, refuse_small_groups
-from ccreport.models.missing_genotypes import control_frequencies
 from ccreport.models.model_file import Development, ModelFile
 from ccreport.models.signature import Signature
 from ccreport.models.variables import declarations, doubts_in

@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike
 
 from ccreport.arrays import Floats
 from ccreport.catalogue import INTERCEPT
-from ccreport.data import read_pgs_scoring_file
 from ccreport.design import CaseControl, Design, logit_standard_error, require_design
 from ccreport.errors import InputError, quoted
 from ccreport.formatting import number
 from ccreport.formula import encoding_for_terms, quote
+from ccreport.genetics.pgs import read_pgs_scoring_file
 from ccreport.logistic import logit
 from ccreport.models.equation import Equation, Genotype
 from ccreport.models.families import Family

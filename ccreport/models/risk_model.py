@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ccreport.data import Data, Table, is_pgs_scoring_file, read
+from ccreport.data import Data, Table, read
 from ccreport.data.counts import Counts
 from ccreport.design import Cohort, Design, Interval, require_design
 from ccreport.errors import InputError, require_flags, require_name
 from ccreport.files import PathLike, json_bytes, refuse_other_kind, refuse_overwrite, write_files
+from ccreport.genetics.pgs import is_pgs_scoring_file
 from ccreport.inference.intervals import Estimate
 from ccreport.models import published, scoring, updating
 from ccreport.models.coefficients import coefficient_rows, describe_model

@@ -10,9 +10,9 @@ from ccreport.arrays import Floats, one_thread
 from ccreport.data import Table
 from ccreport.design import Design
 from ccreport.errors import InputError, NotComputable
+from ccreport.genetics.missing_genotypes import nuisance_terms
 from ccreport.models.estimation import ModelFit, estimate
 from ccreport.models.fitting import signature
-from ccreport.models.missing_genotypes import nuisance_terms
 from ccreport.models.model_file import ModelFile
 from ccreport.models.risk_model import RiskModel
 from ccreport.models.scoring import Scored, people_for, score_study

@@ -9,8 +9,8 @@ from ccreport.catalogue import CATALOGUE
 from ccreport.design import CaseControl
 from ccreport.errors import listed, quoted
 from ccreport.formatting import counted, looks_like, number, percent
+from ccreport.genetics.missing_genotypes import assumption_notes
 from ccreport.logistic import expit, logit, two_sided_p
-from ccreport.models.missing_genotypes import assumption_notes
 from ccreport.models.scoring import Scored, outside_fitted_range, outside_range_note
 from ccreport.models.updating import LATER_STEPS
 from ccreport.result import Statistic

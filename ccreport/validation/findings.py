@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from ccreport.arrays import one_thread
 from ccreport.errors import NotComputable
+from ccreport.genetics.exhibits import allele_charts, allele_exhibits, complete_case_exhibits
 from ccreport.inference.intervals import Estimate, normal
 from ccreport.models.coefficients import coefficient_rows
 from ccreport.result import Coefficient, CrossCheck, Findings
@@ -17,7 +18,6 @@ from ccreport.validation.comparison import comparison_rows
 from ccreport.validation.curves import curves_of
 from ccreport.validation.measures import Measures, row_of
 from ccreport.validation.optimism import optimism_rows
-from ccreport.validation.polygenic import allele_charts, allele_exhibits, complete_case_exhibits
 from ccreport.validation.subgroups import subgroup_rows
 from ccreport.validation.withholding import has_few_of_a_class, without_sums
 

@@ -11,8 +11,9 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from ccreport.data import code_outcome, csv_bytes, limits, read, read_pgs_scoring_file
+from ccreport.data import code_outcome, csv_bytes, limits, read
 from ccreport.errors import InputError
+from ccreport.genetics.pgs import read_pgs_scoring_file
 
 COLUMNS = ["status", "age", "bmi", "packs", "site"]
 FROM_R = [f"study.{suffix}" for suffix in ("csv", "rds", "RData", "dta", "sav", "zsav", "xpt", "sas7bdat")]

@@ -16,18 +16,20 @@ class _Format(NamedTuple):
     options: tuple[str, ...] = ()
 
 
-_TEXT = _Format("delimited", "Delimited", ("encoding", "decimal", "separator", "skip"))
+_TEXT = _Format(".delimited", "Delimited", ("encoding", "decimal", "separator", "skip"))
 _FORMATS = {
     suffix: format_
     for suffixes, format_ in {
-        ".xlsx .xlsm .xlsb .xls .ods": _Format("excel", "Workbook", ("sheet", "decimal", "skip")),
-        ".parquet .pq": _Format("parquet", "Parquet"),
-        ".dta .sav .zsav .sas7bdat": _Format("labelled", "Labelled", ("encoding",)),
-        ".xpt": _Format("labelled", "Labelled", ("sheet", "encoding")),
-        ".rds": _Format("r", "RFrame", ("encoding",)),
-        ".rdata .rda": _Format("r", "RFrame", ("sheet", "encoding")),
-        ".raw": _Format("plink", "Raw", ("encoding",)),
-        ".bed": _Format("plink", "Bed"),
+        ".xlsx .xlsm .xlsb .xls .ods": _Format(
+            "data.formats.excel", "Workbook", ("sheet", "decimal", "skip")
+        ),
+        ".parquet .pq": _Format(".parquet", "Parquet"),
+        ".dta .sav .zsav .sas7bdat": _Format(".labelled", "Labelled", ("encoding",)),
+        ".xpt": _Format(".labelled", "Labelled", ("sheet", "encoding")),
+        ".rds": _Format(".r", "RFrame", ("encoding",)),
+        ".rdata .rda": _Format(".r", "RFrame", ("sheet", "encoding")),
+        ".raw": _Format("ccreport.genetics.plink", "Raw", ("encoding",)),
+        ".bed": _Format("ccreport.genetics.plink", "Bed"),
     }.items()
     for suffix in suffixes.split()
 }
@@ -49,9 +51,7 @@ def open_file(path: Path, options: Mapping[str, object]) -> Source:
     if suffix == ".zip" or (packed and not is_text):
         raise InputError(f"{path.name!r} is compressed. Unpack it first: only text is read through gzip.")
     refuse_options(options, format_.options, repr(path.name))
-    source: Source = getattr(import_module(f"ccreport.data.formats.{format_.module}"), format_.source)(
-        path, **options
-    )
+    source: Source = getattr(import_module(format_.module, __package__), format_.source)(path, **options)
     return source
 
 

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ccreport.data import code_genotypes, numbers
+from ccreport.data import numbers
 from ccreport.data.rows import level_label, levels_of
 from ccreport.design import CaseControl, Weighted
 from ccreport.formula import quote, to_r
 from ccreport.formula.definition import reread
+from ccreport.genetics.genotypes import code_genotypes
 from ccreport.models.equation import Equation
 from ccreport.models.fitting import calibration_step
 from ccreport.models.model_file import ModelFile

@@ -2,8 +2,9 @@
 
 import pytest
 
-from ccreport.data import code_genotypes, code_outcome, read
+from ccreport.data import code_outcome, read
 from ccreport.errors import InputError
+from ccreport.genetics.genotypes import code_genotypes
 
 
 @pytest.fixture(params=["dta", "sav", "rds"])

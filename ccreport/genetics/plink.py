@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from ccreport.data.alleles import Alleles, known_allele, split_plink_name
 from ccreport.data.formats.delimited import Delimited
 from ccreport.data.limits import refuse_oversize
 from ccreport.data.source import Source, Stored, reading
 from ccreport.errors import InputError
+from ccreport.genetics.alleles import Alleles, known_allele, split_plink_name
 
 _PERSON = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
 _KIND = "a PLINK 1 binary file"

@@ -9,7 +9,12 @@ import numpy as np
 import pandas as pd
 
 from ccreport.arrays import Floats, Ints
-from ccreport.data.alleles import (
+from ccreport.data.columns import numbers
+from ccreport.data.rows import level_counts, level_label
+from ccreport.data.table import Table
+from ccreport.data.text import is_number, missing_option
+from ccreport.errors import InputError, quoted
+from ccreport.genetics.alleles import (
     Alleles,
     alleles_in_name,
     is_flipped,
@@ -17,11 +22,6 @@ from ccreport.data.alleles import (
     refuse_unknown_strand,
     split_plink_name,
 )
-from ccreport.data.columns import numbers
-from ccreport.data.rows import level_counts, level_label
-from ccreport.data.table import Table
-from ccreport.data.text import is_number, missing_option
-from ccreport.errors import InputError, quoted
 
 _NO_CALL = re.compile(r"[0N.?-](?:[ /|:_]?[0N.?-])?|---|N/A|NC|NO ?CALL|UNDETERMINED", re.IGNORECASE)
 _PAIR = re.compile(r"([A-Z])([A-Z])|([A-Z]+|[0-9-]) ?[ /|:_] ?([A-Z]+|[0-9-])", re.IGNORECASE)

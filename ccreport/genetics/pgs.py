@@ -7,12 +7,12 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from ccreport.data.alleles import Alleles
 from ccreport.data.formats.packed import open_packed, unpack
 from ccreport.data.source import reading
 from ccreport.data.text import is_number
 from ccreport.errors import InputError, quoted
 from ccreport.files import PathLike
+from ccreport.genetics.alleles import Alleles
 
 _KIND = "a PGS Catalog scoring file"
 _FLAGS = {

@@ -2,8 +2,8 @@ import gzip
 
 import pytest
 
-from ccreport.data import Variant, is_pgs_scoring_file, read_pgs_scoring_file
 from ccreport.errors import InputError
+from ccreport.genetics.pgs import Variant, is_pgs_scoring_file, read_pgs_scoring_file
 
 SCORE = """###PGS CATALOG SCORING FILE
 #pgs_id=PGS999999

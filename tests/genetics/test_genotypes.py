@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from ccreport.data import Alleles, code_genotypes, read
+from ccreport.data import read
 from ccreport.errors import InputError
+from ccreport.genetics.alleles import Alleles
+from ccreport.genetics.genotypes import code_genotypes
 
 AG = Alleles("A", "G")
 
