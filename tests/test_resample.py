@@ -8,7 +8,8 @@ import pytest
 from distributed import Client, LocalCluster
 
 import ccreport as cc
-from ccreport.inference.resample import bootstrap_counts, repeat
+from ccreport.inference.resample import repeat
+from ccreport.inference.variance import Variance
 from tests.studies import FORMULA, FRACTIONS, simulated
 
 
@@ -27,7 +28,8 @@ def cluster():
 
 def test_a_bootstrap_keeps_the_size_of_each_cell():
     members = [np.array([0, 3, 4]), np.array([1, 2])]
-    counts = bootstrap_counts(members, np.random.default_rng(1), 50)
+    variance = Variance(np.array([0, 1, 1, 0, 0]), np.array([3.0, 2.0]), np.zeros((2, 0)))
+    counts = variance.bootstrap(np.arange(5))(np.random.default_rng(1), 50)
     assert [set(counts[:, rows].sum(axis=1)) for rows in members] == [{3}, {2}]
     assert counts.std(axis=0).min() > 0
 

@@ -14,6 +14,7 @@ from ccreport.design.strata import MATCHED_SETS, strata_of
 from ccreport.errors import InputError, did_you_mean, quoted, require_name
 from ccreport.formatting import percent
 from ccreport.inference.sampling import Sampling
+from ccreport.inference.variance import ByOutcome
 from ccreport.logistic import Z_95, logit
 
 PerStratum = float | Mapping[Any, float]
@@ -227,4 +228,5 @@ def logit_standard_error(prevalence: float, interval: Any) -> float:
 def _sampled(cells: Ints, sizes: Floats, fractions: Floats, noise: Floats) -> Sampling:
     # The prevalence route knows the fractions only up to a constant, which cancels here.
     offsets = np.log(fractions[1::2] / fractions[::2]).repeat(2)
-    return Sampling((1 / fractions)[cells], cells, sizes, noise, offsets)
+    offset = offsets[cells] if np.ptp(offsets) else float(offsets[0])
+    return Sampling((1 / fractions)[cells], ByOutcome(cells, sizes, noise), offset)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ccreport.arrays import Bools, Floats
 from ccreport.inference.sampling import Sampling
+from ccreport.inference.variance import ByOutcome
 
 
 @dataclass(frozen=True)
@@ -34,4 +35,4 @@ def cohort_sampling(outcome: Floats) -> Sampling:
     cases = outcome.sum()
     sizes = np.array([len(outcome) - cases, cases])
     noise = np.diag(np.maximum(sizes, 1) ** -0.5)
-    return Sampling(np.ones(len(outcome)), cells, sizes, noise, np.zeros(2), outcome_dependent=False)
+    return Sampling(np.ones(len(outcome)), ByOutcome(cells, sizes, noise), outcome_dependent=False)

@@ -13,6 +13,7 @@ from ccreport.data.rows import refuse_rows
 from ccreport.design.strata import strata_of
 from ccreport.errors import InputError
 from ccreport.inference.sampling import Sampling
+from ccreport.inference.variance import Variance
 
 
 @dataclass(frozen=True)
@@ -123,11 +124,7 @@ def weighted_sampling(outcome: Floats, weights: Floats, strata: Ints, weightless
     sizes = np.bincount(strata).astype(np.float64) + weightless
     return Sampling(
         weights / weights.mean(),
-        strata,
-        sizes,
-        np.zeros((len(sizes), 0)),
-        np.full(len(sizes), np.log(typical[0] / typical[1])),
-        general_weights=True,
+        Variance(strata, sizes, np.zeros((len(sizes), 0)), weightless),
+        float(np.log(typical[0] / typical[1])),
         leftover_weights=leftover if np.ptp(leftover) > 1e-9 else None,
-        weightless=weightless,
     )

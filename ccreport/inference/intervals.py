@@ -38,7 +38,7 @@ class Linearised:
         return Linearised(value, influence)
 
     def std_error(self, sampling: Sampling) -> float:
-        return math.sqrt(sampling.variance(self.influence))
+        return math.sqrt(sampling.variance.of(self.influence))
 
 
 def satterthwaite_df(influence: Floats) -> float:

@@ -62,7 +62,7 @@ def korn_graubard(value: float, std_error: float, steps: tuple[float, float]) ->
 def share_interval(found: Proportion, sampling: Sampling) -> Estimate:
     """For a share of people, such as those flagged among the cases or among everyone."""
     rows = found.counted + found.others
-    if sampling.is_whole_cohort or (_weights_follow_outcome(sampling) and not rows.all()):
+    if sampling.is_whole_cohort or (sampling.two_samples and not rows.all()):
         return _with_limits(found, clopper_pearson(found.counted.sum(), rows.sum()), CLOPPER_PEARSON)
     return korn_graubard(found.value, found.std_error, found.steps)
 
@@ -77,15 +77,15 @@ def rate_interval(found: Proportion, sampling: Sampling, *, cut_at_quantile: boo
     shares of all cases and all controls, and joins them on the log scale by the method of variance
     estimates recovery (MOVER; Zou and Donner 2008). The uncertainty of w1 / w0 is joined in the same way.
     """
-    if sampling.is_whole_cohort or not _weights_follow_outcome(sampling):
+    if sampling.is_whole_cohort or (samples := sampling.two_samples) is None:
         return share_interval(found, sampling)
     counted, others = float(found.counted.sum()), float(found.others.sum())
     own = int(found.counted[1] > 0 or found.others[0] > 0)
-    log_ratio = float(sampling.offsets[0]) * (-1 if own else 1)
-    variance = float(np.square(sampling.size_noise[1] - sampling.size_noise[0]).sum())
+    log_ratio = float(sampling.offset) * (-1 if own else 1)
+    variance = float(np.square(samples.odds_noise).sum())
     if counted and others and not cut_at_quantile:
         (counted_down, counted_up), (others_down, others_up) = (
-            _log_distances(count, float(sampling.cell_sizes[outcome]))
+            _log_distances(count, float(samples.counts[0, outcome]))
             for count, outcome in ((counted, own), (others, 1 - own))
         )
         down, up = math.hypot(counted_down, others_up), math.hypot(counted_up, others_down)
@@ -102,11 +102,6 @@ def rate_interval(found: Proportion, sampling: Sampling, *, cut_at_quantile: boo
         variance *= sampling.prevalence is not None
     distances = np.hypot([down, up], Z_95 * math.sqrt(variance))
     return _with_limits(found, expit(centre + log_ratio + distances * [-1, 1]).tolist(), method)
-
-
-def _weights_follow_outcome(sampling: Sampling) -> bool:
-    """All cases have one weight, and all controls another."""
-    return not sampling.general_weights and len(sampling.cell_sizes) == 2
 
 
 def _log_distances(count: float, size: float) -> tuple[float, float]:

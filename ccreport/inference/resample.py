@@ -1,4 +1,4 @@
-"""The one bootstrap, and the one place that runs work in parallel."""
+"""Seeded repetition, and the one place that runs work in parallel."""
 
 import os
 import threading
@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ccreport.arrays import Floats, Ints, one_thread
+from ccreport.arrays import Floats, one_thread
 from ccreport.errors import InputError
 
 Work = Callable[[np.random.Generator, int], Floats]
@@ -92,17 +92,6 @@ def repeat(work: Work, draws: int, seed: int, *, rows: int, label: str, batch: i
             results.append(result)
             progress.update(len(result))
     return np.concatenate(results)
-
-
-def bootstrap_counts(members: list[Ints], generator: np.random.Generator, draws: int) -> Floats:
-    """Draws x rows: how often each row is drawn, with replacement, within its cell of the design."""
-    counts = np.empty((draws, sum(map(len, members))))
-    for rows in members:
-        size = len(rows)
-        picks = generator.integers(size, size=(draws, size), dtype=np.uint32)
-        for draw in range(draws):
-            counts[draw, rows] = np.bincount(picks[draw], minlength=size)
-    return counts
 
 
 def _run_batch(work: Work, stream: np.random.SeedSequence, size: int) -> Floats:

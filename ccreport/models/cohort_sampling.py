@@ -15,7 +15,8 @@ def refuse_shared_sampling(cohorts: Cohorts | None, frame: pd.DataFrame, study: 
     if cohorts is None or design.kind not in ("fractions", "prevalence"):
         return
     column = cohorts.column
-    if pd.Series(levels_of(frame[column])[0]).groupby(study.sampling.cells // 2).nunique().max() == 1:
+    assert study.sampling.by_outcome
+    if pd.Series(levels_of(frame[column])[0]).groupby(study.sampling.by_outcome.strata).nunique().max() == 1:
         return
     strata = (
         f"a column that combines {column!r} with {design.columns[0]!r}"

@@ -176,7 +176,7 @@ class Standardiser:
         influences = [average.influence for average in averages if average.influence is not None]
         if influences and self.people is not None and (sampling := self.people.population.sampling):
             influence = np.array(multipliers) @ influences
-            variance += sampling.variance(influence)
+            variance += sampling.variance.of(influence)
             if self.people.population.fitted_here:
                 variance += 2 * loadings @ self.estimated.covariance_with(influence[:, None], sampling)[:, 0]
         return float(np.sqrt(max(variance, 0.0)))

@@ -72,8 +72,7 @@ def estimate(equation: Equation, study: Study, frame: pd.DataFrame, firth: bool 
         # A variant that one cohort never typed is missing in step with that cohort's intercept.
         nuisance = independent_columns(nuisance, model.matrix[:, : equation.intercepts])
         nuisance = nuisance if nuisance.size else None
-    weights = sampling.weights if sampling.general_weights else None
-    offset = 0.0 if sampling.general_weights else sampling.offset
+    weights, offset = sampling.fit_weights, sampling.fit_offset
     if firth and (model.curved or weights is not None):
         raise InputError(
             "Firth's fit is for the multiplicative family, without sampling weights or missing genotypes. "
@@ -115,7 +114,7 @@ def estimate(equation: Equation, study: Study, frame: pd.DataFrame, firth: bool 
         in_sample = _intercepts_for_everyone(
             in_sample, model.shifted(offset), equation.intercepts, study, weights
         )
-    population = in_sample if sampling.general_weights else in_sample.with_fixed_counts(sampling)
+    population = in_sample.with_fixed_counts(sampling)
     # Otherwise the design alters only the intercept's error, and that intercept is shown as the sample's.
     design_matters = sampling.matching_strata is not None or equation.family == "probit"
     std_errors = _std_errors(population if design_matters else in_sample, in_sample)

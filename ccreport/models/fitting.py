@@ -242,7 +242,7 @@ def _model_file(
             estimates[0] += shift
             if sampling.prevalence is None:
                 controls, cases = (
-                    1 / sampling.weights[int(np.argmax(sampling.cells == cell))] for cell in (0, 1)
+                    1 / sampling.weights[int(np.argmax(study.outcome == each))] for each in (0, 1)
                 )
                 corrections.append(
                     f"The fit used {percent(cases)} of the population's cases and {percent(controls)} of its"

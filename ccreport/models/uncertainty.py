@@ -65,7 +65,7 @@ class EstimatingEquations:
         """Of the equations' sums, times `basis`."""
         residual, jacobian = self.residual(), partial(self.instruments.jacobian, self.coefficients)
         # The basis goes first, or nearly collinear columns would lose their digits in the squares.
-        return sampling.covariance(
+        return sampling.variance.covariance(
             (rows, (basis.T @ jacobian(rows).T * residual[rows]).T, np.eye(basis.shape[1]))
             for rows in row_blocks(len(residual), basis.shape[1])
         )
@@ -106,16 +106,13 @@ class UncertainCoefficients:
 
     def covariance_with(self, influences: Floats, sampling: Sampling) -> Floats:
         """The errors' covariance with the column sums of other influences of the fitting rows."""
-        kernel = sampling.kernel(influences)
+        kernel = sampling.variance.kernel(influences)
         total = np.zeros((len(self.core), kernel.shape[1]))
         for effect, source in self.sources:
-            if source.centred or sampling.general_weights:
+            if source.centred or sampling.by_outcome is None:
                 products = kernel * source.residual()[:, None]
             else:
-                # What a whole cell shares meets the residuals' expected total there, not their noisy one.
-                shared = sampling.totals(kernel) / np.maximum(sampling.cell_sizes, 1)[:, None]
-                products = (kernel - shared[sampling.cells]) * source.residual()[:, None]
-                products += (shared[1::2] - shared[::2])[sampling.cells // 2] * source.variance()[:, None]
+                products = sampling.by_outcome.times_residuals(kernel, source.residual(), source.variance())
             total[: len(effect)] += effect @ source.sums(products).T
         return total
 
@@ -134,28 +131,25 @@ class UncertainCoefficients:
         intercept changes: by var(logit P) - 1/n1 - 1/n0. With several, so does any term that differs
         between them (Breslow and Cain 1988).
         """
-        if self.loadings is None or not sampling.outcome_dependent:
+        cells, strata = sampling.by_outcome, sampling.matching_strata
+        if self.loadings is None or cells is None or not sampling.outcome_dependent:
             return self
-        strata, count = sampling.matching_strata, len(sampling.cell_sizes) // 2
+        counts, count = cells.counts, len(cells.counts)
         shifts = np.zeros((count, len(self.core)))
         for effect, source in self.sources:
             variance = source.variance()
             totals = source.sums(variance)[None] if strata is None else np.zeros((count, effect.shape[1]))
             for rows in row_blocks(len(variance), effect.shape[1]) if strata is not None else ():
-                by_cell = sampling.totals(
-                    source.instruments.jacobian(source.coefficients, rows) * variance[rows, None], rows
-                )
-                totals += by_cell[::2] + by_cell[1::2]
+                jacobian = source.instruments.jacobian(source.coefficients, rows)
+                totals += cells.stratum_totals(jacobian * variance[rows, None], rows)
             shifts[:, : len(effect)] += totals @ effect.T
-        cells = np.stack([-shifts, shifts], axis=1).reshape(2 * count, -1)
-        sizes = sampling.cell_sizes
         if strata is not None:
             # The fitted counts are the observed ones if the strata are terms. If not, only they keep every
             # variance from falling below zero.
             cases = np.bincount(strata, expit(self.sources[0][1].log_odds), count)
-            sizes = np.column_stack([sizes[::2] + sizes[1::2] - cases, cases]).ravel()
-        fixed = (cells.T / np.where(sizes > 0, sizes, np.inf)) @ cells
-        noise = sampling.size_noise.T @ cells
+            counts = np.column_stack([counts.sum(axis=1) - cases, cases])
+        fixed = shifts.T * (1 / np.where(counts > 0, counts, np.inf)).sum(axis=1) @ shifts
+        noise = cells.odds_noise.T @ shifts
         return replace(self, core=self.core - fixed + noise.T @ noise)
 
     def solved_again(

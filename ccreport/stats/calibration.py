@@ -37,7 +37,7 @@ def event_rate(sample: Sample) -> Estimate:
     sampling, slices = sample.sampling, Slices(sample)
     (rate,) = slices.proportions(CASE, np.ones((1, 1, 1)))
     assert rate is not None
-    if not sampling.outcome_dependent or len(sample) < sampling.cell_sizes.sum():
+    if not sampling.outcome_dependent or not sampling.has_everyone:
         estimate = rate_interval(rate, sampling)
     elif sampling.prevalence is None:
         estimate = share_interval(rate, sampling)

@@ -8,7 +8,7 @@ import numpy as np
 from ccreport.arrays import Floats, Ints
 from ccreport.errors import NotComputable
 from ccreport.inference.intervals import Estimate, Linearised, normal
-from ccreport.inference.resample import bootstrap_counts, repeat
+from ccreport.inference.resample import repeat
 from ccreport.stats.cuts import Cuts
 from ccreport.stats.sample import Sample
 
@@ -133,12 +133,10 @@ def bootstrap_auc(sample: Sample, draws: int, seed: int) -> Estimate:
     """The AUC with a percentile interval, from resampling people within the design's cells."""
     sample.require_classes()
     ranked = rankings(sample.outcome, sample.score, sample.cohorts)
-    members, weights = sample.cell_members(), sample.weights
+    resample, weights = sample.sampling.variance.bootstrap(sample.canonical_order()), sample.weights
 
     def areas(generator: np.random.Generator, count: int) -> Floats:
-        return np.array(
-            [area_under(ranked, counts * weights) for counts in bootstrap_counts(members, generator, count)]
-        )
+        return np.array([area_under(ranked, counts * weights) for counts in resample(generator, count)])
 
     drawn = repeat(areas, draws, seed, rows=len(sample), label="AUC bootstrap")
     lower, upper = np.nanquantile(drawn, [0.025, 0.975]).clip(0, 1).tolist()

@@ -94,11 +94,9 @@ class Sample:
         first = np.searchsorted(self.share_before[:-1], 1 - shares + 1e-10, side="right") - 1
         return np.searchsorted(self.score, self.score[first], side="left")
 
-    def cell_members(self) -> list[Ints]:
-        """The positions in each cell of the design, in an order that the order of the rows cannot change."""
-        cells = self.sampling.cells
-        order = np.lexsort((self.weights, self.outcome, self.score, cells))
-        return np.split(order, np.flatnonzero(np.diff(cells[order])) + 1)
+    def canonical_order(self) -> Ints:
+        """Positions in an order that the order of the rows cannot change, so that no resample does."""
+        return np.lexsort((self.weights, self.outcome, self.score))
 
     def require_classes(self, each: int = 2) -> None:
         if min(self.cases, len(self) - self.cases) < each:

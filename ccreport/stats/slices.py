@@ -28,11 +28,11 @@ class Slices:
     def __init__(self, sample: Sample, *cuts: Ints) -> None:
         self.sample = sample
         self.edges: Ints = np.unique(np.concatenate([[0, len(sample)], *cuts]).astype(np.intp))
-        shape = (len(self.edges) - 1, 2, len(sample.sampling.cell_sizes))
+        shape = (len(self.edges) - 1, 2, len(sample.sampling.variance.sizes))
         key = (2 * np.arange(shape[0])).repeat(np.diff(self.edges))
         key += sample.outcome.astype(np.intp)
         key *= shape[2]
-        key += sample.sampling.cells
+        key += sample.sampling.variance.cells
         weight, expected = sample.weights, sample.weights * sample.risk
 
         def total(values: Floats | None) -> Floats:
@@ -68,7 +68,7 @@ class Slices:
                 (constant**2, 2 * constant * slope, slope**2), self._squares, strict=True
             )
         )
-        return value, np.sqrt(self.sample.sampling.variance_from_sums(sums, np.asarray(squares)))
+        return value, np.sqrt(self.sample.sampling.variance.from_sums(sums, np.asarray(squares)))
 
     def proportions(self, counted: Floats, among: Floats) -> list[Proportion | None]:
         """For each ratio, the weighted share of `among` that is `counted`; None if nobody is among them."""

@@ -188,9 +188,9 @@ def prepare(
 
 def _with_strata(options: Options, study: Study) -> Options:
     """Sampling strata are always subgroups: a model can be right on average and wrong in every one."""
-    strata = len(study.sampling.cell_sizes) // 2
+    strata = len(cells.counts) if (cells := study.sampling.by_outcome) else 1
     is_shown = 1 < strata <= min(MOST_UNASKED_STRATA, len(study.outcome) // 10)
-    if study.sampling.general_weights or options.statistics is not None or not is_shown:
+    if options.statistics is not None or not is_shown:
         return options
     return replace(options, by=[*options.by, *study.design.columns])
 

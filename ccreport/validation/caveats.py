@@ -275,7 +275,7 @@ def _design_notes(analysis: Analysis) -> list[str]:
             " uncertainty."
         )
     if design.kind == "weighted":
-        if analysis.study.sampling.offsets[0] < -np.log(1.5):
+        if analysis.study.sampling.offset < -np.log(1.5):
             notes.append(
                 "The cases have larger weights than the controls, so they were undersampled. Check that the"
                 " weights are not inclusion probabilities or percentages."

@@ -14,7 +14,7 @@ from ccreport.catalogue import OPTIMISM_CORRECTED
 from ccreport.errors import NotComputable
 from ccreport.formatting import counted
 from ccreport.inference.intervals import Estimate
-from ccreport.inference.resample import bootstrap_counts, repeat
+from ccreport.inference.resample import repeat
 from ccreport.logistic import expit
 from ccreport.models.families import Predictor
 from ccreport.models.intercept import calibrate_intercept
@@ -65,20 +65,19 @@ def _optimism(analysis: Analysis) -> Floats:
     """Draws x measures: the refitted model's performance on its draw, minus that on the sample."""
     fit, sample, study = analysis.model_fit.solved, analysis.sample, analysis.study
     outcome, weights = study.outcome, study.sampling.weights / study.sampling.weights.sum()
-    members = [sample.order[rows] for rows in sample.cell_members()]
-    if study.sampling.is_whole_cohort:
-        # A cohort's share of cases is random too, and the intercept overfits it.
-        members = [np.concatenate(members)]
+    # A cohort's share of cases is random too, and the intercept overfits it.
+    resample = study.sampling.variance.bootstrap(
+        sample.order[sample.canonical_order()], pooled=study.sampling.is_whole_cohort
+    )
     cohorts = None if sample.cohorts is None else sample.cohorts[np.argsort(sample.order)]
     refitter = Refitter(fit.predictor, fit.solution, fit.firth)
     to_score = ranking_score(analysis.stored, analysis.scored)
     has_nuisance = fit.predictor.size > fit.score.size
-    sampling_offset = 0.0 if study.sampling.general_weights else study.sampling.offset
     # The refit's intercept needs the same last step as the model's had.
     recalibrate = study.sampling.prevalence is not None or has_nuisance
 
     def gaps(generator: np.random.Generator, count: int) -> Floats:
-        counts = bootstrap_counts(members, generator, count)
+        counts = resample(generator, count)
         found = np.full((count, len(_MEASURES)), np.nan)
         fit_weights = counts if fit.weights is None else counts * fit.weights
         for draw, refit in enumerate(refitter.refit(outcome, fit_weights)):
@@ -87,7 +86,7 @@ def _optimism(analysis: Analysis) -> Floats:
             if has_nuisance:
                 log_odds = fit.score.log_odds(refit.coefficients[: fit.score.size])
             else:
-                log_odds = refit.log_odds - sampling_offset
+                log_odds = refit.log_odds - study.sampling.fit_offset
             drawn = counts[draw] * weights
             drawn /= drawn.sum()
             if recalibrate:

@@ -55,7 +55,7 @@ def test_a_correction_in_the_wrong_direction_fails(monkeypatch):
 
     def reversed_offsets(*arguments):
         sampling = resolve(*arguments)
-        return dataclasses.replace(sampling, offsets=-sampling.offsets)
+        return dataclasses.replace(sampling, offset=-sampling.offset)
 
     monkeypatch.setattr(cc.CaseControl, "resolve", reversed_offsets)
     found = cc.qualify()

@@ -26,7 +26,7 @@ def second_opinion(analysis: Analysis, findings: Findings) -> Ledger:
     offset = np.zeros(len(study.outcome)) + predictor.offset
     if sampling.common_offset is None:
         offset += sampling.offset
-    weights = sampling.weights if sampling.general_weights else None
+    weights = sampling.fit_weights
     # Scaled columns keep statsmodels' pseudo-inverse from taking a large one for a sign of collinearity.
     sizes = np.abs(predictor.matrix).max(axis=0)
     glm = GLM(study.outcome, predictor.matrix / sizes, Binomial(), offset=offset, var_weights=weights)

@@ -151,7 +151,7 @@ def _design_covariance(scores: Scores, sampling: Sampling) -> Floats:
                 modelled[:] += loadings.T @ (parts * null.expected_square[rows] @ parts.T) @ loadings
                 yield rows, (parts * null.residual[rows]).T, loadings
 
-    sandwich = sampling.covariance(influences())
+    sandwich = sampling.variance.covariance(influences())
     blend = (sandwich + modelled) / 2
     scale = np.sqrt(np.maximum(sandwich.diagonal(), modelled.diagonal()) / blend.diagonal())
     covariance: Floats = blend * np.outer(scale, scale)
