@@ -8,7 +8,6 @@ from ccreport.version import VERSION
 
 if TYPE_CHECKING:
     from ccreport import models, stats
-    from ccreport.api.model import RiskModel, load_model, read
     from ccreport.api.result import Result, load_result
     from ccreport.api.verbs import cbrm_table, fit, validate
     from ccreport.design import CaseControl, Cohort, Weighted
@@ -16,6 +15,8 @@ if TYPE_CHECKING:
     from ccreport.package.assembly import run
     from ccreport.package.qualification import qualify
     from ccreport.package.verification import verify
+    from ccreport.r.objects.live import read
+    from ccreport.risk_model import RiskModel, load_model
     from ccreport.simulation import simulate
     from ccreport.stats.fit.directions import Grid
 
@@ -48,7 +49,6 @@ __all__ = [
 _HOMES = {
     name: home
     for home, names in {
-        "api.model": "RiskModel load_model read",
         "api.result": "Result load_result",
         "api.verbs": "cbrm_table fit validate",
         "design": "CaseControl Cohort Weighted",
@@ -56,6 +56,8 @@ _HOMES = {
         "package.qualification": "qualify",
         "package.verification": "verify",
         "inference.resample": "parallel",
+        "r.objects.live": "read",
+        "risk_model": "RiskModel load_model",
         "simulation": "simulate",
         "stats.fit.directions": "Grid",
     }.items()

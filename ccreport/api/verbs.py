@@ -10,13 +10,11 @@ import pandas as pd
 from msgspec.structs import asdict
 
 from ccreport import r
-from ccreport.api.model import RiskModel, read
 from ccreport.api.result import Result
 from ccreport.data import Data, Table
 from ccreport.data.counts import Counts
 from ccreport.design import CaseControl, Design, require_design
 from ccreport.errors import InputError, require_flags
-from ccreport.models import risk_model
 from ccreport.models.contrasts import Profile
 from ccreport.models.families import Family
 from ccreport.models.fitting import Specification
@@ -24,15 +22,16 @@ from ccreport.models.scoring import counted_as_fitted, response_for
 from ccreport.r.embedded import is_r_object, refuse_converted
 from ccreport.r.objects import live
 from ccreport.r.objects.fits import link_of
-from ccreport.r.objects.portable import portable
-from ccreport.r.objects.wording import reworded
+from ccreport.r.objects.live import read
+from ccreport.r.wording import reworded
+from ccreport.risk_model import RiskModel
 from ccreport.stats.fit.directions import Grid
 from ccreport.stats.fit.p_values import PValues
 from ccreport.study import CaseValue, Response, read_outcomes
 from ccreport.validation import Options, cbrm, findings_of, prepare
 from ccreport.validation.options import names_in
 
-Subject = risk_model.RiskModel | str
+Subject = RiskModel | str
 MOST_COMPARATORS = 10
 
 
@@ -190,8 +189,8 @@ def validate(
                 "An R fit does not know how its own sample was drawn. For new data, say that first: "
                 "validate(RiskModel(fit, design=its_design), data, design=design)."
             )
-        model = RiskModel.like(
-            live.model_of(model, require_design(design), counts or None, case_value, tuple(options.by))
+        model = RiskModel(
+            *live.model_of(model, require_design(design), counts or None, case_value, tuple(options.by))
         )
         design = counts = case_value = None
     subject, new_data = _as_model(model), None
@@ -205,7 +204,7 @@ def validate(
     if risk_scale != "population":
         subject = from_sample_scale(model, risk_scale, new_data)
     if options.contrasts or options.risk_curves:
-        subject = portable(subject, "A contrast or a risk curve")
+        subject = subject.portable("A contrast or a risk curve")
     analysis = prepare(subject, new_data, options, _comparators(compare))
     findings = asdict(reworded(findings_of(analysis), analysis))
     if r_check:
@@ -278,7 +277,7 @@ def cbrm_frame(
 
 
 def _with_response(
-    model: risk_model.RiskModel, table: Table, outcome: str | None, case_value: CaseValue, counts: Counts
+    model: RiskModel, table: Table, outcome: str | None, case_value: CaseValue, counts: Counts
 ) -> tuple[Table, Response]:
     """R evaluates the left side of its own formula, which may be any expression."""
     link, development = link_of(model.stored), model.stored.development
@@ -290,8 +289,8 @@ def _with_response(
     return table, counted_as_fitted(model.stored, table, replace(response, counts=counts))
 
 
-def _as_model(subject: object) -> risk_model.RiskModel:
-    if isinstance(subject, risk_model.RiskModel):
+def _as_model(subject: object) -> RiskModel:
+    if isinstance(subject, RiskModel):
         return subject
     refuse_converted(subject)
     if is_r_object(subject):
@@ -335,7 +334,7 @@ def from_sample_scale(
 
 def _comparators(
     compare: Subject | Sequence[Subject] | Mapping[str, Subject],
-) -> dict[str, risk_model.RiskModel]:
+) -> dict[str, RiskModel]:
     if isinstance(compare, Mapping):
         named = {str(name): _as_model(other) for name, other in compare.items()}
     else:

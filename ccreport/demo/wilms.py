@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from ccreport.api.result import Result
 from ccreport.api.verbs import fit
 from ccreport.design import CaseControl, Cohort
-from ccreport.models.risk_model import RiskModel
 from ccreport.result import Column, Exhibit
+from ccreport.risk_model import RiskModel
 from ccreport.validation import Analysis
 
 SEED = 0

@@ -12,11 +12,11 @@ from ccreport.errors import InputError, NotComputable
 from ccreport.formatting import interval, number, p_value
 from ccreport.logistic import Z_95
 from ccreport.models.families import Additive, Predictor, Probit
-from ccreport.models.risk_model import RiskModel
 from ccreport.models.scoring import score_study
 from ccreport.models.solver import solve
 from ccreport.models.uncertainty import EstimatingEquations
 from ccreport.result import Cell, Chart, Column, Curve, Exhibit, Statistic
+from ccreport.risk_model import RiskModel
 from ccreport.stats.smooth import KNOT_QUANTILES, sorted_quantiles, spline_basis
 from ccreport.validation.analysis import Analysis, prepare
 from ccreport.validation.curves import curve, pooled_distribution

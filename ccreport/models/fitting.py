@@ -74,8 +74,16 @@ class Specification:
             )
 
 
+@dataclass(frozen=True)
+class Origin:
+    """How a model was fitted, and to whom. It stays in memory and is never saved."""
+
+    specification: Specification
+    model_fit: ModelFit
+
+
 @one_thread()
-def fit_model(specification: Specification, table: Table) -> tuple[ModelFile, ModelFit]:
+def fit_model(specification: Specification, table: Table) -> tuple[ModelFile, Origin]:
     design, cohort_column = specification.design, specification.cohorts
     formula, declared = _formula(specification, table)
     table = table.for_model({}, formula.as_numbers)
@@ -126,7 +134,7 @@ def fit_model(specification: Specification, table: Table) -> tuple[ModelFile, Mo
         refuse_matched_sets(design, equation.predictor(frame, study.rows).matrix, equation.terms)
     model_fit = estimate(equation, study, frame, specification.firth)
     notes = [*model_fit.notes, *_cautions(specification, equation, study, declared), *coded.notes]
-    return _model_file(specification, equation, model_fit, notes), model_fit
+    return _model_file(specification, equation, model_fit, notes), Origin(specification, model_fit)
 
 
 def _cohorts(people: pd.DataFrame, outcome: Floats, column: str, specification: Specification) -> Cohorts:

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
+from ccreport.arrays import Floats
 from ccreport.errors import InputError
 from ccreport.files import read_stored
 from ccreport.models.equation import Equation
@@ -63,11 +64,12 @@ class ModelFile(Part, frozen=True, kw_only=True):
     notes: list[str] = []
 
     @property
+    def root(self) -> Floats | None:
+        return None if self.covariance_root is None else np.array(self.covariance_root)
+
+    @property
     def covariance(self) -> list[list[float]] | None:
-        if self.covariance_root is None:
-            return None
-        root = np.array(self.covariance_root)
-        return [list(map(float, row)) for row in root @ root.T]
+        return None if (root := self.root) is None else (root @ root.T).tolist()
 
 
 def read_model_file(path: Path) -> ModelFile:

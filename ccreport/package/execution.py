@@ -13,12 +13,12 @@ from ccreport.catalogue import CATALOGUE
 from ccreport.data import Table, read
 from ccreport.design import Design
 from ccreport.errors import InputError
-from ccreport.models.risk_model import RiskModel, load_model
 from ccreport.models.scoring import response_for
 from ccreport.package import criteria
 from ccreport.package.plan import Criterion, DataSet, Model, Plan, Tails
 from ccreport.package.plan_file import in_plan, table_name
 from ccreport.result import EVERYONE, Statistic
+from ccreport.risk_model import RiskModel, load_model
 from ccreport.stats.fit.directions import Grid
 from ccreport.study import Response
 from ccreport.validation import Analysis, Options, findings_of, prepare

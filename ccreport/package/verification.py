@@ -11,7 +11,6 @@ from ccreport.api.result import load_result
 from ccreport.errors import InputError, quoted
 from ccreport.files import Damaged, PathLike, sha256
 from ccreport.formatting import printable
-from ccreport.models.risk_model import load_model
 from ccreport.package.agreement import Agreement, model_numbers, result_numbers
 from ccreport.package.assembly import data_hashes
 from ccreport.package.confinement import confine, require_own
@@ -26,6 +25,7 @@ from ccreport.package.manifest import (
 )
 from ccreport.package.plan import Plan
 from ccreport.package.plan_file import read_plan
+from ccreport.risk_model import load_model
 from ccreport.version import VERSION
 
 MOST_SHOWN = 20

@@ -9,15 +9,16 @@ import numpy as np
 import pandas as pd
 
 from ccreport.api import verbs
-from ccreport.api.model import RiskModel
 from ccreport.api.result import Result
 from ccreport.data import Table
 from ccreport.design import CaseControl, Cohort, Design, Weighted
 from ccreport.errors import InputError
 from ccreport.formatting import printable
+from ccreport.models.fitting import Origin
 from ccreport.r import answers
 from ccreport.r.objects import fits
 from ccreport.r.objects.frames import Column
+from ccreport.risk_model import RiskModel
 from ccreport.stats.fit.directions import Grid
 from ccreport.version import VERSION
 
@@ -54,8 +55,8 @@ class _Fitted(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
 
     def fitted(self) -> RiskModel:
         # R has already sent the matrix of the one sample that this request can ask about.
-        return RiskModel.like(
-            fits.fitted(self.model, self.sample, self.design.design(), lambda table, outcome: self.people)
+        return RiskModel(
+            *fits.fitted(self.model, self.sample, self.design.design(), lambda table, outcome: self.people)
         )
 
 
@@ -157,7 +158,7 @@ class _CbrmTable(_Fitted, frozen=True, tag_field="verb", tag="cbrm_table"):
         options, model = dict(self.options), self.fitted()
         if isinstance(options.get("families"), str):
             options["families"] = [options["families"]]
-        table = verbs.cbrm_frame(fits.origin_of(model).specification, _own_table(model), **options)
+        table = verbs.cbrm_frame(_origin(model).specification, _own_table(model), **options)
         return answers.cbrm_table_for_r(table)
 
 
@@ -223,8 +224,13 @@ def _request(given: Any, folder: Path) -> _Request:
     return request
 
 
+def _origin(model: RiskModel) -> Origin:
+    assert model.origin is not None, "Only a model that was loaded or defined lacks its own people."
+    return model.origin
+
+
 def _own_table(model: RiskModel) -> Table:
-    return fits.origin_of(model).model_fit.study.supplied.table
+    return _origin(model).model_fit.study.supplied.table
 
 
 def _add_compared_risks(people: fits.Sample, compare: list[_Compared]) -> None:

@@ -17,9 +17,9 @@ from ccreport.errors import InputError, did_you_mean, quoted
 from ccreport.formatting import number, percent
 from ccreport.logistic import expit
 from ccreport.models.families import Family
-from ccreport.models.risk_model import RiskModel
 from ccreport.models.scoring import predictor_for, require_absolute
 from ccreport.models.updating import reference_people
+from ccreport.risk_model import RiskModel
 from ccreport.simulation.runs import ESTIMATES, FIELDS, run_many
 from ccreport.simulation.scenarios import FixedModel, Polygenic, Scenario, departed
 from ccreport.stats.fit.directions import Grid

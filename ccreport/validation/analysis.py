@@ -14,9 +14,9 @@ from ccreport.genetics.missing_genotypes import nuisance_terms
 from ccreport.models.estimation import ModelFit, estimate
 from ccreport.models.fitting import signature
 from ccreport.models.model_file import ModelFile
-from ccreport.models.risk_model import RiskModel
 from ccreport.models.scoring import Scored, people_for, score_study
 from ccreport.models.signature import Signature
+from ccreport.risk_model import RiskModel
 from ccreport.stats.fit.null import Hypothesis, fitted_here, fixed_risks
 from ccreport.stats.sample import Sample
 from ccreport.study import Response, Study

@@ -10,8 +10,8 @@ from ccreport.errors import InputError, NotComputable
 from ccreport.formatting import number
 from ccreport.models.families import Family
 from ccreport.models.fitting import Specification
-from ccreport.models.risk_model import RiskModel
 from ccreport.result import Cell, Column, Exhibit
+from ccreport.risk_model import RiskModel
 from ccreport.stats.fit.p_values import FINE_TAIL_MAX, FitTest, FitTests, Settings
 from ccreport.stats.thresholds import high_risk_share
 from ccreport.validation.analysis import Analysis, prepare

@@ -11,10 +11,10 @@ import pandas as pd
 
 from ccreport.api.verbs import fit, validate
 from ccreport.design import CaseControl, Cohort
-from ccreport.models.risk_model import RiskModel, load_model
 from ccreport.package.qualification import samples
 from ccreport.package.qualification.check import Checks, Values
 from ccreport.package.qualification.samples import FORMULA, cohort, everyone, sampled, weighted
+from ccreport.risk_model import RiskModel, load_model
 
 CHECKS = Checks()
 _SCORING_FILE = """\

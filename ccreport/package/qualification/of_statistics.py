@@ -7,11 +7,11 @@ from ccreport import catalogue
 from ccreport.api import verbs
 from ccreport.api.result import Result
 from ccreport.design import CaseControl, Cohort, Design, Weighted
-from ccreport.models.risk_model import RiskModel
 from ccreport.package.qualification import samples
 from ccreport.package.qualification.check import Checks, Values
 from ccreport.package.qualification.samples import FORMULA, STRATIFIED, THRESHOLD, cohort, sampled, weighted
 from ccreport.result import Statistic
+from ccreport.risk_model import RiskModel
 from ccreport.simulation import simulate
 
 CHECKS = Checks()

@@ -15,8 +15,9 @@ import pandas as pd
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from ccreport.arrays import Bools
 from ccreport.catalogue import INTERCEPT
-from ccreport.data import Table, code_outcome, read
+from ccreport.data import Data, Table, code_outcome, read
 from ccreport.data.columns import Column as Cleaned
 from ccreport.data.columns import words_among_numbers
 from ccreport.data.doubts import refuse_doubts
@@ -28,10 +29,10 @@ from ccreport.formatting import number
 from ccreport.formula import quote
 from ccreport.formula.definition import reread
 from ccreport.models.equation import Equation, Inputs
-from ccreport.models.fitting import Specification
+from ccreport.models.fitting import Origin, Specification, fit_model
 from ccreport.models.model_file import ModelFile
 from ccreport.models.published import SAME_FIT
-from ccreport.models.risk_model import Origin, RiskModel
+from ccreport.models.scoring import outside_fitted_range
 from ccreport.models.variables import Range, declarations, doubts_in
 from ccreport.r.objects.frames import Column, Joined, table_of
 from ccreport.study import CaseValue, Response, Study
@@ -162,13 +163,13 @@ def link_of(stored: ModelFile) -> Link | None:
     return stored.equation.link if isinstance(stored.equation, REquation) else None
 
 
-def fitted(fit: Fit, sample: Sample, design: Design, ask_r: AskR) -> RiskModel:
+def fitted(fit: Fit, sample: Sample, design: Design, ask_r: AskR) -> tuple[ModelFile, Origin]:
     """Fit R's matrix to full convergence, under the design."""
     settings, table = dict(fit.settings), sample.table()
     table = table.with_missing((), settings.pop("not_missing", ()))
     if fit.right_side is None:
         patterns = np.atleast_1d(settings.pop("genotypes", ())).tolist()
-        return RiskModel.fitted(
+        return fit_model(
             Specification(formula=fit.formula, design=design, genotypes=patterns, **settings), table
         )
     _refuse_codes(fit, table, {}, fit.texts)
@@ -191,14 +192,30 @@ def fitted(fit: Fit, sample: Sample, design: Design, ask_r: AskR) -> RiskModel:
         counts=response.counts,
         **settings,
     )
-    model = RiskModel.fitted(specification, table)
-    link = Link(fit, ask_r, table, origin_of(model).model_fit.study, derived)
-    return RiskModel(_under_r_names(model.stored, link), model.origin, model.estimated)
+    stored, origin = fit_model(specification, table)
+    link = Link(fit, ask_r, table, origin.model_fit.study, derived)
+    return _under_r_names(stored, link), origin
 
 
-def origin_of(model: RiskModel) -> Origin:
-    assert model.origin is not None, "Only a model that was loaded or defined lacks its own people."
-    return model.origin
+def reworded_risks(risks: pd.DataFrame, stored: ModelFile, people: Data) -> pd.DataFrame:
+    if (link := link_of(stored)) is None:
+        return risks
+    reasons = missing_terms(link)
+    notes = {
+        note: "; ".join(dict.fromkeys(reasons.get(part, part) for part in note.split("; ")))
+        for note in risks["note"].unique()
+    }
+    risks["note"] = risks["note"].map(notes)
+    outside: dict[str, Bools] = outside_fitted_range(stored, link.described(read(people)))
+    for name, rows in outside.items():
+        risks["outside_range"] |= rows
+        remark = f"; {name} is outside the fitted range"
+        risks.loc[rows, "note"] = (risks.loc[rows, "note"] + remark).str.removeprefix("; ")
+    return risks
+
+
+def missing_terms(link: Link) -> dict[str, str]:
+    return {f"missing {column}": f"missing {term}" for column, term in link.derived.items()}
 
 
 def left_side(response: Response) -> str:

@@ -1,26 +1,35 @@
 """Frames and fits from an R session that runs inside this Python."""
 
+from functools import wraps
+from typing import Any
+
 import msgspec
 from msgspec.structs import replace
 
-from ccreport import data
-from ccreport.data import Table
+from ccreport.data import Data, Table
+from ccreport.data import read as read_table
 from ccreport.data.missing import Missing
 from ccreport.design import CaseControl, Design, Weighted
 from ccreport.errors import InputError
-from ccreport.models.risk_model import RiskModel
+from ccreport.models.fitting import Origin
+from ccreport.models.model_file import ModelFile
 from ccreport.r import embedded
 from ccreport.r.objects import fits
 from ccreport.r.objects.frames import Column, column_for_r, table_of
 from ccreport.study import CaseValue
 
 
-def as_data(given: data.Data) -> data.Data:
+def as_data(given: Data) -> Data:
     """An R data frame becomes a table, and anything else stays as it is."""
     embedded.refuse_converted(given)
     if not embedded.is_r_object(given):
         return given
     return table_of(msgspec.convert(embedded.from_r(embedded.call("frame", given)), list[Column]))
+
+
+@wraps(read_table, assigned=["__doc__"])
+def read(data: Data, **options: Any) -> Table:
+    return read_table(as_data(data), **options)
 
 
 def model_of(
@@ -31,7 +40,7 @@ def model_of(
     needed: tuple[str, ...] = (),
     not_missing: Missing = (),
     all_rows: bool = False,
-) -> RiskModel:
+) -> tuple[ModelFile, Origin]:
     """`needed` names variables to fetch from R where the fit has no data frame."""
     declared: dict[str, object] = {"kind": "case_control" if isinstance(design, CaseControl) else design.kind}
     if isinstance(design, Weighted):

@@ -8,15 +8,16 @@ from msgspec.structs import replace
 from ccreport.errors import InputError, quoted
 from ccreport.formula import learn, parse
 from ccreport.models.equation import Equation
-from ccreport.models.risk_model import Origin, RiskModel
+from ccreport.models.fitting import Origin
+from ccreport.models.model_file import ModelFile
 from ccreport.r.objects.fits import left_side, link_of
 
 
-def portable(model: RiskModel, purpose: str) -> RiskModel:
+def portable(stored: ModelFile, origin: Origin | None, purpose: str) -> tuple[ModelFile, Origin | None]:
     """Refused unless the core's reading of the formula gives R's very matrix. Other models pass through."""
-    if (link := link_of(model.stored)) is None:
-        return model
-    in_r, study = model.stored.equation, link.study
+    if (link := link_of(stored)) is None:
+        return stored, origin
+    in_r, study = stored.equation, link.study
     opening = f"{purpose} needs a formula that ccreport can read without R, and {in_r.name!r} is not one."
     if link.fit.renumbered:
         raise InputError(
@@ -44,10 +45,9 @@ def portable(model: RiskModel, purpose: str) -> RiskModel:
             f"{opening} It would give other columns than R's. Use unordered factors with treatment "
             "contrasts, leave out aliased terms, and give splines their knots."
         )
-    stored, origin = replace(model.stored, equation=equation, terms=equation.terms), model.origin
     if origin is not None:
         origin = Origin(
             dataclasses.replace(origin.specification, formula=formula.text),
             dataclasses.replace(origin.model_fit, frame=frame),
         )
-    return RiskModel(stored, origin, model.estimated, model.paths)
+    return replace(stored, equation=equation, terms=equation.terms), origin

@@ -1,7 +1,6 @@
 """A risk model, as users hold it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,8 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ccreport.data import Data, Table, read
+from ccreport.data import Data, Table
 from ccreport.data.counts import Counts
+from ccreport.data.missing import Missing
 from ccreport.design import Cohort, Design, Interval, require_design
 from ccreport.errors import InputError, require_flags, require_name
 from ccreport.files import PathLike, json_bytes, refuse_other_kind, refuse_overwrite, write_files
@@ -19,45 +19,61 @@ from ccreport.inference.intervals import Estimate
 from ccreport.models import published, scoring, updating
 from ccreport.models.coefficients import coefficient_rows, describe_model
 from ccreport.models.contrasts import People, Profile, Standardiser
-from ccreport.models.estimation import ModelFit
 from ccreport.models.families import Family
-from ccreport.models.fitting import Specification, fit_model
+from ccreport.models.fitting import Origin, Specification, fit_model
 from ccreport.models.intercept import Population
 from ccreport.models.model_file import ModelFile, read_model_file
 from ccreport.models.statsmodels_fit import of_statsmodels
 from ccreport.models.uncertainty import UncertainCoefficients
+from ccreport.r.embedded import is_r_object, refuse_converted
+from ccreport.r.objects.fits import reworded_risks
+from ccreport.r.objects.live import as_data, model_of, read
+from ccreport.r.objects.portable import portable
 from ccreport.study import CaseValue
 
 
-@dataclass(frozen=True)
-class Origin:
-    """How a model was fitted, and to whom. It stays in memory and is never saved."""
-
-    specification: Specification
-    model_fit: ModelFit
-
-
 class RiskModel:
-    """Population risks from predictors. Make one with `fit`, `load_model` or a `from_` method.
+    """Population risks from predictors. Make one with `fit`, `load_model`, a `from_` method, or an R fit.
 
     A model never changes: `calibrate` and `recalibrate` return a new one. It knows the scale of its own
     intercept, so it cannot be corrected twice.
-    """
 
-    _read = staticmethod(read)  # The public subclass also reads R's frames.
+    `RiskModel(fit, design=design)` takes a `glm` or an `lrm` that is live in rpy2, and how its sample was
+    drawn. `counts` names the fit's prior weights, if they count people. `case_value` confirms which
+    level of its outcome is the case, where that is not evident. `not_missing` and `all_rows` are as in
+    `read`.
+    """
 
     def __init__(
         self,
-        stored: ModelFile,
+        stored: ModelFile | Any,
         origin: Origin | None = None,
         estimated: UncertainCoefficients | None = None,
         paths: Sequence[Path] = (),
+        *,
+        design: Design | None = None,
+        counts: Counts = None,
+        case_value: CaseValue = None,
+        not_missing: Missing = (),
+        all_rows: bool = False,
     ) -> None:
-        if not isinstance(stored, ModelFile):
+        refuse_converted(stored)
+        require_flags(all_rows=all_rows)
+        if is_r_object(stored):
+            stored, origin = model_of(
+                stored, require_design(design), counts or None, case_value, (), not_missing, all_rows
+            )
+        elif (design, counts, case_value, not_missing, all_rows) != (None, None, None, (), False):
+            raise InputError("RiskModel(fit, design=...) is for a glm or an lrm that is live in rpy2.")
+        elif not isinstance(stored, ModelFile):
             raise InputError("Make a RiskModel with fit, load_model, or one of its from_ methods.")
-        root = None if stored.covariance_root is None else np.array(stored.covariance_root)
-        self.stored, self.origin, self.paths = stored, origin, tuple(paths)
-        self.estimated = estimated or UncertainCoefficients.of_root(np.array(stored.coefficients), root)
+        self.stored: ModelFile = stored
+        self.origin, self.paths = origin, tuple(paths)
+        self.estimated = estimated or (
+            origin.model_fit.population
+            if origin
+            else UncertainCoefficients.of_root(np.array(stored.coefficients), stored.root)
+        )
 
     @classmethod
     def from_coefficients(
@@ -116,19 +132,22 @@ class RiskModel:
     @classmethod
     def fitted(cls, specification: Specification, table: Table) -> Self:
         """What `fit` calls."""
-        stored, model_fit = fit_model(specification, table)
-        return cls(stored, Origin(specification, model_fit), model_fit.population)
+        return cls(*fit_model(specification, table))
+
+    def portable(self, purpose: str) -> Self:
+        """This model, in a form that needs no R. `purpose` opens the refusal if it has none."""
+        return type(self)(*portable(self.stored, self.origin, purpose), self.estimated, self.paths)
 
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, which holds no individual's row."""
-        file = Path(path).expanduser()
+        stored, file = self.portable("Saving a model").stored, Path(path).expanduser()
         if file.suffix.lower() != ".json":
             raise InputError(f"A model is saved as JSON. End its name with .json, not {file.name!r}.")
         refuse_overwrite(
             [file], () if self.origin is None else self.origin.model_fit.study.supplied.table.paths
         )
         refuse_other_kind(file, "a model", "equation")
-        write_files({file: json_bytes(self.stored)})
+        write_files({file: json_bytes(stored)})
 
     @property
     def coefficients(self) -> pd.DataFrame:
@@ -154,10 +173,11 @@ class RiskModel:
         why a risk is missing. `extrapolate` lets a B-spline go past its boundary, and `offset=False`
         leaves out the formula's offset.
         """
-        risks = scoring.predict(self.stored, self._read(people), extrapolate=extrapolate, offset=offset)
+        people = as_data(people)
+        risks = scoring.predict(self.stored, read(people), extrapolate=extrapolate, offset=offset)
         if isinstance(people, pd.DataFrame):
             risks.index = people.index
-        return risks
+        return reworded_risks(risks, self.stored, people)
 
     def calibrate(
         self,
@@ -195,7 +215,7 @@ class RiskModel:
     ) -> Self:
         """A new model, with the intercept, and if `slope` the calibration slope, refitted to these data."""
         require_flags(slope=slope)
-        table = self._read(data)
+        table = read(data)
         response = scoring.response_for(self.stored, table, outcome, case_value, counts)
         scored = scoring.score_study(
             self.stored, scoring.people_for(self.stored, table, response), require_design(design)
@@ -243,14 +263,15 @@ class RiskModel:
         return _noted(found.rename(columns={"estimate": "risk"}).assign(outside_range=beyond), standardiser)
 
     def _standardiser(self, population: Data | None, weights: str | None, counts: Counts) -> Standardiser:
-        return Standardiser(self.stored, self.estimated, self._people(population, weights, counts))
+        model = self.portable("A contrast or a risk curve")
+        return Standardiser(model.stored, model.estimated, model._people(population, weights, counts))
 
     def _people(
         self, population: Data | None, weights: str | None, counts: Counts, needs_level: bool = True
     ) -> People | None:
         require_name(weights, "weights")
         if population is not None:
-            return updating.reference_people(self.stored, self._read(population), weights, counts)
+            return updating.reference_people(self.stored, read(population), weights, counts)
         if weights is not None or counts is not None:
             raise InputError("`weights` and `counts` describe `population`. Give that too.")
         if self.origin is None:

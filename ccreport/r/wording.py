@@ -6,11 +6,9 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
-from ccreport.arrays import Bools, Ints
-from ccreport.data import Data, read
-from ccreport.models.model_file import ModelFile
+from ccreport.arrays import Ints
 from ccreport.models.scoring import outside_fitted_range, outside_range_note
-from ccreport.r.objects.fits import Link, link_of
+from ccreport.r.objects.fits import Link, link_of, missing_terms
 from ccreport.result import Characteristic, DroppedRows, Findings
 from ccreport.validation import Analysis
 from ccreport.validation.description import MOST_DESCRIBED, characteristics
@@ -37,29 +35,8 @@ def reworded(findings: Findings, analysis: Analysis) -> Findings:
     )
 
 
-def reworded_risks(risks: pd.DataFrame, stored: ModelFile, people: Data) -> pd.DataFrame:
-    if (link := link_of(stored)) is None:
-        return risks
-    reasons = _reasons(link)
-    notes = {
-        note: "; ".join(dict.fromkeys(reasons.get(part, part) for part in note.split("; ")))
-        for note in risks["note"].unique()
-    }
-    risks["note"] = risks["note"].map(notes)
-    outside: dict[str, Bools] = outside_fitted_range(stored, link.described(read(people)))
-    for name, rows in outside.items():
-        risks["outside_range"] |= rows
-        remark = f"; {name} is outside the fitted range"
-        risks.loc[rows, "note"] = (risks.loc[rows, "note"] + remark).str.removeprefix("; ")
-    return risks
-
-
-def _reasons(link: Link) -> dict[str, str]:
-    return {f"missing {column}": f"missing {term}" for column, term in link.derived.items()}
-
-
 def _dropped(entries: Iterable[DroppedRows], link: Link) -> list[DroppedRows]:
-    reasons = _reasons(link)
+    reasons = missing_terms(link)
     totals: dict[str, Ints] = {}
     for entry in entries:
         reason = reasons.get(entry.reason, entry.reason)
