@@ -2,8 +2,11 @@
 
 import math
 import unicodedata
+from typing import Literal
 
-from ccreport.catalogue import Unit
+Unit = Literal["text", "count", "number", "share", "index", "score", "test", "p_value"]
+"""How a value is shown: `share` as a percentage, `index` to three decimals, `score` (which can be tiny
+for a rare outcome) to three significant digits, `test` to two decimals."""
 
 MISSING = "n/a"
 SMALLEST_SHOWN_P = 0.0001

@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ccreport.catalogue import Unit
+from ccreport.formatting import Unit
 
 RESULT_FORMAT = 2
 EVERYONE = "all"
@@ -17,7 +17,7 @@ class Record(Struct, frozen=True, forbid_unknown_fields=True):
     """A part of a result."""
 
 
-class Statistic(Record, frozen=True, kw_only=True):
+class Row(Record, frozen=True, kw_only=True):
     """One row of the long table. What cannot be computed has null values, and the reason in `note`."""
 
     group: str = EVERYONE
@@ -306,7 +306,7 @@ class Findings(Record, frozen=True, kw_only=True):
     """Everything that a report draws."""
 
     format: int = RESULT_FORMAT
-    statistics: list[Statistic]
+    statistics: list[Row]
     coefficients: list[Coefficient] = []
     notes: list[str] = []
     """Limits and warnings, the weightiest first."""
@@ -326,7 +326,7 @@ class Findings(Record, frozen=True, kw_only=True):
 
     def find(
         self, statistic: str, group: str = EVERYONE, threshold: float | None = None, model: str | None = None
-    ) -> list[Statistic]:
+    ) -> list[Row]:
         """The rows of one statistic; without `threshold`, those at every threshold."""
         return [
             row

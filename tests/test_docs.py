@@ -8,10 +8,10 @@ import pytest
 from click.testing import CliRunner
 
 import ccreport as cc
-from ccreport.catalogue import CATALOGUE
 from ccreport.cli import main
 from ccreport.data import csv_bytes
 from ccreport.demo import wilms
+from ccreport.stats.catalogue import CATALOGUE
 
 TOP = Path(__file__).parents[1]
 PAGES = [TOP / "README.md", *sorted(TOP.glob("docs/*.md"))]

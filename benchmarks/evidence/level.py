@@ -6,9 +6,9 @@ from scipy.special import expit
 
 import ccreport as cc
 from benchmarks.markdown import markdown_table
-from ccreport.catalogue import TESTS
 from ccreport.inference.resample import repeat
 from ccreport.simulation.scenarios import Polygenic
+from ccreport.stats.catalogue import TESTS
 
 SEED = 1
 OPTIONS = {"statistics": list(TESTS), "draws": 999}

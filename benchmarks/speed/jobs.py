@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from benchmarks.speed.timing import genotypes, normal_predictors
-from ccreport.catalogue import TESTS
+from ccreport.stats.catalogue import TESTS
 
 PREDICTORS = [f"x{index}" for index in range(20)]
 FORMULA = "y ~ " + " + ".join(PREDICTORS)

@@ -10,7 +10,7 @@ from ccreport import report
 from ccreport.api.presentation import Paper, document_with
 from ccreport.errors import InputError, did_you_mean, quoted
 from ccreport.files import PathLike, json_bytes, read_stored, refuse_other_kind, write_files
-from ccreport.result import EVERYONE, RESULT_FORMAT, Findings, Statistic
+from ccreport.result import EVERYONE, RESULT_FORMAT, Findings, Row
 
 if TYPE_CHECKING:  # Drawing a saved result needs no pandas.
     import pandas as pd
@@ -29,7 +29,7 @@ class MissingStatistic(InputError, KeyError):
 class Result(Findings, frozen=True, kw_only=True):
     """What `validate` found. `result["auc"]` is one row of `result.to_frame()`."""
 
-    def __getitem__(self, statistic: str) -> Statistic:
+    def __getitem__(self, statistic: str) -> Row:
         return self.get(statistic)
 
     def __contains__(self, statistic: str) -> bool:
@@ -42,7 +42,7 @@ class Result(Findings, frozen=True, kw_only=True):
         group: str = EVERYONE,
         threshold: float | None = None,
         model: str | None = None,
-    ) -> Statistic:
+    ) -> Row:
         """One row: for a subgroup such as "sex=F", at a threshold, or for a comparator."""
         rows = [row for row in self.statistics if row.statistic == statistic]
         if not rows:
@@ -66,7 +66,7 @@ class Result(Findings, frozen=True, kw_only=True):
         """The long table: a row for each statistic of each group."""
         import pandas as pd
 
-        frame = pd.DataFrame([asdict(row) for row in self.statistics], columns=Statistic.__struct_fields__)
+        frame = pd.DataFrame([asdict(row) for row in self.statistics], columns=Row.__struct_fields__)
         kinds = {name: "str" if name in _TEXT_COLUMNS else float for name in frame.columns}
         return frame.astype(kinds | {"by_construction": bool})
 

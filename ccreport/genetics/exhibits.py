@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from ccreport.arrays import Bools, Floats
-from ccreport.catalogue import CATALOGUE, TESTS
 from ccreport.disclosure import FEWEST_SHOWN, is_few
 from ccreport.errors import InputError, NotComputable
 from ccreport.formatting import interval, number, p_value
@@ -15,8 +14,9 @@ from ccreport.models.families import Additive, Predictor, Probit
 from ccreport.models.scoring import score_study
 from ccreport.models.solver import solve
 from ccreport.models.uncertainty import EstimatingEquations
-from ccreport.result import Cell, Chart, Column, Curve, Exhibit, Statistic
+from ccreport.result import Cell, Chart, Column, Curve, Exhibit, Row
 from ccreport.risk_model import RiskModel
+from ccreport.stats.catalogue import CATALOGUE, TESTS
 from ccreport.stats.smooth import KNOT_QUANTILES, sorted_quantiles, spline_basis
 from ccreport.validation.analysis import Analysis, prepare
 from ccreport.validation.curves import curve, pooled_distribution
@@ -49,7 +49,7 @@ def allele_exhibits(analysis: Analysis) -> list[Exhibit]:
     ]
 
 
-def complete_case_exhibits(analysis: Analysis, rows: list[Statistic]) -> list[Exhibit]:
+def complete_case_exhibits(analysis: Analysis, rows: list[Row]) -> list[Exhibit]:
     """The main findings again, on those with every genotype. A model on its own data is refitted to them."""
     variants = list(analysis.stored.equation.frequencies)
     if not variants:
@@ -104,7 +104,7 @@ def _complete_cases(analysis: Analysis, complete: Bools) -> Analysis:
     return Analysis(analysis.model, scored, analysis.options)
 
 
-def _text(row: Statistic) -> str:
+def _text(row: Row) -> str:
     if row.statistic in TESTS and row.estimate is not None:
         return f"{number(row.estimate, 'test')} (p {p_value(row.p_value, row.draws)})"
     return interval(row.estimate, row.lower, row.upper, CATALOGUE[row.statistic].unit)

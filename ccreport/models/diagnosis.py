@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ccreport.arrays import Bools, Floats, row_blocks, side_by_side
-from ccreport.catalogue import INTERCEPT
 from ccreport.errors import InputError, quoted
 from ccreport.formatting import counted
+from ccreport.formula.layout import INTERCEPT
 from ccreport.models.families import Predictor
 from ccreport.models.solver import triangular_factor
 

@@ -8,13 +8,13 @@ import pandas as pd
 from msgspec import Struct
 
 from ccreport.arrays import Bools, Floats, Ints
-from ccreport.catalogue import INTERCEPT
 from ccreport.data import Table, numbers
 from ccreport.data.doubts import Doubt, refuse_doubts
 from ccreport.data.missing import Declared
 from ccreport.data.rows import levels_of, refuse_rows
 from ccreport.errors import InputError, quoted
 from ccreport.formula import Encoding, build
+from ccreport.formula.layout import INTERCEPT
 from ccreport.genetics.alleles import Alleles
 from ccreport.genetics.genotypes import code_genotypes
 from ccreport.logistic import logit

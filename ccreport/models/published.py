@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from ccreport.arrays import Floats
-from ccreport.catalogue import INTERCEPT
 from ccreport.design import CaseControl, Design, logit_standard_error, require_design
 from ccreport.errors import InputError, quoted
 from ccreport.formatting import number
 from ccreport.formula import encoding_for_terms, quote
+from ccreport.formula.layout import INTERCEPT
 from ccreport.genetics.pgs import read_pgs_scoring_file
 from ccreport.logistic import logit
 from ccreport.models.equation import Equation, Genotype

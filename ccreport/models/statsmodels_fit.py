@@ -7,7 +7,6 @@ import pandas as pd
 from msgspec.structs import replace
 
 from ccreport.arrays import Floats, Ints
-from ccreport.catalogue import INTERCEPT
 from ccreport.data import Data, Table, read
 from ccreport.data.repeats import refuse_stacked_copies
 from ccreport.data.rows import levels_of
@@ -15,6 +14,7 @@ from ccreport.design import Design, require_design
 from ccreport.errors import InputError, quoted
 from ccreport.formatting import number
 from ccreport.formula import quote
+from ccreport.formula.layout import INTERCEPT
 from ccreport.formula.python_terms import Translation, translate
 from ccreport.logistic import expit
 from ccreport.models import published

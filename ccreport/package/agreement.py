@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from ccreport.models.model_file import ModelFile
-from ccreport.result import EVERYONE, Findings, Statistic
+from ccreport.result import EVERYONE, Findings, Row
 
 RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = 1e-6, 1e-10
 """Another processor or BLAS rounds differently, but by far less than this."""
@@ -53,7 +53,7 @@ def _as_stored(content: object) -> object:
     return msgspec.json.decode(msgspec.json.encode(content, enc_hook=lambda scalar: scalar.item()))
 
 
-def _name(row: Statistic) -> str:
+def _name(row: Row) -> str:
     name = row.statistic
     if row.group != EVERYONE:
         name += f" ({row.group})"

@@ -6,12 +6,14 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from ccreport import catalogue, formatting
-from ccreport.catalogue import CATALOGUE, Unit
+from ccreport import formatting
 from ccreport.errors import InputError, did_you_mean, quoted
+from ccreport.formatting import Unit
 from ccreport.package.plan import Criterion
 from ccreport.report.cells import is_no_evidence
-from ccreport.result import EVERYONE, Findings, Statistic, Verdict
+from ccreport.result import EVERYONE, Findings, Row, Verdict
+from ccreport.stats import catalogue
+from ccreport.stats.catalogue import CATALOGUE
 from ccreport.validation import Options
 from ccreport.validation.subgroups import SMALL_SUBGROUP
 
@@ -155,7 +157,7 @@ def _verdict(criterion: Criterion, group: str, findings: Findings, groups: Seque
 
 
 def _obstacle(
-    criterion: Criterion, row: Statistic, values: Sequence[float | None], findings: Findings
+    criterion: Criterion, row: Row, values: Sequence[float | None], findings: Findings
 ) -> str | None:
     """Why the row is no evidence, for or against."""
     if row.estimate is None:

@@ -9,7 +9,6 @@ from msgspec.structs import asdict, replace
 
 from ccreport.api.result import Result
 from ccreport.api.verbs import MOST_COMPARATORS, fit, from_sample_scale
-from ccreport.catalogue import CATALOGUE
 from ccreport.data import Table, read
 from ccreport.design import Design
 from ccreport.errors import InputError
@@ -17,8 +16,9 @@ from ccreport.models.scoring import response_for
 from ccreport.package import criteria
 from ccreport.package.plan import Criterion, DataSet, Model, Plan, Tails
 from ccreport.package.plan_file import in_plan, table_name
-from ccreport.result import EVERYONE, Statistic
+from ccreport.result import EVERYONE, Row
 from ccreport.risk_model import RiskModel, load_model
+from ccreport.stats.catalogue import CATALOGUE
 from ccreport.stats.fit.directions import Grid
 from ccreport.study import Response
 from ccreport.validation import Analysis, Options, findings_of, prepare
@@ -115,9 +115,7 @@ def _model(declared: Model, folder: Path, data: Mapping[str, People]) -> RiskMod
     return from_sample_scale(declared.risk, "sample", data["validation"].for_validating(model))
 
 
-def _with_further_rows(
-    analysis: Analysis, rows: list[Statistic], checked: Sequence[Criterion]
-) -> list[Statistic]:
+def _with_further_rows(analysis: Analysis, rows: list[Row], checked: Sequence[Criterion]) -> list[Row]:
     """Subgroups gain the statistics that criteria ask of them, beyond those that they all get."""
     usual = {row.statistic for row in rows if row.group != EVERYONE}
     asked = {each.statistic for each in checked if criteria.column_of(each, analysis.options.by)}

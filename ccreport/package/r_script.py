@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ccreport import catalogue
 from ccreport.data import numbers
 from ccreport.data.columns import missing_codes
 from ccreport.data.formats.opening import separator_character
@@ -29,7 +28,8 @@ from ccreport.r.check.comparing import label_of
 from ccreport.r.check.inputs import Message, Scope, arguments_for, subgroup_places
 from ccreport.r.check.recomputation import is_in_scope
 from ccreport.r.literals import Call, r_source
-from ccreport.result import EVERYONE, Coefficient, Findings, Statistic
+from ccreport.result import EVERYONE, Coefficient, Findings, Row
+from ccreport.stats import catalogue
 from ccreport.study import Study
 from ccreport.validation import Analysis
 
@@ -187,7 +187,7 @@ def _vectors(content: object, place: str = "") -> Iterator[str]:
                 yield from _vectors(each, f"{place}/{key}")
 
 
-def _requests(analysis: Analysis, rows: list[Statistic]) -> list[list[Message]]:
+def _requests(analysis: Analysis, rows: list[Row]) -> list[list[Message]]:
     """What R is asked for, group by group, each with the package's own numbers."""
     places, names = subgroup_places(analysis), [other.name for other in analysis.comparators]
     groups: dict[tuple[str, str | None], list[Message]] = {}
@@ -207,12 +207,12 @@ def _requests(analysis: Analysis, rows: list[Statistic]) -> list[list[Message]]:
     return list(groups.values())
 
 
-def _stated(row: Statistic | Coefficient, label: str, is_main: bool) -> Message:
+def _stated(row: Row | Coefficient, label: str, is_main: bool) -> Message:
     parts = ["estimate", *(("std_error", "lower", "upper") if row.std_error is not None else ())]
     if isinstance(row, Coefficient) or row.p_asymptotic is None:
         parts.append("p_value")
     values = {part: value for part in parts if (value := getattr(row, part)) is not None}
-    scale = {"unit": 1.0} if isinstance(row, Statistic) and row.statistic in catalogue.TESTS else {}
+    scale = {"unit": 1.0} if isinstance(row, Row) and row.statistic in catalogue.TESTS else {}
     # Each tolerance is rounded up to two digits.
     stated = {
         part: array("d", [value, float(f"{1.05 * tolerance(part, values | scale):.2g}")])

@@ -6,7 +6,7 @@ from typing import Any, get_args
 import msgspec
 import pandas as pd
 
-from ccreport import catalogue, report
+from ccreport import report
 from ccreport.files import json_bytes
 from ccreport.result import (
     Coefficient,
@@ -16,8 +16,9 @@ from ccreport.result import (
     Exhibit,
     Findings,
     RiskGroup,
-    Statistic,
+    Row,
 )
+from ccreport.stats import catalogue
 
 Frame = list[dict[str, Any]]
 """Columns, each with a name, a kind and values."""
@@ -33,7 +34,7 @@ def result_for_r(findings: Findings) -> dict[str, Any]:
         heading = "Coefficients, before any correction of the intercept"
         details.insert(0, f"{heading}\n{report.coefficients_text(findings.coefficients)}")
     return {
-        "statistics": _records(findings.statistics, Statistic),
+        "statistics": _records(findings.statistics, Row),
         "coefficients": _records(findings.coefficients, Coefficient),
         "tests": {
             key: _test(findings, row)
@@ -126,7 +127,7 @@ def _curves(curves: Iterable[Curve]) -> Frame:
     return [_column(name, values, [str if name == "label" else float]) for name, values in columns.items()]
 
 
-def _test(findings: Findings, row: Statistic) -> dict[str, Any]:
+def _test(findings: Findings, row: Row) -> dict[str, Any]:
     regions = [r for r in findings.curves.regions if r.test == row.statistic and r.largest]
     gap = f"; the largest gap is at {regions[0].description}" if regions else ""
     note = f" {row.note}" if row.note else ""

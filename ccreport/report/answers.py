@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-from ccreport.catalogue import CATALOGUE, TESTS
 from ccreport.errors import listed
 from ccreport.formatting import counted, extra_digits, number, percent
 from ccreport.report.blocks import Paragraph
@@ -18,7 +17,8 @@ from ccreport.report.cells import (
     present,
 )
 from ccreport.report.wording import p_clause, sentences, shortened, width
-from ccreport.result import EVERYONE, Comparison, CrossCheck, Findings, Statistic, Verdict
+from ccreport.result import EVERYONE, Comparison, CrossCheck, Findings, Row, Verdict
+from ccreport.stats.catalogue import CATALOGUE, TESTS
 
 LEVEL = 0.05
 NO_ABSOLUTE_RISK = (
@@ -186,11 +186,11 @@ def _tails_that_miss(findings: Findings) -> str | None:
     return f"By their intervals, risks are {listed(misses)}" if misses else None
 
 
-def is_asymptotic(test: Statistic) -> bool:
+def is_asymptotic(test: Row) -> bool:
     return test.method in ("asymptotic", "design-based")
 
 
-def _primary_test(findings: Findings, test: Statistic) -> str:
+def _primary_test(findings: Findings, test: Row) -> str:
     name = f"{_test_name(test)} (primary)"
     if test.p_value is None:
         return sentences(f"The {name} gives no p-value", _reason(test.note))
@@ -206,7 +206,7 @@ def _primary_test(findings: Findings, test: Statistic) -> str:
     return f"The {name} finds misfit, {p}" + "".join(f"; it is largest for {place}" for place in places[:1])
 
 
-def _other_tests(tests: list[Statistic], beside_primary: bool) -> str | None:
+def _other_tests(tests: list[Row], beside_primary: bool) -> str | None:
     if not tests:
         return None
     p_values = [test.p_value if test.p_adjusted is None else test.p_adjusted for test in tests]
@@ -224,7 +224,7 @@ def _other_tests(tests: list[Statistic], beside_primary: bool) -> str | None:
     return f"{opening}{len(rejecting)} {pool} {'finds' if len(rejecting) == 1 else 'find'} misfit: {names}"
 
 
-def _test_name(test: Statistic) -> str:
+def _test_name(test: Row) -> str:
     name = CATALOGUE[test.statistic].label
     return name.lower() if name.endswith("test") else f"{name} test"
 
@@ -303,11 +303,11 @@ def criteria(verdicts: list[Verdict]) -> Paragraph:
     return Paragraph(f"Not met. {tally}.", "Criteria", "bad" if outcomes["fail"] else "open")
 
 
-def _less_optimism(row: Statistic | None) -> str | None:
+def _less_optimism(row: Row | None) -> str | None:
     return f"Corrected for optimism, it is {_with_interval(row)}" if row else None
 
 
-def _shown(row: Statistic) -> tuple[str, str]:
+def _shown(row: Row) -> tuple[str, str]:
     """The estimate, and its interval in words."""
     cell = estimate(row)
     extra = extra_digits(row.estimate, row.lower, row.upper, cell.unit, cell.ideal)
@@ -315,12 +315,12 @@ def _shown(row: Statistic) -> tuple[str, str]:
     return value, "" if row.lower is None else f"95% CI {lower} to {upper}"
 
 
-def _with_interval(row: Statistic) -> str:
+def _with_interval(row: Row) -> str:
     value, limits = _shown(row)
     return f"{value} ({limits})" if limits else value
 
 
-def _judged(verdict: str, name: str, row: Statistic, proviso: str = "") -> str:
+def _judged(verdict: str, name: str, row: Row, proviso: str = "") -> str:
     value, limits = _shown(row)
     verdict += proviso or (", even on data that favour the model" if row.by_construction else "")
     return (
@@ -328,7 +328,7 @@ def _judged(verdict: str, name: str, row: Statistic, proviso: str = "") -> str:
     )
 
 
-def _why_untested(row: Statistic, name: str) -> str:
+def _why_untested(row: Row, name: str) -> str:
     if holds_exactly(row):
         return "it holds by construction"
     return (
@@ -336,7 +336,7 @@ def _why_untested(row: Statistic, name: str) -> str:
     )
 
 
-def _not_assessed(row: Statistic) -> str:
+def _not_assessed(row: Row) -> str:
     return sentences("Not assessed", _reason(row.note))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from ccreport import formatting
-from ccreport.catalogue import Unit
+from ccreport.formatting import Unit
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from ccreport import result
-from ccreport.catalogue import CATALOGUE, Unit
-from ccreport.formatting import looks_like, number, percent, significant
+from ccreport.formatting import Unit, looks_like, number, percent, significant
 from ccreport.report.blocks import BLANK, Cell, Table
 from ccreport.report.wording import sentence
-from ccreport.result import EVERYONE, Coefficient, Exhibit, Findings, RiskGroup, Statistic
+from ccreport.result import EVERYONE, Coefficient, Exhibit, Findings, RiskGroup, Row
+from ccreport.stats.catalogue import CATALOGUE
 
 ESTIMATE = "Estimate (95% CI)"
 CHANCE = 0.5
@@ -20,44 +20,44 @@ _UNTESTED_YARDSTICKS = {
 _COLUMN_IDEALS = {entry.label: entry.ideal for entry in CATALOGUE.values()} | {"Risk ratio": 1.0}
 
 
-def first(findings: Findings, statistic: str, group: str = EVERYONE) -> Statistic | None:
+def first(findings: Findings, statistic: str, group: str = EVERYONE) -> Row | None:
     return next(iter(findings.find(statistic, group)), None)
 
 
-def computed(findings: Findings, statistic: str) -> Statistic | None:
+def computed(findings: Findings, statistic: str) -> Row | None:
     """The row of a statistic for everyone, if it has a value."""
     row = first(findings, statistic)
     return row if row and row.estimate is not None else None
 
 
-def present(findings: Findings, statistics: Iterable[str]) -> list[Statistic]:
+def present(findings: Findings, statistics: Iterable[str]) -> list[Row]:
     return [row for statistic in statistics for row in findings.find(statistic)]
 
 
-def excludes(row: Statistic, value: float) -> int:
+def excludes(row: Row, value: float) -> int:
     """+1 if the row's interval lies wholly above the value, -1 if wholly below, and otherwise 0."""
     return (row.lower is not None and row.lower > value) - (row.upper is not None and row.upper < value)
 
 
-def ideal_of(row: Statistic) -> float:
+def ideal_of(row: Row) -> float:
     """Of a measure of calibration. The intercept has none in the catalogue, since nothing tests it."""
     return CATALOGUE[row.statistic].ideal or 0.0
 
 
-def holds_exactly(row: Statistic) -> bool:
+def holds_exactly(row: Row) -> bool:
     return row.by_construction and looks_like(row.estimate, ideal_of(row))
 
 
-def is_no_evidence(row: Statistic) -> bool:
+def is_no_evidence(row: Row) -> bool:
     """A value that was drawn towards its ideal says nothing, unless it misses even so."""
     return holds_exactly(row) or (row.by_construction and not excludes(row, ideal_of(row)))
 
 
-def note_of(row: Statistic) -> str | None:
+def note_of(row: Row) -> str | None:
     return sentence(row.note) or None
 
 
-def estimate(row: Statistic | None) -> Cell:
+def estimate(row: Row | None) -> Cell:
     if row is None:
         return BLANK
     entry = CATALOGUE[row.statistic]
@@ -73,7 +73,7 @@ def optional(value: float | None, unit: Unit, draws: int | None = None) -> Cell:
     return BLANK if value is None else Cell(value, unit, draws=draws)
 
 
-def label(row: Statistic) -> str:
+def label(row: Row) -> str:
     if row.statistic == "high_risk_share" and row.threshold is not None:
         return f"Share at {row.threshold:g} or more times the average risk"
     return CATALOGUE[row.statistic].label
@@ -103,7 +103,7 @@ def facts_table(key: str, title: str, facts: Mapping[str, str | Mapping[str, str
     return Table(key, title, ["Item", "Value"], rows)
 
 
-def statistics_table(key: str, title: str, rows: Sequence[Statistic], caption: str = "") -> Table:
+def statistics_table(key: str, title: str, rows: Sequence[Row], caption: str = "") -> Table:
     """One statistic a line, with the value that its p-value tests."""
     lines = []
     for row in rows:

@@ -4,7 +4,6 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ccreport.catalogue import CURVE_ERRORS, OPTIMISM_CORRECTED, OVERALL, TAILS
 from ccreport.formatting import printable
 from ccreport.report import answers
 from ccreport.report.blocks import Cell, Table
@@ -16,6 +15,7 @@ from ccreport.report.sections.tails import tests_table
 from ccreport.report.typesetting import Panel, ShownCell, header_lines, shown
 from ccreport.report.wording import sentence, width
 from ccreport.result import Coefficient, Exhibit, Findings
+from ccreport.stats.catalogue import CURVE_ERRORS, OPTIMISM_CORRECTED, OVERALL, TAILS
 
 _WIDTH = 100
 _MOST_MEASURES = 12

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from ccreport.arrays import Floats
-from ccreport.catalogue import CATALOGUE, TESTS
 from ccreport.data import Data, numbers, read
 from ccreport.data.counts import Counts
 from ccreport.data.rows import refuse_rows
@@ -22,6 +21,7 @@ from ccreport.models.updating import reference_people
 from ccreport.risk_model import RiskModel
 from ccreport.simulation.runs import ESTIMATES, FIELDS, run_many
 from ccreport.simulation.scenarios import FixedModel, Polygenic, Scenario, departed
+from ccreport.stats.catalogue import CATALOGUE, TESTS
 from ccreport.stats.fit.directions import Grid
 from ccreport.stats.fit.p_values import PValues, Settings, require_whole
 from ccreport.validation.options import names_in, numbers_in

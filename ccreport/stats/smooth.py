@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ccreport.arrays import Floats
-from ccreport.catalogue import CURVE_ERRORS
 from ccreport.disclosure import FEWEST_SHOWN, all_rounded
 from ccreport.errors import NotComputable
 from ccreport.inference.intervals import Estimate
 from ccreport.logistic import Z_95, expit, logit
 from ccreport.stats.calibration import regress
+from ccreport.stats.catalogue import CURVE_ERRORS
 from ccreport.stats.sample import Sample
 
 KNOT_QUANTILES = {

@@ -4,14 +4,14 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from ccreport.result import Statistic
+from ccreport.result import Row
 from ccreport.validation.analysis import Analysis
 from ccreport.validation.measures import Measures
 
 LEVEL = 0.05
 
 
-def with_slope_refitted(analysis: Analysis, rows: list[Statistic]) -> list[Statistic]:
+def with_slope_refitted(analysis: Analysis, rows: list[Row]) -> list[Row]:
     """A wrong slope is largest at the ends, so a test of the tails finds it too. Refitting it tells which."""
     key = analysis.options.primary_test
     p_values = {row.statistic: row.p_value for row in rows if row.p_value is not None}

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from ccreport.catalogue import CATALOGUE
 from ccreport.design import CaseControl
 from ccreport.errors import listed, quoted
 from ccreport.formatting import counted, looks_like, number, percent
@@ -13,7 +12,8 @@ from ccreport.genetics.missing_genotypes import assumption_notes
 from ccreport.logistic import expit, logit, two_sided_p
 from ccreport.models.scoring import Scored, outside_fitted_range, outside_range_note
 from ccreport.models.updating import LATER_STEPS
-from ccreport.result import Statistic
+from ccreport.result import Row
+from ccreport.stats.catalogue import CATALOGUE
 from ccreport.validation.analysis import Analysis, is_within_cohorts
 from ccreport.validation.measures import with_note
 
@@ -27,7 +27,7 @@ _NEAR_THE_SAMPLES = (
 )
 
 
-def as_by_construction(row: Statistic, because: str) -> Statistic:
+def as_by_construction(row: Row, because: str) -> Row:
     note = (
         f"Holds by construction: {because}."
         if _is_ideal(row)
@@ -36,14 +36,12 @@ def as_by_construction(row: Statistic, because: str) -> Statistic:
     return with_note(replace(row, p_value=None, by_construction=True), note)
 
 
-def _is_ideal(row: Statistic) -> bool:
+def _is_ideal(row: Row) -> bool:
     """A fit makes it so only for the people as sampled, and not once they are weighted to the population."""
     return looks_like(row.estimate, CATALOGUE[row.statistic].ideal or 0.0)
 
 
-def mark_by_construction(
-    analysis: Analysis, rows: Sequence[Statistic], among_its_own: bool = False
-) -> list[Statistic]:
+def mark_by_construction(analysis: Analysis, rows: Sequence[Row], among_its_own: bool = False) -> list[Row]:
     """Take the p-value from whatever the model could not have got wrong.
 
     `among_its_own` says that it was fitted to these people, and perhaps to more.
@@ -61,7 +59,7 @@ def mark_by_construction(
 
 
 def _forced(
-    analysis: Analysis, rows: Sequence[Statistic], among_its_own: bool = False
+    analysis: Analysis, rows: Sequence[Row], among_its_own: bool = False
 ) -> tuple[str | None, str | None]:
     """Why the level, and why the slope, could not have come out wrong; None for one that could."""
     stored, sample = analysis.stored, analysis.sample
@@ -88,7 +86,7 @@ def _forced(
     return level if abs(rate - mean) < NEARLY * rate else None, spread
 
 
-def _are_fitted_values(rows: Sequence[Statistic]) -> bool:
+def _are_fitted_values(rows: Sequence[Row]) -> bool:
     """An intercept and slope this close to 0 and 1 do not happen by chance."""
     ideals = {"calibration_intercept": 0.0, "calibration_slope": 1.0}
     line = [row for row in rows if row.statistic in ideals and row.estimate is not None and row.std_error]
@@ -97,7 +95,7 @@ def _are_fitted_values(rows: Sequence[Statistic]) -> bool:
     )
 
 
-def notes_on(analysis: Analysis, rows: Sequence[Statistic]) -> list[str]:
+def notes_on(analysis: Analysis, rows: Sequence[Row]) -> list[str]:
     """The weightiest first."""
     study, stored = analysis.study, analysis.stored
     inherited = (
@@ -137,7 +135,7 @@ def scale_alerts(analysis: Analysis) -> list[str]:
     ]
 
 
-def strata_alerts(analysis: Analysis, in_subgroups: Sequence[Statistic]) -> list[str]:
+def strata_alerts(analysis: Analysis, in_subgroups: Sequence[Row]) -> list[str]:
     """Strata that differ in risk, in a way that the model does not know of."""
     design = analysis.study.design
     if not isinstance(design, CaseControl) or design.strata in (None, *analysis.stored.equation.variables):
@@ -196,7 +194,7 @@ def _uncorrected_mean(scored: Scored) -> float | None:
     return mean if abs(logit(mean) - logit(study.cases / len(study.outcome))) < ratio / 3 else None
 
 
-def _evidence_notes(analysis: Analysis, rows: Sequence[Statistic]) -> list[str]:
+def _evidence_notes(analysis: Analysis, rows: Sequence[Row]) -> list[str]:
     study, notes = analysis.study, []
     level, spread = (
         _forced(analysis, rows)

@@ -8,7 +8,7 @@ import numpy as np
 from ccreport.disclosure import is_few
 from ccreport.errors import NotComputable
 from ccreport.inference.intervals import Estimate, Linearised, normal
-from ccreport.result import Statistic
+from ccreport.result import Row
 from ccreport.stats.accuracy import linearised_brier
 from ccreport.stats.discrimination import linearised_auc
 from ccreport.stats.fit.null import fixed_risks
@@ -22,7 +22,7 @@ from ccreport.validation.withholding import has_few_of_a_class, without_sums
 _COMPARATORS_OWN = ("n", "observed_expected", "calibration_slope", "auc", "brier", "net_benefit")
 
 
-def comparison_rows(analysis: Analysis, other: Comparator, keys: Sequence[str]) -> list[Statistic]:
+def comparison_rows(analysis: Analysis, other: Comparator, keys: Sequence[str]) -> list[Row]:
     main, second = sample_of(analysis.stored, other.main), sample_of(other.model.stored, other.scored)
     own = [key for key in keys if key in _COMPARATORS_OWN]
     rows = Measures(second, partial(fixed_risks, second), analysis.options, own).rows(model=other.name)

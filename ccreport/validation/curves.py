@@ -6,11 +6,11 @@ from typing import Literal, TypeVar
 import numpy as np
 
 from ccreport.arrays import Floats
-from ccreport.catalogue import TAILS
 from ccreport.disclosure import FEWEST_SHOWN, all_rounded, rounded
 from ccreport.errors import NotComputable
 from ccreport.formatting import percent
 from ccreport.result import Curve, Curves, Histogram, Region, RiskGroup
+from ccreport.stats.catalogue import TAILS
 from ccreport.stats.cuts import Cuts
 from ccreport.stats.discrimination import roc_curve
 from ccreport.stats.fit.p_values import FitTest, TailRegion

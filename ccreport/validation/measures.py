@@ -6,12 +6,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ccreport import catalogue
 from ccreport.disclosure import FEWEST_SHOWN
 from ccreport.errors import NotComputable
 from ccreport.inference.intervals import Estimate
-from ccreport.result import Statistic
-from ccreport.stats import accuracy, calibration, discrimination
+from ccreport.result import Row
+from ccreport.stats import accuracy, calibration, catalogue, discrimination
 from ccreport.stats.fit.null import Hypothesis
 from ccreport.stats.fit.p_values import FitTest, FitTests, holm
 from ccreport.stats.group_rates import Group, is_shown
@@ -36,21 +35,21 @@ _OF_SAMPLE: dict[str, Callable[[Sample], Estimate]] = {
 _OF_MORE_THAN_ONE_SAMPLE = {"population_intercept", *catalogue.DIFFERENCES, *catalogue.OPTIMISM_CORRECTED}
 
 
-def row_of(key: str, compute: Callable[[], Estimate | FitTest], **place: Any) -> Statistic:
+def row_of(key: str, compute: Callable[[], Estimate | FitTest], **place: Any) -> Row:
     """A statistic's row; if it cannot be computed, one that says why."""
     try:
         found = compute()
     except NotComputable as reason:
-        return Statistic(statistic=key, note=str(reason), **place)
+        return Row(statistic=key, note=str(reason), **place)
     if isinstance(found, Estimate):
-        return Statistic(statistic=key, **vars(found), **place)
+        return Row(statistic=key, **vars(found), **place)
     shared = {
         name: getattr(found, name) for name in ("p_value", "df", "method", "note", "p_asymptotic", "draws")
     }
-    return Statistic(statistic=key, estimate=found.statistic, **shared, **place)
+    return Row(statistic=key, estimate=found.statistic, **shared, **place)
 
 
-def with_note(row: Statistic, note: str) -> Statistic:
+def with_note(row: Row, note: str) -> Row:
     return replace(row, note=" ".join(filter(None, [note, row.note])))
 
 
@@ -64,7 +63,7 @@ class Measures:
         self._keys = [key for key in keys if key not in _OF_MORE_THAN_ONE_SAMPLE]
         self.tests: dict[str, FitTest] = {}
 
-    def rows(self, **place: Any) -> list[Statistic]:
+    def rows(self, **place: Any) -> list[Row]:
         rows = []
         for key in self._keys:
             at = self._options.thresholds if key in catalogue.AT_THRESHOLDS else [None]

@@ -10,7 +10,6 @@ from functools import cache, partial
 import numpy as np
 
 from ccreport.arrays import Floats, Ints
-from ccreport.catalogue import OPTIMISM_CORRECTED
 from ccreport.errors import NotComputable
 from ccreport.formatting import counted
 from ccreport.inference.intervals import Estimate
@@ -20,7 +19,8 @@ from ccreport.models.families import Predictor
 from ccreport.models.intercept import calibrate_intercept
 from ccreport.models.refits import Refitter
 from ccreport.models.solver import NoSolution, solve
-from ccreport.result import Statistic
+from ccreport.result import Row
+from ccreport.stats.catalogue import OPTIMISM_CORRECTED
 from ccreport.stats.discrimination import area_under, rankings
 from ccreport.stats.sample import snap_ties
 from ccreport.validation.analysis import Analysis, ranking_score
@@ -30,14 +30,14 @@ _MEASURES = [key.removesuffix("_corrected") for key in OPTIMISM_CORRECTED]
 _LIMITS = {"auc": (0, 1), "brier": (0, 1), "calibration_slope": (-np.inf, np.inf)}
 
 
-def optimism_rows(analysis: Analysis, keys: Sequence[str]) -> list[Statistic]:
+def optimism_rows(analysis: Analysis, keys: Sequence[str]) -> list[Row]:
     wanted = [key.removesuffix("_corrected") for key in keys if key in OPTIMISM_CORRECTED]
     if not wanted:
         return []
     apparent = Measures(analysis.sample, analysis.hypothesis, analysis.options, wanted).rows()
     optimism = cache(partial(_optimism, analysis))
 
-    def corrected(row: Statistic) -> Estimate:
+    def corrected(row: Row) -> Estimate:
         if row.estimate is None:
             raise NotComputable(row.note)
         gaps = optimism()[:, _MEASURES.index(row.statistic)]

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ccreport import catalogue
 from ccreport.arrays import as_float
 from ccreport.errors import InputError, did_you_mean, quoted, require_flags
 from ccreport.models.contrasts import Profile
+from ccreport.stats import catalogue
 from ccreport.stats.fit.directions import Grid
 from ccreport.stats.fit.p_values import PValues, Settings, require_whole
 

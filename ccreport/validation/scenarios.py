@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ccreport.catalogue import CATALOGUE
 from ccreport.data.rows import level_label
 from ccreport.design import CaseControl
 from ccreport.disclosure import rounded
@@ -11,7 +10,8 @@ from ccreport.inference.intervals import Estimate
 from ccreport.models.contrasts import People, Profile, Standardiser
 from ccreport.models.intercept import Population, calibrated
 from ccreport.models.uncertainty import UncertainCoefficients
-from ccreport.result import Cell, Chart, Column, Exhibit, Statistic
+from ccreport.result import Cell, Chart, Column, Exhibit, Row
+from ccreport.stats.catalogue import CATALOGUE
 from ccreport.stats.sample import Sample
 from ccreport.validation.analysis import Analysis
 from ccreport.validation.curves import curve
@@ -28,7 +28,7 @@ _ACROSS_PREVALENCES = (
 _AT_THRESHOLDS = ("share_flagged", "sensitivity", "positive_predictive_value", "net_benefit")
 
 
-def cell(found: Estimate | Statistic) -> Cell:
+def cell(found: Estimate | Row) -> Cell:
     return found.estimate if found.lower is None else (found.estimate, found.lower, found.upper)
 
 

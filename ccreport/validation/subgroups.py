@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
-from ccreport import catalogue
 from ccreport.arrays import Bools, Floats, Ints
 from ccreport.data.rows import levels_of
 from ccreport.disclosure import FEWEST_SHOWN, showable_together
 from ccreport.errors import InputError
 from ccreport.formatting import counted
 from ccreport.logistic import expit
-from ccreport.result import Statistic
+from ccreport.result import Row
+from ccreport.stats import catalogue
 from ccreport.stats.sample import Sample
 from ccreport.validation.analysis import Analysis
 from ccreport.validation.caveats import LEVEL, as_by_construction
@@ -85,7 +85,7 @@ def _showable(
         with_sums = fewer
 
 
-def subgroup_rows(analysis: Analysis, keys: Sequence[str]) -> list[Statistic]:
+def subgroup_rows(analysis: Analysis, keys: Sequence[str]) -> list[Row]:
     options = analysis.options
     if options.statistics is None:
         keys = [key for key in keys if key in (*SUBGROUP_STATISTICS, options.primary_test)]
@@ -96,14 +96,14 @@ def subgroup_rows(analysis: Analysis, keys: Sequence[str]) -> list[Statistic]:
             f"This subgroup is too small, with {counted(cases, 'case')} and {counted(controls, 'control')}"
         )
         if not is_shown:
-            rows.append(Statistic(group=group, statistic="n", estimate=float(len(sample))))
+            rows.append(Row(group=group, statistic="n", estimate=float(len(sample))))
             note = (
                 f"This subgroup is too small: the outcomes of fewer than {FEWEST_SHOWN} people are not shown."
                 if len(sample) < FEWEST_SHOWN
                 else f"Not shown: subtraction would give the outcomes of fewer than {FEWEST_SHOWN} people."
             )
             rows += [
-                Statistic(group=group, statistic=key, note=note)
+                Row(group=group, statistic=key, note=note)
                 for key in keys
                 if key in SUBGROUP_STATISTICS[1:] and key not in catalogue.AT_THRESHOLDS
             ]
@@ -114,9 +114,7 @@ def subgroup_rows(analysis: Analysis, keys: Sequence[str]) -> list[Statistic]:
             if row.statistic in _COUNTS:
                 pass
             elif not (cases and controls):
-                row = Statistic(
-                    group=group, statistic=row.statistic, threshold=row.threshold, note=f"{small}."
-                )
+                row = Row(group=group, statistic=row.statistic, threshold=row.threshold, note=f"{small}.")
             elif min(cases, controls) < SMALL_SUBGROUP:
                 advice = "for a reliable interval or test" if row.estimate is not None else "for this"
                 row = with_note(

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from ccreport.disclosure import FEWEST_SHOWN, is_few
-from ccreport.result import Statistic
+from ccreport.result import Row
 from ccreport.stats.sample import Sample
 
 _SUMS_OVER_CASES = ("brier", "scaled_brier", "log_loss")
@@ -13,7 +13,7 @@ def has_few_of_a_class(sample: Sample) -> bool:
     return is_few(sample.cases) or is_few(len(sample) - sample.cases)
 
 
-def without_sums(row: Statistic) -> Statistic:
+def without_sums(row: Row) -> Row:
     """For a group whose cases or controls are few, or give a few by subtraction.
 
     The Brier score and the standard errors of the mean risk and of O/E are equations in the sum of squared
@@ -23,9 +23,7 @@ def without_sums(row: Statistic) -> Statistic:
     if row.estimate is None:
         return row
     if row.statistic in _SUMS_OVER_CASES:
-        return Statistic(
-            group=row.group, statistic=row.statistic, model=row.model, note=f"Not shown: {reason}"
-        )
+        return Row(group=row.group, statistic=row.statistic, model=row.model, note=f"Not shown: {reason}")
     if row.statistic == "mean_risk":
         return replace(
             row, lower=None, upper=None, std_error=None, method=None, note=f"No interval: {reason}"

@@ -4,12 +4,12 @@ import pytest
 import ccreport as cc
 from ccreport.package.criteria import judge
 from ccreport.package.plan import Criterion
-from ccreport.result import Statistic
+from ccreport.result import Row
 from ccreport.stats.fit.p_values import holm
 
 
 def verdict(made, row, **criterion):
-    findings = msgspec.structs.replace(made.result, statistics=[Statistic(statistic="auc", **row)])
+    findings = msgspec.structs.replace(made.result, statistics=[Row(statistic="auc", **row)])
     (found,) = judge([Criterion(statistic="auc", **criterion)], findings, [])
     return found
 
@@ -41,9 +41,7 @@ def test_each_number_is_bounded_with_the_bounds_included(made, of, at_least, at_
     [(0.95, 0.97, "fail"), (0.95, 0.9, "not_assessable"), (1.01, 0.97, "not_assessable")],
 )
 def test_a_value_drawn_to_its_ideal_can_fail_but_never_pass(made, upper, at_least, outcome):
-    row = Statistic(
-        statistic="observed_expected", estimate=0.94, lower=0.93, upper=upper, by_construction=True
-    )
+    row = Row(statistic="observed_expected", estimate=0.94, lower=0.93, upper=upper, by_construction=True)
     findings = msgspec.structs.replace(made.result, statistics=[row])
     (found,) = judge([Criterion(statistic=row.statistic, at_least=at_least)], findings, [])
     assert found.outcome == outcome
@@ -108,8 +106,8 @@ def test_a_further_test_in_subgroups_joins_holms_adjustment(run_plan, kit):
 
 def test_a_tiny_subgroups_interval_cannot_pass(made):
     counts = {"n": 50, "cases": 4}
-    rows = [Statistic(group="a=b", statistic=key, estimate=value) for key, value in counts.items()]
-    rows.append(Statistic(group="a=b", statistic="auc", estimate=0.9, lower=0.8, upper=1))
+    rows = [Row(group="a=b", statistic=key, estimate=value) for key, value in counts.items()]
+    rows.append(Row(group="a=b", statistic="auc", estimate=0.9, lower=0.8, upper=1))
     criterion = Criterion(statistic="auc", group="a=b", of="lower", at_least=0.7)
     (found,) = judge([criterion], msgspec.structs.replace(made.result, statistics=rows), ["a"])
     assert found.outcome == "not_assessable"

@@ -18,11 +18,11 @@ from pypdf import PdfReader
 
 import ccreport as cc
 from ccreport import formatting
-from ccreport.catalogue import CATALOGUE
 from ccreport.package.folder import write_folder
 from ccreport.package.manifest import manifest_bytes
 from ccreport.package.plan_file import read_plan
 from ccreport.report.sections.summary import KEY_FIGURES
+from ccreport.stats.catalogue import CATALOGUE
 
 
 def contents(folder):

@@ -5,9 +5,9 @@ import pytest
 from pypdf import PdfReader
 
 import ccreport as cc
-from ccreport.catalogue import CATALOGUE
 from ccreport.package import qualification
 from ccreport.package.qualification import CHECKS, known_answers, of_statistics, run_check
+from ccreport.stats.catalogue import CATALOGUE
 from ccreport.validation import measures
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import ccreport as cc
-from ccreport import catalogue
+from ccreport.stats import catalogue
 
 pytestmark = pytest.mark.r
 

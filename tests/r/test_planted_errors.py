@@ -5,10 +5,11 @@ import pytest
 from msgspec.structs import replace
 
 import ccreport as cc
-from ccreport import catalogue, design, r
+from ccreport import design, r
 from ccreport.r import session
 from ccreport.r.check import recomputation
 from ccreport.r.check.inputs import Scope, arguments_for
+from ccreport.stats import catalogue
 from ccreport.stats.fit import directions
 
 pytestmark = pytest.mark.r

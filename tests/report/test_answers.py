@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from ccreport import report
-from ccreport.result import Comparison, CrossCheck, Statistic, Verdict
+from ccreport.result import Comparison, CrossCheck, Row, Verdict
 
 
 @pytest.fixture
@@ -35,9 +35,7 @@ def said(findings):
     ],
 )
 def test_the_verdict_follows_the_interval(said, statistic, lower, upper, verdict):
-    assert verdict in said(
-        Statistic(statistic=statistic, estimate=(lower + upper) / 2, lower=lower, upper=upper)
-    )
+    assert verdict in said(Row(statistic=statistic, estimate=(lower + upper) / 2, lower=lower, upper=upper))
 
 
 @pytest.mark.parametrize("statistic", ["observed_expected", "calibration_slope"])
@@ -50,13 +48,13 @@ def test_the_verdict_follows_the_interval(said, statistic, lower, upper, verdict
     ],
 )
 def test_what_was_not_tested_does_not_read_as_reassurance(said, statistic, row, verdict):
-    text = said(Statistic(statistic=statistic, **row))
+    text = said(Row(statistic=statistic, **row))
     assert verdict in text
     assert "No evidence" not in text
 
 
 def test_a_limit_that_decides_the_verdict_is_not_rounded_onto_the_ideal(said):
-    row = Statistic(statistic="observed_expected", estimate=0.89, lower=0.7957, upper=0.9961)
+    row = Row(statistic="observed_expected", estimate=0.89, lower=0.7957, upper=0.9961)
     assert "Risks are too high (observed / expected 0.890, 95% CI 0.796 to 0.996)" in said(row)
 
 
@@ -68,23 +66,19 @@ def test_a_limit_that_decides_the_verdict_is_not_rounded_onto_the_ideal(said):
     ],
 )
 def test_a_slope_that_is_visibly_not_one_is_not_said_to_hold(said, upper, verdict):
-    row = Statistic(
-        statistic="calibration_slope", estimate=0.83, lower=0.73, upper=upper, by_construction=True
-    )
+    row = Row(statistic="calibration_slope", estimate=0.83, lower=0.73, upper=upper, by_construction=True)
     assert verdict in said(row)
     assert "by construction" not in said(row)
 
 
 def test_a_level_whose_interval_excludes_one_is_not_said_to_hold(said):
-    row = Statistic(
-        statistic="observed_expected", estimate=0.996, lower=0.993, upper=0.999, by_construction=True
-    )
+    row = Row(statistic="observed_expected", estimate=0.996, lower=0.993, upper=0.999, by_construction=True)
     assert "Risks are too high, even on data that favour the model" in said(row)
 
 
 @pytest.mark.parametrize("by_construction", [False, True])
 def test_a_verdict_on_the_level_rests_on_a_declared_prevalence(findings, said, by_construction):
-    row = Statistic(
+    row = Row(
         statistic="observed_expected", estimate=0.94, lower=0.93, upper=0.95, by_construction=by_construction
     )
     study = replace(findings("short").study, design="prevalence")
@@ -92,28 +86,28 @@ def test_a_verdict_on_the_level_rests_on_a_declared_prevalence(findings, said, b
 
 
 def test_an_auc_that_excludes_chance_is_seen_to(said):
-    row = Statistic(statistic="auc", estimate=0.46, lower=0.42, upper=0.4998)
+    row = Row(statistic="auc", estimate=0.46, lower=0.42, upper=0.4998)
     assert "0.4200 to 0.4998). The model ranks worse than chance" in said(row)
 
 
 def test_a_gain_does_not_pass_for_one_corrected_for_optimism(said):
-    auc = Statistic(statistic="auc", estimate=0.7)
-    gain = Statistic(statistic="auc_difference", estimate=0.1, model="Age")
+    auc = Row(statistic="auc", estimate=0.7)
+    gain = Row(statistic="auc_difference", estimate=0.1, model="Age")
     assert "The gain over 'Age'" in said(auc, gain)
     assert "The uncorrected gain over 'Age'" in said(auc, gain, replace(auc, statistic="auc_corrected"))
 
 
 def test_a_large_p_value_is_only_an_absence_of_evidence(said):
-    text = said(Statistic(statistic="tail_max", estimate=1, p_value=0.9))
+    text = said(Row(statistic="tail_max", estimate=1, p_value=0.9))
     assert "no evidence of misfit, p = 0.90" in text
     assert "well calibrated" not in text
 
 
 def test_the_other_tests_are_judged_after_holm(said):
     text = said(
-        Statistic(statistic="tail_max", estimate=9, p_value=0.001, draws=999),
-        Statistic(statistic="stukel", estimate=6, p_value=0.04, p_adjusted=0.06),
-        Statistic(statistic="windmeijer", estimate=3, p_value=0.002, p_adjusted=0.004),
+        Row(statistic="tail_max", estimate=9, p_value=0.001, draws=999),
+        Row(statistic="stukel", estimate=6, p_value=0.04, p_adjusted=0.06),
+        Row(statistic="windmeijer", estimate=3, p_value=0.002, p_adjusted=0.004),
     )
     assert "(primary) finds misfit, p <= 0.001" in text
     assert "1 of the 2 other tests finds misfit: Windmeijer." in text
@@ -121,7 +115,7 @@ def test_the_other_tests_are_judged_after_holm(said):
 
 def test_an_asymptotic_p_value_is_called_so(said):
     assert "asymptotic p = 0.20" in said(
-        Statistic(statistic="tail_max", estimate=2, p_value=0.2, method="asymptotic")
+        Row(statistic="tail_max", estimate=2, p_value=0.2, method="asymptotic")
     )
 
 

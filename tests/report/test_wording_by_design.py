@@ -11,7 +11,7 @@ from ccreport.logistic import SMALLEST_P
 from ccreport.r.check.agreement import Ledger, tolerance
 from ccreport.report.outline import outline
 from ccreport.report.sections.tails import tests_table as table_of_tests
-from ccreport.result import Statistic
+from ccreport.result import Row
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +70,7 @@ def test_the_methods_say_how_hosmer_and_lemeshows_p_value_was_found(people, rare
 
 
 def test_the_methods_cover_a_p_value_simulated_only_in_a_subgroup(findings):
-    overall = Statistic(statistic="hosmer_lemeshow", estimate=9, p_value=0.4, method="chi-square, 10 groups")
+    overall = Row(statistic="hosmer_lemeshow", estimate=9, p_value=0.4, method="chi-square, 10 groups")
     subgroup = replace(overall, group="site=north", method="simulated scores", draws=999)
     said = words(replace(findings("short"), statistics=[overall, subgroup]), "methods")
     assert "simulated where an expected count is below 1" in said
@@ -83,7 +83,7 @@ def test_a_cohort_is_said_to_be_resampled_whole(findings):
 
 def test_a_max_tests_asymptotic_p_value_at_its_floor_is_a_bound(findings):
     floor = {"p_value": 0.001, "p_asymptotic": 0.001, "draws": 999, "method": "simulated scores"}
-    rows = [Statistic(statistic=key, estimate=3.3, **floor) for key in ("tail_max", "windmeijer")]
+    rows = [Row(statistic=key, estimate=3.3, **floor) for key in ("tail_max", "windmeijer")]
     table = table_of_tests(replace(findings("short"), statistics=rows)).only("Asymptotic p")
     assert [row[0].text for row in table.rows] == ["<=0.001", "0.0010"]
 

@@ -6,11 +6,11 @@ import pytest
 from scipy.special import expit, logit
 
 import ccreport as cc
-from ccreport.catalogue import TESTS
 from ccreport.design import cohort_sampling
 from ccreport.models.families import Predictor
 from ccreport.models.refits import Refitter
 from ccreport.models.solver import solve
+from ccreport.stats.catalogue import TESTS
 from ccreport.stats.fit import directions
 from ccreport.stats.fit.null import fixed_risks
 from ccreport.stats.fit.null_draws import NullDraws

@@ -10,7 +10,7 @@ import statsmodels.formula.api as smf
 from scipy.special import expit
 
 import ccreport as cc
-from ccreport.catalogue import TESTS
+from ccreport.stats.catalogue import TESTS
 from tests.studies import BY_SITE, FORMULA, FRACTIONS, genotyped, numbers, simulated
 
 COHORT = cc.Cohort()

@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 from statsmodels.stats.multitest import multipletests
 
 import ccreport as cc
-from ccreport.catalogue import CATALOGUE, TESTS
+from ccreport.stats.catalogue import CATALOGUE, TESTS
 from tests.studies import DESIGNS, FORMULA, FRACTIONS, R, genotyped, numbers, simulated
 
 EVERYTHING = {

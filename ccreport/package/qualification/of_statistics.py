@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ccreport import catalogue
 from ccreport.api import verbs
 from ccreport.api.result import Result
 from ccreport.design import CaseControl, Cohort, Design, Weighted
 from ccreport.package.qualification import samples
 from ccreport.package.qualification.check import Checks, Values
 from ccreport.package.qualification.samples import FORMULA, STRATIFIED, THRESHOLD, cohort, sampled, weighted
-from ccreport.result import Statistic
+from ccreport.result import Row
 from ccreport.risk_model import RiskModel
 from ccreport.simulation import simulate
+from ccreport.stats import catalogue
 
 CHECKS = Checks()
 _MEASURES = (
@@ -32,7 +32,7 @@ def _model() -> RiskModel:
     return verbs.fit(FORMULA, sampled(), design=samples.BY_FRACTIONS)
 
 
-def _apparent(key: str, **options: Any) -> Statistic:
+def _apparent(key: str, **options: Any) -> Row:
     return verbs.validate(_model(), statistics=key, **options)[key]
 
 

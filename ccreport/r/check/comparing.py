@@ -4,9 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ccreport import catalogue
 from ccreport.r.check.agreement import RELATIVE, ROUNDING, Ledger, simulation_tolerance, tolerance
-from ccreport.result import EVERYONE, Coefficient, Region, RiskGroup, Statistic
+from ccreport.result import EVERYONE, Coefficient, Region, RiskGroup, Row
+from ccreport.stats import catalogue
 
 Answer = Mapping[str, Any]
 BASE_R = "R"
@@ -43,7 +43,7 @@ def numbers_in(answer: Answer) -> dict[str, float]:
     }
 
 
-def label_of(row: Statistic) -> str:
+def label_of(row: Row) -> str:
     label = catalogue.CATALOGUE[row.statistic].label
     at = "" if row.threshold is None else f" at {row.threshold:g}"
     among = "" if row.group == EVERYONE else f" ({row.group})"
@@ -77,7 +77,7 @@ def compare_coefficients(
                 ledger.add(quantity, authority, ratio, expected, expected * allowed, _OF_COEFFICIENTS)
 
 
-def compare_statistic(ledger: Ledger, row: Statistic, answer: Answer) -> list[str]:
+def compare_statistic(ledger: Ledger, row: Row, answer: Answer) -> list[str]:
     """Enter each number of the row that R has too. Returns the parts that R lacks."""
     other = numbers_in(answer)
     lacking = []
@@ -109,7 +109,7 @@ def compare_statistic(ledger: Ledger, row: Statistic, answer: Answer) -> list[st
     return lacking
 
 
-def _kind(row: Statistic, part: str) -> str | None:
+def _kind(row: Row, part: str) -> str | None:
     """The line of the table that the comparison shares with others; None for a line of its own."""
     if row.model is not None:
         return "Comparisons with other models"
@@ -124,7 +124,7 @@ def _kind(row: Statistic, part: str) -> str | None:
     return "Calibration errors of the smooth curve" if row.statistic in catalogue.CURVE_ERRORS else None
 
 
-def _compare_p_values(ledger: Ledger, row: Statistic, other: Mapping[str, float]) -> list[str]:
+def _compare_p_values(ledger: Ledger, row: Row, other: Mapping[str, float]) -> list[str]:
     """Where either side simulates, the tolerance is the simulations' error."""
     simulated = row.method in ("simulated scores", "parametric bootstrap")
     asymptotic = [

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-from ccreport import catalogue
 from ccreport.r.check.inputs import Scope
-from ccreport.result import EVERYONE, Findings, Statistic
+from ccreport.result import EVERYONE, Findings, Row
+from ccreport.stats import catalogue
 
 
-def omissions(findings: Findings, scope: Scope, lacking: Sequence[tuple[Statistic, str]]) -> list[str]:
+def omissions(findings: Findings, scope: Scope, lacking: Sequence[tuple[Row, str]]) -> list[str]:
     """`lacking` has each row and part for which R gave no number."""
     whole = [row for row, part in lacking if part == "estimate"]
     unchecked = set(whole)
@@ -52,5 +52,5 @@ def _the_model(findings: Findings, scope: Scope) -> str | None:
     return None
 
 
-def _labels(rows: Iterable[Statistic]) -> str:
+def _labels(rows: Iterable[Row]) -> str:
     return "; ".join(dict.fromkeys(catalogue.CATALOGUE[row.statistic].label for row in rows))

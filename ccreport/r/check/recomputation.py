@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
-from ccreport import catalogue
 from ccreport.data import memory
 from ccreport.errors import InputError
 from ccreport.r import session
@@ -15,7 +14,8 @@ from ccreport.r.check.inputs import Message, Scope, arguments_for, subgroup_plac
 from ccreport.r.check.omissions import omissions
 from ccreport.r.check.second_opinion import second_opinion
 from ccreport.r.installation import OUTSIDE_AUTHORITIES, availability
-from ccreport.result import EVERYONE, CrossCheck, Findings, Statistic
+from ccreport.result import EVERYONE, CrossCheck, Findings, Row
+from ccreport.stats import catalogue
 from ccreport.validation import Analysis
 
 RISK_GROUPS = "risk_groups"
@@ -129,11 +129,11 @@ def _unchecked_effects(findings: Findings, fit: Message) -> list[str]:
     return [f"{opening}: {'; '.join(terms)}"] if terms else []
 
 
-def _key(row: Statistic) -> Key:
+def _key(row: Row) -> Key:
     return row.group, row.model, row.statistic, row.threshold
 
 
-def is_in_scope(scope: Scope, analysis: Analysis, row: Statistic) -> bool:
+def is_in_scope(scope: Scope, analysis: Analysis, row: Row) -> bool:
     if row.statistic == "population_intercept":
         return not scope.intercept_is_given
     needs_the_fit = analysis.apparent and row.statistic in catalogue.TESTS and row.group == EVERYONE

@@ -16,7 +16,6 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from ccreport.arrays import Bools
-from ccreport.catalogue import INTERCEPT
 from ccreport.data import Data, Table, code_outcome, read
 from ccreport.data.columns import Column as Cleaned
 from ccreport.data.columns import words_among_numbers
@@ -28,6 +27,7 @@ from ccreport.errors import InputError
 from ccreport.formatting import number
 from ccreport.formula import quote
 from ccreport.formula.definition import reread
+from ccreport.formula.layout import INTERCEPT
 from ccreport.models.equation import Equation, Inputs
 from ccreport.models.fitting import Origin, Specification, fit_model
 from ccreport.models.model_file import ModelFile

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ccreport.catalogue import CATALOGUE
 from ccreport.report.blocks import Cell
 from ccreport.report.plots import style
 from ccreport.report.wording import shortened, width
+from ccreport.stats.catalogue import CATALOGUE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from ccreport.catalogue import CURVE_ERRORS
 from ccreport.formatting import percent
 from ccreport.report import answers
 from ccreport.report.blocks import Figure, Section
@@ -11,6 +10,7 @@ from ccreport.report.plots import calibration as plots
 from ccreport.report.sections.extras import extras
 from ccreport.report.wording import sentences
 from ccreport.result import Curves, Findings
+from ccreport.stats.catalogue import CURVE_ERRORS
 
 _MEASURES = (
     *("event_rate", "mean_risk", "observed_expected", "calibration_in_the_large"),

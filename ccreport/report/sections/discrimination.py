@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 
-from ccreport.catalogue import AT_THRESHOLDS
 from ccreport.errors import listed
 from ccreport.formatting import number
 from ccreport.report import answers
@@ -12,6 +11,7 @@ from ccreport.report.cells import as_given, computed, estimate, present, statist
 from ccreport.report.plots import lines
 from ccreport.report.sections.extras import extras
 from ccreport.result import Curve, Findings
+from ccreport.stats.catalogue import AT_THRESHOLDS
 
 SHORT_NAMES = {
     "sensitivity": "Sensitivity",

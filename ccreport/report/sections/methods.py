@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from ccreport.catalogue import AT_THRESHOLDS, CURVE_ERRORS, DIFFERENCES, OPTIMISM_CORRECTED, TESTS
 from ccreport.report.answers import COHORT_TERMS, is_level_refitted, is_within_cohorts
 from ccreport.report.blocks import Heading, Paragraph, Section
 from ccreport.report.sections.references import REFERENCES
 from ccreport.report.wording import sentences
-from ccreport.result import Findings, Statistic
+from ccreport.result import Findings, Row
+from ccreport.stats.catalogue import AT_THRESHOLDS, CURVE_ERRORS, DIFFERENCES, OPTIMISM_CORRECTED, TESTS
 
 _WEIGHTS = {
     "cohort": "The people are taken to be a random sample of the population, so each counts once",
@@ -109,7 +109,7 @@ _HOSMER_LEMESHOW_P = {
     ),
 }
 
-Used = Mapping[str, Statistic]
+Used = Mapping[str, Row]
 
 
 def methods(findings: Findings) -> Section:
@@ -266,7 +266,7 @@ def _p_values(findings: Findings) -> str:
     )
 
 
-def _method(test: Statistic) -> str:
+def _method(test: Row) -> str:
     return (test.method or "").partition(",")[0]
 
 

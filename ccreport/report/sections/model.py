@@ -3,9 +3,9 @@
 import math
 import re
 
-from ccreport.catalogue import INTERCEPT
 from ccreport.errors import listed
 from ccreport.formatting import significant
+from ccreport.formula.layout import INTERCEPT
 from ccreport.report.answers import COHORT_TERMS, FAMILY_NAMES
 from ccreport.report.blocks import Block, Cell, Paragraph, Section, Table
 from ccreport.report.cells import coefficients_table, estimate, first, precise

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Container
 from functools import partial
 
-from ccreport.catalogue import AT_THRESHOLDS, CATALOGUE, DIFFERENCES, TESTS
 from ccreport.errors import listed
 from ccreport.formatting import counted
 from ccreport.report.blocks import BLANK, PAGE_WIDTH, Block, Cell, Figure, Paragraph, Section, Table
@@ -20,7 +19,8 @@ from ccreport.report.cells import (
 from ccreport.report.plots import forest
 from ccreport.report.sections.discrimination import SHORT_NAMES, THRESHOLDS_CAPTION
 from ccreport.report.wording import sentences
-from ccreport.result import EVERYONE, Findings, Statistic
+from ccreport.result import EVERYONE, Findings, Row
+from ccreport.stats.catalogue import AT_THRESHOLDS, CATALOGUE, DIFFERENCES, TESTS
 
 _MAIN = {
     "n": "People",
@@ -32,7 +32,7 @@ _MAIN = {
 _PLOTTED = ("observed_expected", "calibration_slope", "auc")
 _LINES_A_FIGURE = 36
 
-Index = dict[tuple[str, str, float | None], Statistic]
+Index = dict[tuple[str, str, float | None], Row]
 
 
 def _index(findings: Findings) -> Index:
@@ -70,7 +70,7 @@ def subgroups(findings: Findings) -> Section:
     return Section.of("subgroups", "Subgroups", blocks if groups else [])
 
 
-def _measured(index: Index, statistics: Container[str]) -> list[Statistic]:
+def _measured(index: Index, statistics: Container[str]) -> list[Row]:
     """One row for each of these statistics, at each threshold, that some group has a value for."""
     wanted = {(key, at) for group, key, at in index if group != EVERYONE and key in statistics}
     found = {(key, at): row for (_, key, at), row in index.items() if row.estimate is not None}
@@ -80,8 +80,8 @@ def _measured(index: Index, statistics: Container[str]) -> list[Statistic]:
 def _lines(
     groups: list[str],
     index: Index,
-    columns: list[Statistic],
-    cell: Callable[[Statistic | None], Cell] = estimate,
+    columns: list[Row],
+    cell: Callable[[Row | None], Cell] = estimate,
 ) -> list[list[Cell]]:
     return [
         [Cell(_name(group)), *(cell(index.get((group, c.statistic, c.threshold))) for c in columns)]
@@ -110,7 +110,7 @@ def further_subgroups_table(findings: Findings) -> Table:
 
 
 def _tests_table(groups: list[str], index: Index) -> Table:
-    def p_value(row: Statistic | None) -> Cell:
+    def p_value(row: Row | None) -> Cell:
         return BLANK if row is None else Cell(row.p_value, "p_value", draws=row.draws, note=note_of(row))
 
     columns = _measured(index, TESTS)
@@ -119,7 +119,7 @@ def _tests_table(groups: list[str], index: Index) -> Table:
     return Table("subgroup_tests", title, ["Subgroup", *map(label, columns)], rows, caption)
 
 
-def _plotted(row: Statistic | None) -> Cell:
+def _plotted(row: Row | None) -> Cell:
     """A value that could not have been otherwise must not look like a finding."""
     if row is None or not is_no_evidence(row):
         return estimate(row)
@@ -184,7 +184,7 @@ def comparison_table(findings: Findings) -> Table:
     models = list(dict.fromkeys(row.model for row in compared))
     compared.sort(key=lambda row: (models.index(row.model), row.statistic in DIFFERENCES))
 
-    def measure(row: Statistic) -> str:
+    def measure(row: Row) -> str:
         is_at_risk = row.threshold is not None and row.statistic != "high_risk_share"
         return label(row) + (f" at {as_given(row.threshold or 0).text}" if is_at_risk else "")
 

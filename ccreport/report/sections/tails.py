@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 
-from ccreport.catalogue import CATALOGUE, TAILS, TESTS
 from ccreport.formatting import number
 from ccreport.report import answers
 from ccreport.report.blocks import BLANK, Cell, Figure, Paragraph, Section, Table
@@ -12,7 +11,8 @@ from ccreport.report.plots import forest, regions
 from ccreport.report.sections.calibration import RISK_GROUPS_CAPTION
 from ccreport.report.sections.extras import extras
 from ccreport.report.wording import sentences
-from ccreport.result import Findings, Region, RiskGroup, Statistic
+from ccreport.result import Findings, Region, RiskGroup, Row
+from ccreport.stats.catalogue import CATALOGUE, TAILS, TESTS
 
 _REGIONS_LISTED = 3
 _STATISTIC_KINDS = {
@@ -80,13 +80,13 @@ def tests_table(findings: Findings) -> Table:
     return Table("tests", "Tests of fit", headers, rows, caption).without_blank_columns()
 
 
-def _asymptotic_p(test: Statistic) -> Cell:
+def _asymptotic_p(test: Row) -> Cell:
     """A max-test's comes from normal draws, so it too has a floor."""
     is_drawn = test.statistic in ("tail_max", "tail_hinge") and test.method == "simulated scores"
     return optional(test.p_asymptotic, "p_value", test.draws if is_drawn else None)
 
 
-def _kind_of_p_values(tests: Sequence[Statistic]) -> str | None:
+def _kind_of_p_values(tests: Sequence[Row]) -> str | None:
     if any(row.method == "asymptotic" for row in tests):
         return "These p-values are asymptotic, and so too small when events are few"
     if any(map(answers.is_asymptotic, tests)):

@@ -1,13 +1,9 @@
 """Every statistic that a validation can hold: its key, its label and its unit."""
 
 from dataclasses import dataclass
-from typing import Literal
 
-Unit = Literal["text", "count", "number", "share", "index", "score", "test", "p_value"]
-"""How a value is shown: `share` as a percentage, `index` to three decimals, `score` (which can be tiny
-for a rare outcome) to three significant digits, `test` to two decimals."""
+from ccreport.formatting import Unit
 
-INTERCEPT = "(Intercept)"
 TAIL_PERCENTS = (1, 5, 10)
 
 
