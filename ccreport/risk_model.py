@@ -25,11 +25,11 @@ from ccreport.models.intercept import Population
 from ccreport.models.model_file import ModelFile, read_model_file
 from ccreport.models.statsmodels_fit import of_statsmodels
 from ccreport.models.uncertainty import UncertainCoefficients
+from ccreport.outcomes import CaseValue
 from ccreport.r.embedded import is_r_object, refuse_converted
 from ccreport.r.objects.fits import reworded_risks
 from ccreport.r.objects.live import as_data, model_of, read
 from ccreport.r.objects.portable import portable
-from ccreport.study import CaseValue
 
 
 class RiskModel:

@@ -1,64 +1,23 @@
 """The people in one analysis: their outcomes, who was left out, and what they stand for."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from ccreport.arrays import Bools, Floats, Ints
-from ccreport.data import Table, code_outcome, memory
-from ccreport.data.counts import Counts, as_counts, counts_in, refuse_undeclared_weight, require_counts
-from ccreport.data.repeats import refuse_stacked_copies, refuse_totals
+from ccreport.data import memory
+from ccreport.data.counts import refuse_undeclared_weight
 from ccreport.data.rows import Dropped, account, gaps
 from ccreport.design import Design, Weighted
 from ccreport.errors import InputError
 from ccreport.formatting import counted, percent
 from ccreport.inference.sampling import Sampling
 from ccreport.logistic import two_sided_p
+from ccreport.outcomes import Observed, Supplied
 
-CaseValue = str | float | bool | None
 _WEIGHTLESS = "a weight of 0"
-
-
-@dataclass(frozen=True)
-class Response:
-    """Where the outcome is: one column, or counts of cases and of controls."""
-
-    columns: tuple[str, ...]
-    case_value: CaseValue = None
-    counts: Counts = None
-    second_is_total: bool = False
-
-    def __post_init__(self) -> None:
-        require_counts(self.counts)
-
-    @property
-    def label(self) -> str:
-        if len(self.columns) == 1:
-            return self.columns[0]
-        cases, second = self.columns
-        return f"cbind({cases}, {f'{second} - {cases}' if self.second_is_total else second})"
-
-
-@dataclass(frozen=True)
-class Supplied:
-    """Everyone in the data, one row each, before anyone is left out."""
-
-    table: Table
-    response: Response
-    outcome: Floats
-    """1, 0, or NaN where missing."""
-    case_label: str
-    control_label: str
-    source_rows: Ints | None
-    """Each person's row in the table, where rows count several people."""
-    outside: dict[str, Bools] = field(default_factory=dict)
-    """By reason, people of another population altogether. Nobody who remains stands for them."""
-
-    def people(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """Columns of the table, with one row per person."""
-        return frame if self.source_rows is None else frame.take(self.source_rows).reset_index(drop=True)
 
 
 @dataclass(frozen=True)
@@ -71,10 +30,15 @@ class Study:
     """Which of those supplied."""
     rows: Ints
     """Their rows in the table."""
-    outcome: Floats
+    observed: Observed
     sampling: Sampling
+    """As the design drew them, without the outcome's own weights."""
     dropped: list[Dropped]
     notes: list[str]
+
+    @property
+    def outcome(self) -> Floats:
+        return self.observed.indicator
 
     @property
     def cases(self) -> int:
@@ -99,43 +63,6 @@ class Study:
         )
 
 
-def read_outcomes(table: Table, response: Response) -> Supplied:
-    """Code the outcome, and expand counts into people."""
-    refuse_stacked_copies(table)
-    counts = people_counted(table, response)
-    if counts is not None:
-        memory.require_room(counts.sum(), memory.TO_FIT)
-    places = None if counts is None else np.arange(counts.size).repeat(counts.ravel().astype(np.intp))
-    if len(response.columns) == 1 or places is None:
-        coded = code_outcome(table, response.columns[0], response.case_value)
-        outcome = coded.values if places is None else coded.values[places]
-        return Supplied(table, response, outcome, coded.case_label, coded.control_label, places)
-    rows, is_control = np.divmod(places, 2)
-    case_label, second = response.columns
-    control_label = f"{second} - {case_label}" if response.second_is_total else second
-    return Supplied(table, response, 1.0 - is_control, case_label, control_label, rows)
-
-
-def people_counted(table: Table, response: Response) -> Floats | None:
-    """For each row its people, or its cases and its controls. None if each row is one person."""
-    names = response.columns if len(response.columns) == 2 else (response.counts,) if response.counts else ()
-    if not names:
-        return None
-    sets_weight_aside = response.counts is False and table.source.weight_column is not None
-    if len(names) == 2 and (
-        response.case_value is not None or not (response.counts is None or sets_weight_aside)
-    ):
-        raise InputError(
-            f"{response.label} already counts cases and controls. Leave out the case value and the counts."
-        )
-    columns = {name: counts_in(table, name) for name in names}
-    refuse_totals(table, columns)
-    counts = np.column_stack([columns[name] for name in names])
-    if response.second_is_total:
-        counts[:, 1] = as_counts(counts[:, 1] - counts[:, 0], " - ".join(names[::-1]))
-    return counts
-
-
 def enrol(
     supplied: Supplied,
     design: Design,
@@ -158,13 +85,15 @@ def enrol(
     for reason, missing in gaps(frame, required, supplied.table.extents).items():
         reasons[reason] = missing if source is None else missing[source]
     keep, dropped = account(outcome, reasons | (exclude or {}))
-    kept = outcome[keep] if dropped else outcome
-    _require_both_classes(supplied, kept, dropped)
+    kept = supplied.observed.take(keep) if dropped else supplied.observed
+    _require_both_classes(supplied, kept.indicator, dropped)
     for rows in supplied.outside.values():
         outcome = np.where(rows, np.nan, outcome)
     sampling = design.resolve(declared, outcome, keep)
     notes = _dropping_notes(
-        design, kept, [entry for entry in dropped if entry.reason not in supplied.outside | weightless]
+        design,
+        kept.indicator,
+        [entry for entry in dropped if entry.reason not in supplied.outside | weightless],
     )
     notes += [
         f"People with a weight of 0 ({entry.rows:,}) add nothing to the estimates, and still count in the"

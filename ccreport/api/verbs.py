@@ -19,6 +19,7 @@ from ccreport.models.contrasts import Profile
 from ccreport.models.families import Family
 from ccreport.models.fitting import Specification
 from ccreport.models.scoring import counted_as_fitted, response_for
+from ccreport.outcomes import CaseValue, Outcome
 from ccreport.r.embedded import is_r_object, refuse_converted
 from ccreport.r.objects import live
 from ccreport.r.objects.fits import link_of
@@ -27,7 +28,6 @@ from ccreport.r.wording import reworded
 from ccreport.risk_model import RiskModel
 from ccreport.stats.fit.directions import Grid
 from ccreport.stats.fit.p_values import PValues
-from ccreport.study import CaseValue, Response, read_outcomes
 from ccreport.validation import Options, cbrm, findings_of, prepare
 from ccreport.validation.options import names_in
 
@@ -278,7 +278,7 @@ def cbrm_frame(
 
 def _with_response(
     model: RiskModel, table: Table, outcome: str | None, case_value: CaseValue, counts: Counts
-) -> tuple[Table, Response]:
+) -> tuple[Table, Outcome]:
     """R evaluates the left side of its own formula, which may be any expression."""
     link, development = link_of(model.stored), model.stored.development
     if link is None or outcome is not None or development is None:
@@ -315,7 +315,7 @@ def _as_model(subject: object) -> RiskModel:
 
 
 def from_sample_scale(
-    column: object, risk_scale: str, new_data: tuple[Table, Response, Design] | None
+    column: object, risk_scale: str, new_data: tuple[Table, Outcome, Design] | None
 ) -> RiskModel:
     if risk_scale != "sample":
         raise InputError(f"risk_scale must be 'population' or 'sample', not {risk_scale!r}.")
@@ -327,7 +327,7 @@ def from_sample_scale(
     table, response, design = new_data
     if not isinstance(design, CaseControl):
         raise InputError("Only a case-control sample has a scale of its own. Leave the risk scale out.")
-    share = float(np.nanmean(read_outcomes(table, response).outcome)) if design.kind == "prevalence" else None
+    share = float(np.nanmean(response.read(table).outcome)) if design.kind == "prevalence" else None
     # The prevalence's interval still reaches the result, through the sample's weights.
     return RiskModel.from_risks(column, design=replace(design, prevalence_interval=None), case_share=share)
 

@@ -1,11 +1,14 @@
 """How many people each row stands for."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 
-from ccreport.arrays import Floats
+from ccreport.arrays import Floats, Ints
+from ccreport.data import memory
 from ccreport.data.columns import numbers
+from ccreport.data.repeats import refuse_totals
 from ccreport.data.rows import refuse_rows
 from ccreport.data.table import Table
 from ccreport.errors import InputError, require_name
@@ -18,8 +21,17 @@ def require_counts(given: object) -> None:
     require_name(None if given is False else given, "counts")
 
 
-def counts_in(table: Table, name: str) -> Floats:
-    return as_counts(numbers(table.select([name]), name), name)
+def counts_in(table: Table, names: Sequence[str]) -> Floats:
+    """Rows x these columns."""
+    columns = {name: as_counts(numbers(table.select([name]), name), name) for name in names}
+    refuse_totals(table, columns)
+    return np.column_stack([columns[name] for name in names])
+
+
+def one_per_person(counts: Floats) -> Ints:
+    """Each person's position in the flattened counts."""
+    memory.require_room(counts.sum(), memory.TO_FIT)
+    return np.arange(counts.size).repeat(counts.ravel().astype(np.intp))
 
 
 def as_counts(values: Floats, name: str) -> Floats:

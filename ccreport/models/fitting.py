@@ -26,7 +26,8 @@ from ccreport.models.matched_sets import could_be_matched_sets, refuse_matched_s
 from ccreport.models.model_file import Development, ModelFile
 from ccreport.models.signature import Signature
 from ccreport.models.variables import declarations, doubts_in
-from ccreport.study import CaseValue, Response, Study, enrol, read_outcomes
+from ccreport.outcomes import CaseValue, outcome_of
+from ccreport.study import Study, enrol
 
 MOST_COHORTS = 100
 EVENTS_PER_COEFFICIENT = 10
@@ -101,10 +102,7 @@ def fit_model(specification: Specification, table: Table) -> tuple[ModelFile, Or
     may_keep = not specification.complete_cases and specification.family != "probit"
     plain = set(formula.plain_terms)
     optional = [name for name in declared if may_keep and name in plain]
-    response = Response(
-        formula.response, specification.case_value, specification.counts, formula.second_is_total
-    )
-    supplied = read_outcomes(table, response)
+    supplied = outcome_of(formula, specification.case_value, specification.counts).read(table)
 
     required = [name for name in variables if name not in set(optional)]
     cohorts = None

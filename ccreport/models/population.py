@@ -1,5 +1,7 @@
 """A reference population: people who represent those whom a model is for, and how much each row counts."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ccreport.arrays import Floats
@@ -11,8 +13,8 @@ from ccreport.data.rows import refuse_rows
 from ccreport.errors import InputError
 from ccreport.models.equation import Inputs
 from ccreport.models.model_file import ModelFile
-from ccreport.models.scoring import counted_as_fitted, own_response
-from ccreport.study import Response, people_counted
+from ccreport.models.scoring import counted_as_fitted, own_outcome
+from ccreport.outcomes import CaseCounts, Outcome, YesNo
 
 
 def row_shares(
@@ -32,7 +34,7 @@ def row_shares(
             ~(shares >= 0) | (not shares.any()), shares, weights, "weights of 0 or more, and not all 0"
         )
     response = _counting(model, table, weights, counts)
-    people = None if response is None else people_counted(table, response)
+    people = None if response is None else response.people_counted(table)
     if response is None or people is None:
         if weights is not None:
             refuse_totals(table, {weights: shares})
@@ -55,14 +57,14 @@ def row_shares(
     return shares * sizes, sizes, [f"Each row stands for as many people as {label} says."]
 
 
-def _counting(model: ModelFile, table: Table, weights: str | None, counts: Counts) -> Response | None:
+def _counting(model: ModelFile, table: Table, weights: str | None, counts: Counts) -> Outcome | None:
     """The columns that count the population's people, as a study would name them."""
-    own = own_response(model)
+    own = own_outcome(model)
     if counts:
-        return Response((counts,), counts=counts)
-    if len(own.columns) == 2:
+        return YesNo((counts,), counts=counts)
+    if isinstance(own, CaseCounts):
         is_counted = set(own.columns) <= set(table.columns) and (counts is None or weights is None)
-        return Response(own.columns, None, counts, own.second_is_total) if is_counted else None
-    if counts is False or model.development is None or model.development.counts == weights:
+        return replace(own, counts=counts) if is_counted else None
+    if own is None or counts is False or model.development is None or model.development.counts == weights:
         return None
     return counted_as_fitted(model, table, own)

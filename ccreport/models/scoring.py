@@ -14,14 +14,14 @@ from ccreport.data.rows import gaps
 from ccreport.design import Cohort, Design
 from ccreport.errors import InputError, quoted, require_flags, require_name
 from ccreport.formatting import counted
-from ccreport.formula import parse
 from ccreport.logistic import Z_95, expit
 from ccreport.models.cohort_sampling import refuse_shared_sampling
 from ccreport.models.families import Predictor, Recalibrated
 from ccreport.models.fitting import signature
 from ccreport.models.model_file import ModelFile
 from ccreport.models.plausibility import refuse_certain_risks
-from ccreport.study import CaseValue, Response, Study, Supplied, enrol, read_outcomes
+from ccreport.outcomes import CaseCounts, CaseValue, Outcome, Supplied, outcome_named, outcome_of
+from ccreport.study import Study, enrol
 
 NO_ADDITIVE_RISK = "the additive model gives a negative risk"
 
@@ -54,40 +54,39 @@ def predictor_for(
     return base if model.recalibration is None else Recalibrated(base.matrix, base=base)
 
 
-def own_response(model: ModelFile) -> Response:
-    """The outcome of the model's formula, coded as it was for the fit. It may have no columns."""
-    if model.equation.encoding is None:
-        return Response(())
-    own = model.equation.encoding.parsed
-    case_value = model.development.case_value if model.development and len(own.response) == 1 else None
-    return Response(own.response, case_value, None, own.second_is_total)
+def own_outcome(model: ModelFile) -> Outcome | None:
+    """The outcome of the model's formula, if it names one, coded as it was for the fit."""
+    encoding = model.equation.encoding
+    if encoding is None or not encoding.parsed.response:
+        return None
+    return outcome_of(encoding.parsed, model.development.case_value if model.development else None)
 
 
 def response_for(
     model: ModelFile, table: Table, outcome: str | None, case_value: CaseValue, counts: Counts
-) -> Response:
+) -> Outcome:
     """The outcome that the user named, or else the model's own, coded and counted as it was for the fit."""
     require_name(outcome, "outcome")
-    own = own_response(model)
-    columns, second_is_total = own.columns, own.second_is_total
-    if outcome is not None and (outcome in table.columns or not outcome.startswith("cbind(")):
-        columns, second_is_total = (outcome,), False
-    elif outcome is not None:
-        named = parse(f"{outcome} ~ 1", table.columns)
-        columns, second_is_total = named.response, named.second_is_total
-    if not columns:
+    own = own_outcome(model)
+    named = own if outcome is None else outcome_named(outcome, table.columns)
+    if named is None:
         raise InputError("Name the outcome's column: outcome='case', or --outcome case.")
-    if case_value is None and columns == own.columns:
+    if case_value is None and own is not None and named.columns == own.columns:
         case_value = own.case_value
-    return counted_as_fitted(model, table, Response(columns, case_value, counts, second_is_total))
+    return counted_as_fitted(model, table, replace(named, case_value=case_value, counts=counts))
 
 
-def counted_as_fitted(model: ModelFile, table: Table, response: Response) -> Response:
+def counted_as_fitted(model: ModelFile, table: Table, response: Outcome) -> Outcome:
     """The model's own data are counted as they were. In others, a column of that name may be anything."""
     name = None if model.development is None else model.development.counts
-    if name is None or name not in table.columns or response.counts is not None or len(response.columns) > 1:
+    if (
+        name is None
+        or name not in table.columns
+        or response.counts is not None
+        or isinstance(response, CaseCounts)
+    ):
         return response
-    if _is_own_data(model, table, replace(own_response(model), counts=name)):
+    if (own := own_outcome(model)) and _is_own_data(model, table, replace(own, counts=name)):
         return replace(response, counts=name)
     if is_all_ones(table, name):
         return response
@@ -97,7 +96,7 @@ def counted_as_fitted(model: ModelFile, table: Table, response: Response) -> Res
     )
 
 
-def _is_own_data(model: ModelFile, table: Table, response: Response) -> bool:
+def _is_own_data(model: ModelFile, table: Table, response: Outcome) -> bool:
     assert model.development is not None
     try:
         scored = score_study(model, people_for(model, table, response), Cohort())
@@ -107,10 +106,10 @@ def _is_own_data(model: ModelFile, table: Table, response: Response) -> bool:
     return model.development.signature.matches(found)
 
 
-def people_for(model: ModelFile, table: Table, response: Response) -> Supplied:
+def people_for(model: ModelFile, table: Table, response: Outcome) -> Supplied:
     """Everyone in the table. Cohorts that the model left out are not part of its population."""
     codes = {name: model.equation.codes[name] for name in response.columns if name in model.equation.codes}
-    supplied = read_outcomes(table.for_model(codes), response)
+    supplied = response.read(table.for_model(codes))
     return replace(supplied, outside=_left_out(model, supplied))
 
 

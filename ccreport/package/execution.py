@@ -13,6 +13,7 @@ from ccreport.data import Table, read
 from ccreport.design import Design
 from ccreport.errors import InputError
 from ccreport.models.scoring import response_for
+from ccreport.outcomes import Outcome
 from ccreport.package import criteria
 from ccreport.package.plan import Criterion, DataSet, Model, Plan, Tails
 from ccreport.package.plan_file import in_plan, table_name
@@ -20,7 +21,6 @@ from ccreport.result import EVERYONE, Row
 from ccreport.risk_model import RiskModel, load_model
 from ccreport.stats.catalogue import CATALOGUE
 from ccreport.stats.fit.directions import Grid
-from ccreport.study import Response
 from ccreport.validation import Analysis, Options, findings_of, prepare
 from ccreport.validation.subgroups import subgroup_rows
 
@@ -33,7 +33,7 @@ class People:
     table: Table
     design: Design
 
-    def for_validating(self, model: RiskModel) -> tuple[Table, Response, Design]:
+    def for_validating(self, model: RiskModel) -> tuple[Table, Outcome, Design]:
         coding = self.declared.outcome, self.declared.case_value, self.declared.declared_counts
         return self.table, response_for(model.stored, self.table, *coding), self.design
 

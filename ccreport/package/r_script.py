@@ -22,6 +22,7 @@ from ccreport.data.table import Table
 from ccreport.data.text import is_number
 from ccreport.formatting import printable
 from ccreport.models.equation import Equation
+from ccreport.outcomes import CaseCounts
 from ccreport.package.plan import Plan
 from ccreport.r.check.agreement import tolerance
 from ccreport.r.check.comparing import label_of
@@ -102,12 +103,12 @@ class _File:
         declared, supplied = plan.data_sets[self.role], self.study.supplied
         response, first = supplied.response, supplied.response.columns[0]
         outcome: Message = {"counts": self._cells(response.counts) if response.counts else None}
-        if len(response.columns) == 1:
-            labels = [supplied.control_label, supplied.case_label]
-            outcome["y"] = self._cells(first, labels=labels, values=[0, 1])
-        else:
+        if isinstance(response, CaseCounts):
             outcome["cases"], outcome["others"] = map(self._cells, response.columns)
             outcome["others_include_cases"] = response.second_is_total
+        else:
+            labels = [supplied.control_label, supplied.case_label]
+            outcome["y"] = self._cells(first, labels=labels, values=[0, 1])
         encoding = codecs.lookup(declared.encoding or "utf-8").name.removesuffix("-sig")
         return {
             "file": declared.file,

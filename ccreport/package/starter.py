@@ -12,12 +12,13 @@ from typing import Any
 import pandas as pd
 import tomli_w
 
-from ccreport.data import Table, code_outcome
+from ccreport.data import Table
 from ccreport.design import Design
 from ccreport.errors import InputError, quoted
 from ccreport.files import write_files
 from ccreport.formatting import printable
 from ccreport.formula import parse, quote
+from ccreport.outcomes import code_outcome
 from ccreport.package.plan import PLAN_FORMAT
 
 MOST_EXAMINED = 200

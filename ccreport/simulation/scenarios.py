@@ -18,6 +18,7 @@ from ccreport.models.additive import Centred
 from ccreport.models.families import Additive, Family, Predictor
 from ccreport.models.intercept import calibrate_intercept
 from ccreport.models.solver import solve
+from ccreport.outcomes import Observed
 from ccreport.stats.fit.null import Hypothesis, fitted_here, fixed_risks
 from ccreport.stats.sample import Sample
 
@@ -85,7 +86,7 @@ def fitted_hypothesis(outcome: Floats, predictors: Floats, family: Family) -> Hy
         model = Centred.of(Additive(matrix, inside=np.arange(matrix.shape[1]) > 0), 1).predictor
     fit, sampling = solve(model, outcome, tolerance=1e-5), cohort_sampling(outcome)
     return fitted_here(
-        Sample.of_log_odds(outcome, fit.log_odds, sampling, absolute=False),
+        Sample.of_log_odds(Observed(outcome), fit.log_odds, sampling, absolute=False),
         outcome,
         sampling,
         model,
@@ -119,7 +120,7 @@ class FixedModel:
             sampling = CaseControl(prevalence=self.prevalence).resolve(
                 pd.DataFrame(), outcome, np.ones(people, dtype=bool)
             )
-        return fixed_risks(Sample.of_log_odds(outcome, self.log_odds[rows], sampling))
+        return fixed_risks(Sample.of_log_odds(Observed(outcome), self.log_odds[rows], sampling))
 
 
 def departed(log_odds: Floats, shares: Floats, departure: Mapping[str, float]) -> Floats:

@@ -10,6 +10,7 @@ from ccreport.errors import InputError
 from ccreport.inference.intervals import Estimate
 from ccreport.models.families import Predictor
 from ccreport.models.solver import NoSolution, solve
+from ccreport.outcomes import Observed
 from ccreport.stats import accuracy, calibration, discrimination
 from ccreport.stats.fit.directions import Grid
 from ccreport.stats.fit.null import Hypothesis, fitted_here, fixed_risks
@@ -141,11 +142,11 @@ def _sample(outcome: ArrayLike, risk: ArrayLike, weights: ArrayLike | None, is_r
     if not 0 < outcomes.sum() < len(outcomes):
         raise InputError("`outcome` must hold both cases (1) and controls (0).")
     if weights is None:
-        return Sample.of_risks(outcomes, risks, cohort_sampling(outcomes))
+        return Sample.of_risks(Observed(outcomes), risks, cohort_sampling(outcomes))
     shares = _column(weights, "weights", len(outcomes))
     refuse_rows(~((shares > 0) & (shares < np.inf)), shares, "weights", "sampling weights above 0")
     return Sample.of_risks(
-        outcomes, risks, weighted_sampling(outcomes, shares, np.zeros(len(shares), np.intp))
+        Observed(outcomes), risks, weighted_sampling(outcomes, shares, np.zeros(len(shares), np.intp))
     )
 
 
@@ -171,5 +172,5 @@ def _hypothesis(
             "These risks are not the logistic fit of `outcome` to `matrix`. If their intercept was corrected,"
             " give case_control=True; if they were fitted to other people, leave the matrix out."
         )
-    fitted = Sample.of_log_odds(outcomes, fit.log_odds + np.mean(-gap), sampling)
+    fitted = Sample.of_log_odds(Observed(outcomes), fit.log_odds + np.mean(-gap), sampling)
     return fitted_here(fitted, outcomes, sampling, predictor, predictor, fit)

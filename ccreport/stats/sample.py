@@ -10,6 +10,7 @@ from ccreport.errors import NotComputable
 from ccreport.formatting import counted
 from ccreport.inference.sampling import Sampling
 from ccreport.logistic import expit, logit
+from ccreport.outcomes import Observed
 
 NEGLIGIBLE = 1e-60
 """A total this small is taken as 0, since a ratio to it could overflow."""
@@ -27,6 +28,9 @@ class Sample:
     sampling: Sampling
     order: Ints
     """Each person's position in the arrays that the sample was made from."""
+    observed: Observed
+    as_drawn: Sampling
+    """These two are in those arrays' order, and are kept to estimate the outcome's weights again."""
     exact_log_odds: Floats | None = None
     absolute: bool = True
     """The risks are on the population's scale. If not, only their order and log odds ratios mean anything."""
@@ -34,20 +38,44 @@ class Sample:
     """Each person's cohort, where cases can be ranked only against the controls of their own."""
 
     @classmethod
-    def of_risks(cls, outcome: Floats, risk: Floats, sampling: Sampling) -> "Sample":
+    def of_risks(cls, observed: Observed, risk: Floats, sampling: Sampling) -> "Sample":
         order = np.argsort(risk)
-        return cls(outcome[order], risk[order], sampling.take(order), order)
+        return cls._ranked(observed, sampling, order, risk[order])
 
     @classmethod
     def of_log_odds(
-        cls, outcome: Floats, log_odds: Floats, sampling: Sampling, absolute: bool = True
+        cls, observed: Observed, log_odds: Floats, sampling: Sampling, absolute: bool = True
     ) -> "Sample":
         order = np.argsort(log_odds)
         log_odds = snap_ties(log_odds[order])
-        return cls(outcome[order], expit(log_odds), sampling.take(order), order, log_odds, absolute)
+        ranked = cls._ranked(observed, sampling, order, expit(log_odds))
+        return replace(ranked, exact_log_odds=log_odds, absolute=absolute)
+
+    @classmethod
+    def _ranked(cls, observed: Observed, as_drawn: Sampling, order: Ints, risk: Floats) -> "Sample":
+        """Every sample is made here: these people, with the design's weights times the outcome's."""
+        own = observed.take(order)
+        return cls(own.indicator, risk, own.weigh(as_drawn.take(order), risk), order, observed, as_drawn)
+
+    def subgroup(self, rows: Ints) -> "Sample":
+        """Some of these people as a sample of their own: the outcome's weights are estimated anew."""
+        part = self.take(rows)
+        return replace(
+            part, sampling=self._ranked(self.observed, self.as_drawn, part.order, part.risk).sampling
+        )
+
+    def resampled_weights(self, counts: Floats) -> Floats:
+        """Shares of the population when each is drawn `counts` times. Both are in the arrays' own order."""
+        drawn = replace(self.as_drawn, weights=self.as_drawn.weights * counts)
+        weights = self.observed.weigh(drawn, self._unsorted_risk).weights
+        return weights / float(weights.sum())
+
+    @cached_property
+    def _unsorted_risk(self) -> Floats:
+        return self.risk[np.argsort(self.order)]
 
     def take(self, rows: Ints | slice) -> "Sample":
-        """Some of these people, whose positions must rise."""
+        """Some of these people, with the weights that they have here. Their positions must rise."""
         return replace(
             self,
             outcome=self.outcome[rows],

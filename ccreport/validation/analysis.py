@@ -16,10 +16,11 @@ from ccreport.models.fitting import signature
 from ccreport.models.model_file import ModelFile
 from ccreport.models.scoring import Scored, people_for, score_study
 from ccreport.models.signature import Signature
+from ccreport.outcomes import Outcome
 from ccreport.risk_model import RiskModel
 from ccreport.stats.fit.null import Hypothesis, fitted_here, fixed_risks
 from ccreport.stats.sample import Sample
-from ccreport.study import Response, Study
+from ccreport.study import Study
 from ccreport.validation.options import Options
 
 MOST_UNASKED_STRATA = 100
@@ -156,7 +157,7 @@ class Analysis:
 @one_thread()
 def prepare(
     model: RiskModel,
-    new_data: tuple[Table, Response, Design] | None,
+    new_data: tuple[Table, Outcome, Design] | None,
     options: Options,
     others: Mapping[str, RiskModel],
 ) -> Analysis:
@@ -198,11 +199,11 @@ def _with_strata(options: Options, study: Study) -> Options:
 def sample_of(model: ModelFile, scored: Scored) -> Sample:
     study, column = scored.study, model.equation.risk_column
     if column is not None and model.absolute and model.coefficients == [0.0]:
-        return Sample.of_risks(study.outcome, scored.frame[column].to_numpy(), study.sampling)
+        return Sample.of_risks(study.observed, scored.frame[column].to_numpy(), study.sampling)
     if not is_within_cohorts(model, study):
-        return Sample.of_log_odds(study.outcome, scored.log_odds, study.sampling, model.absolute)
+        return Sample.of_log_odds(study.observed, scored.log_odds, study.sampling, model.absolute)
     sample = Sample.of_log_odds(
-        study.outcome, ranking_score(model, scored)(scored.log_odds), study.sampling, absolute=False
+        study.observed, ranking_score(model, scored)(scored.log_odds), study.sampling, absolute=False
     )
     return replace(
         sample, cohorts=model.equation.cohort_indicators(scored.frame).argmax(axis=1)[sample.order]

@@ -87,8 +87,7 @@ def _optimism(analysis: Analysis) -> Floats:
                 log_odds = fit.score.log_odds(refit.coefficients[: fit.score.size])
             else:
                 log_odds = refit.log_odds - study.sampling.fit_offset
-            drawn = counts[draw] * weights
-            drawn /= drawn.sum()
+            drawn = sample.resampled_weights(counts[draw])
             if recalibrate:
                 log_odds += calibrate_intercept(log_odds, prevalence=float(drawn @ outcome), weights=drawn)
             found[draw] = _gap(outcome, to_score(log_odds), drawn, weights, cohorts)

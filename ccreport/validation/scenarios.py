@@ -117,7 +117,7 @@ def prevalence_exhibits(analysis: Analysis) -> list[Exhibit]:
             coefficients = calibrated(
                 UncertainCoefficients(coefficients), predictor, population, prevalence
             ).coefficients
-        sample = Sample.of_log_odds(study.outcome, predictor.log_odds(coefficients), sampling)
+        sample = Sample.of_log_odds(study.observed, predictor.log_odds(coefficients), sampling)
         rows = Measures(sample, analysis.hypothesis, options, [*keys, *_AT_THRESHOLDS]).rows()
         if has_few_of_a_class(sample):
             rows = list(map(without_sums, rows))

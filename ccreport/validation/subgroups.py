@@ -62,7 +62,7 @@ def subgroups(analysis: Analysis) -> Iterator[Subgroup]:
         for code, label in enumerate(names[at]):
             if len(rows := np.flatnonzero(levels[at] == code)):
                 yield Subgroup(
-                    column, f"{column}={label}", sample.take(rows), shown[at][code], with_sums[at][code]
+                    column, f"{column}={label}", sample.subgroup(rows), shown[at][code], with_sums[at][code]
                 )
 
 

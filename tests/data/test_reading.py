@@ -11,9 +11,10 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from ccreport.data import code_outcome, csv_bytes, limits, read
+from ccreport.data import csv_bytes, limits, read
 from ccreport.errors import InputError
 from ccreport.genetics.pgs import read_pgs_scoring_file
+from ccreport.outcomes import code_outcome
 
 COLUMNS = ["status", "age", "bmi", "packs", "site"]
 FROM_R = [f"study.{suffix}" for suffix in ("csv", "rds", "RData", "dta", "sav", "zsav", "xpt", "sas7bdat")]

@@ -3,10 +3,11 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import ccreport as cc
-from ccreport.data import code_outcome, read
+from ccreport.data import read
 from ccreport.errors import InputError
 from ccreport.genetics.alleles import Alleles
 from ccreport.genetics.genotypes import code_genotypes
+from ccreport.outcomes import code_outcome
 
 
 def test_bed_follows_the_specification(bed):

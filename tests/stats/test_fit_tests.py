@@ -10,6 +10,7 @@ from ccreport.design import cohort_sampling
 from ccreport.models.families import Predictor
 from ccreport.models.refits import Refitter
 from ccreport.models.solver import solve
+from ccreport.outcomes import Observed
 from ccreport.stats.catalogue import TESTS
 from ccreport.stats.fit import directions
 from ccreport.stats.fit.null import fixed_risks
@@ -97,7 +98,7 @@ def test_simulated_scores_have_the_tail_of_plain_bernoulli_draws_which_is_not_th
     generator = np.random.default_rng(1)
     risk = np.sort(expit(generator.normal(-3.5, 1.5, 3_000)))
     outcome = (generator.random(len(risk)) < risk).astype(float)
-    null = fixed_risks(Sample.of_risks(outcome, risk, cohort_sampling(outcome))).null
+    null = fixed_risks(Sample.of_risks(Observed(outcome), risk, cohort_sampling(outcome))).null
     scores = score(null, directions.windmeijer(null))
     weights = (1 - 2 * risk) / (risk * (1 - risk)) / scores.std_errors
     drawn = np.concatenate(

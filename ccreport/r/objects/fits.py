@@ -16,7 +16,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from ccreport.arrays import Bools
-from ccreport.data import Data, Table, code_outcome, read
+from ccreport.data import Data, Table, read
 from ccreport.data.columns import Column as Cleaned
 from ccreport.data.columns import words_among_numbers
 from ccreport.data.doubts import refuse_doubts
@@ -34,8 +34,9 @@ from ccreport.models.model_file import ModelFile
 from ccreport.models.published import SAME_FIT
 from ccreport.models.scoring import outside_fitted_range
 from ccreport.models.variables import Range, declarations, doubts_in
+from ccreport.outcomes import CaseCounts, CaseValue, Outcome, YesNo, code_outcome
 from ccreport.r.objects.frames import Column, Joined, table_of
-from ccreport.study import CaseValue, Response, Study
+from ccreport.study import Study
 
 
 class Fit(Struct, frozen=True, forbid_unknown_fields=True):
@@ -98,9 +99,10 @@ class Sample(Struct, frozen=True, forbid_unknown_fields=True):
     def table(self) -> Table:
         return read(table_of(self.columns), all_rows=self.all_rows)
 
-    def response(self, case_value: Any = None) -> Response:
+    def response(self, case_value: Any = None) -> Outcome:
         counts = None if self.counts is None else tidy(self.counts.name)
-        return Response(tuple(tidy(column.name) for column in self.outcome), case_value, counts)
+        kind = YesNo if len(self.outcome) == 1 else CaseCounts
+        return kind(tuple(tidy(column.name) for column in self.outcome), case_value, counts)
 
     def with_outcome(self, table: Table) -> Table:
         added = [*self.outcome, *filter(None, [self.counts])]
@@ -218,7 +220,7 @@ def missing_terms(link: Link) -> dict[str, str]:
     return {f"missing {column}": f"missing {term}" for column, term in link.derived.items()}
 
 
-def left_side(response: Response) -> str:
+def left_side(response: Outcome) -> str:
     names = ", ".join(map(quote, response.columns))
     return names if len(response.columns) == 1 else f"cbind({names})"
 

@@ -13,10 +13,10 @@ from ccreport.design import CaseControl, Design, Weighted
 from ccreport.errors import InputError
 from ccreport.models.fitting import Origin
 from ccreport.models.model_file import ModelFile
+from ccreport.outcomes import CaseValue
 from ccreport.r import embedded
 from ccreport.r.objects import fits
 from ccreport.r.objects.frames import Column, column_for_r, table_of
-from ccreport.study import CaseValue
 
 
 def as_data(given: Data) -> Data:

@@ -2,9 +2,10 @@
 
 import pytest
 
-from ccreport.data import code_outcome, read
+from ccreport.data import read
 from ccreport.errors import InputError
 from ccreport.genetics.genotypes import code_genotypes
+from ccreport.outcomes import code_outcome
 
 
 @pytest.fixture(params=["dta", "sav", "rds"])

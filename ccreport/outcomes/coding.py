@@ -1,6 +1,7 @@
 """Which rows are cases."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ccreport.data.text import is_number, missing_option, tidy
 from ccreport.errors import InputError, quoted
 from ccreport.formatting import counted
 
+CaseValue = str | float | bool | None
 _CASE_AND_CONTROL = [
     ("1", "0"),
     ("true", "false"),
@@ -24,8 +26,7 @@ _CASE_AND_CONTROL = [
 _OPTION = "--case-value (case_value=)"
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Coded(NamedTuple):
     """1 for a case, 0 for a control and NaN for neither, with what the data call each."""
 
     values: Floats
@@ -39,7 +40,7 @@ class _Level:
     code: str | None = None  # The number behind a value label.
 
 
-def code_outcome(table: Table, name: str, case_value: str | float | bool | None = None) -> Outcome:
+def code_outcome(table: Table, name: str, case_value: CaseValue = None) -> Coded:
     """Code a column of two values. `case_value` is needed unless the values speak for themselves."""
     series = table.select([name])[name]
     positions, distinct = positions_among_values(series)
@@ -74,7 +75,7 @@ def code_outcome(table: Table, name: str, case_value: str | float | bool | None 
         is_case, case, control = _by_choice(name, levels, _label(case_value))
     shown = dict(zip(is_case, labels, strict=True))
     values = np.array([*is_case, np.nan], dtype=np.float64)[positions]
-    return Outcome(values, shown.get(True, case), shown.get(False, control))
+    return Coded(values, shown.get(True, case), shown.get(False, control))
 
 
 def _label(value: object) -> str:

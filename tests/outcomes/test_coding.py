@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from ccreport.data import code_outcome, read
+from ccreport.data import read
 from ccreport.errors import InputError
+from ccreport.outcomes import code_outcome
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,77 @@
+"""An `Outcome` is declared; reading it gives those `Supplied`, and what was `Observed` of each."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from ccreport.arrays import Bools, Floats, Ints
+from ccreport.data import Table
+from ccreport.data.counts import Counts, require_counts
+from ccreport.inference.sampling import Sampling
+from ccreport.outcomes.coding import CaseValue
+
+
+@dataclass(frozen=True)
+class Observed:
+    """People's outcomes, each seen in full. A kind that sees only some in full overrides both methods."""
+
+    indicator: Floats
+    """1 for a case, 0 for a control, and NaN where missing."""
+
+    def take(self, rows: Ints | Bools) -> "Observed":
+        return Observed(self.indicator[rows])
+
+    def weigh(self, sampling: Sampling, risk: Floats) -> Sampling:
+        """The design's `sampling` with the outcome's own weights, and their term in its variance.
+
+        Such weights may depend on each person's predicted `risk`. Here they are all 1.
+        """
+        return sampling
+
+
+@dataclass(frozen=True)
+class Outcome(ABC):
+    """Where the outcome is in the data, and how it is coded and counted."""
+
+    columns: tuple[str, ...]
+    case_value: CaseValue = None
+    counts: Counts = None
+
+    def __post_init__(self) -> None:
+        require_counts(self.counts)
+
+    @property
+    @abstractmethod
+    def label(self) -> str: ...
+
+    @abstractmethod
+    def people_counted(self, table: Table) -> Floats | None:
+        """Rows x columns of counts: the people in each. None if each row is one person."""
+
+    @abstractmethod
+    def read(self, table: Table) -> "Supplied":
+        """Code the outcome, and expand counts into people."""
+
+
+@dataclass(frozen=True)
+class Supplied:
+    """Everyone in the data, one row each, before anyone is left out."""
+
+    table: Table
+    response: Outcome
+    observed: Observed
+    case_label: str
+    control_label: str
+    source_rows: Ints | None
+    """Each person's row in the table, where rows count several people."""
+    outside: dict[str, Bools] = field(default_factory=dict)
+    """By reason, people of another population altogether. Nobody who remains stands for them."""
+
+    @property
+    def outcome(self) -> Floats:
+        return self.observed.indicator
+
+    def people(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Columns of the table, with one row per person."""
+        return frame if self.source_rows is None else frame.take(self.source_rows).reset_index(drop=True)
