@@ -254,12 +254,12 @@ def cbrm_frame(
 ) -> pd.DataFrame:
     if isinstance(families, str) or not families:
         raise InputError("`families` takes a list, such as ['multiplicative', 'additive'].")
-    found = cbrm.variants(specification, data, families, draws, bootstrap, seed)
-    headings = [(variant.family, variant.people, variant.effects) for variant in found]
+    found = cbrm.candidates(specification, data, families, draws, bootstrap, seed)
+    headings = [(candidate.family, candidate.people, candidate.effects) for candidate in found]
     labels = cbrm.row_labels(found)
     table = pd.DataFrame(
         np.array(
-            [[variant.p_values.get(label) for variant in found] for label in labels], dtype=np.float64
+            [[candidate.p_values.get(label) for candidate in found] for label in labels], dtype=np.float64
         ).reshape(len(labels), len(found)),
         index=pd.Index(labels, name="test"),
         columns=pd.MultiIndex.from_tuples(headings, names=["family", "people", "effects"]),

@@ -188,13 +188,12 @@ def _risk_allele_count(analysis: Analysis) -> Floats | None:
     equation, frame = analysis.stored.equation, analysis.scored.frame
     if equation.encoding is None:
         return None
-    names = list(equation.encoding.names[min(equation.intercepts, 1) :])
     effects = np.reshape(
         analysis.stored.coefficients[equation.intercepts : len(equation.terms)], (equation.effect_sets, -1)
     )
     raises = {
         name: effect >= 0
-        for name, effect in zip(names, effects.mean(axis=0), strict=True)
+        for name, effect in zip(equation.effects, effects.mean(axis=0), strict=True)
         if name in equation.genotypes
     }
     if len(raises) < FEWEST_VARIANTS:

@@ -17,8 +17,9 @@ from ccreport.formula import Encoding, build
 from ccreport.formula.layout import INTERCEPT
 from ccreport.genetics.alleles import Alleles
 from ccreport.genetics.genotypes import code_genotypes
+from ccreport.genetics.missing_calls import averaging
 from ccreport.logistic import logit
-from ccreport.models.families import Additive, Family, Genotyped, MissingCalls, Predictor, Probit
+from ccreport.models.families import Additive, Family, Predictor, Probit
 from ccreport.models.variables import doubts_in, refuse_other_coding, respelled
 
 
@@ -108,6 +109,11 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         return int(self.terms[0] == INTERCEPT) if self.cohorts is None else len(self.cohorts.levels)
 
     @property
+    def effects(self) -> list[str]:
+        """The terms of the formula, without its intercept."""
+        return [] if self.encoding is None else list(self.encoding.names[min(self.intercepts, 1) :])
+
+    @property
     def effect_sets(self) -> int:
         return len(self.cohorts.levels) if self.cohorts and self.cohorts.heterogeneous else 1
 
@@ -175,10 +181,12 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
             matrix = self._by_cohort(matrix, self.cohort_indicators(frame))
         if self.family == "probit":
             return Probit(matrix, liability_offset=shift)
-        calls = self._filled_calls(matrix)
+        model = Predictor(matrix, shift)
         if self.family == "additive":
-            return Additive(matrix, shift, inside=np.arange(matrix.shape[1]) >= self.intercepts, calls=calls)
-        return Predictor(matrix, shift) if calls is None else Genotyped(matrix, shift, calls=calls)
+            model = Additive(matrix, shift, inside=np.arange(matrix.shape[1]) >= self.intercepts)
+        return averaging(
+            model, dict(enumerate(self.effects * self.effect_sets, self.intercepts)), self.frequencies
+        )
 
     def cohort_indicators(self, frame: pd.DataFrame) -> Floats:
         assert self.cohorts is not None
@@ -191,28 +199,11 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         positions = np.array([self.cohorts.levels.index(label) for label in labels], dtype=np.intp)
         return np.eye(len(self.cohorts.levels))[positions[codes]]
 
-    def genotype_columns(self) -> dict[int, str]:
-        """The columns of the model matrix in which a call may be missing, and their variants."""
-        if self.encoding is None or not (frequencies := self.frequencies):
-            return {}
-        effects = list(self.encoding.names[min(self.intercepts, 1) :]) * self.effect_sets
-        return {column: name for column, name in enumerate(effects, self.intercepts) if name in frequencies}
-
     def _by_cohort(self, matrix: Floats, indicators: Floats) -> Floats:
         effects = [matrix[:, 1:]]
         if self.effect_sets > 1:
             effects = [np.where(member[:, None] > 0, matrix[:, 1:], 0.0) for member in indicators.T]
         return np.asfortranarray(np.hstack([matrix[:, :1], indicators[:, 1:], *effects]))
-
-    def _filled_calls(self, matrix: Floats) -> MissingCalls | None:
-        """Find the missing calls, and put in their place what the family expects there."""
-        missing, frequencies = {}, []
-        for column, name in self.genotype_columns().items():
-            if len(rows := np.flatnonzero(np.isnan(matrix[:, column]))):
-                missing[column] = rows
-                frequencies.append(self.genotypes[name].frequency or 0.0)
-                matrix[rows, column] = 2 * frequencies[-1] if self.family == "additive" else 0.0
-        return MissingCalls.of(missing, len(matrix), np.array(frequencies)) if missing else None
 
 
 def _risks(frame: pd.DataFrame, name: str) -> Floats:

@@ -9,7 +9,6 @@ import pandas as pd
 from ccreport.arrays import Floats
 from ccreport.design import cohort_sampling
 from ccreport.errors import InputError
-from ccreport.genetics import missing_genotypes
 from ccreport.models.additive import Centred
 from ccreport.models.diagnosis import (
     WIDEST_SCALE,
@@ -42,7 +41,7 @@ class SolvedFit:
     weights: Floats | None
     solution: Solution
     firth: bool
-    frequency_errors: Floats | None
+    stand_in_errors: Floats | None
 
 
 @dataclass(frozen=True)
@@ -66,10 +65,10 @@ class ModelFit:
 def estimate(equation: Equation, study: Study, frame: pd.DataFrame, firth: bool = False) -> ModelFit:
     outcome, sampling = study.outcome, study.sampling
     model = equation.predictor(frame, study.rows, finite=study.supplied.table.extents)
-    calls = model.missing_calls()
-    nuisance = missing_genotypes.nuisance_terms(calls, outcome)
+    stand_ins = model.stand_ins()
+    nuisance = stand_ins.nuisance_terms(outcome) if stand_ins else None
     if nuisance is not None and equation.cohorts is not None:
-        # A variant that one cohort never typed is missing in step with that cohort's intercept.
+        # What one cohort never measured is missing in step with that cohort's intercept.
         nuisance = independent_columns(nuisance, model.matrix[:, : equation.intercepts])
         nuisance = nuisance if nuisance.size else None
     weights, offset = sampling.fit_weights, sampling.fit_offset
@@ -85,16 +84,13 @@ def estimate(equation: Equation, study: Study, frame: pd.DataFrame, firth: bool 
     centred = Centred.of(model, equation.effect_sets) if isinstance(model, Additive) else None
     score = model if centred is None else centred.predictor
     working = for_sample(score)
-    solution = _solve_or_explain(working, outcome, weights, firth, equation.terms)
-    notes, frequency_errors = [], None
-    if calls is not None:
-        names = equation.genotype_columns()
-        variants = [names[column] for column in calls.columns]
-        frequency_errors = missing_genotypes.frequency_errors(
-            calls, variants, sampling.weights * (1 - outcome)
-        )
-        notes = missing_genotypes.assumption_notes(frame, list(equation.frequencies), calls, outcome)
-    solved = SolvedFit(score, working, weights, solution, firth, frequency_errors)
+    names = [*equation.terms, *(stand_ins.nuisance_names if stand_ins else ())][: working.size]
+    solution = _solve_or_explain(working, outcome, weights, firth, names)
+    notes, stand_in_errors = [], None
+    if stand_ins:
+        stand_in_errors = stand_ins.errors(sampling.weights * (1 - outcome))
+        notes = stand_ins.notes(frame, outcome)
+    solved = SolvedFit(score, working, weights, solution, firth, stand_in_errors)
     profile = None
     if centred is None:
         estimated = _with_covariance(working, solution, study)
@@ -133,7 +129,7 @@ def _std_errors(under_design: UncertainCoefficients, in_sample: UncertainCoeffic
 
 
 def _solve_or_explain(
-    predictor: Predictor, outcome: Floats, weights: Floats | None, firth: bool, terms: list[str]
+    predictor: Predictor, outcome: Floats, weights: Floats | None, firth: bool, names: list[str]
 ) -> Solution:
     slow = predictor.curved or firth
     try:
@@ -143,7 +139,6 @@ def _solve_or_explain(
             )
     except NoSolution:
         solution = None
-    names = [*terms, *missing_genotypes.NUISANCE_TERMS][: predictor.size]
     # A term's scale shows in its error, which spares an ordinary fit a reading of the matrix.
     errors = np.zeros(1) if solution is None else np.abs(solution.root).max(axis=1, initial=0)
     if errors.min() < WIDEST_SCALE**-0.5 or errors.max() > WIDEST_SCALE**0.5:
@@ -188,7 +183,7 @@ def _with_covariance(predictor: Predictor, solution: Solution, study: Study) -> 
 def _intercepts_for_everyone(
     estimated: UncertainCoefficients, predictor: Predictor, count: int, study: Study, weights: Floats | None
 ) -> UncertainCoefficients:
-    """Beside the nuisance terms the intercepts are those of people with every call. Refit them to all."""
+    """Beside the nuisance terms the intercepts are those of people who lack nothing. Refit them to all."""
     free, outcome = np.arange(count), study.outcome
     columns = np.asfortranarray(predictor.matrix[:, :count])
     refit = solve(Predictor(columns, predictor.log_odds(estimated.coefficients)), outcome, weights)

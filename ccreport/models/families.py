@@ -1,17 +1,12 @@
 """Model families. Each gives the log-odds and their derivative in the coefficients, and nothing else."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, Literal, Self
+from typing import ClassVar, Literal, Protocol, Self
 
 import numpy as np
+import pandas as pd
 
 from ccreport.arrays import Bools, Floats, Ints, row_blocks, side_by_side
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-    Sparse = csr_array[np.float64, tuple[int, int]]
 
 Family = Literal["multiplicative", "additive", "probit"]
 Rows = slice | Ints
@@ -20,6 +15,21 @@ EVERY_ROW = slice(None)
 
 def _rows_of(values: Floats | float, rows: Rows) -> Floats | float:
     return values[rows] if isinstance(values, np.ndarray) else values
+
+
+class StandIns(Protocol):
+    """Estimates that a predictor uses where people lack a value, and so a further source of uncertainty."""
+
+    nuisance_names: ClassVar[tuple[str, ...]]
+
+    def nuisance_terms(self, outcome: Floats) -> Floats | None:
+        """Columns that enter fits and tests, but never a person's risk."""
+
+    def errors(self, control_weights: Floats) -> Floats:
+        """Stand-ins x independent errors: a root of their covariance."""
+
+    def notes(self, frame: pd.DataFrame, outcome: Floats) -> list[str]:
+        """What was assumed, and where these people contradict it."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +76,7 @@ class Predictor:
         """With this added to the log-odds."""
         return replace(self, offset=self.offset + offset)
 
-    def missing_calls(self) -> "MissingCalls | None":
+    def stand_ins(self) -> StandIns | None:
         return None
 
     def constraints(self) -> Floats | None:
@@ -83,114 +93,17 @@ class Predictor:
     def _intercept_for(self, log_odds: float) -> float:
         return log_odds
 
-    def frequency_sums(self, coefficients: Floats, rows: slice, values: Floats) -> Floats:
-        """As `block_sums`, for the derivative of the log-odds in the frequency of each allele with gaps."""
+    def stand_in_sums(self, coefficients: Floats, rows: slice, values: Floats) -> Floats:
+        """As `block_sums`, for the derivative of the log-odds in each of the `stand_ins`."""
         return np.zeros((*values.shape[:-1], 0))
-
-
-@dataclass(frozen=True)
-class MissingCalls:
-    """Which genotypes are missing, and the allele frequencies that stand in for them."""
-
-    columns: Ints
-    """Their columns in the model matrix."""
-    missing: "Sparse"
-    """Rows x those columns: 1 where the call is missing."""
-    frequencies: Floats
-
-    @classmethod
-    def of(cls, rows_by_column: dict[int, Ints], people: int, frequencies: Floats) -> "MissingCalls":
-        from scipy.sparse import csc_array
-
-        rows = np.concatenate(list(rows_by_column.values()))
-        ends = np.cumsum([0, *map(len, rows_by_column.values())])
-        missing = csc_array((np.ones(len(rows)), rows, ends), shape=(people, len(rows_by_column)))
-        return cls(np.array(list(rows_by_column)), missing.tocsr(), frequencies)
-
-    @property
-    def per_person(self) -> Floats:
-        return np.diff(self.missing.indptr).astype(np.float64)
-
-    def among(self, rows: Rows) -> "Sparse":
-        if not isinstance(rows, slice):
-            return self.missing[rows]
-        # Each pass asks for the same blocks, and cutting one out costs more than using it.
-        if (key := rows.indices(self.missing.shape[0])) not in self._blocks:
-            self._blocks[key] = self.missing[rows]
-        return self._blocks[key]
-
-    @cached_property
-    def _blocks(self) -> dict[tuple[int, int, int], "Sparse"]:
-        people = self.missing.shape[0]
-        return {(0, people, 1): self.missing}
-
-    def sums(self, rows: slice, values: Floats) -> Floats:
-        """For each column, the sum of `values` over those who lack its call."""
-        return np.asarray(values @ self.among(rows))
-
-    def take(self, rows: Rows) -> "MissingCalls":
-        return replace(self, missing=self.among(rows))
-
-
-@dataclass(frozen=True, kw_only=True)
-class Genotyped(Predictor):
-    """Multiplicative, where a missing genotype (0 in the matrix) adds 2 log(1 - f + f e^b).
-
-    That is the log of its mean odds ratio among controls in Hardy-Weinberg equilibrium.
-    """
-
-    calls: MissingCalls
-
-    curved: ClassVar[bool] = True
-
-    def _odds_ratios(self, coefficients: Floats) -> tuple[Floats, Floats]:
-        """Per allele: the counted allele's odds ratio, and the mean one."""
-        ratio, frequency = np.exp(coefficients[self.calls.columns]), self.calls.frequencies
-        return ratio, 1 - frequency + frequency * ratio
-
-    def log_odds(self, coefficients: Floats, rows: Rows = EVERY_ROW) -> Floats:
-        _, mean = self._odds_ratios(coefficients)
-        log_odds = super().log_odds(coefficients, rows)
-        log_odds += self.calls.among(rows) @ (2 * np.log(mean))
-        return log_odds
-
-    def _stand_ins(self, coefficients: Floats) -> Floats:
-        """What a missing call is in the derivative: the mean allele count among cases."""
-        ratio, mean = self._odds_ratios(coefficients)
-        return 2 * self.calls.frequencies * ratio / mean
-
-    def jacobian(self, coefficients: Floats, rows: Rows = EVERY_ROW) -> Floats:
-        jacobian, missing = self.matrix[rows].copy(order="F"), self.calls.among(rows)
-        people, variants = np.arange(len(jacobian)).repeat(np.diff(missing.indptr)), missing.indices
-        jacobian[people, self.calls.columns[variants]] = self._stand_ins(coefficients)[variants]
-        return jacobian
-
-    def block_sums(self, coefficients: Floats, rows: slice, values: Floats) -> Floats:
-        sums = values @ self.matrix[rows]
-        sums[..., self.calls.columns] += self.calls.sums(rows, values) * self._stand_ins(coefficients)
-        return sums
-
-    def take(self, rows: Rows) -> Self:
-        return replace(super().take(rows), calls=self.calls.take(rows))
-
-    def missing_calls(self) -> MissingCalls:
-        return self.calls
-
-    def frequency_sums(self, coefficients: Floats, rows: slice, values: Floats) -> Floats:
-        ratio, mean = self._odds_ratios(coefficients)
-        return self.calls.sums(rows, values) * (2 * (ratio - 1) / mean)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Additive(Predictor):
-    """Additive risks of a rare disease: log-odds = z'a + log(1 + x'b) + offset.
-
-    A missing genotype is 2f in the matrix.
-    """
+    """Additive risks of a rare disease: log-odds = z'a + log(1 + x'b) + offset."""
 
     inside: Bools
     """The columns x. The others, z, are intercepts."""
-    calls: MissingCalls | None = None
     baselines: Floats | None = None
     """Further rows whose odds must stay positive."""
 
@@ -210,24 +123,12 @@ class Additive(Predictor):
         jacobian[:, ~self.inside] = self.matrix[rows][:, ~self.inside]
         return jacobian
 
-    def take(self, rows: Rows) -> Self:
-        return replace(super().take(rows), calls=self.calls and self.calls.take(rows))
-
-    def missing_calls(self) -> MissingCalls | None:
-        return self.calls
-
     def constraints(self) -> Floats:
         baselines = np.zeros((0, self.size)) if self.baselines is None else self.baselines
         rows = np.empty((len(baselines) + len(self.matrix), self.size), order="F")
         np.concatenate([baselines, self.matrix], out=rows)
         rows[:, ~self.inside] = 0
         return rows
-
-    def frequency_sums(self, coefficients: Floats, rows: slice, values: Floats) -> Floats:
-        if self.calls is None:
-            return super().frequency_sums(coefficients, rows, values)
-        sums = self.calls.sums(rows, values / self._relative_odds(coefficients, rows))
-        return sums * (2 * coefficients[self.calls.columns])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -310,8 +211,8 @@ class Extended(Predictor):
         start = self.base.flat_start(log_odds - float(np.mean(self.offset)))
         return np.pad(start, (0, self.matrix.shape[1]))
 
-    def frequency_sums(self, coefficients: Floats, rows: slice, values: Floats) -> Floats:
-        return self.base.frequency_sums(coefficients[: self.base.size], rows, values)
+    def stand_in_sums(self, coefficients: Floats, rows: slice, values: Floats) -> Floats:
+        return self.base.stand_in_sums(coefficients[: self.base.size], rows, values)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,7 +17,7 @@ from ccreport.errors import InputError, did_you_mean, quoted, require_flags, req
 from ccreport.formatting import number, percent
 from ccreport.formula import Formula, learn, parse
 from ccreport.genetics.genotypes import Genotypes, code_genotypes
-from ccreport.genetics.missing_genotypes import control_frequencies
+from ccreport.genetics.missing_calls import control_frequencies
 from ccreport.models.cohort_sampling import refuse_shared_sampling
 from ccreport.models.equation import Cohorts, Equation, Genotype
 from ccreport.models.estimation import ModelFit, estimate

@@ -10,7 +10,6 @@ from ccreport.arrays import Floats, one_thread
 from ccreport.data import Table
 from ccreport.design import Design
 from ccreport.errors import InputError, NotComputable
-from ccreport.genetics.missing_genotypes import nuisance_terms
 from ccreport.models.estimation import ModelFit, estimate
 from ccreport.models.fitting import signature
 from ccreport.models.model_file import ModelFile
@@ -135,14 +134,14 @@ class Analysis:
                 fit.score,
                 fit.predictor,
                 fit.solution,
-                fit.frequency_errors,
+                fit.stand_in_errors,
                 fit.firth,
                 ranking_score(self.stored, self.scored),
             )
         nuisance, equation = None, self.stored.equation
         # On a cohort, fixed risks are tested as they stand: any nuisance term would hide a wrong level.
-        if self.tests_refit_level:
-            nuisance = nuisance_terms(self.scored.before_recalibration.missing_calls(), study.outcome)
+        if self.tests_refit_level and (stand_ins := self.scored.before_recalibration.stand_ins()):
+            nuisance = stand_ins.nuisance_terms(study.outcome)
         if is_within_cohorts(self.stored, study):
             members = equation.cohort_indicators(self.scored.frame)
             cases = study.outcome @ members

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from ccreport.design import CaseControl
 from ccreport.errors import listed, quoted
 from ccreport.formatting import counted, looks_like, number, percent
-from ccreport.genetics.missing_genotypes import assumption_notes
 from ccreport.logistic import expit, logit, two_sided_p
 from ccreport.models.scoring import Scored, outside_fitted_range, outside_range_note
 from ccreport.models.updating import LATER_STEPS
@@ -103,16 +102,12 @@ def notes_on(analysis: Analysis, rows: Sequence[Row]) -> list[str]:
         if analysis.apparent or stored.development is None
         else [note if note.startswith(LATER_STEPS) else f"In fitting: {note}" for note in stored.notes]
     )
-    calls = None if analysis.apparent else analysis.scored.before_recalibration.missing_calls()
+    stand_ins = None if analysis.apparent else analysis.scored.before_recalibration.stand_ins()
     notes = [
         *_scale_notes(analysis),
         *_evidence_notes(analysis, rows),
         *_design_notes(analysis),
-        *(
-            assumption_notes(analysis.scored.frame, list(stored.equation.frequencies), calls, study.outcome)
-            if calls
-            else []
-        ),
+        *(stand_ins.notes(analysis.scored.frame, study.outcome) if stand_ins else []),
         *study.notes,
         *analysis.scored.notes,
         *study.supplied.table.notes,

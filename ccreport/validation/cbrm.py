@@ -29,7 +29,7 @@ _TESTS = {
 
 
 @dataclass(frozen=True)
-class Variant:
+class Candidate:
     """One column of the table."""
 
     family: Family
@@ -43,14 +43,14 @@ class Variant:
 
 
 @one_thread()
-def variants(
+def candidates(
     specification: Specification,
     table: Table,
     families: Sequence[Family],
     draws: int | None,
     bootstrap: int,
     seed: int,
-) -> list[Variant]:
+) -> list[Candidate]:
     """Fit and test every combination. One that cannot be fitted keeps its column, with the reason."""
     settings = [Settings(draws=draws, seed=seed)]
     if bootstrap:
@@ -76,11 +76,11 @@ def variants(
             analysis = _fitted(chosen, table)
             tests, p_values = _tested(analysis, *settings)
         except (InputError, NotComputable) as error:
-            found.append(Variant(*heading, None, {}, {}, str(error)))
+            found.append(Candidate(*heading, None, {}, {}, str(error)))
             continue
         on_boundary = analysis.model_fit.solved.solution.binding.size
         found.append(
-            Variant(
+            Candidate(
                 *heading,
                 analysis,
                 tests,
@@ -91,21 +91,23 @@ def variants(
     return found
 
 
-def row_labels(found: Sequence[Variant]) -> list[str]:
-    return list(dict.fromkeys(label for variant in found for label in variant.p_values))
+def row_labels(found: Sequence[Candidate]) -> list[str]:
+    return list(dict.fromkeys(label for candidate in found for label in candidate.p_values))
 
 
-def selected(found: Sequence[Variant]) -> list[bool]:
+def selected(found: Sequence[Candidate]) -> list[bool]:
     """Among the families for the same people and effects, the one with the smallest tail max statistic."""
 
-    def size(variant: Variant) -> float:
-        return variant.tests["tail_max"].statistic if "tail_max" in variant.tests else float("inf")
+    def size(candidate: Candidate) -> float:
+        return candidate.tests["tail_max"].statistic if "tail_max" in candidate.tests else float("inf")
 
-    def best(variant: Variant) -> Variant | None:
-        rivals = [v for v in found if (v.people, v.effects) == (variant.people, variant.effects) and v.tests]
+    def best(candidate: Candidate) -> Candidate | None:
+        rivals = [
+            c for c in found if (c.people, c.effects) == (candidate.people, candidate.effects) and c.tests
+        ]
         return min(rivals, key=size) if len(rivals) > 1 else None
 
-    return [best(variant) is variant for variant in found]
+    return [best(candidate) is candidate for candidate in found]
 
 
 def cbrm_exhibits(analysis: Analysis) -> list[Exhibit]:
@@ -119,12 +121,12 @@ def cbrm_exhibits(analysis: Analysis) -> list[Exhibit]:
     families = list(dict.fromkeys([*PAPER_FAMILIES, origin.specification.family]))
     resampled = options.p_values == "bootstrap"
     draws, bootstrap = (None, options.draws or 999) if resampled else (options.draws, 0)
-    found = variants(
+    found = candidates(
         origin.specification, origin.model_fit.study.supplied.table, families, draws, bootstrap, options.seed
     )
-    headings = [_heading(variant, found) for variant in found]
+    headings = [_heading(candidate, found) for candidate in found]
     simulated = next(
-        (test.draws for variant in found for test in variant.tests.values() if test.draws), 9_999
+        (test.draws for candidate in found for test in candidate.tests.values() if test.draws), 9_999
     )
     p_values = Exhibit(
         key="cbrm_table",
@@ -137,7 +139,9 @@ def cbrm_exhibits(analysis: Analysis) -> list[Exhibit]:
             + (f", nor a bootstrap one below 1 in {bootstrap + 1:,}." if bootstrap else ".")
         ),
         columns=[Column("Test", "text"), *(Column(heading, "p_value") for heading in headings)],
-        rows=[[label, *(variant.p_values.get(label) for variant in found)] for label in row_labels(found)],
+        rows=[
+            [label, *(candidate.p_values.get(label) for candidate in found)] for label in row_labels(found)
+        ],
     )
     multiples = options.risk_multiples or (2.0,)
     selection = Exhibit(
@@ -162,24 +166,24 @@ def cbrm_exhibits(analysis: Analysis) -> list[Exhibit]:
         rows=[
             [
                 heading,
-                *_selection_cells(variant, multiples),
-                f"Selected. {variant.remark}".rstrip() if chosen else variant.remark,
+                *_selection_cells(candidate, multiples),
+                f"Selected. {candidate.remark}".rstrip() if chosen else candidate.remark,
             ]
-            for heading, variant, chosen in zip(headings, found, selected(found), strict=True)
+            for heading, candidate, chosen in zip(headings, found, selected(found), strict=True)
         ],
     )
     return [p_values, selection]
 
 
-def _heading(variant: Variant, found: Sequence[Variant]) -> str:
+def _heading(candidate: Candidate, found: Sequence[Candidate]) -> str:
     varying = [part for part in ("people", "effects") if len({getattr(other, part) for other in found}) > 1]
-    return ", ".join([variant.family.capitalize(), *(getattr(variant, part) for part in varying)])
+    return ", ".join([candidate.family.capitalize(), *(getattr(candidate, part) for part in varying)])
 
 
-def _selection_cells(variant: Variant, multiples: Sequence[float]) -> list[Cell]:
-    if variant.analysis is None:
+def _selection_cells(candidate: Candidate, multiples: Sequence[float]) -> list[Cell]:
+    if candidate.analysis is None:
         return [None] * (2 + len(multiples))
-    sample, test = variant.analysis.sample, variant.tests.get("tail_max")
+    sample, test = candidate.analysis.sample, candidate.tests.get("tail_max")
     return [
         float(len(sample)),
         test.statistic if test else None,

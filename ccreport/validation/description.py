@@ -175,7 +175,7 @@ def model_summary(analysis: Analysis) -> ModelSummary:
         apparent=analysis.apparent,
         firth=analysis.is_firth,
         weighted=bool(development and development.weighted),
-        missing_genotypes=analysis.scored.before_recalibration.missing_calls() is not None,
+        missing_genotypes=analysis.scored.before_recalibration.stand_ins() is not None,
         cohorts=cohorts,
         reference_levels=_reference_levels(equation),
         development=development.description if development else None,

@@ -1,7 +1,7 @@
 """How much a model's performance on its own data flatters it, by Harrell's bootstrap.
 
 Each draw resamples people within the design's cells, refits the model, and measures it on the draw and on
-the sample. The mean gap is the optimism. Levels, knots and allele frequencies stay those of the sample.
+the sample. The mean gap is the optimism. Levels, knots and stand-ins stay those of the sample.
 """
 
 from collections.abc import Sequence

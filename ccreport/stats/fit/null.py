@@ -27,14 +27,14 @@ class Derivative:
     """How the log-odds move with whatever was estimated here. It is read in blocks, and never held whole.
 
     Its first `size` columns are J, for the coefficients, on a basis that makes them nearly orthonormal. The
-    rest are the change for one standard error of each allele frequency.
+    rest are the change for one standard error of each of the predictor's `stand_ins`.
     """
 
     predictor: Predictor
     fit: Solution
     order: Ints | None
     """Each person's row in the predictor; None if they are in the same order."""
-    frequency_errors: Floats | None
+    stand_in_errors: Floats | None
 
     @property
     def size(self) -> int:
@@ -56,14 +56,14 @@ class Derivative:
     def sums(self, rows: slice, values: Floats) -> Floats:
         """Values for a block of rows, times its columns before `basis` is applied."""
         own = self.predictor.block_sums(self.fit.coefficients, rows, values)
-        return own if self.frequency_errors is None else np.hstack([own, self.frequency_sums(rows, values)])
+        return own if self.stand_in_errors is None else np.hstack([own, self.stand_in_sums(rows, values)])
 
-    def frequency_sums(self, rows: slice, values: Floats) -> Floats:
-        return self.predictor.frequency_sums(self.fit.coefficients, rows, values)
+    def stand_in_sums(self, rows: slice, values: Floats) -> Floats:
+        return self.predictor.stand_in_sums(self.fit.coefficients, rows, values)
 
     @cached_property
     def basis(self) -> Floats:
-        root, errors = self.fit.root, self.frequency_errors
+        root, errors = self.fit.root, self.stand_in_errors
         if errors is None:
             return root
         return np.block(
@@ -151,8 +151,8 @@ class Null:
             columns, deviation = jacobian(rows), np.sqrt(variance[rows])
             scaled = columns.T * deviation
             products[:, : len(root)] += scaled @ scaled.T
-            if derivative.frequency_errors is not None:
-                products[:, len(root) :] += derivative.frequency_sums(rows, scaled * deviation)
+            if derivative.stand_in_errors is not None:
+                products[:, len(root) :] += derivative.stand_in_sums(rows, scaled * deviation)
             score += residual[rows] @ columns
         information, drift = np.hsplit(root.T @ products @ derivative.basis, [derivative.size])
         if products.diagonal() @ np.square(root).sum(axis=1) > _WELL_CONDITIONED:
@@ -177,7 +177,7 @@ class Hypothesis:
     """What Hosmer and Lemeshow's test loses: 2 for a fit or a refitted slope, 1 for an intercept, else 0."""
     rescore: Callable[[Solution], Floats] | None = None
     """The score under another fit; None if refitting leaves it as it is."""
-    frequency_errors: Floats | None = None
+    stand_in_errors: Floats | None = None
     firth: bool = False
     note: str | None = None
 
@@ -201,7 +201,7 @@ class Hypothesis:
             (fit.log_odds if rows is None else fit.log_odds[rows]).clip(
                 -_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS
             ),
-            Derivative(self.predictor, fit, rows, self.frequency_errors),
+            Derivative(self.predictor, fit, rows, self.stand_in_errors),
             None if sampling.leftover_weights is None else sampling,
         )
 
@@ -242,7 +242,7 @@ def fitted_here(
     score: Predictor,
     predictor: Predictor,
     fit: Solution,
-    frequency_errors: Floats | None = None,
+    stand_in_errors: Floats | None = None,
     firth: bool = False,
     to_score: Callable[[Floats], Floats] = np.asarray,
 ) -> Hypothesis:
@@ -266,7 +266,7 @@ def fitted_here(
     def rescore(refit: Solution) -> Floats:
         return to_score(refit.log_odds if plain else score.log_odds(refit.coefficients[: score.size]))
 
-    return Hypothesis(sample, sample.order, predictor, fit, 2, rescore, frequency_errors, firth)
+    return Hypothesis(sample, sample.order, predictor, fit, 2, rescore, stand_in_errors, firth)
 
 
 def stratum_terms(outcome: Floats, sampling: Sampling) -> Floats:

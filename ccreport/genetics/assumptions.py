@@ -1,4 +1,4 @@
-"""What keeping people with missing genotypes needs: allele frequencies, two terms, and two assumptions."""
+"""What averaging over a missing call assumes: Hardy-Weinberg equilibrium, and independent variants."""
 
 from collections.abc import Sequence
 from itertools import compress
@@ -8,77 +8,20 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ccreport.arrays import Bools, Floats
-from ccreport.errors import InputError, quoted
+from ccreport.errors import quoted
 from ccreport.formatting import counted
 from ccreport.logistic import two_sided_p
-from ccreport.models.families import MissingCalls
 
-NUISANCE_TERMS = ("any missing call", "number of missing calls")
 _FALSE_ALARMS = 0.01
 _LINKED = 0.1
 """The squared correlation from which two variants are reported as dependent."""
 
 
-def control_frequencies(
-    frame: pd.DataFrame, names: Sequence[str], control_weights: Floats
-) -> dict[str, float]:
-    """Each counted allele's frequency among the controls who were genotyped for it."""
-    controls = np.flatnonzero(control_weights)
-    frequencies, weights = {}, control_weights[controls]
-    for name in names:
-        dosage = frame[name].to_numpy().take(controls)
-        missing = np.flatnonzero(np.isnan(dosage))
-        if len(missing) == len(controls):
-            raise InputError(f"No control has a genotype for {name!r}. Leave that variant out.")
-        dosage[missing] = 0.0
-        frequency = weights @ dosage / (2 * (weights.sum() - weights[missing].sum()))
-        frequencies[name] = min(float(frequency), 1.0)
-    return frequencies
-
-
-def frequency_errors(calls: MissingCalls, variants: Sequence[str], control_weights: Floats) -> Floats:
-    """Columns x variants: how one standard error of a variant's frequency moves each column's.
-
-    `variants` has a name for each column of `calls`. With effects by cohort, several columns share one.
-    """
-    shared = np.array([[name == variant for name in dict.fromkeys(variants)] for variant in variants])
-    total, squares = (
-        weights.sum() - weights @ calls.missing @ shared for weights in (control_weights, control_weights**2)
-    )
-    variances = calls.frequencies * (1 - calls.frequencies) / 2
-    errors: Floats = shared * np.sqrt(np.outer(variances, squares)) / total
-    return errors
-
-
-def nuisance_terms(calls: MissingCalls | None, outcome: Floats) -> Floats | None:
-    """Whether any call is missing, and how many are; None if none is.
-
-    Calls often fail more in cases than in controls. These terms absorb that, so that it passes neither
-    for an effect of the variants nor for misfit. They never enter a person's risk.
-    """
-    if calls is None:
-        return None
-    count = calls.per_person
-    terms = [term for term in (np.sign(count), count) if _has_estimate(term, count, outcome)]
-    if len(np.unique(count)) == 2:
-        terms = terms[:1]
-    return np.column_stack(terms) if terms else None
-
-
-def _has_estimate(term: Floats, count: Floats, outcome: Floats) -> bool:
-    """Cases and controls overlap on it; for the count, among those with a missing call."""
-    among = count > 0 if term is count else np.ones(len(count), dtype=bool)
-    cases, controls = term[among & (outcome == 1)], term[among & (outcome == 0)]
-    return bool(
-        len(cases) and len(controls) and cases.max() > controls.min() and controls.max() > cases.min()
-    )
-
-
 def assumption_notes(
-    frame: pd.DataFrame, names: Sequence[str], calls: MissingCalls, outcome: Floats
+    frame: pd.DataFrame, names: Sequence[str], incomplete: Bools, outcome: Floats
 ) -> list[str]:
     """How missing calls were handled, and where controls contradict what that assumes."""
-    controls, incomplete = np.flatnonzero(outcome == 0), calls.per_person > 0
+    controls = np.flatnonzero(outcome == 0)
     # Single precision is ample for a screen, at half the time and memory.
     centred = np.empty((len(names), len(controls)), dtype=np.float32)
     gaps, balance = np.zeros(len(names), dtype=bool), np.ones(len(names))
