@@ -1,5 +1,6 @@
 """A risk model, as users hold it."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -201,7 +202,8 @@ class RiskModel:
         stored, estimated = updating.calibrate(
             self.stored, self.estimated, people, own, prevalence, prevalence_interval
         )
-        return type(self)(stored, self.origin, estimated, self.paths)
+        origin = self.origin and dataclasses.replace(self.origin, calibrated_on_sample=population is None)
+        return type(self)(stored, origin, estimated, self.paths)
 
     def recalibrate(
         self,

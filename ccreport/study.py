@@ -15,6 +15,7 @@ from ccreport.errors import InputError
 from ccreport.formatting import counted, percent
 from ccreport.inference.sampling import Sampling
 from ccreport.logistic import two_sided_p
+from ccreport.notes import Code, Note
 from ccreport.outcomes import Observed, Supplied
 
 _WEIGHTLESS = "a weight of 0"
@@ -68,7 +69,7 @@ def enrol(
     design: Design,
     frame: pd.DataFrame,
     required: Iterable[str],
-    exclude: dict[str, Bools] | None = None,
+    exclude: dict[Note, Bools] | None = None,
 ) -> Study:
     """Keep those with an outcome and every required column of `frame`, and resolve the design for them.
 
@@ -80,8 +81,8 @@ def enrol(
     if source is not None:
         memory.require_room(len(source), memory.TO_FIT + memory.PER_PREDICTOR * frame.shape[1])
     declared = supplied.people(supplied.table.select(design.columns))
-    weightless = {_WEIGHTLESS: design.weightless(declared)} if isinstance(design, Weighted) else {}
-    reasons = weightless | {f"missing {supplied.response.label}": np.isnan(outcome)} | supplied.outside
+    weightless = {Code.ZERO_WEIGHT.of(): design.weightless(declared)} if isinstance(design, Weighted) else {}
+    reasons = weightless | {Code.MISSING.of(supplied.response.label): np.isnan(outcome)} | supplied.outside
     for reason, missing in gaps(frame, required, supplied.table.extents).items():
         reasons[reason] = missing if source is None else missing[source]
     keep, dropped = account(outcome, reasons | (exclude or {}))
@@ -144,18 +145,18 @@ def _dropping_notes(design: Design, outcome: Floats, dropped: Sequence[Dropped])
     shares, overall = lost / total, lost.sum() / total.sum()
     note = (
         f"{counted(lost[0], 'case')} ({percent(shares[0])}) and {counted(lost[1], 'control')}"
-        f" ({percent(shares[1])}) were left out. The cases and the controls who remain are each taken to be"
-        " like those left out"
+        f" ({percent(shares[1])}) were left out."
     )
+    assumed = "The cases and the controls who remain are each taken to be like those left out"
     if design.kind in ("fractions", "weighted"):
         adjusted = "sampling fractions" if design.kind == "fractions" else "weights"
-        return [*notes, f"{note}, and the {adjusted} were adjusted for them."]
+        return [*notes, f"{note} {assumed}, and the {adjusted} were adjusted for them."]
     z = (shares[0] - shares[1]) / np.sqrt(overall * (1 - overall) * (1 / total).sum())
     if design.kind == "cohort":
-        note = note.partition(" The cases and")[0] + " The results describe those who remain"
+        assumed = "The results describe those who remain"
         if two_sided_p(z) < 0.01:
-            note += (
+            assumed += (
                 ". If having the outcome itself made values go missing, their risks are not the cohort's: "
                 "declare a case-control design with both fractions 1, which corrects for that"
             )
-    return [*notes, f"{note}."]
+    return [*notes, f"{note} {assumed}."]

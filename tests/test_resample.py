@@ -49,7 +49,7 @@ def test_the_data_are_not_sent_to_a_cluster_again_for_each_batch(cluster):
 
     def times_sent(draws):
         sent.clear()
-        repeat(lambda generator, count: np.full(count, data), draws, 1, rows=1, label="test", batch=1)
+        repeat(lambda generator, count: np.full(count, data), draws, 1, rows=1, stream="test", batch=1)
         return len(sent)
 
     sent, data = [], Data()
@@ -75,6 +75,6 @@ def test_a_worker_lost_in_mid_run_changes_nothing(cluster):
     killed = []
     with Client(cluster, set_as_default=False) as client, cc.parallel(scheduler=cluster.scheduler_address):
         threading.Thread(target=kill_a_busy_worker, daemon=True).start()
-        found = repeat(slowly, 40, 1, rows=1, label="test", batch=1)
+        found = repeat(slowly, 40, 1, rows=1, stream="test", batch=1)
     assert killed
-    assert found.tolist() == repeat(draw, 40, 1, rows=1, label="test", batch=1).tolist()
+    assert found.tolist() == repeat(draw, 40, 1, rows=1, stream="test", batch=1).tolist()

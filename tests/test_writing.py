@@ -112,7 +112,7 @@ def test_workers_end_with_their_parent_and_import_nothing_from_its_folder(tmp_pa
             print("working", flush=True)
             time.sleep(40)
         with parallel(jobs=2):
-            repeat(work, 8, 0, rows=10, label="", batch=1)"""
+            repeat(work, 8, 0, rows=10, stream="", batch=1)"""
     words = [sys.executable, "-P", "-c", code]
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONSAFEPATH"}
     with subprocess.Popen(words, cwd=tmp_path, env=environment, stdout=subprocess.PIPE) as parent:

@@ -179,9 +179,9 @@ def covered(design_name, prevalence, runs):
     def work(generator, count):
         return np.array([intervals(generator) for _ in range(count)], dtype=float)
 
-    lower, upper = repeat(work, runs, SEED, rows=1, label=f"{design_name}, {prevalence}", batch=20).transpose(
-        2, 0, 1
-    )
+    lower, upper = repeat(
+        work, runs, SEED, rows=1, stream=f"{design_name}, {prevalence}", batch=20
+    ).transpose(2, 0, 1)
     if not ((lower >= lowest) & (upper <= highest)).all():
         raise AssertionError(f"An interval is missing or leaves its range under {design_name}.")
     return ((lower <= truths) & (truths <= upper)).mean(axis=0)
@@ -213,7 +213,7 @@ def nwtco_estimates(runs):
     def work(generator, count):
         return np.array([estimates(*wilms.case_control_sample(whole, generator)) for _ in range(count)])
 
-    return np.array(estimates(whole, cc.Cohort())), repeat(work, runs, SEED, rows=1, label="nwtco", batch=20)
+    return np.array(estimates(whole, cc.Cohort())), repeat(work, runs, SEED, rows=1, stream="nwtco", batch=20)
 
 
 def nwtco_table(runs):

@@ -49,7 +49,7 @@ HELD_OUT = {
 def power(name, runs, multiple=1, tests=TESTS):
     scenario, people = (DESIGNED_FOR | HELD_OUT)[name]
     return (
-        run_many(scenario, people * multiple, tests, runs=runs, seed=SEED, label=name)[:, :, 1] <= 0.05
+        run_many(scenario, people * multiple, tests, runs=runs, seed=SEED, name=name)[:, :, 1] <= 0.05
     ).mean(axis=0)
 
 

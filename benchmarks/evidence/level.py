@@ -105,7 +105,7 @@ def p_values(name, runs):
             dtype=float,
         )
 
-    return repeat(work, runs, SEED, rows=1, label=name, batch=20)
+    return repeat(work, runs, SEED, rows=1, stream=name, batch=20)
 
 
 def table(runs):
@@ -144,7 +144,7 @@ def under_missing_calls(runs):
             )
         return np.array(found)
 
-    return repeat(work, runs, SEED, rows=1, label="Missing calls", batch=10)
+    return repeat(work, runs, SEED, rows=1, stream="Missing calls", batch=10)
 
 
 def missing_genotypes_table(runs):

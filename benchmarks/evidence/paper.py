@@ -53,7 +53,7 @@ def power(family, snps, people, runs):
         list(TESTS),
         runs=runs,
         seed=SEED,
-        label=f"Table 2, {family}, {snps} SNPs",
+        name=f"Table 2, {family}, {snps} SNPs",
         p_values="asymptotic",
     )
     return (found[:, :, DEFAULT] <= 0.05).mean(axis=0)
@@ -78,7 +78,7 @@ def binding_table(runs):
         def work(generator, count):
             return np.array([scenario.draw(generator, people).fit.binding.size > 0 for _ in range(count)])
 
-        return repeat(work, runs, SEED, rows=people, label=f"Binding, {snps} SNPs", batch=10).mean()
+        return repeat(work, runs, SEED, rows=people, stream=f"Binding, {snps} SNPs", batch=10).mean()
 
     rows = [[snps, *(f"{share(snps, people):.2f}" for people in PAPER_SIZES)] for snps in (10, 20)]
     return markdown_table(["SNPs", *SIZE_HEADINGS], rows)
@@ -89,7 +89,7 @@ def table_3(runs):
     for family, snps in product(FAMILIES, (10, 20)):
         scenario, label = Polygenic(snps, family, family), f"Table 3, {family}, {snps} SNPs"
         found = np.array(
-            [run_many(scenario, people, keys, runs=runs, seed=SEED, label=label) for people in PAPER_SIZES]
+            [run_many(scenario, people, keys, runs=runs, seed=SEED, name=label) for people in PAPER_SIZES]
         )
         for (index, key), (field, method) in product(
             enumerate(keys), ((ASYMPTOTIC, "asymptotic"), (DEFAULT, "default"))
@@ -122,7 +122,7 @@ def right_choices(truth, people, runs):
             choices.append(np.abs(true) < np.abs(false))
         return np.array(choices)
 
-    return repeat(work, runs, SEED, rows=people, label=f"Table 4, {truth}, {people}", batch=10).mean(axis=0)
+    return repeat(work, runs, SEED, rows=people, stream=f"Table 4, {truth}, {people}", batch=10).mean(axis=0)
 
 
 def table_4(runs):

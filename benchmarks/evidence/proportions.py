@@ -94,7 +94,7 @@ def wrong_limits(design_name, runs):
     def work(generator, count):
         return np.array([intervals(generator) for _ in range(count)], dtype=float)
 
-    lower, upper = repeat(work, runs, SEED, rows=1, label=design_name, batch=50).transpose(2, 0, 1)
+    lower, upper = repeat(work, runs, SEED, rows=1, stream=design_name, batch=50).transpose(2, 0, 1)
     given, true = (~np.isnan(lower)).sum(axis=0), truths()
     with np.errstate(invalid="ignore"):
         return np.column_stack([(lower > true).sum(axis=0), (upper < true).sum(axis=0)]) / given[:, None]

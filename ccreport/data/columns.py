@@ -46,7 +46,7 @@ def clean(name: str, stored: Stored, rules: text.Rules) -> Column:
     series = stored.values
     if types.is_object_dtype(series.dtype):
         series = _from_objects(series)
-    notes: list[str] = []
+    notes = list(stored.notes)
     values: Any
     if stored.packed_text:
         values = text.interpret(name, series, rules, notes)

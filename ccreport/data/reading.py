@@ -85,8 +85,7 @@ def read(
             raise InputError(f"There is no encoding {encoding!r}. Try cp1252, latin-1 or utf-16.") from None
     require_flags(all_rows=all_rows)
     table = _opened(data, options, missing, not_missing)
-    if all_rows:  # On copies, so that a table that was passed in stays as it was.
-        table = copy.copy(table)
+    if all_rows:  # On a copy, so that a table that was passed in stays as it was.
         table.source = copy.copy(table.source)
         table.source.all_rows = True
     return table
@@ -97,7 +96,7 @@ def _opened(data: Data, options: dict[str, Any], missing: Missing, not_missing: 
         return Table(open_file(Path(data).expanduser(), options), missing, not_missing)
     refuse_options(options, (), "data that are already in memory")
     if isinstance(data, Table):
-        return data.with_missing(missing, not_missing)
+        return data.with_missing(missing, not_missing).for_run()
     if isinstance(data, pd.DataFrame):
         return Table(frames.PandasFrame(data), missing, not_missing)
     if isinstance(data, PolarsLike):

@@ -114,13 +114,12 @@ def refuse_sum_row(table: Table, columns: Mapping[str, Floats]) -> None:
 
 
 def _as_stored(table: Table, positions: Sequence[int]) -> Iterator[tuple[str, "pd.Series[Any]"]]:
-    """Columns that the analysis may not use, which must then neither stop it nor add to its notes."""
+    """Columns that the analysis may not use, which must then not stop it."""
     source = table.source
     for position in positions:
-        noted, loaded = len(source.notes), []
+        loaded = []
         with suppress(InputError):
             loaded = source.load([position])
-        del source.notes[noted:]
         for stored in loaded:
             values = stored.values.replace(dict(stored.labels)) if stored.labels else stored.values
             # Cells may be lists, which cannot be hashed.

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from ccreport.arrays import Bools, Floats, Ints
 from ccreport.errors import InputError
+from ccreport.notes import Code, Note
 
 
 @dataclass(frozen=True)
 class Dropped:
-    reason: str
+    reason: Note
     rows: int
     cases: int
     controls: int
@@ -31,16 +32,16 @@ def refuse_rows(bad: Bools, values: Floats, name: str, must: str, advice: str = 
         )
 
 
-def gaps(frame: pd.DataFrame, names: Iterable[str], complete: Container[str] = ()) -> dict[str, Bools]:
+def gaps(frame: pd.DataFrame, names: Iterable[str], complete: Container[str] = ()) -> dict[Note, Bools]:
     """The rows with no value, by reason, for each of these columns that has any."""
     found = {}
     for name in dict.fromkeys(names):
         if name not in complete and (missing := frame[name].isna().to_numpy()).any():
-            found[f"missing {name}"] = missing
+            found[Code.MISSING.of(name)] = missing
     return found
 
 
-def account(outcome: Floats, reasons: dict[str, Bools]) -> tuple[Bools, list[Dropped]]:
+def account(outcome: Floats, reasons: dict[Note, Bools]) -> tuple[Bools, list[Dropped]]:
     """The rows to keep, and the others counted under the first reason that applies."""
     keep = np.ones(len(outcome), dtype=bool)
     dropped = []

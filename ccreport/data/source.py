@@ -24,6 +24,7 @@ class Stored:
     values: pd.Series[Any]
     labels: Mapping[Any, str] = field(default_factory=dict)
     packed_text: bool = False  # Plain text, held as a category only because that is quicker.
+    notes: Sequence[str] = ()
 
     @property
     def shown(self) -> pd.Series[Any]:

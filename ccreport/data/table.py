@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import fnmatch
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -51,6 +51,7 @@ class Table:
         self._declared = parse_declared(missing, not_missing, self.columns, source.decimal)
         self._as_codes: Collection[str] = ()
         self._cleaned: dict[tuple[str, Rules], Column] = {}
+        self._noted: dict[str, None] = {}
         self._expected: list[int] = []
         self._ahead: dict[int, Stored] = {}
         self._rows = 0
@@ -86,9 +87,18 @@ class Table:
 
     @property
     def notes(self) -> list[str]:
-        """Warnings about the columns read so far."""
-        of_columns = [note for column in self._cleaned.values() for note in column.notes]
-        return list(dict.fromkeys([*self.source.notes, *of_columns]))
+        """Warnings about the file, and about the columns that this run has asked for."""
+        return list(dict.fromkeys([*self.source.notes, *self._noted]))
+
+    def for_run(self) -> Self:
+        """A view that shares what has been read, but not the notes of earlier runs."""
+        view = copy.copy(self)
+        view._noted = {}
+        return view
+
+    def forget_notes(self, keeping: Container[str]) -> None:
+        for note in [note for note in self._noted if note not in keeping]:
+            del self._noted[note]  # In place, since a model's views share it.
 
     @property
     def extents(self) -> dict[str, tuple[float, float]]:
@@ -125,7 +135,9 @@ class Table:
                 # Held as a Series, so that copy-on-write shields it from edits to a selection.
                 column.values = pd.Series(column.values, copy=False)
                 self._cleaned[name, rules[name]] = column
-        return {name: self._cleaned[name, rules[name]] for name in rules}
+        columns = {name: self._cleaned[name, rules[name]] for name in rules}
+        self._noted |= {note: None for column in columns.values() for note in column.notes}
+        return columns
 
     def expect(self, names: Iterable[str | None]) -> None:
         """Have the next read fetch these columns too, so that a text file is parsed once and not for each."""

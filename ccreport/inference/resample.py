@@ -75,17 +75,30 @@ def _end_with(parent: int) -> None:
         threading.Thread(target=watch, daemon=True).start()
 
 
-def repeat(work: Work, draws: int, seed: int, *, rows: int, label: str, batch: int | None = None) -> Floats:
-    """All the draws of `work` on data of so many rows. Each batch has a stream of its own from the seed."""
+def repeat(
+    work: Work,
+    draws: int,
+    seed: int,
+    *,
+    rows: int,
+    stream: str,
+    label: str = "Draws",
+    batch: int | None = None,
+) -> Floats:
+    """All the draws of `work` on data of so many rows. `label` names the progress bar.
+
+    Each batch's generator is spawned from `seed` and `stream`, which keeps one analysis's procedures
+    independent. To change a stream's name is to change everyone's seeded results.
+    """
     from joblib import Parallel, delayed
     from tqdm import tqdm
 
     batch = batch or min(max(_BATCH_VALUES // rows, _FEWEST_IN_BATCH), 100)
     sizes = [min(batch, draws - done) for done in range(0, draws, batch)]
-    streams = np.random.SeedSequence([seed, *label.encode()]).spawn(len(sizes))
+    seeds = np.random.SeedSequence([seed, *stream.encode()]).spawn(len(sizes))
     # The work holds the data, which go to a cluster once. Unlike scattered data, a task survives its worker.
     held = work if (client := _cluster.get()) is None else client.submit(lambda: work, pure=False)
-    tasks = (delayed(_run_batch)(held, stream, size) for stream, size in zip(streams, sizes, strict=True))
+    tasks = (delayed(_run_batch)(held, each, size) for each, size in zip(seeds, sizes, strict=True))
     results = []
     with tqdm(total=draws, desc=label, unit="draw", disable=None, delay=1, leave=False) as progress:
         for result in Parallel(return_as="generator")(tasks):
@@ -94,6 +107,6 @@ def repeat(work: Work, draws: int, seed: int, *, rows: int, label: str, batch: i
     return np.concatenate(results)
 
 
-def _run_batch(work: Work, stream: np.random.SeedSequence, size: int) -> Floats:
+def _run_batch(work: Work, seed: np.random.SeedSequence, size: int) -> Floats:
     with one_thread():
-        return work(np.random.default_rng(stream), size)
+        return work(np.random.default_rng(seed), size)

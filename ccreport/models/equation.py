@@ -21,6 +21,7 @@ from ccreport.genetics.missing_calls import averaging
 from ccreport.logistic import logit
 from ccreport.models.families import Additive, Family, Predictor, Probit
 from ccreport.models.variables import doubts_in, refuse_other_coding, respelled
+from ccreport.notes import Code, Note
 
 
 class Genotype(Struct, frozen=True, forbid_unknown_fields=True):
@@ -39,11 +40,11 @@ class Cohorts(Struct, frozen=True, forbid_unknown_fields=True):
     left_out: tuple[str, ...] = ()
     """Those that had only cases or only controls, and so no intercept."""
 
-    def without_risk(self, frame: pd.DataFrame) -> dict[str, Bools]:
+    def without_risk(self, frame: pd.DataFrame) -> dict[Note, Bools]:
         """By reason, the rows of the cohorts that were left out."""
         codes, labels = levels_of(frame[self.column])
         return {
-            f"{self.column} {label} had only cases or only controls": codes == code
+            Code.ONE_CLASS_COHORT.of(self.column, label): codes == code
             for code, label in enumerate(labels)
             if label in self.left_out
         }

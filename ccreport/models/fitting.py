@@ -26,6 +26,7 @@ from ccreport.models.matched_sets import could_be_matched_sets, refuse_matched_s
 from ccreport.models.model_file import Development, ModelFile
 from ccreport.models.signature import Signature
 from ccreport.models.variables import declarations, doubts_in
+from ccreport.notes import Code
 from ccreport.outcomes import CaseValue, outcome_of
 from ccreport.study import Study, enrol
 
@@ -81,6 +82,8 @@ class Origin:
 
     specification: Specification
     model_fit: ModelFit
+    calibrated_on_sample: bool = False
+    """The last change to the intercept was a calibration on these same people."""
 
 
 @one_thread()
@@ -223,7 +226,7 @@ def _cautions(
         notes.append(f"The offset is part of each risk, as in R. If it is a log sampling ratio, {advice}.")
     dropped = {entry.reason for entry in study.dropped}
     if not specification.complete_cases and (
-        lost := [name for name in declared if f"missing {name}" in dropped]
+        lost := [name for name in declared if Code.MISSING.of(name) in dropped]
     ):
         why = (
             "the probit family"

@@ -20,10 +20,11 @@ from ccreport.models.families import Predictor, Recalibrated
 from ccreport.models.fitting import signature
 from ccreport.models.model_file import ModelFile
 from ccreport.models.plausibility import refuse_certain_risks
+from ccreport.notes import Code, Note
 from ccreport.outcomes import CaseCounts, CaseValue, Outcome, Supplied, outcome_named, outcome_of
 from ccreport.study import Study, enrol
 
-NO_ADDITIVE_RISK = "the additive model gives a negative risk"
+NO_ADDITIVE_RISK = Code.NEGATIVE_RISK.of()
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ def people_for(model: ModelFile, table: Table, response: Outcome) -> Supplied:
     return replace(supplied, outside=_left_out(model, supplied))
 
 
-def _left_out(model: ModelFile, supplied: Supplied) -> dict[str, Bools]:
+def _left_out(model: ModelFile, supplied: Supplied) -> dict[Note, Bools]:
     cohorts = model.equation.cohorts
     if cohorts is None or not cohorts.left_out:
         return {}
@@ -132,7 +133,9 @@ def score_study(
     inputs = model.equation.read(supplied.table)
     if inputs.doubts:
         refuse_doubts(inputs.doubts, supplied.people(inputs.frame))
-    reasons = _left_out(model, supplied) | ({} if among is None else {"no risk from the other model": ~among})
+    reasons = _left_out(model, supplied)
+    if among is not None:
+        reasons[Code.NO_COMPARATOR_RISK.of()] = ~among
     while True:
         study = enrol(supplied, design, inputs.frame, model.equation.required, reasons)
         frame = study.kept(inputs.frame)
@@ -216,9 +219,9 @@ def predict(model: ModelFile, table: Table, *, extrapolate: bool, offset: bool) 
         refuse_overflow(model)
         remarks[NO_ADDITIVE_RISK] = no_risk
     outside = outside_fitted_range(model, frame)
-    remarks |= {f"{name} is outside the fitted range": flagged for name, flagged in outside.items()}
+    remarks |= {Code.OUTSIDE_RANGE.of(name): flagged for name, flagged in outside.items()}
     if averaged := gaps(frame, equation.frequencies):
-        remarks["missing genotypes were averaged over"] = usable & np.any(list(averaged.values()), axis=0)
+        remarks[Code.GENOTYPES_AVERAGED.of()] = usable & np.any(list(averaged.values()), axis=0)
     risks = pd.DataFrame(dict(zip(("risk", "lower", "upper"), values, strict=True)), copy=False)
     risks["outside_range"] = np.any([np.zeros(size, dtype=bool), *outside.values()], axis=0)
     risks["note"] = _joined(remarks, size)
@@ -235,7 +238,7 @@ def require_absolute(model: ModelFile) -> None:
         )
 
 
-def _joined(remarks: dict[str, Bools], size: int) -> "pd.api.extensions.ExtensionArray":
+def _joined(remarks: dict[Note, Bools], size: int) -> "pd.api.extensions.ExtensionArray":
     """Each row's remarks as one text, built once for each combination that occurs."""
     codes, texts = np.zeros(size, dtype=np.intp), [""]
     for remark, rows in remarks.items():

@@ -9,6 +9,7 @@ from ccreport.arrays import Bools, Floats, Ints
 from ccreport.data import Table
 from ccreport.data.counts import Counts, require_counts
 from ccreport.inference.sampling import Sampling
+from ccreport.notes import Note
 from ccreport.outcomes.coding import CaseValue
 
 
@@ -65,7 +66,7 @@ class Supplied:
     control_label: str
     source_rows: Ints | None
     """Each person's row in the table, where rows count several people."""
-    outside: dict[str, Bools] = field(default_factory=dict)
+    outside: dict[Note, Bools] = field(default_factory=dict)
     """By reason, people of another population altogether. Nobody who remains stands for them."""
 
     @property

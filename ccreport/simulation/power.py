@@ -195,7 +195,7 @@ def simulate(
                 keys,
                 runs=runs,
                 seed=seed,
-                label=name.capitalize(),
+                name=name.capitalize(),
                 grid=grid,
                 p_values=p_values,
             )

@@ -59,7 +59,7 @@ def run_many(
     *,
     runs: int,
     seed: int,
-    label: str,
+    name: str,
     grid: int | Grid = 5,
     p_values: PValues = "simulated",
 ) -> Floats:
@@ -72,4 +72,5 @@ def run_many(
                 found[run] = measured(scenario.draw(generator, people), keys, generator, grid, p_values)
         return found
 
-    return repeat(work, runs, seed, rows=people, label=f"{label}, {people:,} people", batch=10)
+    stream = f"{name}, {people:,} people"
+    return repeat(work, runs, seed, rows=people, stream=stream, label=stream, batch=10)

@@ -138,7 +138,7 @@ def bootstrap_auc(sample: Sample, draws: int, seed: int) -> Estimate:
     def areas(generator: np.random.Generator, count: int) -> Floats:
         return np.array([area_under(ranked, counts * weights) for counts in resample(generator, count)])
 
-    drawn = repeat(areas, draws, seed, rows=len(sample), label="AUC bootstrap")
+    drawn = repeat(areas, draws, seed, rows=len(sample), stream="AUC bootstrap", label="AUC bootstrap")
     lower, upper = np.nanquantile(drawn, [0.025, 0.975]).clip(0, 1).tolist()
     method = f"percentile bootstrap, {draws:,} draws"
     return Estimate(area_under(ranked, weights), lower, upper, float(np.nanstd(drawn, ddof=1)), method=method)

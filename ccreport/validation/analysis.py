@@ -170,6 +170,7 @@ def prepare(
         )
     elif model.origin is not None:
         own = model.origin.model_fit
+        own.study.supplied.table.forget_notes(keeping=model.stored.notes)
         scored = Scored(
             own.study, own.frame, own.predictor, own.predictor.log_odds(model.estimated.coefficients), []
         )

@@ -49,7 +49,7 @@ def study_summary(analysis: Analysis) -> StudySummary:
         case_label=supplied.case_label,
         control_label=supplied.control_label,
         rows_supplied=len(supplied.outcome),
-        dropped=[DroppedRows(**vars(entry)) for entry in study.dropped],
+        dropped=[DroppedRows(**vars(entry) | {"reason": str(entry.reason)}) for entry in study.dropped],
         cases=study.cases,
         controls=study.controls,
         characteristics=[

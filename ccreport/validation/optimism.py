@@ -94,7 +94,14 @@ def _optimism(analysis: Analysis) -> Floats:
         return found
 
     options = analysis.options
-    return repeat(gaps, options.bootstrap, options.seed, rows=len(outcome), label="Optimism bootstrap")
+    return repeat(
+        gaps,
+        options.bootstrap,
+        options.seed,
+        rows=len(outcome),
+        stream="Optimism bootstrap",
+        label="Optimism bootstrap",
+    )
 
 
 def _gap(

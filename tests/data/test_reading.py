@@ -152,7 +152,7 @@ def test_what_cannot_apply_is_refused(name, options, message, fixtures):
 
 def test_data_in_memory_take_no_file_options(study):
     table = read(study)
-    assert read(table) is table
+    assert read(table).source is table.source
     assert table.paths == ()
     with pytest.raises(InputError, match="does not apply"):
         read(table, encoding="cp1252")

@@ -67,13 +67,14 @@ class Labelled(Source):
         declared = about.variable_value_labels.get(name, {})
         labels = {code: str(label) for code, label in declared.items() if not isinstance(code, str)}
         sas_format = about.original_variable_types.get(name) or ""
+        notes = []
         if (
             self._is(".sas7bdat", ".xpt")
             and not to_copy
             and pd.api.types.is_float_dtype(values.dtype)
             and not re.fullmatch(_SAS_NUMBER_FORMAT, sas_format, re.IGNORECASE)
         ):
-            self.notes.append(
+            notes.append(
                 f"Column {name!r} has the SAS format {sas_format!r}, whose labels are not in the file. "
                 "It holds numbers: if they are codes, put it in factor()."
             )
@@ -81,7 +82,7 @@ class Labelled(Source):
             values = values.astype(
                 "float32"
             )  # As it is stored, so that its 0.35 can be told from 0.34999999.
-        return Stored(values, labels)
+        return Stored(values, labels, notes=notes)
 
     def _is(self, *suffixes: str) -> bool:
         return self._path.suffix.lower() in suffixes

@@ -16,7 +16,6 @@ from ccreport.formula import quote, to_r
 from ccreport.formula.definition import reread
 from ccreport.genetics.genotypes import code_genotypes
 from ccreport.models.equation import Equation
-from ccreport.models.fitting import calibration_step
 from ccreport.models.model_file import ModelFile
 from ccreport.study import Study
 from ccreport.validation import Analysis
@@ -49,8 +48,7 @@ class Scope:
         fit = model.origin.model_fit
         if model.estimated is fit.population:
             return cls(fit.study, intercept_is_given=False)
-        own_sample = calibration_step(stored.prevalence or 0.0)
-        if stored.corrections[-1:] == [own_sample]:
+        if model.origin.calibrated_on_sample:
             return cls(fit.study, stored.prevalence, intercept_is_given=False)
         return cls(fit.study)
 

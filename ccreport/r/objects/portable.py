@@ -46,8 +46,9 @@ def portable(stored: ModelFile, origin: Origin | None, purpose: str) -> tuple[Mo
             "contrasts, leave out aliased terms, and give splines their knots."
         )
     if origin is not None:
-        origin = Origin(
-            dataclasses.replace(origin.specification, formula=formula.text),
-            dataclasses.replace(origin.model_fit, frame=frame),
+        origin = dataclasses.replace(
+            origin,
+            specification=dataclasses.replace(origin.specification, formula=formula.text),
+            model_fit=dataclasses.replace(origin.model_fit, frame=frame),
         )
     return replace(stored, equation=equation, terms=equation.terms), origin

@@ -244,7 +244,14 @@ class FitTests:
             return sizes
 
         draws, seed = self._settings.draws or 999, self._settings.seed
-        self._refitted = repeat(statistics, draws, seed, rows=len(risk), label="Parametric bootstrap")
+        self._refitted = repeat(
+            statistics,
+            draws,
+            seed,
+            rows=len(risk),
+            stream="Parametric bootstrap",
+            label="Parametric bootstrap",
+        )
         return self._refitted
 
 
