@@ -20,9 +20,7 @@ _TEXT = _Format(".delimited", "Delimited", ("encoding", "decimal", "separator", 
 _FORMATS = {
     suffix: format_
     for suffixes, format_ in {
-        ".xlsx .xlsm .xlsb .xls .ods": _Format(
-            "data.formats.excel", "Workbook", ("sheet", "decimal", "skip")
-        ),
+        ".xlsx .xlsm .xlsb .xls .ods": _Format(".excel", "Workbook", ("sheet", "decimal", "skip")),
         ".parquet .pq": _Format(".parquet", "Parquet"),
         ".dta .sav .zsav .sas7bdat": _Format(".labelled", "Labelled", ("encoding",)),
         ".xpt": _Format(".labelled", "Labelled", ("sheet", "encoding")),
