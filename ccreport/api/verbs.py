@@ -1,38 +1,30 @@
 """fit, validate and cbrm_table."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from msgspec.structs import asdict
+from msgspec.structs import replace
 
 from ccreport import r
 from ccreport.api.result import Result
+from ccreport.api.validation import Request, Subject, result_of
 from ccreport.data import Data, Table
 from ccreport.data.counts import Counts
-from ccreport.design import CaseControl, Design, require_design
+from ccreport.design import Design, require_design
 from ccreport.errors import InputError, require_flags
 from ccreport.models.contrasts import Profile
 from ccreport.models.families import Family
 from ccreport.models.fitting import Specification
-from ccreport.models.scoring import counted_as_fitted, response_for
-from ccreport.outcomes import CaseValue, Outcome
-from ccreport.r.embedded import is_r_object, refuse_converted
-from ccreport.r.objects import live
-from ccreport.r.objects.fits import link_of
+from ccreport.outcomes import CaseValue
 from ccreport.r.objects.live import read
-from ccreport.r.wording import reworded
+from ccreport.request import ANALYSIS, CODING, FITTING, OUTCOME, among
 from ccreport.risk_model import RiskModel
 from ccreport.stats.fit.directions import Grid
 from ccreport.stats.fit.p_values import PValues
-from ccreport.validation import Options, cbrm, findings_of, prepare
+from ccreport.validation import Options, cbrm
 from ccreport.validation.options import names_in
-
-Subject = RiskModel | str
-MOST_COMPARATORS = 10
 
 
 def fit(
@@ -76,19 +68,7 @@ def fit(
         A column that says how many people each row stands for. False says that each row is one person,
         where a file's own weight leaves that open.
     """
-    specification = Specification(
-        formula=formula,
-        design=require_design(design),
-        family=family,
-        genotypes=names_in(genotypes, "genotypes"),
-        complete_cases=complete_cases,
-        cohorts=cohorts,
-        heterogeneous=heterogeneous,
-        firth=firth,
-        case_value=case_value,
-        counts=counts,
-    )
-    return RiskModel.fitted(specification, read(data))
+    return RiskModel.fitted(_specification(formula, design, among(locals(), FITTING, CODING)), read(data))
 
 
 def validate(
@@ -166,50 +146,18 @@ def validate(
     require_flags(r_check=r_check)
     if r_check:
         r.start()
-    options = Options(
-        by=by,
-        thresholds=thresholds,  # type: ignore[arg-type]
-        risk_multiples=risk_multiples,  # type: ignore[arg-type]
-        contrasts=contrasts,
-        risk_curves=risk_curves,
-        prevalences=prevalences,  # type: ignore[arg-type]
-        cbrm_table=cbrm_table,
-        statistics=statistics,
-        primary_test=primary_test,
-        grid=grid,
-        p_values=p_values,
-        draws=draws,
-        bootstrap=bootstrap,
-        seed=seed,
-        extrapolate=extrapolate,
+    request = Request(
+        model=model,
+        data=data,
+        design=design,
+        coding=among(locals(), OUTCOME, CODING),
+        risk_scale=risk_scale,
+        compare=compare,
+        options=Options(**among(locals(), ANALYSIS)),
     )
-    if is_r_object(model):
-        if data is not None:
-            raise InputError(
-                "An R fit does not know how its own sample was drawn. For new data, say that first: "
-                "validate(RiskModel(fit, design=its_design), data, design=design)."
-            )
-        model = RiskModel(
-            *live.model_of(model, require_design(design), counts or None, case_value, tuple(options.by))
-        )
-        design = counts = case_value = None
-    subject, new_data = _as_model(model), None
-    if data is not None:
-        design = require_design(design)
-        new_data = *_with_response(subject, read(data), outcome, case_value, counts), design
-    elif any(given is not None for given in (design, outcome, case_value, counts)):
-        raise InputError(
-            "The design, outcome, case value and counts describe `data`. Give that too, or leave them out."
-        )
-    if risk_scale != "population":
-        subject = from_sample_scale(model, risk_scale, new_data)
-    if options.contrasts or options.risk_curves:
-        subject = subject.portable("A contrast or a risk curve")
-    analysis = prepare(subject, new_data, options, _comparators(compare))
-    findings = asdict(reworded(findings_of(analysis), analysis))
-    if r_check:
-        findings["cross_check"] = r.cross_check(analysis, Result(**findings))
-    return Result(**findings)
+    analysis = request.analysis()
+    result = result_of(analysis)
+    return replace(result, cross_check=r.cross_check(analysis, result)) if r_check else result
 
 
 def cbrm_table(
@@ -233,14 +181,7 @@ def cbrm_table(
     the `tail_max` statistic, whether that family is `selected`, and a `remark` on any fit that failed or
     met its boundary. The other arguments are those of `fit` and `validate`.
     """
-    specification = Specification(
-        formula=formula,
-        design=require_design(design),
-        genotypes=names_in(genotypes, "genotypes"),
-        cohorts=cohorts,
-        case_value=case_value,
-        counts=counts,
-    )
+    specification = _specification(formula, design, among(locals(), CODING, ["genotypes", "cohorts"]))
     return cbrm_frame(specification, read(data), families, bootstrap, draws, seed)
 
 
@@ -276,76 +217,8 @@ def cbrm_frame(
     return table
 
 
-def _with_response(
-    model: RiskModel, table: Table, outcome: str | None, case_value: CaseValue, counts: Counts
-) -> tuple[Table, Outcome]:
-    """R evaluates the left side of its own formula, which may be any expression."""
-    link, development = link_of(model.stored), model.stored.development
-    if link is None or outcome is not None or development is None:
-        return table, response_for(model.stored, table, outcome, case_value, counts)
-    sample = link.ask_r(table, True)
-    response = sample.response(development.case_value if case_value is None else case_value)
-    table = sample.with_outcome(table)
-    return table, counted_as_fitted(model.stored, table, replace(response, counts=counts))
-
-
-def _as_model(subject: object) -> RiskModel:
-    if isinstance(subject, RiskModel):
-        return subject
-    refuse_converted(subject)
-    if is_r_object(subject):
-        raise InputError(
-            "To compare with an R fit, say how its sample was drawn: RiskModel(fit, design=...)."
-        )
-    if isinstance(subject, str):
-        if "~" in subject:
-            raise InputError(
-                "To validate a formula, fit it first: validate(fit(formula, data, design=design))."
-            )
-        return RiskModel.from_risks(subject)
-    if hasattr(subject, "params"):
-        advice = "RiskModel.from_statsmodels makes one from this."
-    elif isinstance(subject, Path):
-        advice = "load_model makes one from this."
-    else:
-        advice = "Put predicted risks in a column of the data."
-    raise InputError(
-        f"Give a RiskModel, or the name of a column of risks, not {type(subject).__name__}. {advice}"
+def _specification(formula: str, design: Design | None, given: Mapping[str, Any]) -> Specification:
+    design = require_design(design)
+    return Specification(
+        formula=formula, design=design, **{**given, "genotypes": names_in(given["genotypes"], "genotypes")}
     )
-
-
-def from_sample_scale(
-    column: object, risk_scale: str, new_data: tuple[Table, Outcome, Design] | None
-) -> RiskModel:
-    if risk_scale != "sample":
-        raise InputError(f"risk_scale must be 'population' or 'sample', not {risk_scale!r}.")
-    if not isinstance(column, str) or new_data is None:
-        raise InputError(
-            "The sample scale is for a column of risks. A model knows its own scale, and is never corrected"
-            " twice."
-        )
-    table, response, design = new_data
-    if not isinstance(design, CaseControl):
-        raise InputError("Only a case-control sample has a scale of its own. Leave the risk scale out.")
-    share = float(np.nanmean(response.read(table).outcome)) if design.kind == "prevalence" else None
-    # The prevalence's interval still reaches the result, through the sample's weights.
-    return RiskModel.from_risks(column, design=replace(design, prevalence_interval=None), case_share=share)
-
-
-def _comparators(
-    compare: Subject | Sequence[Subject] | Mapping[str, Subject],
-) -> dict[str, RiskModel]:
-    if isinstance(compare, Mapping):
-        named = {str(name): _as_model(other) for name, other in compare.items()}
-    else:
-        others = [_as_model(other) for other in (compare if isinstance(compare, list | tuple) else [compare])]
-        named = {
-            other.paths[0].name if other.paths else other.stored.equation.name: other for other in others
-        }
-        if len(named) < len(others):
-            raise InputError(
-                "Two of the models to compare have the same name. Give a mapping from names to models."
-            )
-    if len(named) > MOST_COMPARATORS:
-        raise InputError(f"There are {len(named)} models to compare, and the limit is {MOST_COMPARATORS}.")
-    return named

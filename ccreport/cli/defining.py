@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import ccreport as cc
+from ccreport import request
 from ccreport.cli import options, values
 from ccreport.cli.modelling import finish, model_out
 from ccreport.cli.options import FILE
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
 )
 @click.option("--risk", metavar="COL", help="Instead, the column in which a classifier's risks will be.")
 @click.option("--levels", multiple=True, metavar="COL=A,B", help="A category's levels, the reference first.")
-@click.option("--family", metavar="NAME", help="multiplicative (the default), additive or probit.")
+@options.flags({"family": request.FITTING["family"]})
 @click.option(
     "--case-share", metavar="SHARE", help="With --prevalence: the share of cases in the model's own sample."
 )

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import ccreport as cc
+from ccreport import request
 from ccreport.cli import options, values
 from ccreport.cli.options import FILE
 from ccreport.cli.terminal import say, say_written, warn, warn_of
@@ -37,15 +38,8 @@ _population = options.together(
 def fit(data: Path, formula: str, output: Path | None, **given: Any) -> None:
     """Fit a model, and put it on the population's scale."""
     design, table = options.design_from(given), options.table_from(data, given)
-    model = cc.fit(
-        formula,
-        table,
-        design=design,
-        **options.fitting_options(given, table),
-        **options.counts_from(given),
-        **given,
-    )
-    finish(model, output, table)
+    settings = options.chosen(given, request.FITTING | request.CODING, table.columns)
+    finish(cc.fit(formula, table, design=design, **settings), output, table)
 
 
 @click.command()
@@ -130,7 +124,7 @@ def calibrate(
         prevalence=target,
         prevalence_interval=interval,
         population=population,
-        **options.counts_from(given),
+        **options.chosen(given, request.COUNTS),
         **given,
     )
     finish(model, output, population)
@@ -140,7 +134,7 @@ def calibrate(
 @click.argument("data", type=FILE)
 @click.option("--model", type=FILE, help="A model file, or a PGS Catalog scoring file.")
 @click.option("--risk", metavar="COL", help="Instead, a column of risks on any scale.")
-@click.option("--outcome", metavar="COL", help="The outcome, if the model does not name it.")
+@options.outcome
 @click.option("--slope", is_flag=True, help="Refit the calibration slope too.")
 @model_out
 @options.design
@@ -151,7 +145,11 @@ def recalibrate(data: Path, output: Path, **given: Any) -> None:
     source, value = options.exactly_one(given, "model", "risk")
     design, table = options.design_from(given), options.table_from(data, given)
     model = cc.load_model(value) if source == "model" else cc.RiskModel.from_risks(value)
-    finish(model.recalibrate(table, design=design, **options.counts_from(given), **given), output, table)
+    finish(
+        model.recalibrate(table, design=design, **options.chosen(given, request.CODING), **given),
+        output,
+        table,
+    )
 
 
 @click.command()
@@ -167,7 +165,7 @@ def contrast(first: str, second: str, model_path: Path, **given: Any) -> None:
     from ccreport.formatting import interval
 
     profiles = values.profile(first, "A profile"), values.profile(second, "A profile")
-    counts, population = options.counts_from(given).get("counts"), _population_from(given)
+    counts, population = options.chosen(given, request.COUNTS).get("counts"), _population_from(given)
     found = cc.load_model(model_path).contrast(*profiles, population=population, counts=counts, **given)
     warn_of(found.attrs["notes"])
     labels = [f"Risk at {first}", f"Risk at {second}", "Risk ratio", "Risk difference"]

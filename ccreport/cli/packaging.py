@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 import ccreport as cc
+from ccreport import request
 from ccreport.cli import options
 from ccreport.cli.options import FILE
 from ccreport.cli.terminal import FAILED, exit_if_failed, say, say_written, warn
@@ -36,7 +37,7 @@ def init(data: Path, output: Path, **given: Any) -> None:
         model["file"] = cc.load_model(model.pop("model")).paths[0]
     design, reading = options.optional_design_from(given), options.reading_options(given)
     table = cc.read(data, **reading)
-    coding = options.take(given, "outcome", "case_value") | options.counts_from(given)
+    coding = options.chosen(given, request.OUTCOME | request.CODING)
     to_do = write_starter(output, table, design, model, reading | coding)
     say_written([output])
     for step in [*to_do, "Set the acceptance criteria."]:

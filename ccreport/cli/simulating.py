@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 import ccreport as cc
+from ccreport import request
 from ccreport.cli import options, values
 from ccreport.cli.options import FILE
 from ccreport.cli.terminal import say_written
@@ -55,7 +56,8 @@ from ccreport.errors import InputError
 @click.option("--grid", type=int, metavar="K", help="The tail max-test's grid: 5 (the default) or 10.")
 @click.option("--p-values", type=click.Choice(["simulated", "asymptotic"]), help="Simulated by default.")
 @click.option("-o", "--output", type=FILE, help="Also write the table (.csv).")
-@options.resampling
+@options.seed
+@options.workers
 @options.reading
 def simulate(output: Path | None, **given: Any) -> None:
     """Simulate level and power, and so how many people a validation needs."""
@@ -86,7 +88,7 @@ def simulate(output: Path | None, **given: Any) -> None:
         settings["model"] = cc.load_model(files["model"])
     population = options.optional_table_from(files.get("population"), given, "--population")
     with cc.parallel(**options.take(given, "jobs", "scheduler")):
-        study = cc.simulate(population=population, **options.counts_from(given), **settings)
+        study = cc.simulate(population=population, **options.chosen(given, request.COUNTS), **settings)
     if output is not None:
         write_files({output: csv_bytes(study.to_frame())})
     click.echo(repr(study))

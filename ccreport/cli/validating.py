@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import ccreport as cc
-from ccreport.cli import options, values
+from ccreport import request
+from ccreport.cli import options
 from ccreport.cli.options import FILE
 from ccreport.cli.terminal import command_line, exit_if_failed, say_written
 from ccreport.errors import InputError
@@ -26,7 +27,18 @@ _presentation = options.together(
     click.option("--logo", type=FILE, help="A PNG or JPEG image for the first page."),
     options.templates,
 )
-_GRID_CUTS = ("lower_shares", "upper_shares", "lower_risks", "upper_risks")
+_comparing = options.together(
+    click.option("--compare-model", type=FILE, multiple=True, help="Compare with this saved model."),
+    click.option(
+        "--compare-risk", multiple=True, metavar="COL", help="Compare with this column of population risks."
+    ),
+    click.option(
+        "--compare-formula",
+        multiple=True,
+        metavar="F",
+        help="Compare with this logistic model, fitted to these data with an intercept for any --cohorts.",
+    ),
+)
 
 
 @click.command()
@@ -34,7 +46,7 @@ _GRID_CUTS = ("lower_shares", "upper_shares", "lower_risks", "upper_risks")
 @click.option("--formula", metavar="F", help="Fit this model, and validate it on the same data.")
 @click.option("--model", type=FILE, help="Validate this saved model.")
 @click.option("--risk", metavar="COL", help="Validate this column of risks.")
-@click.option("--outcome", metavar="COL", help="The outcome, if the model does not name it.")
+@options.outcome
 @click.option(
     "--risk-scale",
     type=click.Choice(["population", "sample"]),
@@ -42,79 +54,12 @@ _GRID_CUTS = ("lower_shares", "upper_shares", "lower_risks", "upper_risks")
 )
 @options.outputs()
 @options.design
-@click.option("--by", multiple=True, metavar="COL", help="Subgroups.")
-@click.option(
-    "--thresholds",
-    "--threshold",
-    multiple=True,
-    metavar="RISKS",
-    help="Risks at which people are flagged, such as 0.05,0.1.",
+@options.flags(
+    request.ANALYSIS,
+    contrasts=_comparing,
+    seed=options.no_r_check,
+    extrapolate=options.together(options.workers, options.fitting, options.outcome_coding),
 )
-@click.option(
-    "--risk-multiples",
-    multiple=True,
-    metavar="M",
-    help="Give the share of the population at M times its mean risk.",
-)
-@click.option("--compare-model", type=FILE, multiple=True, help="Compare with this saved model.")
-@click.option(
-    "--compare-risk", multiple=True, metavar="COL", help="Compare with this column of population risks."
-)
-@click.option(
-    "--compare-formula",
-    multiple=True,
-    metavar="F",
-    help="Compare with this logistic model, fitted to these data with an intercept for any --cohorts.",
-)
-@click.option(
-    "--contrast",
-    nargs=2,
-    multiple=True,
-    metavar="FIRST SECOND",
-    help="Risk ratio and difference, as in smoker=1 smoker=0.",
-)
-@click.option("--risk-curve", multiple=True, metavar="COL", help="Draw risk against this predictor.")
-@click.option(
-    "--prevalences", multiple=True, metavar="P,P", help="Show how the conclusions move across these."
-)
-@click.option("--cbrm-table", is_flag=True, help="Add the CBRM-style table, and the choice among families.")
-@click.option("--statistics", multiple=True, metavar="KEYS", help="Compute only these, such as auc,tail_max.")
-@click.option("--primary-test", metavar="KEY", help="The test named in advance; tail_max by default.")
-@click.option(
-    "--grid", type=int, metavar="K", help="The tail max-test's grid: 5 (coarse, the default) or 10 (fine)."
-)
-@click.option(
-    "--lower-shares",
-    multiple=True,
-    metavar="SHARES",
-    help="Instead, your own lower tails, as shares of the sample.",
-)
-@click.option(
-    "--upper-shares", multiple=True, metavar="SHARES", help="Your own upper tails, as shares of the sample."
-)
-@click.option(
-    "--lower-risks", multiple=True, metavar="RISKS", help="Your own lower tails, as population risks."
-)
-@click.option(
-    "--upper-risks", multiple=True, metavar="RISKS", help="Your own upper tails, as population risks."
-)
-@click.option(
-    "--p-values",
-    type=click.Choice(["simulated", "bootstrap", "asymptotic"]),
-    help="How the score tests get theirs; simulated by default.",
-)
-@click.option("--draws", type=int, metavar="N", help="For those p-values: 9,999 by default, or 999 refits.")
-@click.option(
-    "--bootstrap",
-    type=int,
-    metavar="N",
-    help="Resamples for the AUC's interval and the correction for optimism.",
-)
-@options.no_r_check
-@options.resampling
-@options.fitting
-@options.outcome_coding
-@options.extrapolate
 @options.reading
 @_presentation
 def validate(
@@ -134,11 +79,13 @@ def validate(
         outputs, templates, [*table.paths, *given["compare_model"], *([value] if source == "model" else [])]
     )
     document = _document(Document(), outputs, given)
-    fitting = options.fitting_options(given, table)
-    coding = options.take(given, "case_value") | options.counts_from(given)
+    fitting = options.chosen(given, request.FITTING, table.columns)
+    coding = options.chosen(given, request.CODING)
     # With intercepts for one model only, the gain would include the differences between the cohorts.
     shared = coding | {name: fitting[name] for name in fitting.keys() & {"cohorts"}}
-    settings: options.Given = _settings(given, table) | {
+    settings: options.Given = {
+        **options.take(given, "risk_scale"),
+        **options.chosen(given, request.ANALYSIS, table.columns),
         "compare": _comparators(given, table, design, shared),
         "r_check": not no_r_check,
     }
@@ -190,7 +137,8 @@ def _document(document: "Document", outputs: tuple[Path, ...], given: options.Gi
     from ccreport.api.presentation import document_with
 
     if all(output.suffix.lower() == ".csv" for output in outputs):
-        drawn = [name for name in ("risk_curve", "title", "paper", "logo") if given.get(name)]
+        drawn = ["risk_curve"] if given.get("risk_curves") else []
+        drawn += [name for name in ("title", "paper", "logo") if given[name]]
         options.refuse(drawn, "without a .pdf, .html or .json output")
     return document_with(document, **options.take(given, "title", "paper", "logo"))
 
@@ -202,35 +150,6 @@ def _check_outputs(outputs: tuple[Path, ...], templates: Path | None, inputs: li
     if outputs or templates:
         refuse_overwrite(outputs, inputs)
         check_outputs(outputs, templates)
-
-
-def _settings(given: options.Given, table: "Table") -> options.Given:
-    """The arguments of `cc.validate` that need no fit."""
-    plain = (
-        "risk_scale",
-        "cbrm_table",
-        "primary_test",
-        "grid",
-        "p_values",
-        "draws",
-        "bootstrap",
-        "seed",
-        "extrapolate",
-    )
-    settings = options.take(given, *plain)
-    for name, texts in options.take(given, "thresholds", "risk_multiples", "prevalences").items():
-        settings[name] = values.numbers(texts, options.flag(name))
-    for name, texts in options.take(given, "by", "risk_curve", "statistics").items():
-        settings["risk_curves" if name == "risk_curve" else name] = values.names(texts, table.columns)
-    settings["contrasts"] = [
-        [values.profile(text, "--contrast") for text in pair] for pair in given.pop("contrast")
-    ]
-    if cuts := options.take(given, *_GRID_CUTS):
-        options.refuse(settings.keys() & {"grid"}, "with tails of your own")
-        settings["grid"] = cc.Grid(
-            **{name: values.numbers(texts, options.flag(name)) for name, texts in cuts.items()}
-        )
-    return settings
 
 
 def _comparators(

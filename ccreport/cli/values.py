@@ -63,6 +63,19 @@ def limits(text: str, flag: str) -> tuple[float, float]:
     return number(parts[0], flag), number(parts[1], flag)
 
 
+def intervals(texts: Sequence[str], flag: str) -> tuple[float, float] | dict[str, tuple[float, float]]:
+    """One interval, or NAME=LOW,HIGH for each stratum."""
+    named = {name: text for name, _, text in (interval.rpartition("=") for interval in texts)}
+    if len(named) < len(texts):
+        raise InputError(f"{flag} is given twice. Give it once, or once for each stratum.")
+    found = {name: limits(text, flag) for name, text in named.items()}
+    return found[""] if list(found) == [""] else found
+
+
+def contrasts(texts: Iterable[Sequence[str]], flag: str) -> list[list[dict[str, object]]]:
+    return [[profile(text, flag) for text in pair] for pair in texts]
+
+
 def profile(text: str, flag: str) -> dict[str, object]:
     """Values for some of a model's variables.
 

@@ -16,7 +16,7 @@ from ccreport.errors import InputError, quoted
 from ccreport.files import PathLike, json_bytes
 from ccreport.package.confinement import confine_if_packaged
 from ccreport.package.contents import ALWAYS, GUIDE, MODEL, PLAN, RESULT, SCRIPT
-from ccreport.package.execution import People, analyse, locate, measure, open_data
+from ccreport.package.execution import OpenDataSet, analyse, locate, measure, open_data
 from ccreport.package.folder import check_destination, write_folder
 from ccreport.package.manifest import MANIFEST, manifest_bytes
 from ccreport.package.plan import Plan, Report
@@ -94,7 +94,7 @@ def assemble(
     return result
 
 
-def data_hashes(data: Mapping[str, People]) -> dict[str, dict[str, str]]:
+def data_hashes(data: Mapping[str, OpenDataSet]) -> dict[str, dict[str, str]]:
     return {
         role: {file.name: digest for file, digest in people.table.source.hashes().items()}
         for role, people in data.items()

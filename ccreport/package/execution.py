@@ -5,37 +5,36 @@ from dataclasses import dataclass
 from dataclasses import replace as with_fields
 from pathlib import Path
 
-from msgspec.structs import asdict, replace
+from msgspec import to_builtins
+from msgspec.structs import replace
 
 from ccreport.api.result import Result
-from ccreport.api.verbs import MOST_COMPARATORS, fit, from_sample_scale
+from ccreport.api.validation import MOST_COMPARATORS, Request, Subject, result_of
+from ccreport.api.verbs import fit
 from ccreport.data import Table, read
 from ccreport.design import Design
 from ccreport.errors import InputError
-from ccreport.models.scoring import response_for
-from ccreport.outcomes import Outcome
 from ccreport.package import criteria
-from ccreport.package.plan import Criterion, DataSet, Model, Plan, Tails
+from ccreport.package.plan import Criterion, DataSet, Model, Plan
 from ccreport.package.plan_file import in_plan, table_name
+from ccreport.request import ALL_ROWS, CODING, FITTING, READING
 from ccreport.result import EVERYONE, Row
 from ccreport.risk_model import RiskModel, load_model
 from ccreport.stats.catalogue import CATALOGUE
-from ccreport.stats.fit.directions import Grid
-from ccreport.validation import Analysis, Options, findings_of, prepare
+from ccreport.validation import Analysis, Options
 from ccreport.validation.subgroups import subgroup_rows
 
 
 @dataclass(frozen=True)
-class People:
+class OpenDataSet:
     """A data set of the plan, opened."""
 
     declared: DataSet
     table: Table
     design: Design
 
-    def for_validating(self, model: RiskModel) -> tuple[Table, Outcome, Design]:
-        coding = self.declared.outcome, self.declared.case_value, self.declared.declared_counts
-        return self.table, response_for(model.stored, self.table, *coding), self.design
+    def request(self, model: Subject) -> Request:
+        return Request(model=model, data=self.table, design=self.design, coding=self.declared.coding)
 
 
 def locate(folder: Path, path: str) -> Path:
@@ -48,29 +47,20 @@ def locate(folder: Path, path: str) -> Path:
         return folder / path
 
 
-def open_data(plan: Plan, files: Mapping[str, Path]) -> dict[str, People]:
+def open_data(plan: Plan, files: Mapping[str, Path]) -> dict[str, OpenDataSet]:
     opened = {}
     for role, declared in plan.data_sets.items():
         with in_plan(table_name(role)):
             design = declared.declared_design()
-            table = read(
-                files[role],
-                **declared.given(
-                    "sheet", "missing", "not_missing", "encoding", "decimal", "separator", "skip", "all_rows"
-                ),
-            )
-        opened[role] = People(declared, table, design)
+            table = read(files[role], **declared.given(*READING, *ALL_ROWS))
+        opened[role] = OpenDataSet(declared, table, design)
     return opened
 
 
-def analyse(plan: Plan, folder: Path, data: Mapping[str, People]) -> Analysis:
+def analyse(plan: Plan, folder: Path, data: Mapping[str, OpenDataSet]) -> Analysis:
     """The plan's models on its people, ready to be measured. Model files are sought from `folder`."""
     with in_plan("[analysis]"):
-        given = plan.analysis.given()
-        given.pop("r_check", None)
-        if isinstance(plan.analysis.grid, Tails):
-            given["grid"] = Grid(**plan.analysis.grid.given())
-        options = Options(**given)
+        options = Options(**to_builtins(replace(plan.analysis, r_check=None)))
     if len(plan.compare) > MOST_COMPARATORS:
         raise InputError(
             f"There are {len(plan.compare)} [[compare]] tables; the limit is {MOST_COMPARATORS}."
@@ -82,8 +72,8 @@ def analyse(plan: Plan, folder: Path, data: Mapping[str, People]) -> Analysis:
         with in_plan(table_name("compare", index)):
             others[other.name] = _model(other, folder, data)
     with in_plan("[validation]" if "validation" in data else "[development]"):
-        new_data = data["validation"].for_validating(model) if "validation" in data else None
-        return prepare(model, new_data, options, others)
+        request = data["validation"].request(model) if "validation" in data else Request(model=model)
+        return with_fields(request, options=options, compare=others).analysis()
 
 
 def measure(plan: Plan, analysis: Analysis) -> Result:
@@ -94,25 +84,23 @@ def measure(plan: Plan, analysis: Analysis) -> Result:
     for index, criterion in enumerate(plan.criteria):
         with in_plan(table_name("criteria", index)):
             checked.append(criteria.checked(criterion, options, keys, names))
-    findings = findings_of(analysis)
-    findings = replace(findings, statistics=_with_further_rows(analysis, findings.statistics, checked))
-    return Result(**asdict(replace(findings, criteria=criteria.judge(checked, findings, options.by))))
+    result = result_of(analysis)
+    result = replace(result, statistics=_with_further_rows(analysis, result.statistics, checked))
+    return replace(result, criteria=criteria.judge(checked, result, options.by))
 
 
-def _model(declared: Model, folder: Path, data: Mapping[str, People]) -> RiskModel:
+def _model(declared: Model, folder: Path, data: Mapping[str, OpenDataSet]) -> RiskModel:
     if declared.formula is not None:
         people = data["development"]
-        coding = people.declared.given("case_value", "counts")
-        return fit(declared.formula, people.table, design=people.design, **declared.fitting, **coding)
+        settings = declared.given(*FITTING) | people.declared.given(*CODING)
+        return fit(declared.formula, people.table, design=people.design, **settings)
     if declared.file is not None:
         return load_model(locate(folder, declared.file))
-    assert declared.risk is not None
-    model = RiskModel.from_risks(declared.risk)
     if declared.risk_scale != "sample":
-        return model
+        return RiskModel.from_risks(declared.risk)
     if "validation" not in data:
         raise InputError('risk_scale = "sample" is that of the data in [validation]. Add that table.')
-    return from_sample_scale(declared.risk, "sample", data["validation"].for_validating(model))
+    return with_fields(data["validation"].request(declared.risk), risk_scale="sample").resolved()[0]
 
 
 def _with_further_rows(analysis: Analysis, rows: list[Row], checked: Sequence[Criterion]) -> list[Row]:

@@ -2,31 +2,18 @@
 
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, defstruct
 from msgspec.structs import asdict, fields
 
-from ccreport.data.counts import Counts
-from ccreport.design import CaseControl, Cohort, Design, Weighted
+from ccreport import request
+from ccreport.api.designs import DESIGNS, FIELDS, design_of
+from ccreport.design import Design
 from ccreport.errors import InputError, quoted
 
 PLAN_FORMAT = 2
 
-Value = str | bool | int | float
-Names = str | list[str]
-Numbers = float | list[float]
-PerStratum = float | dict[str, float]
-Code = str | int | float
-Codes = Code | list[Code] | dict[str, Code | list[Code]]
 Bounded = Literal["estimate", "lower", "upper", "interval", "p_value", "p_adjusted"]
-
-_DESIGN_KEYS = {
-    "cohort": (),
-    "case_control": (
-        *("case_fraction", "control_fraction", "prevalence", "prevalence_interval"),
-        *("strata", "shares", "matched_sets"),
-    ),
-    "weighted": ("weights", "inclusion_probabilities", "strata"),
-}
+_DESIGN = {key: request.DESIGN[key] for keys in FIELDS.values() for key in keys}
 
 
 class Part(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True, kw_only=True):
@@ -36,6 +23,38 @@ class Part(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True, 
         """Those of these keys, or of all, that the plan sets."""
         values = asdict(self)
         return {key: values[key] for key in keys or values if values[key] is not None}
+
+
+def _keys(*entries: request.Group | tuple[Any, ...]) -> Any:
+    """A table with a key for each option of these groups, and for each (name, type[, default])."""
+    keys: list[Any] = []
+    for entry in entries:
+        if isinstance(entry, tuple):
+            keys.append(entry)
+        else:
+            keys += [(name, _type_of(option) | None, None) for name, option in entry.items()]
+    return defstruct("Keys", keys, bases=(Part,), frozen=True, kw_only=True)
+
+
+def _type_of(option: request.Option) -> Any:
+    return option.type | _keys(option.parts) if option.parts else option.type
+
+
+_DataKeys = _keys(
+    ("file", str),
+    request.READING,
+    request.OUTCOME,
+    request.CODING,
+    request.ALL_ROWS,
+    ("design", Literal[*DESIGNS]),
+    _DESIGN,
+)
+_ModelKeys = _keys(
+    *((source, str | None, None) for source in ("formula", "file", "risk")),
+    ("risk_scale", Literal["population", "sample"] | None, None),
+    request.FITTING,
+)
+_AnalysisKeys = _keys(request.ANALYSIS)
 
 
 class Report(Part, frozen=True, kw_only=True):
@@ -50,111 +69,39 @@ class Report(Part, frozen=True, kw_only=True):
     limits: str | None = None
 
 
-class DataSet(Part, frozen=True, kw_only=True):
+class DataSet(_DataKeys):  # type: ignore[misc, valid-type]
     """A file of people, how to read it, and how they were sampled."""
 
-    file: str
-    sheet: str | int | None = None
-    missing: Codes | None = None
-    not_missing: Codes | None = None
-    encoding: str | None = None
-    decimal: str | None = None
-    separator: str | None = None
-    skip: int | None = None
-    outcome: str | None = None
-    case_value: Value | None = None
-    counts: str | bool | None = None
-    all_rows: bool | None = None
-    design: Literal["cohort", "case_control", "weighted"]
-    case_fraction: PerStratum | None = None
-    control_fraction: PerStratum | None = None
-    prevalence: PerStratum | None = None
-    prevalence_interval: tuple[float, float] | dict[str, tuple[float, float]] | None = None
-    strata: Names | None = None
-    shares: dict[str, float] | None = None
-    matched_sets: str | bool | None = None
-    weights: str | None = None
-    inclusion_probabilities: str | None = None
-
     @property
-    def declared_counts(self) -> Counts:
+    def coding(self) -> dict[str, Any]:
         if self.counts is True:
             raise InputError("'counts' is the name of a column, or false if each row is one person.")
-        return self.counts
+        return request.among(asdict(self), request.OUTCOME, request.CODING)
 
     def declared_design(self) -> Design:
-        given = self.given(*(key for keys in _DESIGN_KEYS.values() for key in keys))
-        if idle := [key for key in given if key not in _DESIGN_KEYS[self.design]]:
-            raise InputError(
-                f'{quoted(idle)} cannot go with design = "{self.design}". Change the design, or leave '
-                f"{'it' if len(idle) == 1 else 'them'} out."
-            )
-        if self.design != "case_control":
-            return Cohort() if self.design == "cohort" else Weighted(**given)
-        if isinstance(self.strata, list):
-            if len(self.strata) != 1:
-                raise InputError("A case-control design takes one column of strata. Combine them into one.")
-            given["strata"] = self.strata[0]
-        return CaseControl(**given)
+        return design_of(self.design, self.given(*_DESIGN))
 
 
-class Model(Part, frozen=True, kw_only=True):
+class Model(_ModelKeys):  # type: ignore[misc, valid-type]
     """A formula to fit to the development data, a model file, or a column of risks."""
-
-    formula: str | None = None
-    file: str | None = None
-    risk: str | None = None
-    risk_scale: Literal["population", "sample"] | None = None
-    family: Literal["multiplicative", "additive", "probit"] | None = None
-    genotypes: Names | None = None
-    complete_cases: bool | None = None
-    cohorts: str | None = None
-    heterogeneous: bool | None = None
-    firth: bool | None = None
-
-    @property
-    def fitting(self) -> dict[str, Any]:
-        return self.given("family", "genotypes", "complete_cases", "cohorts", "heterogeneous", "firth")
 
     def __post_init__(self) -> None:
         sources = list(self.given("formula", "file", "risk"))
         if len(sources) != 1:
             raise ValueError(f"Give {'only ' if sources else ''}one of 'formula', 'file' and 'risk'")
-        if self.formula is None and self.fitting:
-            raise ValueError(f"{quoted(self.fitting)} cannot go with {sources[0]!r}, which fits nothing")
+        if self.formula is None and (fitting := self.given(*request.FITTING)):
+            raise ValueError(f"{quoted(fitting)} cannot go with {sources[0]!r}, which fits nothing")
         if self.risk is None and self.risk_scale is not None:
             raise ValueError("'risk_scale' goes only with 'risk': a model knows its own scale")
 
 
-class Comparator(Model, frozen=True, kw_only=True):
+class ComparedModel(Model, frozen=True, kw_only=True):
     name: str
 
 
-class Tails(Part, frozen=True, kw_only=True):
-    lower_shares: Numbers | None = None
-    upper_shares: Numbers | None = None
-    lower_risks: Numbers | None = None
-    upper_risks: Numbers | None = None
-
-
-class Settings(Part, frozen=True, kw_only=True):
+class AnalysisTable(_AnalysisKeys, kw_only=True):  # type: ignore[misc, valid-type]
     """The arguments of `ccreport.validate` that describe neither the model nor the data."""
 
-    by: Names | None = None
-    thresholds: Numbers | None = None
-    risk_multiples: Numbers | None = None
-    contrasts: list[tuple[dict[str, Value], dict[str, Value]]] | None = None
-    risk_curves: Names | None = None
-    prevalences: Numbers | None = None
-    cbrm_table: bool | None = None
-    statistics: Names | None = None
-    primary_test: str | None = None
-    grid: int | Tails | None = None
-    p_values: Literal["simulated", "bootstrap", "asymptotic"] | None = None
-    draws: int | None = None
-    bootstrap: int | None = None
-    seed: int | None = None
-    extrapolate: bool | None = None
     r_check: bool | None = None
 
 
@@ -177,8 +124,8 @@ class Plan(Part, frozen=True, kw_only=True):
     development: DataSet | None = None
     validation: DataSet | None = None
     model: Model
-    compare: list[Comparator] = []
-    analysis: Settings = Settings()
+    compare: list[ComparedModel] = []
+    analysis: AnalysisTable = AnalysisTable()
     criteria: list[Criterion] = []
 
     @property
@@ -205,9 +152,9 @@ TABLES: dict[str, type[Part]] = {
     "development": DataSet,
     "validation": DataSet,
     "model": Model,
-    "compare": Comparator,
-    "analysis": Settings,
-    "analysis.grid": Tails,
+    "compare": ComparedModel,
+    "analysis": AnalysisTable,
+    **{f"analysis.{name}": _keys(each.parts) for name, each in request.ANALYSIS.items() if each.parts},
     "criteria": Criterion,
 }
 KEYS = {name: [field.name for field in fields(table)] for name, table in TABLES.items()}

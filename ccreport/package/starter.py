@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -12,6 +11,7 @@ from typing import Any
 import pandas as pd
 import tomli_w
 
+from ccreport.api.designs import keys_of
 from ccreport.data import Table
 from ccreport.design import Design
 from ccreport.errors import InputError, quoted
@@ -94,7 +94,7 @@ def write_starter(
         format=PLAN_FORMAT,
         role="development" if fits else "validation",
         data=_toml({"file": _relative(table.paths[0], output), **reading}),
-        design=_DESIGNS if design is None else _toml(_design_keys(design)),
+        design=_DESIGNS if design is None else _toml(keys_of(design)),
         other_role=_VALIDATION if fits else "",
         model=lines,
         columns=_listing(kinds, len(table.columns)),
@@ -157,11 +157,6 @@ def _suggestion(
         f'{advice}\n{_toml(model)}\n# Instead of a formula: file = "model.json", or risk = "column".',
         to_do,
     )
-
-
-def _design_keys(design: Design) -> dict[str, Any]:
-    kind = design.kind if design.kind in ("cohort", "weighted") else "case_control"
-    return {"design": kind} | {key: value for key, value in asdict(design).items() if value}
 
 
 def _toml(keys: Mapping[str, Any]) -> str:

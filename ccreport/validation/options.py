@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from ccreport.arrays import as_float
-from ccreport.errors import InputError, did_you_mean, quoted, require_flags
-from ccreport.models.contrasts import Profile
+from ccreport.errors import InputError, did_you_mean, listed, quoted, require_flags
+from ccreport.request import ANALYSIS, AnalysisOptions, Names, Numbers
 from ccreport.stats import catalogue
 from ccreport.stats.fit.directions import Grid
-from ccreport.stats.fit.p_values import PValues, Settings, require_whole
+from ccreport.stats.fit.p_values import Settings, require_whole
 
 MOST_VALUES = 50
 MOST_BOOTSTRAP_DRAWS = 100_000
@@ -24,38 +24,29 @@ SUBGROUP_STATISTICS = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
-    """`ccreport.validate` describes each field. A single value will do wherever several may be given."""
+class Options(AnalysisOptions):
+    """The options, checked. A single value will do wherever several may be given."""
 
-    by: Sequence[str] = ()
-    thresholds: Sequence[float] = ()
-    risk_multiples: Sequence[float] = ()
-    statistics: Sequence[str] | None = None
-    bootstrap: int = 0
-    seed: int = 0
-    primary_test: str = "tail_max"
-    grid: int | Grid = 5
-    p_values: PValues = "simulated"
-    draws: int | None = None
-    contrasts: Sequence[tuple[Profile, Profile]] = ()
-    risk_curves: Sequence[str] = ()
-    prevalences: Sequence[float] = ()
-    cbrm_table: bool = False
-    extrapolate: bool = False
     tests: Settings = field(init=False)
 
     def __post_init__(self) -> None:
         def settle(name: str, value: object) -> None:
             object.__setattr__(self, name, value)
 
-        require_flags(cbrm_table=self.cbrm_table, extrapolate=self.extrapolate)
-        for name in ("by", "risk_curves"):
-            settle(name, names_in(getattr(self, name), name))
-        settle("thresholds", numbers_in(self.thresholds, "thresholds", 1.0))
-        settle("prevalences", numbers_in(self.prevalences, "prevalences", 1.0))
-        settle("risk_multiples", numbers_in(self.risk_multiples, "risk multiples", np.inf))
-        settle("seed", 0 if self.seed is None else self.seed)
-        settle("bootstrap", 0 if self.bootstrap is None else self.bootstrap)
+        for name, option in ANALYSIS.items():
+            given = getattr(self, name)
+            if option.type is bool:
+                require_flags(**{name: given})
+            elif given is None and option.type in (int, Names, Numbers) and not option.parts:
+                settle(name, getattr(AnalysisOptions, name))
+            elif option.type == Names:
+                settle(name, names_in(given, name))
+            elif option.type == Numbers:
+                settle(name, numbers_in(given, name.replace("_", " "), option.below))
+        if isinstance(self.grid, Mapping):
+            if not self.grid.keys() <= ANALYSIS["grid"].parts.keys():
+                raise InputError(f"A grid is a list of {listed(ANALYSIS['grid'].parts)}.")
+            settle("grid", Grid(**self.grid))
         settle("tests", Settings(Grid.of(self.grid), self.p_values, self.draws, self.seed))
         if self.bootstrap != 0:
             require_whole("The number of bootstrap draws", self.bootstrap, 10, MOST_BOOTSTRAP_DRAWS)
@@ -69,7 +60,6 @@ class Options:
                     "Each contrast is a pair of profiles, as in [({'smoker': 1}, {'smoker': 0})]."
                 )
         if self.statistics is not None:
-            settle("statistics", names_in(self.statistics, "statistics"))
             _require_known(self.statistics, catalogue.CATALOGUE, "statistic")
             self._refuse_idle_test_options(self.statistics)
 

@@ -1,0 +1,41 @@
+"""Designs by name, as the command, plans and R declare them. Everything here follows from their fields."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, fields
+from typing import Any, get_args
+
+from ccreport.design import Design
+from ccreport.errors import InputError, quoted
+
+DESIGNS: dict[str, type[Design]] = {
+    re.sub(r"\B([A-Z])", r"_\1", design.__name__).lower(): design for design in get_args(Design)
+}
+FIELDS = {name: {field.name: field.type for field in fields(design)} for name, design in DESIGNS.items()}
+
+
+def design_of(name: str, values: Mapping[str, Any]) -> Design:
+    """
+    >>> design_of("weighted", {"weights": "w", "strata": ["site"]}).columns
+    ('w', 'site')
+    """
+    types, given = FIELDS[name], dict(values)
+    if idle := [key for key in given if key not in types]:
+        raise InputError(
+            f'{quoted(idle)} cannot go with design = "{name}". Change the design, or leave '
+            f"{'it' if len(idle) == 1 else 'them'} out."
+        )
+    for key, value in values.items():
+        if isinstance(value, list) and types[key] == str | None:
+            if len(value) != 1:
+                raise InputError(
+                    f"A {name.replace('_', '-')} design takes one column of {key}. Combine them into one."
+                )
+            given[key] = value[0]
+    return DESIGNS[name](**given)
+
+
+def keys_of(design: Design) -> dict[str, Any]:
+    """The design as a plan declares it."""
+    name = next(name for name, kind in DESIGNS.items() if isinstance(design, kind))
+    return {"design": name} | {key: value for key, value in asdict(design).items() if value}

@@ -1,0 +1,162 @@
+"""The one way to a validation, from Python, the command, a plan or R."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from msgspec.structs import asdict
+
+from ccreport.api.result import Result
+from ccreport.data import Data, Table
+from ccreport.data.counts import Counts
+from ccreport.design import CaseControl, Design, require_design
+from ccreport.errors import InputError
+from ccreport.models.scoring import counted_as_fitted, response_for
+from ccreport.outcomes import CaseValue, Outcome
+from ccreport.r.embedded import is_r_object, refuse_converted
+from ccreport.r.objects import live
+from ccreport.r.objects.fits import link_of
+from ccreport.r.objects.live import read
+from ccreport.r.wording import reworded
+from ccreport.risk_model import RiskModel
+from ccreport.validation import Analysis, Options, findings_of, prepare
+
+Subject = RiskModel | str
+NewData = tuple[Table, Outcome, Design]
+MOST_COMPARATORS = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """A model, people, and what to compute. `ccreport.validate` describes each field."""
+
+    model: Subject
+    data: Data | None = None
+    design: Design | None = None
+    coding: Mapping[str, Any] = field(default_factory=dict)
+    """The options of `OUTCOME` and `CODING` in `ccreport.request`, with None for those not given."""
+    risk_scale: str = "population"
+    compare: Subject | Sequence[Subject] | Mapping[str, Subject] = ()
+    options: Options = field(default_factory=Options)
+
+    def analysis(self) -> Analysis:
+        model, new_data = self.resolved()
+        if self.options.contrasts or self.options.risk_curves:
+            model = model.portable("A contrast or a risk curve")
+        return prepare(model, new_data, self.options, _comparators(self.compare))
+
+    def resolved(self) -> tuple[RiskModel, NewData | None]:
+        """The model on the population's scale, and the people unless they are its own."""
+        new_data = None
+        model = self._r_fit() if is_r_object(self.model) else _as_model(self.model)
+        if self.data is not None:
+            design = require_design(self.design)
+            new_data = *_with_response(model, read(self.data), **self.coding), design
+        elif any(given is not None for given in self._about_new_data()):
+            raise InputError(
+                "The design, outcome, case value and counts describe `data`. Give that too, or leave them "
+                "out."
+            )
+        if self.risk_scale != "population":
+            model = _from_sample_scale(self.model, self.risk_scale, new_data)
+        return model, new_data
+
+    def _about_new_data(self) -> list[object]:
+        """For an R fit, the design and the coding describe its own people instead."""
+        return [self.coding["outcome"]] if is_r_object(self.model) else [self.design, *self.coding.values()]
+
+    def _r_fit(self) -> RiskModel:
+        if self.data is not None:
+            raise InputError(
+                "An R fit does not know how its own sample was drawn. For new data, say that first: "
+                "validate(RiskModel(fit, design=its_design), data, design=design)."
+            )
+        design, counts, case_value = (
+            require_design(self.design),
+            self.coding["counts"],
+            self.coding["case_value"],
+        )
+        return RiskModel(
+            *live.model_of(self.model, design, counts or None, case_value, tuple(self.options.by))
+        )
+
+
+def result_of(analysis: Analysis) -> Result:
+    return Result(**asdict(reworded(findings_of(analysis), analysis)))
+
+
+def _with_response(
+    model: RiskModel, table: Table, outcome: str | None, case_value: CaseValue, counts: Counts
+) -> tuple[Table, Outcome]:
+    """R evaluates the left side of its own formula, which may be any expression."""
+    link, development = link_of(model.stored), model.stored.development
+    if link is None or outcome is not None or development is None:
+        return table, response_for(model.stored, table, outcome, case_value, counts)
+    sample = link.ask_r(table, True)
+    response = sample.response(development.case_value if case_value is None else case_value)
+    table = sample.with_outcome(table)
+    return table, counted_as_fitted(model.stored, table, replace(response, counts=counts))
+
+
+def _as_model(subject: object) -> RiskModel:
+    if isinstance(subject, RiskModel):
+        return subject
+    refuse_converted(subject)
+    if is_r_object(subject):
+        raise InputError(
+            "To compare with an R fit, say how its sample was drawn: RiskModel(fit, design=...)."
+        )
+    if isinstance(subject, str):
+        if "~" in subject:
+            raise InputError(
+                "To validate a formula, fit it first: validate(fit(formula, data, design=design))."
+            )
+        return RiskModel.from_risks(subject)
+    if hasattr(subject, "params"):
+        advice = "RiskModel.from_statsmodels makes one from this."
+    elif isinstance(subject, Path):
+        advice = "load_model makes one from this."
+    else:
+        advice = "Put predicted risks in a column of the data."
+    raise InputError(
+        f"Give a RiskModel, or the name of a column of risks, not {type(subject).__name__}. {advice}"
+    )
+
+
+def _from_sample_scale(
+    column: object, risk_scale: str, new_data: tuple[Table, Outcome, Design] | None
+) -> RiskModel:
+    if risk_scale != "sample":
+        raise InputError(f"risk_scale must be 'population' or 'sample', not {risk_scale!r}.")
+    if not isinstance(column, str) or new_data is None:
+        raise InputError(
+            "The sample scale is for a column of risks. A model knows its own scale, and is never corrected"
+            " twice."
+        )
+    table, response, design = new_data
+    if not isinstance(design, CaseControl):
+        raise InputError("Only a case-control sample has a scale of its own. Leave the risk scale out.")
+    share = float(np.nanmean(response.read(table).outcome)) if design.kind == "prevalence" else None
+    # The prevalence's interval still reaches the result, through the sample's weights.
+    return RiskModel.from_risks(column, design=replace(design, prevalence_interval=None), case_share=share)
+
+
+def _comparators(
+    compare: Subject | Sequence[Subject] | Mapping[str, Subject],
+) -> dict[str, RiskModel]:
+    if isinstance(compare, Mapping):
+        named = {str(name): _as_model(other) for name, other in compare.items()}
+    else:
+        others = [_as_model(other) for other in (compare if isinstance(compare, list | tuple) else [compare])]
+        named = {
+            other.paths[0].name if other.paths else other.stored.equation.name: other for other in others
+        }
+        if len(named) < len(others):
+            raise InputError(
+                "Two of the models to compare have the same name. Give a mapping from names to models."
+            )
+    if len(named) > MOST_COMPARATORS:
+        raise InputError(f"There are {len(named)} models to compare, and the limit is {MOST_COMPARATORS}.")
+    return named

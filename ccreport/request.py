@@ -1,0 +1,176 @@
+"""What can be asked for. Each option is declared here once, and its flag and its key in a plan follow.
+
+An option has the name of its argument in Python. The command, plans and R pass on only what the user gave.
+This module imports nothing heavy, because `ccreport --help` is drawn from it.
+"""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, fields
+from typing import Annotated, Any, Literal, get_args
+
+# The types that a plan may give. `cli/options.py` knows how each is typed at the command.
+Value = str | bool | int | float
+Names = str | list[str]
+WholeNames = Annotated[Names, "never split at a comma"]
+Numbers = float | list[float]
+Shares = dict[str, float]
+PerStratum = float | Shares
+Intervals = tuple[float, float] | dict[str, tuple[float, float]]
+Code = str | int | float
+Codes = Code | list[Code] | dict[str, Code | list[Code]]
+Contrasts = list[tuple[dict[str, Value], dict[str, Value]]]
+PValues = Literal["simulated", "bootstrap", "asymptotic"]
+
+
+@dataclass(frozen=True)
+class Option:
+    type: Any
+    metavar: str | None
+    help: str
+    _: KW_ONLY
+    flags: tuple[str, ...] = ()
+    """Where the flag is not the option's name."""
+    negation: str | None = None
+    """The help of a further flag, --no-NAME, which gives False."""
+    parts: Mapping[str, "Option"] = field(default_factory=dict)
+    """What may be given instead: a flag for each, or a table in a plan."""
+    below: float = math.inf
+    """Each of several numbers lies between 0 and this."""
+    shown_default: int | None = None
+
+
+Group = Mapping[str, Option]
+
+READING = {
+    "sheet": Option(str | int, "NAME", "The sheet of a workbook, or a data set in RData or XPT."),
+    "missing": Option(Codes, "[COL=]CODE", "A further code for missing, such as bmi=999."),
+    "not_missing": Option(Codes, "[COL=]CODE", "A real value that looks like such a code."),
+    "encoding": Option(str, "NAME", "The text's encoding, where it is not UTF-8."),
+    "decimal": Option(str, "MARK", "The decimal mark, where the values leave it open."),
+    "separator": Option(str, "MARK", "What lies between cells: a mark, tab or space."),
+    "skip": Option(int, "N", "The number of lines above the column names."),
+}
+ALL_ROWS = {"all_rows": Option(bool, None, "No row is a total, or an imputed copy of another.")}
+"""Also for `read`, but offered only where people are counted."""
+
+OUTCOME = {"outcome": Option(str, "COL", "The outcome, if the model does not name it.")}
+COUNTS = {
+    "counts": Option(
+        str | bool,
+        "COL",
+        "How many people each row stands for.",
+        negation="Each row is one person, whatever a column suggests.",
+    )
+}
+CODING = {
+    "case_value": Option(Value, "VALUE", "The outcome's value for a case, where that is not evident."),
+    **COUNTS,
+}
+"""How the outcome is read, in fitting and in validating."""
+
+DESIGN = {
+    "cohort": Option(bool, None, "Design: sampled without regard to the outcome."),
+    "case_fraction": Option(PerStratum, "S1", "Design: the share of the population's cases sampled."),
+    "control_fraction": Option(PerStratum, "S0", "The share of its controls sampled."),
+    "prevalence": Option(PerStratum, "P", "Design: case-control, with this prevalence."),
+    "prevalence_interval": Option(Intervals, "LOW,HIGH", "The prevalence's 95% interval."),
+    "case_control": Option(bool, None, "Design: case-control, with neither known."),
+    "weights": Option(str, "COL", "Design: sampling weights (inverse inclusion probabilities)."),
+    "inclusion_probabilities": Option(str, "COL", "Design: each person's chance of being sampled."),
+    "strata": Option(WholeNames, "COL", "Sampling strata. Give values as young=0.01,old=0.05."),
+    "shares": Option(Shares, "NAME=SHARE", "The strata's sizes in the population."),
+    "matched_sets": Option(
+        str | bool,
+        "COL",
+        "Individual matching, which is refused with the reason.",
+        negation="The many small groups are not matched sets.",
+    ),
+}
+"""Every field of every design, and the name of each design that may have none set."""
+
+FITTING = {
+    "family": Option(
+        Literal["multiplicative", "additive", "probit"],
+        "NAME",
+        "multiplicative (the default), additive or probit.",
+    ),
+    "genotypes": Option(Names, "PATTERN", "Genotype columns, such as 'rs*'. People who lack some are kept."),
+    "complete_cases": Option(bool, None, "Leave out people who lack a genotype."),
+    "cohorts": Option(str, "COL", "Several studies, each with its own intercept."),
+    "heterogeneous": Option(bool, None, "Each of those studies has its own effects too."),
+    "firth": Option(bool, None, "Firth's penalised fit, for separated or sparse data."),
+}
+
+_TAILS = {
+    "lower_shares": Option(Numbers, "SHARES", "Instead, your own lower tails, as shares of the sample."),
+    "upper_shares": Option(Numbers, "SHARES", "Your own upper tails, as shares of the sample."),
+    "lower_risks": Option(Numbers, "RISKS", "Your own lower tails, as population risks."),
+    "upper_risks": Option(Numbers, "RISKS", "Your own upper tails, as population risks."),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnalysisOptions:
+    """What a validation computes. The core reads these as attributes, with these defaults."""
+
+    by: Annotated[Sequence[str], Option(Names, "COL", "Subgroups.")] = ()
+    thresholds: Annotated[
+        Sequence[float],
+        Option(
+            Numbers,
+            "RISKS",
+            "Risks at which people are flagged, such as 0.05,0.1.",
+            flags=("--thresholds", "--threshold"),
+            below=1,
+        ),
+    ] = ()
+    risk_multiples: Annotated[
+        Sequence[float], Option(Numbers, "M", "Give the share of the population at M times its mean risk.")
+    ] = ()
+    contrasts: Annotated[
+        Sequence[tuple[Mapping[str, Any], Mapping[str, Any]]],
+        Option(
+            Contrasts,
+            "FIRST SECOND",
+            "Risk ratio and difference, as in smoker=1 smoker=0.",
+            flags=("--contrast",),
+        ),
+    ] = ()
+    risk_curves: Annotated[
+        Sequence[str], Option(Names, "COL", "Draw risk against this predictor.", flags=("--risk-curve",))
+    ] = ()
+    prevalences: Annotated[
+        Sequence[float], Option(Numbers, "P,P", "Show how the conclusions move across these.", below=1)
+    ] = ()
+    cbrm_table: Annotated[
+        bool, Option(bool, None, "Add the CBRM-style table, and the choice among families.")
+    ] = False
+    statistics: Annotated[
+        Sequence[str] | None, Option(Names, "KEYS", "Compute only these, such as auc,tail_max.")
+    ] = None
+    primary_test: Annotated[str, Option(str, "KEY", "The test named in advance; tail_max by default.")] = (
+        "tail_max"
+    )
+    grid: Annotated[
+        Any, Option(int, "K", "The tail max-test's grid: 5 (coarse, the default) or 10 (fine).", parts=_TAILS)
+    ] = 5
+    p_values: Annotated[
+        PValues, Option(PValues, None, "How the score tests get theirs; simulated by default.")
+    ] = "simulated"
+    draws: Annotated[int | None, Option(int, "N", "For those p-values: 9,999 by default, or 999 refits.")] = (
+        None
+    )
+    bootstrap: Annotated[
+        int, Option(int, "N", "Resamples for the AUC's interval and the correction for optimism.")
+    ] = 0
+    seed: Annotated[int, Option(int, None, "For everything random.", shown_default=0)] = 0
+    extrapolate: Annotated[bool, Option(bool, None, "Let a B-spline go past its boundary.")] = False
+
+
+ANALYSIS: Group = {each.name: get_args(each.type)[1] for each in fields(AnalysisOptions)}
+
+
+def among(arguments: Mapping[str, Any], *groups: Iterable[str]) -> dict[str, Any]:
+    """Those arguments that belong to these groups."""
+    return {name: arguments[name] for group in groups for name in group}
