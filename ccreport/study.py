@@ -10,7 +10,7 @@ from ccreport.arrays import Bools, Floats, Ints
 from ccreport.data import memory
 from ccreport.data.counts import refuse_undeclared_weight
 from ccreport.data.rows import Dropped, account, gaps
-from ccreport.design import Design, Weighted
+from ccreport.design import Design
 from ccreport.errors import InputError
 from ccreport.formatting import counted, percent
 from ccreport.inference.sampling import Sampling
@@ -76,12 +76,12 @@ def enrol(
     `exclude` has more reasons to leave people out.
     """
     outcome, source = supplied.outcome, supplied.source_rows
-    if supplied.response.counts is None and not isinstance(design, Weighted):
+    if supplied.response.counts is None and design.weight_column is None:
         refuse_undeclared_weight(supplied.table)
     if source is not None:
         memory.require_room(len(source), memory.TO_FIT + memory.PER_PREDICTOR * frame.shape[1])
     declared = supplied.people(supplied.table.select(design.columns))
-    weightless = {Code.ZERO_WEIGHT.of(): design.weightless(declared)} if isinstance(design, Weighted) else {}
+    weightless = {Code.ZERO_WEIGHT.of(): zero} if (zero := design.weightless(declared)) is not None else {}
     reasons = weightless | {Code.MISSING.of(supplied.response.label): np.isnan(outcome)} | supplied.outside
     for reason, missing in gaps(frame, required, supplied.table.extents).items():
         reasons[reason] = missing if source is None else missing[source]
@@ -143,20 +143,9 @@ def _dropping_notes(design: Design, outcome: Floats, dropped: Sequence[Dropped])
         return notes
     total = lost + np.array([outcome.sum(), (1 - outcome).sum()])
     shares, overall = lost / total, lost.sum() / total.sum()
-    note = (
-        f"{counted(lost[0], 'case')} ({percent(shares[0])}) and {counted(lost[1], 'control')}"
-        f" ({percent(shares[1])}) were left out."
-    )
-    assumed = "The cases and the controls who remain are each taken to be like those left out"
-    if design.kind in ("fractions", "weighted"):
-        adjusted = "sampling fractions" if design.kind == "fractions" else "weights"
-        return [*notes, f"{note} {assumed}, and the {adjusted} were adjusted for them."]
     z = (shares[0] - shares[1]) / np.sqrt(overall * (1 - overall) * (1 / total).sum())
-    if design.kind == "cohort":
-        assumed = "The results describe those who remain"
-        if two_sided_p(z) < 0.01:
-            assumed += (
-                ". If having the outcome itself made values go missing, their risks are not the cohort's: "
-                "declare a case-control design with both fractions 1, which corrects for that"
-            )
-    return [*notes, f"{note} {assumed}."]
+    return [
+        *notes,
+        f"{counted(lost[0], 'case')} ({percent(shares[0])}) and {counted(lost[1], 'control')}"
+        f" ({percent(shares[1])}) were left out. {design.dropped_rows_note(two_sided_p(z) < 0.01)}",
+    ]

@@ -1,11 +1,13 @@
 """How a sample was drawn. The user declares it once, and `resolve` turns it into arrays."""
 
+from ccreport.design.base import NO_SINGLE_CORRECTION
 from ccreport.design.case_control import CaseControl, Interval, logit_standard_error
 from ccreport.design.cohort import Cohort, cohort_sampling
 from ccreport.design.weighted import Weighted, weighted_sampling
 from ccreport.errors import InputError
 
 __all__ = [
+    "NO_SINGLE_CORRECTION",
     "CaseControl",
     "Cohort",
     "Design",
@@ -18,6 +20,7 @@ __all__ = [
 ]
 
 Design = Cohort | CaseControl | Weighted
+"""Every design. Each is a `BaseDesign` in a file of its own."""
 
 
 def require_design(design: object) -> Design:

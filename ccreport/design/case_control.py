@@ -1,15 +1,17 @@
 """The case-control design: with sampling fractions, a prevalence, or neither."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from ccreport.arrays import Bools, Floats, Ints
 from ccreport.data.rows import level_label
+from ccreport.design.base import LIKE_THOSE_LEFT_OUT, BaseDesign, InterceptShift, Kind
 from ccreport.design.strata import MATCHED_SETS, strata_of
 from ccreport.errors import InputError, did_you_mean, quoted, require_name
 from ccreport.formatting import percent
@@ -22,7 +24,7 @@ Interval = tuple[float, float]
 
 
 @dataclass(frozen=True, kw_only=True)
-class CaseControl:
+class CaseControl(BaseDesign):
     """Cases and controls were sampled separately.
 
     Give both sampling fractions, or the prevalence, or neither. With neither there are odds ratios, the
@@ -43,6 +45,9 @@ class CaseControl:
         A column of individually matched sets is refused, with the reason. False says that a model's many
         small groups are not such sets.
     """
+
+    name = "case_control"
+    shifts_intercept = True
 
     case_fraction: PerStratum | None = None
     control_fraction: PerStratum | None = None
@@ -123,14 +128,87 @@ class CaseControl:
             raise InputError("With a prevalence per stratum, give one interval for each of those strata.")
 
     @property
-    def kind(self) -> Literal["fractions", "prevalence", "case_control"]:
+    def kind(self) -> Kind:
         if self.case_fraction is not None:
             return "fractions"
         return "case_control" if self.prevalence is None else "prevalence"
 
     @property
-    def columns(self) -> tuple[str, ...]:
+    def strata_columns(self) -> tuple[str, ...]:
         return () if self.strata is None else (self.strata,)
+
+    @property
+    def matched_on(self) -> str | None:
+        return self.strata
+
+    @property
+    def knows_population(self) -> bool:
+        return self.kind != "case_control"
+
+    @property
+    def declares_prevalence(self) -> bool:
+        return self.prevalence is not None
+
+    @property
+    def may_hide_matched_sets(self) -> bool:
+        return self.matched_sets is None
+
+    def taken_as_exact(self) -> Self:
+        return replace(self, prevalence_interval=None)
+
+    def intercept_shift(self, case_share: float | None, people: int | None) -> InterceptShift:
+        fractions, prevalence, variance = np.zeros(2), None, 0.0
+        if isinstance(self.case_fraction, Real) and isinstance(self.control_fraction, Real):
+            fractions = np.array([self.case_fraction, self.control_fraction], dtype=np.float64)
+            shift = math.log(fractions[0] / fractions[1])
+        elif isinstance(case_share, Real) and 0 < case_share < 1 and isinstance(self.prevalence, Real):
+            prevalence = float(self.prevalence)
+            shift = float(logit(case_share) - logit(prevalence))
+            if self.prevalence_interval is not None:
+                variance = logit_standard_error(prevalence, self.prevalence_interval) ** 2
+        else:
+            raise InputError(
+                "With a prevalence, give `case_share` too: the share of cases in the model's own sample."
+            )
+        if people is not None and case_share is not None:
+            # Fixed counts take off 1/n1 + 1/n0. With fractions, the source cohort's 1/N1 + 1/N0 comes back.
+            variance -= float((1 - fractions) @ (1 / (people * np.array([case_share, 1 - case_share]))))
+        return InterceptShift(shift, variance, prevalence)
+
+    def declared(self, frame: pd.DataFrame, strata: list[str]) -> dict[str, Floats | bool]:
+        def by_stratum(given: object, absent: object = 0.0) -> Floats:
+            if not isinstance(given, Mapping):
+                return np.array([given] * len(strata), dtype=np.float64)
+            values = {level_label(stratum): value for stratum, value in given.items()}
+            return np.array([values.get(label, absent) for label in strata], dtype=np.float64)
+
+        found: dict[str, Floats | bool] = {
+            name: by_stratum(given)
+            for name in ("case_fraction", "control_fraction", "prevalence")
+            if (given := getattr(self, name)) is not None
+        }
+        found["share"] = by_stratum(self.shares or 1.0)
+        if self.prevalence_interval is not None:
+            found["lowest"], found["highest"] = by_stratum(self.prevalence_interval, (0.0, 0.0)).T
+        return found
+
+    def dropped_rows_note(self, by_outcome: bool) -> str:
+        adjusted = ", and the sampling fractions were adjusted for them" if self.kind == "fractions" else ""
+        return f"{LIKE_THOSE_LEFT_OUT}{adjusted}."
+
+    def caveats(self, sampling: Sampling) -> list[str]:
+        notes = []
+        if self.kind != "fractions":
+            notes.append(
+                "Nothing here shows that the study is nested in a cohort. If its cases and controls came from"
+                " different populations, every estimate may be biased."
+            )
+        if self.declares_prevalence and self.prevalence_interval is None:
+            notes.append(
+                "The prevalence is taken as exact. Give its interval, and the other intervals will carry its"
+                " uncertainty."
+            )
+        return notes
 
     def describe(self) -> str:
         if self.strata is not None:
@@ -167,7 +245,9 @@ class CaseControl:
                 f"{'cases' if is_case else 'controls'}. Merge it with a neighbouring stratum."
             )
         if self.kind == "fractions":
-            declared = self._by_cell(self.control_fraction, self.case_fraction, labels)
+            controls = self._by_stratum(self.control_fraction, "control fraction", labels)
+            cases = self._by_stratum(self.case_fraction, "case fraction", labels)
+            declared = np.column_stack([controls, cases]).ravel()
             # Dropped rows lower the fractions, and by different amounts in cases and controls.
             fractions = declared * np.where(supplied > 0, kept / np.maximum(supplied, 1), 1.0)
             noise = np.diag(np.sqrt(fractions / np.maximum(kept, 1)))
@@ -185,14 +265,6 @@ class CaseControl:
                 noise[stratum, :, stratum] = -rate * spread, (1 - rate) * spread
         sampling = _sampled(cells, kept, kept / sizes.ravel(), noise.reshape(len(kept), -1))
         return replace(sampling, prevalence=float(sizes[:, 1].sum()))
-
-    def _by_cell(self, controls: object, cases: object, labels: list[str]) -> Floats:
-        return np.column_stack(
-            [
-                self._by_stratum(controls, "control fraction", labels),
-                self._by_stratum(cases, "case fraction", labels),
-            ]
-        ).ravel()
 
     def _by_stratum(self, given: object, name: str, labels: list[str]) -> Floats:
         if not isinstance(given, Mapping):

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ import pandas as pd
 from ccreport.arrays import Bools, Floats, Ints
 from ccreport.data import numbers
 from ccreport.data.rows import refuse_rows
+from ccreport.design.base import LIKE_THOSE_LEFT_OUT, BaseDesign, Kind
 from ccreport.design.strata import strata_of
 from ccreport.errors import InputError
 from ccreport.inference.sampling import Sampling
@@ -17,7 +17,7 @@ from ccreport.inference.variance import Variance
 
 
 @dataclass(frozen=True)
-class Weighted:
+class Weighted(BaseDesign):
     """Each person was sampled with a known probability, which may depend on anything.
 
     Parameters
@@ -32,6 +32,8 @@ class Weighted:
         numbers of cases and controls were.
     """
 
+    name = "weighted"
+
     weights: str | None = None
     _: KW_ONLY
     inclusion_probabilities: str | None = None
@@ -45,29 +47,51 @@ class Weighted:
             raise InputError("Name one column: either of sampling weights, or of inclusion probabilities.")
 
     @property
-    def kind(self) -> Literal["weighted"]:
+    def kind(self) -> Kind:
         return "weighted"
 
     @property
-    def columns(self) -> tuple[str, ...]:
-        strata = (self.strata,) if isinstance(self.strata, str) else tuple(self.strata)
-        return (self.weights or self.inclusion_probabilities or "", *strata)
+    def weight_column(self) -> str:
+        return self.weights or self.inclusion_probabilities or ""
+
+    @property
+    def strata_columns(self) -> tuple[str, ...]:
+        return (self.strata,) if isinstance(self.strata, str) else tuple(self.strata)
 
     def describe(self) -> str:
-        name, *strata = self.columns
-        what = "sampling weights" if self.weights else "inclusion probabilities"
-        return f"a sample with {what} in {name}" + (f", stratified by {', '.join(strata)}" if strata else "")
+        what, strata = "sampling weights" if self.weights else "inclusion probabilities", self.strata_columns
+        return f"a sample with {what} in {self.weight_column}" + (
+            f", stratified by {', '.join(strata)}" if strata else ""
+        )
 
     def weightless(self, frame: pd.DataFrame) -> Bools:
-        """Those who were sampled and stand for nobody, such as a survey's people who were not examined."""
-        zero: Bools = numbers(frame, self.columns[0]) == 0
+        zero: Bools = numbers(frame, self.weight_column) == 0
         return zero & (self.weights is not None)
+
+    def declared(self, frame: pd.DataFrame, strata: list[str]) -> dict[str, Floats | bool]:
+        return {"weights": numbers(frame, self.weight_column), "inverse": self.weights is None}
+
+    def dropped_rows_note(self, by_outcome: bool) -> str:
+        return f"{LIKE_THOSE_LEFT_OUT}, and the weights were adjusted for them."
+
+    def caveats(self, sampling: Sampling) -> list[str]:
+        undersampled = (
+            "The cases have larger weights than the controls, so they were undersampled. Check that the"
+            " weights are not inclusion probabilities or percentages."
+        )
+        assumed = (
+            "Intervals take each stratum's size in the population as known."
+            if self.strata_columns
+            else "Intervals take the number of cases as random. If the design fixed it, name the outcome"
+            " among the strata."
+        )
+        return [undersampled, assumed] if sampling.offset < -np.log(1.5) else [assumed]
 
     def resolve(self, frame: pd.DataFrame, outcome: Floats, keep: Bools) -> Sampling:
         weightless = self.weightless(frame)
         outcome = np.where(weightless, np.nan, outcome)
-        weightless &= frame[list(self.columns[1:])].notna().all(axis=1).to_numpy()
-        strata, labels = strata_of(frame, self.columns[1:], np.where(weightless, 0.0, outcome))
+        weightless &= frame[list(self.strata_columns)].notna().all(axis=1).to_numpy()
+        strata, labels = strata_of(frame, self.strata_columns, np.where(weightless, 0.0, outcome))
         weights = self._weights(frame, outcome)
         # Any scale will do, and on this one no product overflows.
         weights = weights / weights[~np.isnan(outcome)].max()
@@ -93,7 +117,7 @@ class Weighted:
         return weighted_sampling(outcome[keep], weights, cells, idle)
 
     def _weights(self, frame: pd.DataFrame, outcome: Floats) -> Floats:
-        name = self.columns[0]
+        name = self.weight_column
         values, known = numbers(frame, name), ~np.isnan(outcome)
         if self.weights is None:
             valid = (values > 0) & (values <= 1)

@@ -11,22 +11,21 @@ from ccreport.study import Study
 
 def refuse_shared_sampling(cohorts: Cohorts | None, frame: pd.DataFrame, study: Study) -> None:
     """Each stratum of a design with fractions or prevalences must lie within one cohort."""
-    design = study.design
-    if cohorts is None or design.kind not in ("fractions", "prevalence"):
+    design, cells = study.design, study.sampling.by_outcome
+    if cohorts is None or cells is None or not (design.shifts_intercept and design.knows_population):
         return
     column = cohorts.column
-    assert study.sampling.by_outcome
-    if pd.Series(levels_of(frame[column])[0]).groupby(study.sampling.by_outcome.strata).nunique().max() == 1:
+    if pd.Series(levels_of(frame[column])[0]).groupby(cells.strata).nunique().max() == 1:
         return
     strata = (
-        f"a column that combines {column!r} with {design.columns[0]!r}"
-        if design.columns
+        f"a column that combines {column!r} with {design.matched_on!r}"
+        if design.matched_on
         else f"the cohorts, as in CaseControl(strata={column!r}, ...) or --strata"
     )
     values = (
-        "each its sampling fractions, or one pair if it holds for all"
-        if design.kind == "fractions"
-        else "each its prevalence and share"
+        "each its prevalence and share"
+        if design.declares_prevalence
+        else "each its sampling fractions, or one pair if it holds for all"
     )
     raise InputError(
         f"The cohorts of {column!r} share one design, so a cohort that sampled more cases would seem to be at"

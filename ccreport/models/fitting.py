@@ -12,7 +12,7 @@ from ccreport.data import Table, match_columns
 from ccreport.data.counts import Counts, require_counts
 from ccreport.data.doubts import refuse_doubts
 from ccreport.data.rows import levels_of
-from ccreport.design import Design, Weighted
+from ccreport.design import Design
 from ccreport.errors import InputError, did_you_mean, quoted, require_flags, require_name
 from ccreport.formatting import number, percent
 from ccreport.formula import Formula, learn, parse
@@ -63,7 +63,7 @@ class Specification:
                 f"There is no family {self.family!r}: choose among {quoted(families)}."
                 + did_you_mean(str(self.family), families)
             )
-        if self.family == "probit" and self.design.kind == "case_control":
+        if self.family == "probit" and not self.design.knows_population:
             raise InputError(
                 "The probit family needs the sampling fractions or the prevalence: its shape depends on them."
             )
@@ -174,7 +174,7 @@ def _own_signature(model_fit: ModelFit) -> Signature:
 def _formula(specification: Specification, table: Table) -> tuple[Formula, list[str]]:
     """The formula with the genotypes added to it, and those genotypes."""
     design, cohorts = specification.design, specification.cohorts
-    reserved = [specification.counts, cohorts, design.columns[0] if isinstance(design, Weighted) else None]
+    reserved = [specification.counts, cohorts, design.weight_column]
     formula = parse(specification.formula, table.columns, reserved=[name for name in reserved if name])
     if not formula.response:
         raise InputError("The formula needs the outcome on its left, as in 'case ~ age + smoker'.")
@@ -189,9 +189,7 @@ def _formula(specification: Specification, table: Table) -> tuple[Formula, list[
         raise InputError(
             f"{cohorts!r} names the cohorts, and each gets its own intercept. Take it out of the formula."
         )
-    needs_intercept = (
-        design.kind not in ("cohort", "weighted") or cohorts or specification.family != "multiplicative"
-    )
+    needs_intercept = design.shifts_intercept or cohorts or specification.family != "multiplicative"
     if needs_intercept and not formula.has_intercept:
         raise InputError(
             "This design or family needs an intercept. Take the '0' or '- 1' out of the formula."

@@ -24,7 +24,7 @@ def correct_intercept(log_odds: ArrayLike, *, case_fraction: float, control_frac
     >>> float(expit(correct_intercept(math.log(4), case_fraction=0.8, control_fraction=0.2)))
     0.5
     """
-    if CaseControl(case_fraction=case_fraction, control_fraction=control_fraction).kind != "fractions":
+    if not CaseControl(case_fraction=case_fraction, control_fraction=control_fraction).knows_population:
         raise InputError("Give both sampling fractions.")
     corrected: Floats = np.subtract(log_odds, math.log(case_fraction / control_fraction))
     return corrected
@@ -39,7 +39,7 @@ def calibrate_intercept(score: ArrayLike, *, prevalence: float, weights: ArrayLi
     >>> round(calibrate_intercept([0.0, 0.0], prevalence=0.2), 4)
     -1.3863
     """
-    if CaseControl(prevalence=prevalence).kind != "prevalence":
+    if not CaseControl(prevalence=prevalence).declares_prevalence:
         raise InputError("Give the prevalence.")
     scores = np.asarray(score, dtype=np.float64)
     shares = np.ones(scores.shape) if weights is None else np.asarray(weights, dtype=np.float64)

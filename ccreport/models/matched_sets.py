@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ccreport.arrays import Floats
-from ccreport.design import CaseControl, Design
+from ccreport.design import Design
 from ccreport.errors import InputError
 from ccreport.formatting import number
 
@@ -16,8 +16,7 @@ PEOPLE_PER_LEVEL = 10
 
 
 def could_be_matched_sets(design: Design, levels: int, people: int) -> bool:
-    is_undeclared = isinstance(design, CaseControl) and design.matched_sets is None
-    return is_undeclared and levels >= FEWEST_LEVELS and people < PEOPLE_PER_LEVEL * levels
+    return design.may_hide_matched_sets and levels >= FEWEST_LEVELS and people < PEOPLE_PER_LEVEL * levels
 
 
 def refuse_small_groups(design: Design, name: str, levels: int, people: int) -> None:

@@ -11,13 +11,12 @@ from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from ccreport.arrays import Floats
-from ccreport.design import CaseControl, Design, logit_standard_error, require_design
+from ccreport.design import NO_SINGLE_CORRECTION, Design, require_design
 from ccreport.errors import InputError, quoted
 from ccreport.formatting import number
 from ccreport.formula import encoding_for_terms, quote
 from ccreport.formula.layout import INTERCEPT
 from ccreport.genetics.pgs import read_pgs_scoring_file
-from ccreport.logistic import logit
 from ccreport.models.equation import Equation, Genotype
 from ccreport.models.families import Family
 from ccreport.models.model_file import ModelFile
@@ -106,25 +105,15 @@ def on_population_scale(
 ) -> ModelFile:
     """A model that was fitted, unweighted, to a sample of this design in which `case_share` were cases."""
     design = require_design(design)
-    if not isinstance(design, CaseControl):
-        if design.kind == "weighted":
-            raise InputError("A fit with sampling weights is already the population's. Give design=Cohort().")
+    if design.weight_column is not None:
+        raise InputError("A fit with sampling weights is already the population's. Give design=Cohort().")
+    if not design.shifts_intercept:
         return model
-    if design.strata is not None or model.equation.family == "probit":
-        raise InputError(
-            "No single correction suits strata or the probit family. Fit the model with ccreport.fit."
-        )
-    if design.kind == "case_control":
+    if design.strata_columns or model.equation.family == "probit":
+        raise InputError(NO_SINGLE_CORRECTION)
+    if not design.knows_population:
         return replace(model, absolute=False)
-    if isinstance(design.case_fraction, Real) and isinstance(design.control_fraction, Real):
-        shift, prevalence = math.log(float(design.case_fraction) / float(design.control_fraction)), None
-    elif isinstance(case_share, Real) and 0 < case_share < 1 and isinstance(design.prevalence, Real):
-        prevalence = float(design.prevalence)
-        shift = float(logit(case_share) - logit(prevalence))
-    else:
-        raise InputError(
-            "With a prevalence, give `case_share` too: the share of cases in the model's own sample."
-        )
+    shift, variance, prevalence = design.intercept_shift(case_share, people)
     step = (
         f"The model was fitted to {design.describe()}, which multiplies the odds by"
         f" {number(math.exp(shift), 'score')}. The log of that, {number(shift, 'index')}, was subtracted from"
@@ -132,27 +121,15 @@ def on_population_scale(
     )
     if model.covariance is not None:
         covariance = np.array(model.covariance)
-        covariance[0, 0] += _variance_from_design(design, case_share, people)
+        covariance[0, 0] += variance
         model = replace(model, covariance_root=covariance_root(covariance).tolist())
-    elif design.prevalence_interval is not None:
+    elif design != design.taken_as_exact():
         raise InputError(
             "Without the coefficients' covariance, risks have no intervals. Leave the prevalence's interval"
             " out."
         )
     coefficients = [model.coefficients[0] - shift, *model.coefficients[1:]]
     return replace(model, coefficients=coefficients, prevalence=prevalence, corrections=[step])
-
-
-def _variance_from_design(design: CaseControl, case_share: float | None, people: int | None) -> float:
-    """What the design adds to the intercept's variance. With its size unknown, nothing is taken off."""
-    added = 0.0
-    if isinstance(design.prevalence, Real) and design.prevalence_interval is not None:
-        added = logit_standard_error(float(design.prevalence), design.prevalence_interval) ** 2
-    if people is None or case_share is None:
-        return added
-    # Fixed counts take off 1/n1 + 1/n0. With fractions, the source cohort's 1/N1 + 1/N0 comes back.
-    sampled = np.array([design.case_fraction or 0.0, design.control_fraction or 0.0], dtype=np.float64)
-    return added - float((1 - sampled) @ (1 / (people * np.array([case_share, 1 - case_share]))))
 
 
 def _checked_covariance(covariance: ArrayLike, names: list[str]) -> Floats:

@@ -81,7 +81,7 @@ def calibrate(
     interval: Interval | None,
 ) -> tuple[ModelFile, UncertainCoefficients]:
     """With `outcome`, the people are a sample whose cases and controls are reweighted to the prevalence."""
-    if CaseControl(prevalence=prevalence, prevalence_interval=interval).kind != "prevalence":
+    if not CaseControl(prevalence=prevalence, prevalence_interval=interval).declares_prevalence:
         raise InputError("Give the prevalence to calibrate to, as a number between 0 and 1.")
     require_comparable_cohorts(model)
     if not model.equation.intercepts and model.recalibration is None:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from ccreport.design import CaseControl
 from ccreport.errors import listed, quoted
 from ccreport.formatting import counted, looks_like, number, percent
 from ccreport.logistic import expit, logit, two_sided_p
@@ -106,7 +105,7 @@ def notes_on(analysis: Analysis, rows: Sequence[Row]) -> list[str]:
     notes = [
         *_scale_notes(analysis),
         *_evidence_notes(analysis, rows),
-        *_design_notes(analysis),
+        *analysis.study.design.caveats(analysis.study.sampling),
         *(stand_ins.notes(analysis.scored.frame, study.outcome) if stand_ins else []),
         *study.notes,
         *analysis.scored.notes,
@@ -132,13 +131,13 @@ def scale_alerts(analysis: Analysis) -> list[str]:
 
 def strata_alerts(analysis: Analysis, in_subgroups: Sequence[Row]) -> list[str]:
     """Strata that differ in risk, in a way that the model does not know of."""
-    design = analysis.study.design
-    if not isinstance(design, CaseControl) or design.strata in (None, *analysis.stored.equation.variables):
+    strata = analysis.study.design.matched_on
+    if strata in (None, *analysis.stored.equation.variables):
         return []
     ratios = sorted(
         (row.estimate, row.std_error / row.estimate, row.group)
         for row in in_subgroups
-        if row.statistic == "observed_expected" and row.group.startswith(f"{design.strata}=")
+        if row.statistic == "observed_expected" and row.group.startswith(f"{strata}=")
         if row.estimate and row.std_error
     )
     if len(ratios) < 2:
@@ -149,7 +148,7 @@ def strata_alerts(analysis: Analysis, in_subgroups: Sequence[Row]) -> list[str]:
         return []
     return [
         f"The risks are wrong within the sampling strata: observed / expected is {number(low, 'number')} for"
-        f" {lowest} and {number(high, 'number')} for {highest}. The model has no term for {design.strata!r}."
+        f" {lowest} and {number(high, 'number')} for {highest}. The model has no term for {strata!r}."
     ]
 
 
@@ -252,33 +251,4 @@ def _evidence_notes(analysis: Analysis, rows: Sequence[Row]) -> list[str]:
                 f"The comparison with {other.name!r} is on the {people:,} people to whom both models give a"
                 " risk."
             )
-    return notes
-
-
-def _design_notes(analysis: Analysis) -> list[str]:
-    design, notes = analysis.study.design, []
-    if isinstance(design, CaseControl) and design.kind != "fractions":
-        notes.append(
-            "Nothing here shows that the study is nested in a cohort. If its cases and controls came from "
-            "different populations, every estimate may be biased."
-        )
-    if isinstance(design, CaseControl) and design.kind == "prevalence" and design.prevalence_interval is None:
-        notes.append(
-            "The prevalence is taken as exact. Give its interval, and the other intervals will carry its"
-            " uncertainty."
-        )
-    if design.kind == "weighted":
-        if analysis.study.sampling.offset < -np.log(1.5):
-            notes.append(
-                "The cases have larger weights than the controls, so they were undersampled. Check that the"
-                " weights are not inclusion probabilities or percentages."
-            )
-        notes.append(
-            "Intervals take each stratum's size in the population as known."
-            if design.columns[1:]
-            else (
-                "Intervals take the number of cases as random. If the design fixed it, name the outcome among"
-                " the strata."
-            )
-        )
     return notes

@@ -2,20 +2,19 @@
 
 import os
 import platform
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from ccreport.arrays import Floats, row_blocks
-from ccreport.data.rows import level_label, levels_of
+from ccreport.data.rows import levels_of
 from ccreport.data.source import Source
-from ccreport.design import CaseControl, Design
 from ccreport.disclosure import FEWEST_SHOWN, showable
 from ccreport.errors import InputError
 from ccreport.files import sha256
@@ -34,6 +33,14 @@ from ccreport.version import VERSION
 
 MOST_DESCRIBED = 40
 MOST_LEVELS = 30
+_DECLARED = {
+    "case_fraction": Column("Case fraction", "share"),
+    "control_fraction": Column("Control fraction", "share"),
+    "prevalence": Column("Prevalence", "share"),
+    "lowest": Column("Its lower 95% limit", "share"),
+    "highest": Column("Its upper 95% limit", "share"),
+    "share": Column("Size in the population", "score"),
+}
 
 
 def study_summary(analysis: Analysis) -> StudySummary:
@@ -44,7 +51,7 @@ def study_summary(analysis: Analysis) -> StudySummary:
     return StudySummary(
         design=design.kind,
         description=design.describe(),
-        strata=strata_columns(design),
+        strata=list(design.strata_columns),
         outcome=supplied.response.label,
         case_label=supplied.case_label,
         control_label=supplied.control_label,
@@ -60,39 +67,19 @@ def study_summary(analysis: Analysis) -> StudySummary:
     )
 
 
-def strata_columns(design: Design) -> list[str]:
-    """A weighted design's first column holds the weights."""
-    return list(design.columns[1:] if design.kind == "weighted" else design.columns)
-
-
 def strata_exhibits(analysis: Analysis) -> list[Exhibit]:
     """What was declared for each stratum, which a reviewer must be able to check."""
-    design = analysis.study.design
-    if not isinstance(design, CaseControl) or design.strata is None:
+    study, strata = analysis.study, analysis.study.design.matched_on
+    if strata is None:
         return []
-    intervals = design.prevalence_interval if isinstance(design.prevalence_interval, Mapping) else {}
-    lower, upper = ({key: limits[end] for key, limits in intervals.items()} or None for end in (0, 1))
-    declared: list[tuple[Column, Any]] = [
-        (Column("Case fraction", "share"), design.case_fraction),
-        (Column("Control fraction", "share"), design.control_fraction),
-        (Column("Prevalence", "share"), design.prevalence),
-        (Column("Its lower 95% limit", "share"), lower),
-        (Column("Its upper 95% limit", "share"), upper),
-        (Column("Size in the population", "score"), design.shares),
-    ]
-    given = [(column, values) for column, values in declared if values is not None]
-    study = analysis.study
-    codes, labels = levels_of(study.kept(study.supplied.table.select([design.strata]))[design.strata])
+    frame = study.kept(study.supplied.table.select([strata]))
+    codes, labels = levels_of(frame[strata])
+    declared = study.design.declared(frame, labels)
+    if not study.design.declares_prevalence:
+        del declared["share"]
+    given = [(column, np.asarray(declared[key])) for key, column in _DECLARED.items() if key in declared]
     cases, people = np.bincount(codes, study.outcome), np.bincount(codes).astype(np.float64)
     shown = showable(people)
-
-    def value(values: Any, label: str) -> float:
-        return float(
-            {level_label(key): each for key, each in values.items()}[label]
-            if isinstance(values, Mapping)
-            else values
-        )
-
     return [
         Exhibit(
             key="strata",
@@ -105,7 +92,7 @@ def strata_exhibits(analysis: Analysis) -> list[Exhibit]:
                 else f" Counts that would describe under {FEWEST_SHOWN} people are not shown."
             ),
             columns=[
-                Column(design.strata, "text"),
+                Column(strata, "text"),
                 Column("Cases", "count"),
                 Column("Controls", "count"),
                 *(column for column, _ in given),
@@ -115,7 +102,7 @@ def strata_exhibits(analysis: Analysis) -> list[Exhibit]:
                     label,
                     float(cases[code]) if shown[code] else None,
                     float(people[code] - cases[code]) if shown[code] else None,
-                    *(value(values, label) for _, values in given),
+                    *(float(values[code]) for _, values in given),
                 ]
                 for code, label in enumerate(labels)
             ],

@@ -97,8 +97,8 @@ def prevalence_exhibits(analysis: Analysis) -> list[Exhibit]:
         return []
     cohorts = stored.equation.cohorts
     if (
-        not isinstance(study.design, CaseControl)
-        or study.design.strata
+        not study.design.shifts_intercept
+        or study.design.strata_columns
         or (cohorts and analysis.scored.frame[cohorts.column].nunique() > 1)
     ):
         raise InputError(

@@ -1,7 +1,6 @@
 """What R is given: raw columns, the formula, the declared design and the options. Nothing computed."""
 
 from array import array
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -9,9 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ccreport.data import numbers
-from ccreport.data.rows import level_label, levels_of
-from ccreport.design import CaseControl, Weighted
+from ccreport.data.rows import levels_of
 from ccreport.formula import quote, to_r
 from ccreport.formula.definition import reread
 from ccreport.genetics.genotypes import code_genotypes
@@ -20,7 +17,6 @@ from ccreport.models.model_file import ModelFile
 from ccreport.study import Study
 from ccreport.validation import Analysis
 from ccreport.validation.analysis import is_within_cohorts
-from ccreport.validation.description import strata_columns
 
 Message = dict[str, Any]
 
@@ -117,28 +113,11 @@ def _levels(study: Study, name: str) -> tuple[np.ndarray, list[str]]:
 
 def _study(study: Study) -> Message:
     design, supplied = study.design, study.supplied
-    strata = [_levels(study, name) for name in strata_columns(design)]
+    frame = supplied.people(supplied.table.select(design.columns))
+    strata = [levels_of(frame[name]) for name in design.strata_columns]
     declared: Message = {"kind": design.kind, "strata": [_codes(codes) for codes, _ in strata]}
-    if isinstance(design, Weighted):
-        name = design.columns[0]
-        declared["weights"] = _doubles(numbers(supplied.people(supplied.table.select([name])), name))
-        declared["inverse"] = design.weights is None
-    elif isinstance(design, CaseControl):
-        labels = strata[0][1] if strata else [""]
-
-        def by_stratum(given: Any, absent: Any = 0.0) -> np.ndarray:
-            if not isinstance(given, Mapping):
-                return np.array([given] * len(labels))
-            values = {level_label(stratum): value for stratum, value in given.items()}
-            return np.array([values.get(label, absent) for label in labels])
-
-        for name in ("case_fraction", "control_fraction", "prevalence"):
-            if (given := getattr(design, name)) is not None:
-                declared[name] = _doubles(by_stratum(given))
-        declared["share"] = _doubles(by_stratum(design.shares or 1.0))
-        if design.prevalence_interval is not None:
-            limits = by_stratum(design.prevalence_interval, (0.0, 0.0))
-            declared["lowest"], declared["highest"] = map(_doubles, limits.T)
+    for name, values in design.declared(frame, strata[0][1] if strata else [""]).items():
+        declared[name] = values if isinstance(values, bool) else _doubles(values)
     return {"y": _doubles(supplied.outcome), "design": declared}
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ccreport.data import Data, Table
 from ccreport.data import read as read_table
 from ccreport.data.missing import Missing
-from ccreport.design import CaseControl, Design, Weighted
+from ccreport.design import Design
 from ccreport.errors import InputError
 from ccreport.models.fitting import Origin
 from ccreport.models.model_file import ModelFile
@@ -42,10 +42,10 @@ def model_of(
     all_rows: bool = False,
 ) -> tuple[ModelFile, Origin]:
     """`needed` names variables to fetch from R where the fit has no data frame."""
-    declared: dict[str, object] = {"kind": "case_control" if isinstance(design, CaseControl) else design.kind}
-    if isinstance(design, Weighted):
-        role = "weights" if design.weights else "inclusion_probabilities"
-        declared["arguments"] = {role: design.columns[0]}
+    declared: dict[str, object] = {"kind": design.name}
+    if design.weight_column is not None:
+        roles = ("weights", "inclusion_probabilities")
+        declared["arguments"] = {role: name for role in roles if (name := getattr(design, role, None))}
     model = embedded.call("model", fit, declared, None if counts is None else True, case_value)
     own = embedded.from_r(embedded.call("own", model, [*design.columns, *needed]))
     described = msgspec.convert(own["model"], fits.Fit)

@@ -1,0 +1,104 @@
+"""What every design answers, so that nothing outside this package asks which one it is."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar, Literal, NamedTuple, Self
+
+import pandas as pd
+
+from ccreport.arrays import Bools, Floats
+from ccreport.errors import InputError
+from ccreport.inference.sampling import Sampling
+
+Kind = Literal["cohort", "fractions", "prevalence", "case_control", "weighted"]
+LIKE_THOSE_LEFT_OUT = "The cases and the controls who remain are each taken to be like those left out"
+NO_SINGLE_CORRECTION = (
+    "No single correction suits strata or the probit family. Fit the model with ccreport.fit."
+)
+
+
+class InterceptShift(NamedTuple):
+    """What a design adds to the intercept of an unweighted logistic fit."""
+
+    log_odds: float
+    variance: float
+    """The change in the intercept's variance once it is taken off."""
+    prevalence: float | None
+
+
+class BaseDesign(ABC):
+    """A design is a frozen dataclass of what the user declares. It overrides the defaults that do not fit."""
+
+    name: ClassVar[str]
+    """What plans and R call it."""
+    shifts_intercept: ClassVar[bool] = False
+    """Cases and controls are separate random samples, so a logistic fit is wrong only in its intercept."""
+
+    @property
+    @abstractmethod
+    def kind(self) -> Kind:
+        """What a result stores."""
+
+    @abstractmethod
+    def describe(self) -> str:
+        """As a noun phrase."""
+
+    @abstractmethod
+    def resolve(self, frame: pd.DataFrame, outcome: Floats, keep: Bools) -> Sampling:
+        """For the rows to `keep`. `frame` has the `columns`, and with `outcome` covers everyone supplied."""
+
+    @property
+    def weight_column(self) -> str | None:
+        return None
+
+    @property
+    def strata_columns(self) -> tuple[str, ...]:
+        return ()
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """All that it reads from the data."""
+        return (
+            self.strata_columns if self.weight_column is None else (self.weight_column, *self.strata_columns)
+        )
+
+    @property
+    def matched_on(self) -> str | None:
+        """The column on which controls were frequency matched."""
+        return None
+
+    @property
+    def knows_population(self) -> bool:
+        """It gives the population's event rate, and so absolute risks."""
+        return True
+
+    @property
+    def declares_prevalence(self) -> bool:
+        return False
+
+    @property
+    def may_hide_matched_sets(self) -> bool:
+        """A factor of many small groups may be matched sets that the user did not declare."""
+        return False
+
+    def weightless(self, frame: pd.DataFrame) -> Bools | None:
+        """Those who were sampled and stand for nobody, such as a survey's people who were not examined."""
+        return None
+
+    def taken_as_exact(self) -> Self:
+        """Without the uncertainty of anything that it declares."""
+        return self
+
+    def intercept_shift(self, case_share: float | None, people: int | None) -> InterceptShift:
+        """For a model fitted elsewhere, to so many people of whom `case_share` were cases."""
+        raise InputError(NO_SINGLE_CORRECTION)
+
+    def declared(self, frame: pd.DataFrame, strata: list[str]) -> dict[str, Floats | bool]:
+        """The user's own numbers, by row of `frame` or for these strata, from which R resolves it anew."""
+        return {}
+
+    def dropped_rows_note(self, by_outcome: bool) -> str:
+        """What is assumed of incomplete rows. `by_outcome`: cases and controls lost unequal shares."""
+        return f"{LIKE_THOSE_LEFT_OUT}."
+
+    def caveats(self, sampling: Sampling) -> list[str]:
+        return []
