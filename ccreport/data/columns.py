@@ -24,7 +24,7 @@ from ccreport.formatting import counted
 
 
 @dataclass
-class Column:
+class Cleaned:
     """A cleaned column."""
 
     values: Any
@@ -41,7 +41,7 @@ class Column:
         return labels.numbers() if labels and labels.make_category and not labels.renumbered else None
 
 
-def clean(name: str, stored: Stored, rules: text.Rules) -> Column:
+def clean(name: str, stored: Stored, rules: text.Rules) -> Cleaned:
     """The column in one of the three forms that models take."""
     series = stored.values
     if types.is_object_dtype(series.dtype):
@@ -69,8 +69,8 @@ def clean(name: str, stored: Stored, rules: text.Rules) -> Column:
         )
     declared = isinstance(series.dtype, pd.CategoricalDtype) and not stored.packed_text
     if isinstance(values, pd.Categorical) and not declared:
-        return Column(values, notes, doubts=words_among_numbers(name, values, rules))
-    return Column(values, notes)
+        return Cleaned(values, notes, doubts=words_among_numbers(name, values, rules))
+    return Cleaned(values, notes)
 
 
 def numbers(frame: pd.DataFrame, name: str) -> Floats:
@@ -107,14 +107,14 @@ def _as_numpy(series: pd.Series[Any]) -> Any:
     return np.ascontiguousarray(as_floats(series))
 
 
-def _number_column(name: str, values: Any, stored: Stored, rules: text.Rules, notes: list[str]) -> Column:
+def _number_column(name: str, values: Any, stored: Stored, rules: text.Rules, notes: list[str]) -> Cleaned:
     if codes := missing_codes(stored.labels, rules):
         # A code such as 99.9 has another binary value once it has been through single precision.
         codes += [float(np.float32(code)) for code in codes if abs(code) < 1e38]
         if (coded := np.isin(values, codes)).any():
             values = np.where(coded, np.nan, values)
     if not len(values):
-        return Column(values, notes)
+        return Cleaned(values, notes)
     low, high, has_gaps = _limits(values)
     if np.isinf([low, high]).any():
         rows = np.flatnonzero(np.isinf(values))
@@ -125,7 +125,7 @@ def _number_column(name: str, values: Any, stored: Stored, rules: text.Rules, no
     if stored.labels:
         return _labelled_column(name, ValueLabels.of(values.astype(np.float64), stored.labels), rules, notes)
     doubts = _customary_codes(name, values, (low, high), rules, notes)
-    return Column(values, notes, extent=None if has_gaps else (low, high), doubts=doubts)
+    return Cleaned(values, notes, extent=None if has_gaps else (low, high), doubts=doubts)
 
 
 def missing_codes(labels: Mapping[float, str], rules: text.Rules) -> list[float]:
@@ -168,11 +168,11 @@ def words_among_numbers(name: str, category: pd.Categorical, rules: text.Rules) 
     return [] if any(_is_kept(rules, word) for word in words) else [Doubt(name, word) for word in words]
 
 
-def _labelled_column(name: str, labels: ValueLabels, rules: text.Rules, notes: list[str]) -> Column:
+def _labelled_column(name: str, labels: ValueLabels, rules: text.Rules, notes: list[str]) -> Cleaned:
     # Beside labels that are other numbers, the code of "2+" is on no scale with them.
     if labels.make_category and (labels.renumbered or not rules.as_codes):
         category = labels.category()
-        return Column(category, notes, doubts=words_among_numbers(name, category, rules), labels=labels)
+        return Cleaned(category, notes, doubts=words_among_numbers(name, category, rules), labels=labels)
     values, renumbered = labels.numbers(), labels.renumbered
     in_use = [each for each in zip(labels.codes, labels.labels, labels.counts, strict=True) if each[1]]
     words = [each for each in in_use if not text.is_number(each[1]) and not _is_kept(rules, *each[:2])]
@@ -194,4 +194,4 @@ def _labelled_column(name: str, labels: ValueLabels, rules: text.Rules, notes: l
     kept = [code for code, label, _ in in_use if _is_kept(rules, label)]
     customary = _customary_codes(name, values, _limits(values)[:2], rules, [] if words or kept else notes)
     doubts += [doubt for doubt in customary if doubt.value not in kept]
-    return Column(values, notes, doubts=doubts, labels=labels)
+    return Cleaned(values, notes, doubts=doubts, labels=labels)

@@ -12,7 +12,7 @@ from typing import Self
 import pandas as pd
 
 from ccreport.arrays import Floats
-from ccreport.data.columns import Column, clean, numbers
+from ccreport.data.columns import Cleaned, clean, numbers
 from ccreport.data.limits import MAX_COLUMNS
 from ccreport.data.missing import Declared, Missing, parse_declared
 from ccreport.data.source import Source, Stored
@@ -50,7 +50,7 @@ class Table:
         self.is_plink: bool = source.is_plink
         self._declared = parse_declared(missing, not_missing, self.columns, source.decimal)
         self._as_codes: Collection[str] = ()
-        self._cleaned: dict[tuple[str, Rules], Column] = {}
+        self._cleaned: dict[tuple[str, Rules], Cleaned] = {}
         self._noted: dict[str, None] = {}
         self._expected: list[int] = []
         self._ahead: dict[int, Stored] = {}
@@ -119,7 +119,7 @@ class Table:
         columns = self.cleaned(wanted, merge_case=merge_case)
         return pd.DataFrame({name: column.values for name, column in columns.items()}, copy=False)
 
-    def cleaned(self, names: Iterable[str], *, merge_case: bool = True) -> dict[str, Column]:
+    def cleaned(self, names: Iterable[str], *, merge_case: bool = True) -> dict[str, Cleaned]:
         """The columns that `select` gives, with what was found in reading them."""
         rules = {name: self.rules(name, merge_case) for name in names}
         if unread := [name for name in rules if (name, rules[name]) not in self._cleaned]:
@@ -129,7 +129,7 @@ class Table:
                 column = clean(name, stored, rules[name])
                 if flipped:
                     counts = numbers(pd.DataFrame({name: column.values}), name)
-                    column = Column(
+                    column = Cleaned(
                         2 - counts, [f"The data count the other allele of {name!r}, and were recoded."]
                     )
                 # Held as a Series, so that copy-on-write shields it from edits to a selection.

@@ -9,7 +9,7 @@ import numpy as np
 from ccreport.errors import InputError
 from ccreport.formula import size
 from ccreport.formula.arguments import match_arguments
-from ccreport.formula.syntax import Call, Chain, Group, Literal, Name, Node, Unary, shown
+from ccreport.formula.syntax import Call, Chain, Literal, Name, Node, Parentheses, Unary, shown
 
 # All numbers, all text or all TRUE and FALSE, like a vector in R.
 Constant = tuple[Any, ...]
@@ -41,7 +41,7 @@ def _values(node: Node) -> Constant:
             return (value,)
         case Name("T" | "F" as letter):
             return (letter == "T",)
-        case Group(inner):
+        case Parentheses(inner):
             return constant(inner)
         case Unary("-" | "+" as sign, operand):
             return tuple(-value if sign == "-" else value for value in _numbers(operand))

@@ -16,9 +16,9 @@ from ccreport.formula.syntax import (
     Call,
     Chain,
     Dot,
-    Group,
     Name,
     Node,
+    Parentheses,
     Unary,
     deparse,
     depth,
@@ -143,7 +143,7 @@ def _response(left: Node | None) -> tuple[tuple[str, ...], bool]:
         case Name(name):
             return (name,), False
         case Call("cbind", ((_, Name(cases)), (_, second))):
-            match second.inner if isinstance(second, Group) else second:
+            match second.inner if isinstance(second, Parentheses) else second:
                 case Name(controls) if controls != cases:
                     return (cases, controls), False
                 case Chain((Name(total), Name(subtracted)), ("-",)) if subtracted == cases != total:
@@ -163,8 +163,8 @@ class _DotExpander:
         match node:
             case Dot():
                 return sum_of(self._names())
-            case Group(inner):
-                return Group(self.expanded(inner))
+            case Parentheses(inner):
+                return Parentheses(self.expanded(inner))
             case Unary(operator, operand):
                 return Unary(operator, self._operand(operand))
             case Chain(operands, operators):
@@ -178,7 +178,7 @@ class _DotExpander:
         return node
 
     def _operand(self, node: Node) -> Node:
-        return Group(self.expanded(node)) if isinstance(node, Dot) else self.expanded(node)
+        return Parentheses(self.expanded(node)) if isinstance(node, Dot) else self.expanded(node)
 
     def _names(self) -> list[Node]:
         if not self.columns:

@@ -14,7 +14,7 @@ from ccreport.formula.columns import column
 from ccreport.formula.constants import ARITHMETIC, Constant, constant
 from ccreport.formula.functions import Bound, bind, described
 from ccreport.formula.scope import Scope
-from ccreport.formula.syntax import Call, Chain, Group, Literal, Name, Node, Unary, shown
+from ccreport.formula.syntax import Call, Chain, Literal, Name, Node, Parentheses, Unary, shown
 from ccreport.formula.values import Basis, Factor, Logical, Value, level_text
 
 _ELEMENTWISE: dict[str, Callable[[Floats], Floats]] = {
@@ -58,7 +58,7 @@ def evaluate(node: Node, scope: Scope) -> Value:
         case Literal(value):
             values = np.broadcast_to(np.float64(value), len(scope.frame))
             return Logical(values) if isinstance(value, bool) else values
-        case Group(inner):
+        case Parentheses(inner):
             return evaluate(inner, scope)
         case Unary("!", operand):
             return Logical(1 - _truth(numbers(operand, scope)))
@@ -198,7 +198,7 @@ def text_choices(node: Node) -> tuple[str, ...]:
     match node:
         case Literal(str(text)):
             return (text,)
-        case Group(inner):
+        case Parentheses(inner):
             return text_choices(inner)
         case Call() if (bound := bind(node)).function == "ifelse":
             yes, no = map(text_choices, bound.data[1:])

@@ -43,7 +43,7 @@ UNSUPPORTED = Kind("left out: it is not supported", lambda v: False)
 UNORDERED = Kind("left out: R would give the levels polynomial contrasts", lambda v: v == (False,))
 
 
-class Signature(NamedTuple):
+class Parameters(NamedTuple):
     """Parameters in R's order: those that take columns, then the fixed ones."""
 
     data: tuple[str, ...] = ("x",)
@@ -57,26 +57,26 @@ _SPLINE_START = {"df": COUNT, "knots": NUMBERS}
 _SPLINE_END = {"intercept": FLAG, "Boundary.knots": PAIR}
 _ONE_ARGUMENT = "I log2 log10 log1p exp sqrt abs floor ceiling as.numeric as.integer as.factor"
 
-SIGNATURES = dict.fromkeys(_ONE_ARGUMENT.split(), Signature()) | {
-    "log": Signature(options={"base": NUMBER}),
-    "qlogis": Signature(("p",), package="stats"),
-    "pmin": Signature(()),
-    "pmax": Signature(()),
-    "ifelse": Signature(("test", "yes", "no")),
-    "factor": Signature(
+PARAMETERS = dict.fromkeys(_ONE_ARGUMENT.split(), Parameters()) | {
+    "log": Parameters(options={"base": NUMBER}),
+    "qlogis": Parameters(("p",), package="stats"),
+    "pmin": Parameters(()),
+    "pmax": Parameters(()),
+    "ifelse": Parameters(("test", "yes", "no")),
+    "factor": Parameters(
         options={"levels": DISTINCT, "labels": ANY, "exclude": UNSUPPORTED, "ordered": UNORDERED}
     ),
-    "relevel": Signature(options={"ref": LEVEL}, required=("ref",), package="stats"),
-    "cut": Signature(
+    "relevel": Parameters(options={"ref": LEVEL}, required=("ref",), package="stats"),
+    "cut": Parameters(
         options={"breaks": BREAKS, "labels": ANY, "include.lowest": FLAG, "right": FLAG}
         | {"dig.lab": DIGITS, "ordered_result": UNORDERED},
         required=("breaks",),
     ),
-    "scale": Signature(options={"center": FLAG_OR_NUMBER, "scale": FLAG_OR_NUMBER}),
-    "poly": Signature(options={"degree": COUNT}, by_name={"raw": FLAG}, package="stats"),
-    "ns": Signature(options=_SPLINE_START | _SPLINE_END, package="splines"),
-    "bs": Signature(options=_SPLINE_START | {"degree": COUNT} | _SPLINE_END, package="splines"),
-    "offset": Signature(("object",), package="stats"),
+    "scale": Parameters(options={"center": FLAG_OR_NUMBER, "scale": FLAG_OR_NUMBER}),
+    "poly": Parameters(options={"degree": COUNT}, by_name={"raw": FLAG}, package="stats"),
+    "ns": Parameters(options=_SPLINE_START | _SPLINE_END, package="splines"),
+    "bs": Parameters(options=_SPLINE_START | {"degree": COUNT} | _SPLINE_END, package="splines"),
+    "offset": Parameters(("object",), package="stats"),
 }
 
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
@@ -119,7 +119,7 @@ def allowed_function(call: Call) -> str | None:
     """The function's name without its package, if it is on the allow-list."""
     package, _, name = call.function.rpartition("::")
     # R does not take stats::offset() for an offset: it fits a coefficient.
-    if name not in SIGNATURES or (package and (name == "offset" or package != SIGNATURES[name].package)):
+    if name not in PARAMETERS or (package and (name == "offset" or package != PARAMETERS[name].package)):
         return None
     return name
 
@@ -128,7 +128,7 @@ def bind(call: Call) -> Bound:
     function = allowed_function(call)
     if function is None:
         raise InputError(_refusal(call))
-    signature = SIGNATURES[function]
+    signature = PARAMETERS[function]
     if not signature.data:
         if not call.arguments or any(key is not None for key, _ in call.arguments):
             raise InputError(f"{shown(call)} takes columns and numbers without names: {function}(x, 10).")
@@ -150,7 +150,7 @@ def bind(call: Call) -> Bound:
 
 def _refusal(call: Call) -> str:
     name = call.function.rpartition("::")[2].removeprefix("np.")
-    advice = ADVICE.get(name) or f"Compute it as a column of the table.{did_you_mean(name, SIGNATURES)}"
+    advice = ADVICE.get(name) or f"Compute it as a column of the table.{did_you_mean(name, PARAMETERS)}"
     return f"The function {call.function}() cannot be used in {shown(call)}. {advice}"
 
 

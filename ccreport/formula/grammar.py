@@ -16,10 +16,10 @@ from ccreport.formula.syntax import (
     Call,
     Chain,
     Dot,
-    Group,
     Literal,
     Name,
     Node,
+    Parentheses,
     Unary,
     depth,
 )
@@ -88,7 +88,7 @@ class _Nodes(Transformer[Token, Any]):
         return Unary(str(parts[0]), parts[1])
 
     def group(self, parts: list[Node]) -> Node:
-        return Group(parts[0])
+        return Parentheses(parts[0])
 
     def number(self, parts: list[Token]) -> Node:
         return Literal(float(parts[0].removesuffix("L")))

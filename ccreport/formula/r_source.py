@@ -7,8 +7,8 @@ from ccreport.errors import InputError
 from ccreport.formula.constants import Constant, constant
 from ccreport.formula.definition import Formula
 from ccreport.formula.evaluate import text_choices
-from ccreport.formula.functions import SIGNATURES, bind
-from ccreport.formula.syntax import Call, Chain, Group, Literal, Name, Node, Unary, deparse, quote
+from ccreport.formula.functions import PARAMETERS, bind
+from ccreport.formula.syntax import Call, Chain, Literal, Name, Node, Parentheses, Unary, deparse, quote
 
 
 def to_r(formula: Formula, rename: Mapping[str, str]) -> str:
@@ -37,7 +37,7 @@ def _source(node: Node, rename: Mapping[str, str], inside_choice: bool = False) 
             return quote(rename[name])
         case Literal(value):
             return _literal(value)
-        case Group(inner):
+        case Parentheses(inner):
             return f"({_source(inner, rename, inside_choice)})"
         case Unary(operator, operand):
             return operator + _source(operand, rename)
@@ -50,7 +50,7 @@ def _source(node: Node, rename: Mapping[str, str], inside_choice: bool = False) 
     bound, levels = bind(node), text_choices(node)
     arguments = [_source(part, rename, bool(levels) and index > 0) for index, part in enumerate(bound.data)]
     arguments += [f"{name} = {_vector(values)}" for name, values in bound.options.items()]
-    package = "splines::" if SIGNATURES[bound.function].package == "splines" else ""
+    package = "splines::" if PARAMETERS[bound.function].package == "splines" else ""
     source = f"{package}{bound.function}({', '.join(arguments)})"
     if levels and not inside_choice:  # R would sort the levels by its locale
         source = f"factor({source}, levels = {_vector(levels)})"

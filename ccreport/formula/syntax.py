@@ -22,7 +22,7 @@ class Literal(Struct, frozen=True):
     value: bool | float | str
 
 
-class Group(Struct, frozen=True):
+class Parentheses(Struct, frozen=True):
     """Parentheses, which R keeps in the name of a term."""
 
     inner: Node
@@ -49,7 +49,7 @@ class Call(Struct, frozen=True):
     arguments: tuple[tuple[str | None, Node], ...]
 
 
-Node = Name | Dot | Literal | Group | Unary | Chain | Call
+Node = Name | Dot | Literal | Parentheses | Unary | Chain | Call
 
 IDENTIFIER = r"(?:[^\W\d_]|\.(?![0-9]))[\w.]*"
 KEYWORDS = {"TRUE": True, "FALSE": False, "Inf": math.inf}
@@ -64,7 +64,7 @@ _identifier = re.compile(IDENTIFIER)
 
 def children(node: Node) -> tuple[Node, ...]:
     match node:
-        case Group(inner) | Unary(_, inner):
+        case Parentheses(inner) | Unary(_, inner):
             return (inner,)
         case Chain(operands):
             return operands
@@ -132,7 +132,7 @@ def deparse(node: Node) -> str:
             return _enclosed(text, '"')
         case Literal(float(number)):
             return number_text(number)
-        case Group(inner):
+        case Parentheses(inner):
             return f"({deparse(inner)})"
         case Unary(operator, operand):
             return operator + deparse(operand)

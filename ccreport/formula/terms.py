@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ccreport.errors import InputError
 from ccreport.formula import size
 from ccreport.formula.functions import is_offset
-from ccreport.formula.syntax import Call, Chain, Group, Literal, Name, Node, Unary, deparse, shown
+from ccreport.formula.syntax import Call, Chain, Literal, Name, Node, Parentheses, Unary, deparse, shown
 
 Term = frozenset[int]
 _Ordered = dict[Term, None]
@@ -54,7 +54,7 @@ class _Algebra:
                 if position == len(self.variables):
                     self.variables.append(node)
                 return {frozenset([position]): None}
-            case Group(inner) | Unary("+", inner):
+            case Parentheses(inner) | Unary("+", inner):
                 return self.terms(inner, adding, offset_allowed)
             case Unary("-", inner):
                 self.terms(inner, not adding, offset_allowed=False)

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from ccreport.data import Table
-from ccreport.data.columns import Column
+from ccreport.data.columns import Cleaned
 from ccreport.data.doubts import Doubt
 from ccreport.data.labels import ValueLabels
 from ccreport.data.missing import Declared
@@ -24,7 +24,7 @@ def declarations(table: Table, names: Iterable[str]) -> dict[str, Declared]:
 
 
 def doubts_in(
-    columns: Mapping[str, Column], as_levels: Container[object], ranges: Mapping[str, Range]
+    columns: Mapping[str, Cleaned], as_levels: Container[object], ranges: Mapping[str, Range]
 ) -> list[Doubt]:
     """But for columns whose every value is a level of its own, and codes amid a model's fitted `ranges`."""
     return [
@@ -41,7 +41,7 @@ def _is_amid(doubt: Doubt, low: float, high: float) -> bool:
     return doubt.is_customary_code and low + margin <= float(doubt.value) <= high - margin
 
 
-def refuse_other_coding(columns: Mapping[str, Column], encoding: Encoding) -> None:
+def refuse_other_coding(columns: Mapping[str, Cleaned], encoding: Encoding) -> None:
     """A labelled column has two faces, and the fitted range tells if the model was given the other."""
     for name, column in columns.items():
         labels = column.labels

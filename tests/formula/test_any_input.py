@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from ccreport.errors import InputError
 from ccreport.formula import build, encoding_for_terms, learn, parse, quote, to_r
-from ccreport.formula.functions import SIGNATURES
+from ccreport.formula.functions import PARAMETERS
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=500)
 
@@ -25,7 +25,7 @@ KEYS = ["", "", "", "", "df=", "knots=", "labels=", "levels=", "degree=", "raw="
 def larger(inner):
     arguments = st.lists(st.tuples(st.sampled_from(KEYS), inner).map("".join), min_size=1, max_size=3)
     return (
-        st.builds("{}({})".format, st.sampled_from(sorted(SIGNATURES)), arguments.map(", ".join))
+        st.builds("{}({})".format, st.sampled_from(sorted(PARAMETERS)), arguments.map(", ".join))
         | st.builds("{} {} {}".format, inner, st.sampled_from(OPERATORS), inner)
         | st.builds("{}({})".format, st.sampled_from(["", "-", "!", "I"]), inner)
     )

@@ -1,6 +1,5 @@
 """CSV, TSV and other delimited text, through Arrow's parallel reader."""
 
-import codecs
 import csv
 import hashlib
 import io
@@ -137,6 +136,7 @@ class Delimited(Source):
             true_values=[],
             false_values=[],
             decimal_point=self.decimal or ".",
+            check_utf8=False,  # The whole text was checked on opening.
         )
         if not self._body_size:
             return pa.table({name: pa.array([], pa.string()) for name in convert.include_columns})
@@ -147,11 +147,8 @@ class Delimited(Source):
             try:
                 table = self._arrow(body, convert, careful=False)
             except pa.ArrowInvalid:
-                _require_utf8(body)
                 convert.column_types = texts
                 table = self._arrow(body, convert, careful=True)
-            if any(pa.types.is_binary(field.type) for field in table.schema):
-                _require_utf8(body)
             if self._has_quotes and _count_lines(body) > table.num_rows:
                 self._refuse_open_quote(body)
         return table
@@ -164,7 +161,7 @@ class Delimited(Source):
 
     def _refuse_open_quote(self, body: Any) -> None:
         """Arrow would take the rows after an unclosed quote for the rest of that cell."""
-        lines = io.TextIOWrapper(pa.BufferReader(body), "utf-8", "replace", newline="")
+        lines = io.TextIOWrapper(pa.BufferReader(body), "utf-8", newline="")
         whole = 0
         try:
             for row in csv.reader(lines, delimiter=self._separator, strict=True):
@@ -209,11 +206,6 @@ class Delimited(Source):
                 f"{self._separator!r}. If the separator or the row of names is wrong, give --separator "
                 "(separator=) or --skip (skip=)."
             ) from error
-
-
-def _require_utf8(body: Any) -> None:
-    """Arrow takes text in another encoding for bytes, or for a broken row."""
-    codecs.decode(memoryview(body), "utf-8")
 
 
 def _count_lines(body: Any) -> int:

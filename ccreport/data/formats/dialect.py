@@ -21,12 +21,12 @@ _SAMPLE_BYTES = 2**16
 
 
 def utf8(path: Path, piped: bytes | None, encoding: str | None) -> tuple[Any, bool]:
-    """The text, and whether it is the file's own bytes, mapped."""
+    """The text as UTF-8, and whether it is the file's own bytes, mapped."""
     unpacked = unpack(path, piped)
     held = piped if unpacked is None else unpacked
     content = mapped(path) if held is None else pa.py_buffer(held)
-    if encoding:
-        content = pa.py_buffer(codecs.decode(content.to_pybytes(), encoding).encode())
+    text = str(content, encoding or "utf-8")  # The one place where text in another encoding is refused.
+    content = pa.py_buffer(text.encode()) if encoding else content
     start = 3 if content[:3].to_pybytes() == codecs.BOM_UTF8 else 0
     return content[start:], held is None and not encoding
 
@@ -46,7 +46,7 @@ def first_lines(content: Any, label: str) -> list[str]:
     size = _SAMPLE_BYTES
     while True:
         whole = size >= content.size
-        start = codecs.getincrementaldecoder("utf-8")().decode(content[:size].to_pybytes(), whole)
+        start = str(content[:size], "utf-8", "ignore")  # The cut may fall within a character.
         if "\0" in start:
             raise InputError(
                 f"{label} is not plain text. Give it the suffix of its format or, if it is UTF-16 text, "

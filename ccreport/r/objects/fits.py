@@ -17,8 +17,7 @@ from msgspec.structs import asdict, replace
 
 from ccreport.arrays import Bools
 from ccreport.data import Data, Table, read
-from ccreport.data.columns import Column as Cleaned
-from ccreport.data.columns import words_among_numbers
+from ccreport.data.columns import Cleaned, words_among_numbers
 from ccreport.data.doubts import refuse_doubts
 from ccreport.data.text import tidy
 from ccreport.design import Design

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ccreport.data import Table
-from ccreport.data.columns import Column as Cleaned
+from ccreport.data.columns import Cleaned
 from ccreport.data.missing import Declared
 from ccreport.data.precision import was_single
 from ccreport.data.rows import levels_of
