@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ import pandas as pd
 from ccreport.data.labels import ValueLabels
 from ccreport.errors import InputError
 from ccreport.files import sha256
-from ccreport.genetics.alleles import Alleles, alleles_in_name, split_plink_name
+from ccreport.genetics.headings import Headings
 
 
 @dataclass(frozen=True)
@@ -39,12 +40,22 @@ class Stored:
         return pd.Series(labels.numbers()) if labels.renumbered else self.values
 
 
+@dataclass(frozen=True)
+class Convention:
+    """What a format itself says of the codes in a column."""
+
+    missing: tuple[str, ...]
+    case_and_control: tuple[str, str] | None = None
+    if_no_cases: str = ""
+    """The refusal where there are controls and gaps alone, as when a file breaks the convention."""
+
+
 class Source(ABC):
     """A file or frame whose header is known, and whose columns are loaded on demand."""
 
     typed = True  # False where the format cannot tell the text "1" from the number 1.
     decimal: str | None = "."  # None where only the values can tell.
-    is_plink = False
+    conventions: Mapping[str, Convention] = {}  # By column.
     all_rows = False  # The user declares that no row is a total or a copy of others.
     weight_column: str | None = None  # The column that the file itself declares as its frequency weight.
 
@@ -76,15 +87,18 @@ class Source(ABC):
         """Every column, as the file's own program shows it."""
         return shown_frame(self.names, self.load(range(len(self.names))))
 
-    def alleles(self, position: int) -> Alleles | None:
-        """The alleles of a column, where the format declares it to be a genotype."""
-        return None
+    @cached_property
+    def positions(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for position, name in enumerate(self.names):
+            if name.strip():
+                positions.setdefault(name.strip(), []).append(position)
+        return positions
 
-    def variant(self, position: int) -> str | None:
-        """The variant of a genotype, without the counted allele that its column's name may add."""
-        name = self.names[position].strip()
-        parts = split_plink_name(name)
-        return parts[0] if parts and (self.alleles(position) or alleles_in_name(name)) else None
+    @cached_property
+    def headings(self) -> Headings:
+        """The other names that columns answer to."""
+        return Headings(self.positions)
 
 
 def shown_frame(names: Sequence[str], columns: Sequence[Stored]) -> pd.DataFrame:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import fnmatch
 from collections.abc import Collection, Container, Iterable, Mapping
-from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -18,16 +17,8 @@ from ccreport.data.missing import Declared, Missing, parse_declared
 from ccreport.data.source import Source, Stored
 from ccreport.data.text import Rules, tidy
 from ccreport.errors import InputError, did_you_mean, quoted
-from ccreport.genetics.alleles import (
-    Alleles,
-    alleles_in_name,
-    is_flipped,
-    is_strand_ambiguous,
-    refuse_unknown_strand,
-    split_plink_name,
-)
+from ccreport.genetics.headings import Recode
 
-_PLINK_MISSING = {"PHENOTYPE": ("0", "-9"), "SEX": ("0",)}
 _MOST_SEARCHED = 20_000
 
 
@@ -42,12 +33,8 @@ class Table:
             )
         self.source = source
         self.paths: tuple[Path, ...] = source.paths
-        self._positions: dict[str, list[int]] = {}
-        for position, name in enumerate(source.names):
-            if name.strip():
-                self._positions.setdefault(name.strip(), []).append(position)
+        self._positions = source.positions
         self.columns: list[str] = list(self._positions)
-        self.is_plink: bool = source.is_plink
         self._declared = parse_declared(missing, not_missing, self.columns, source.decimal)
         self._as_codes: Collection[str] = ()
         self._cleaned: dict[tuple[str, Rules], Cleaned] = {}
@@ -125,13 +112,10 @@ class Table:
         if unread := [name for name in rules if (name, rules[name]) not in self._cleaned]:
             found = [self._resolve(name) for name in unread]
             loaded = self._load([position for position, _ in found])
-            for name, (_, flipped), stored in zip(unread, found, loaded, strict=True):
+            for name, (_, recode), stored in zip(unread, found, loaded, strict=True):
                 column = clean(name, stored, rules[name])
-                if flipped:
-                    counts = numbers(pd.DataFrame({name: column.values}), name)
-                    column = Cleaned(
-                        2 - counts, [f"The data count the other allele of {name!r}, and were recoded."]
-                    )
+                if recode:
+                    column = Cleaned(*recode(numbers(pd.DataFrame({name: column.values}), name)))
                 # Held as a Series, so that copy-on-write shields it from edits to a selection.
                 column.values = pd.Series(column.values, copy=False)
                 self._cleaned[name, rules[name]] = column
@@ -156,35 +140,9 @@ class Table:
         """The numbers behind a column that became a category through its value labels."""
         return self.cleaned([name])[name].codes
 
-    def alleles(self, name: str) -> Alleles | None:
-        """The alleles of a genotype in a PLINK file, as `select` counts them. None for any other column."""
-        if not self.is_plink or (column := self.locate(name)) is None:
-            return None
-        found = self.source.alleles(self._resolve(column)[0])
-        asked = self.asked_allele(name)
-        if found and asked and found.other == asked[1].counted:
-            return Alleles(found.other, found.counted)
-        return found
-
     def locate(self, name: str) -> str | None:
-        """The column of this name or, failing that, the one column of the same variant."""
-        if name in self._positions:
-            return name
-        asked = self.asked_allele(name)
-        candidates = self._variants.get(asked[0] if asked else name, [])
-        return candidates[0] if len(candidates) == 1 else None
-
-    def asked_allele(self, name: str) -> tuple[str, Alleles] | None:
-        """The variant and allele in a name such as rs12_G, unless the whole is a column or a variant."""
-        return None if name in self._positions or name in self._variants else split_plink_name(name)
-
-    @cached_property
-    def _variants(self) -> dict[str, list[str]]:
-        variants: dict[str, list[str]] = {}
-        for name, (position, *_) in self._positions.items():
-            if variant := self.source.variant(position):
-                variants.setdefault(variant, []).append(name)
-        return variants
+        """The column of this name or, failing that, the one that answers to it."""
+        return self.source.headings.locate(name)
 
     def _load(self, positions: list[int]) -> list[Stored]:
         self.source.refuse_if_changed()
@@ -211,29 +169,23 @@ class Table:
         declared = self.declared(name)
         if name not in self._positions:
             declared = self.declared(self.source.names[self._resolve(name)[0]].strip()).over(declared)
-        if self.is_plink:
-            declared = declared.over(Declared(_PLINK_MISSING.get(name, ())))
+        if convention := self.source.conventions.get(name):
+            declared = declared.over(Declared(convention.missing))
         typed, decimal = self.source.typed, self.source.decimal
         # Only a typed format has value labels, and text is slow to read twice.
         as_codes = typed and name in self._as_codes
         return Rules(declared.missing, typed, decimal, merge_case, declared.not_missing, as_codes)
 
-    def _resolve(self, name: str) -> tuple[int, bool]:
-        """The position of a column, and whether it counts the other allele than its name asks for."""
+    def _resolve(self, name: str) -> tuple[int, Recode | None]:
+        """The position of a column, and how to recode it if it is asked for under an alias."""
         positions = self._positions.get(name) or self._positions.get(tidy(name)) or []
         if len(positions) > 1:
             raise InputError(f"The data have {len(positions)} columns named {name!r}. Rename all but one.")
         if positions:
-            return positions[0], False
-        column, asked = self.locate(name), self.asked_allele(name)
-        if column is None or asked is None:
+            return positions[0], None
+        if (alias := self.source.headings.alias(name)) is None:
             raise InputError(f"There is no column {name!r} in {self._label}.{_nearest(name, self)}")
-        position, _ = self._resolve(column)
-        found = self.source.alleles(position) or alleles_in_name(column) or Alleles()
-        flipped = is_flipped(*asked, found)
-        if flipped and (is_strand_ambiguous(found) or is_strand_ambiguous(asked[1])):
-            refuse_unknown_strand([asked[0]])
-        return position, flipped
+        return self._resolve(alias.column)[0], alias.recode
 
 
 def _nearest(name: str, table: Table) -> str:

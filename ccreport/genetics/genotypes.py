@@ -91,7 +91,7 @@ def _wanted(table: Table, name: str, saved: Alleles | None) -> tuple[str, Allele
     variant, named = split_plink_name(name) or (name, Alleles())
     if saved and saved.counted:
         return variant if named.counted == saved.counted else name, saved
-    return table.asked_allele(name) or (name, Alleles())
+    return table.source.headings.asked(name) or (name, Alleles())
 
 
 def _named(name: str) -> Alleles:
@@ -122,7 +122,7 @@ def _dosage(table: Table, frame: pd.DataFrame, name: str) -> tuple[Floats, Allel
             f"rows do not (first: row {outside[0] + 1:,}, value {shown}). Correct it or, if it means "
             f"missing, {missing_option(name, shown)}."
         )
-    return values, table.alleles(name) or _named(name), False
+    return values, table.source.headings.alleles(name) or _named(name), False
 
 
 def _from_pairs(name: str, levels: list[str], positions: Ints) -> tuple[Floats, Alleles]:

@@ -7,16 +7,26 @@ import pandas as pd
 
 from ccreport.data.formats.delimited import Delimited
 from ccreport.data.limits import refuse_oversize
-from ccreport.data.source import Source, Stored, reading
+from ccreport.data.source import Convention, Source, Stored, reading
 from ccreport.errors import InputError
 from ccreport.genetics.alleles import Alleles, known_allele, split_plink_name
+from ccreport.genetics.headings import Headings
 
 _PERSON = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
 _KIND = "a PLINK 1 binary file"
+_CONVENTIONS = {
+    "SEX": Convention(missing=("0",)),
+    "PHENOTYPE": Convention(
+        missing=("0", "-9"),
+        case_and_control=("2", "1"),
+        if_no_cases="PHENOTYPE holds no 2. In a PLINK file 2 is a case, 1 is a control, and 0 and -9 are "
+        "missing. If it is coded 0 and 1, export it again with plink --1.",
+    ),
+}
 
 
 class Raw(Delimited):
-    is_plink = True
+    conventions = _CONVENTIONS
 
     def __init__(self, path: Path, encoding: str | None = None) -> None:
         super().__init__(path, encoding, ".")
@@ -25,8 +35,9 @@ class Raw(Delimited):
                 f"{path.name!r} has no IID column, so it is not from plink --recode A. "
                 "If it is other delimited text, rename it to end in .txt."
             )
+        self.headings = Headings(self.positions, self._alleles_at)
 
-    def alleles(self, position: int) -> Alleles | None:
+    def _alleles_at(self, position: int) -> Alleles | None:
         parts = split_plink_name(self.names[position])
         return parts[1] if parts else None
 
@@ -35,7 +46,7 @@ class Bed(Source):
     """Each variant is a column under its own name, and counts the first allele of the .bim."""
 
     typed = False
-    is_plink = True
+    conventions = _CONVENTIONS
 
     def __init__(self, path: Path) -> None:
         bim, fam = path.with_suffix(".bim"), path.with_suffix(".fam")
@@ -48,6 +59,8 @@ class Bed(Source):
         names = variants[1].where(variants[1] != ".", variants[0] + ":" + variants[3])
         self._alleles = list(zip(variants[4].tolist(), variants[5].tolist(), strict=True))
         super().__init__([*_PERSON, *names.tolist()], (path, bim, fam))
+        # A .bim names the variant alone, even if the name ends in an allele, as chr1_400_G_T does.
+        self.headings = Headings(self.positions, self._alleles_at, bare=True)
 
     def load(self, positions: Sequence[int]) -> list[Stored]:
         from bed_reader import open_bed
@@ -66,14 +79,10 @@ class Bed(Source):
         """The people alone: a genome is no part of a table of risks."""
         return self._people.set_axis(_PERSON, axis="columns")
 
-    def alleles(self, position: int) -> Alleles | None:
+    def _alleles_at(self, position: int) -> Alleles | None:
         if position < len(_PERSON):
             return None
         return Alleles(*(known_allele(allele.upper()) for allele in self._alleles[position - len(_PERSON)]))
-
-    def variant(self, position: int) -> str | None:
-        """A .bim names the variant alone, even if the name ends in an allele, as chr1_400_G_T does."""
-        return self.names[position] if position >= len(_PERSON) else None
 
 
 def _six_columns(path: Path) -> pd.DataFrame:

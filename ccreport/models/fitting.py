@@ -94,7 +94,7 @@ def fit_model(specification: Specification, table: Table) -> tuple[ModelFile, Or
     table.expect(
         [*formula.response, *formula.variables, *design.columns, cohort_column, specification.counts or None]
     )
-    in_plink_file = [name for name in formula.variables if table.alleles(name) is not None]
+    in_plink_file = [name for name in formula.variables if table.source.headings.alleles(name) is not None]
     variants = list(dict.fromkeys([*declared, *in_plink_file]))
     coded = code_genotypes(table, variants) if variants else Genotypes({}, {}, [])
     variables = [*formula.variables, *filter(None, [cohort_column])]

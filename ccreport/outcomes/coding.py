@@ -7,6 +7,7 @@ import numpy as np
 
 from ccreport.arrays import Floats
 from ccreport.data.rows import level_counts, level_label, positions_among_values
+from ccreport.data.source import Convention
 from ccreport.data.table import Table
 from ccreport.data.text import is_number, missing_option, tidy
 from ccreport.errors import InputError, quoted
@@ -57,18 +58,17 @@ def code_outcome(table: Table, name: str, case_value: CaseValue = None) -> Coded
             f"{np.argmax(positions == rarest) + 1:,}). Correct it or, if it means missing, "
             f"{missing_option(name, odd)}."
         )
-    if table.is_plink and name == "PHENOTYPE" and labels == ["1"] and (positions < 0).any():
-        raise InputError(
-            "PHENOTYPE holds no 2. In a PLINK file 2 is a case, 1 is a control, and 0 and -9 are missing. "
-            "If it is coded 0 and 1, export it again with plink --1."
-        )
+    convention = table.source.conventions.get(name, Convention(()))
+    pair = convention.case_and_control
+    if pair and labels == [pair[1]] and (positions < 0).any():
+        raise InputError(convention.if_no_cases)
     codes = table.codes(name)
     levels = [
         _Level(label, None if codes is None else level_label(codes[np.argmax(positions == at)]))
         for at, label in enumerate(labels)
     ]
-    if case_value is None and table.is_plink and name == "PHENOTYPE" and set(labels) <= {"1", "2"}:
-        is_case, case, control = [label == "2" for label in labels], "2", "1"
+    if case_value is None and pair and set(labels) <= set(pair):
+        is_case, (case, control) = [label == pair[0] for label in labels], pair
     elif case_value is None:
         is_case, case, control = _by_convention(name, levels)
     else:

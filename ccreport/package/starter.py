@@ -137,7 +137,7 @@ def _suggestion(
         if kind.startswith(("number", "category", "two")) and name not in (likely[0], *used)
     ]
     model: dict[str, Any] = {"formula": f"{quote(likely[0])} ~ {' + '.join(map(quote, predictors)) or 1}"}
-    if genotypes := [name for name in predictors if table.alleles(name)]:
+    if genotypes := [name for name in predictors if table.source.headings.alleles(name)]:
         model["genotypes"] = genotypes
     to_do = ["Check the formula, which is only a suggestion."]
     to_do += [

@@ -15,14 +15,17 @@ def test_bed_follows_the_specification(bed):
     assert [path.suffix for path in table.paths] == [".bed", ".bim", ".fam"]
     assert_array_equal(table.select(["1:200", "rs1"]).T, [[1, 1, 1, 1, 2], [2, 1, 0, np.nan, 0]])
     assert_array_equal(code_outcome(table, "PHENOTYPE").values, [1, 0, np.nan, np.nan, 1])
-    assert (table.alleles("rs1"), table.alleles("SEX")) == (Alleles("A", "G"), None)
+    assert (table.source.headings.alleles("rs1"), table.source.headings.alleles("SEX")) == (
+        Alleles("A", "G"),
+        None,
+    )
     assert table.verbatim()["IID"].tolist()[:2] == ["000", "001"]
 
 
 def test_a_name_can_ask_for_either_allele(bed):
     table = read(bed)
     assert_array_equal(table.select(["rs1_A", "rs1_G"]).T, [[2, 1, 0, np.nan, 0], [0, 1, 2, np.nan, 2]])
-    assert table.alleles("rs1_G") == Alleles("G", "A")
+    assert table.source.headings.alleles("rs1_G") == Alleles("G", "A")
     with pytest.raises(InputError, match="opposite strand"):
         table.select(["rs1_T"])
 
