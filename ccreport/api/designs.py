@@ -1,6 +1,5 @@
 """Designs by name, as the command, plans and R declare them. Everything here follows from their fields."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import asdict, fields
 from typing import Any, get_args
@@ -8,9 +7,7 @@ from typing import Any, get_args
 from ccreport.design import Design
 from ccreport.errors import InputError, quoted
 
-DESIGNS: dict[str, type[Design]] = {
-    re.sub(r"\B([A-Z])", r"_\1", design.__name__).lower(): design for design in get_args(Design)
-}
+DESIGNS: dict[str, type[Design]] = {design.name: design for design in get_args(Design)}
 FIELDS = {name: {field.name: field.type for field in fields(design)} for name, design in DESIGNS.items()}
 
 
@@ -37,5 +34,4 @@ def design_of(name: str, values: Mapping[str, Any]) -> Design:
 
 def keys_of(design: Design) -> dict[str, Any]:
     """The design as a plan declares it."""
-    name = next(name for name, kind in DESIGNS.items() if isinstance(design, kind))
-    return {"design": name} | {key: value for key, value in asdict(design).items() if value}
+    return {"design": design.name} | {key: value for key, value in asdict(design).items() if value}

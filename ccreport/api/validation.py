@@ -11,7 +11,7 @@ from msgspec.structs import asdict
 from ccreport.api.result import Result
 from ccreport.data import Data, Table
 from ccreport.data.counts import Counts
-from ccreport.design import CaseControl, Design, require_design
+from ccreport.design import Design, require_design
 from ccreport.errors import InputError
 from ccreport.models.scoring import counted_as_fitted, response_for
 from ccreport.outcomes import CaseValue, Outcome
@@ -136,11 +136,11 @@ def _from_sample_scale(
             " twice."
         )
     table, response, design = new_data
-    if not isinstance(design, CaseControl):
+    if not design.shifts_intercept:
         raise InputError("Only a case-control sample has a scale of its own. Leave the risk scale out.")
-    share = float(np.nanmean(response.read(table).outcome)) if design.kind == "prevalence" else None
+    share = float(np.nanmean(response.read(table).outcome)) if design.declares_prevalence else None
     # The prevalence's interval still reaches the result, through the sample's weights.
-    return RiskModel.from_risks(column, design=replace(design, prevalence_interval=None), case_share=share)
+    return RiskModel.from_risks(column, design=design.taken_as_exact(), case_share=share)
 
 
 def _comparators(

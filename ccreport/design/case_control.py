@@ -176,6 +176,7 @@ class CaseControl(BaseDesign):
         return InterceptShift(shift, variance, prevalence)
 
     def declared(self, frame: pd.DataFrame, strata: list[str]) -> dict[str, Floats | bool]:
+        # Apart from `resolve` and its lookup, so that R would catch a mistake in either.
         def by_stratum(given: object, absent: object = 0.0) -> Floats:
             if not isinstance(given, Mapping):
                 return np.array([given] * len(strata), dtype=np.float64)

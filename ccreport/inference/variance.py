@@ -3,13 +3,24 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ccreport.arrays import Floats, Ints, row_blocks
 
 _FEW_CELLS = 4
+
+
+class Binned(NamedTuple):
+    """Sums within bins, from which any number of variances cost no further reading of the rows."""
+
+    rows: Floats
+    x: Floats
+    y: Floats
+    x_squared: Floats
+    variance: Callable[[Floats, Floats], Floats]
+    """Of the sum of a x + b y, for each a and b along the first axis."""
 
 
 @dataclass(frozen=True)
@@ -50,14 +61,32 @@ class Variance:
         for rows in row_blocks(len(influence), 1):
             block = influence[rows]
             sums += self.totals(np.array([block, block * block]).T, rows).T
-        return float(self.from_sums(sums[0], sums[1]))
+        return float(self._from_sums(sums[0], sums[1]))
 
-    def from_sums(self, sums: Floats, squares: Floats) -> Floats:
+    def _from_sums(self, sums: Floats, squares: Floats) -> Floats:
         """The same from each cell's sum and sum of squares, along the last axis."""
         within = squares @ self._inflation
         variance = within + (sums @ self._between * sums).sum(axis=-1)
         # What the design fixes, such as a declared prevalence, must not get an interval from rounding error.
         return np.where(variance < 1e-10 * within, 0.0, variance)
+
+    def binned(self, bins: Ints, shape: tuple[int, int], x: Floats, y: Floats) -> Binned:
+        """For influences a x + b y, where a and b depend only on a row's bin, a flat index into `shape`."""
+        key, count = bins * len(self.sizes), len(self.sizes)
+        key += self.cells
+
+        def total(values: Floats | None) -> Floats:
+            return np.bincount(key, values, np.prod(shape) * count).reshape(*shape, count).astype(np.float64)
+
+        sums, squares = np.array([total(x), total(y)]), np.array([total(x * x), total(x * y), total(y * y)])
+
+        def variance(a: Floats, b: Floats) -> Floats:
+            return self._from_sums(
+                np.tensordot(np.stack([a, b], axis=1), sums, 3),
+                np.tensordot(np.stack([a * a, 2 * a * b, b * b], axis=1), squares, 3),
+            )
+
+        return Binned(total(None).sum(2), sums[0].sum(2), sums[1].sum(2), squares[0].sum(2), variance)
 
     def covariance(self, blocks: Iterable[tuple[slice, Floats, Floats]]) -> Floats:
         """Covariance of the column sums of a matrix of influences.

@@ -84,7 +84,7 @@ def write_starter(
     elif outcome is not None:
         code_outcome(table, outcome, reading.get("case_value"))
     if fits and "formula" not in model:
-        used = [*(design.columns[:1] if design and design.kind == "weighted" else ()), reading.get("counts")]
+        used = [design.weight_column if design else None, reading.get("counts")]
         lines, left = _suggestion(table, kinds, outcome, used, "case_value" in reading)
         to_do += left
     elif "risk" in model and outcome is None:

@@ -1,6 +1,6 @@
 """Ratios of population totals over slices of the risk distribution, with their variances.
 
-The sample is read once, into sums by slice, outcome and cell. Any number of ratios then cost nothing more.
+The sample is read once, into sums by slice and outcome. Any number of ratios then cost nothing more.
 """
 
 from dataclasses import dataclass
@@ -28,19 +28,13 @@ class Slices:
     def __init__(self, sample: Sample, *cuts: Ints) -> None:
         self.sample = sample
         self.edges: Ints = np.unique(np.concatenate([[0, len(sample)], *cuts]).astype(np.intp))
-        shape = (len(self.edges) - 1, 2, len(sample.sampling.variance.sizes))
-        key = (2 * np.arange(shape[0])).repeat(np.diff(self.edges))
-        key += sample.outcome.astype(np.intp)
-        key *= shape[2]
-        key += sample.sampling.variance.cells
-        weight, expected = sample.weights, sample.weights * sample.risk
-
-        def total(values: Floats | None) -> Floats:
-            return np.bincount(key, values, np.prod(shape)).reshape(shape).astype(np.float64)
-
-        self.rows = total(None).sum(axis=2)
-        self._sums = total(weight), total(expected)
-        self._squares = total(weight * weight), total(weight * expected), total(expected * expected)
+        count = len(self.edges) - 1
+        bins = (2 * np.arange(count)).repeat(np.diff(self.edges))
+        bins += sample.outcome.astype(np.intp)
+        self._sums = sample.sampling.variance.binned(
+            bins, (count, 2), sample.weights, sample.weights * sample.risk
+        )
+        self.rows = self._sums.rows
 
     def between(self, starts: ArrayLike, stops: ArrayLike) -> Floats:
         """Ranges x slices x 1: whether each slice lies in each range of positions, whose ends were cuts."""
@@ -49,7 +43,7 @@ class Slices:
         return inside[:, :, None].astype(np.float64)
 
     def total(self, amount: Amount) -> Floats:
-        weight, expected = (sums.sum(axis=2) for sums in self._sums)
+        weight, expected = self._sums.x, self._sums.y
         totals: Floats = np.sum(amount.per_person * weight + amount.per_risk * expected, axis=(-2, -1))
         return np.atleast_1d(totals)
 
@@ -61,14 +55,7 @@ class Slices:
         spread = value[:, None, None] + np.zeros(self.rows.shape)
         constant = (numerator.per_person - spread * denominator.per_person) / below[:, None, None]
         slope = (numerator.per_risk - spread * denominator.per_risk) / below[:, None, None]
-        sums = np.tensordot(constant, self._sums[0]) + np.tensordot(slope, self._sums[1])
-        squares = sum(
-            np.tensordot(factor, moments)
-            for factor, moments in zip(
-                (constant**2, 2 * constant * slope, slope**2), self._squares, strict=True
-            )
-        )
-        return value, np.sqrt(self.sample.sampling.variance.from_sums(sums, np.asarray(squares)))
+        return value, np.sqrt(self._sums.variance(constant, slope))
 
     def proportions(self, counted: Floats, among: Floats) -> list[Proportion | None]:
         """For each ratio, the weighted share of `among` that is `counted`; None if nobody is among them."""
@@ -92,6 +79,6 @@ class Slices:
 
     def _size_biased_weights(self) -> Floats:
         """sum(w^2) / sum(w), of the controls and of the cases; of anyone, if there is none."""
-        squares, weight = self._squares[0].sum(axis=(0, 2)), self._sums[0].sum(axis=(0, 2))
+        squares, weight = self._sums.x_squared.sum(axis=0), self._sums.x.sum(axis=0)
         anyone = float(squares.sum() / weight.sum())
         return np.asarray(np.where(weight > 0, squares / np.maximum(weight, NEGLIGIBLE), anyone))

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 EXACT_EVENTS = 50
-"""Outcomes are drawn one by one from each end inwards, until about this many rarer ones are expected."""
+"""Each tail is drawn as Bernoulli variables until this many events are expected, and the rest as normal."""
 
 
 class NullDraws:
