@@ -100,6 +100,10 @@ class StudySummary(Record, frozen=True, kw_only=True):
     controls: int
     characteristics: list[Characteristic]
 
+    @property
+    def knows_population(self) -> bool:
+        return self.design != "case_control"
+
 
 class ModelSummary(Record, frozen=True, kw_only=True):
     """The model under validation."""
@@ -314,7 +318,7 @@ class Findings(Record, frozen=True, kw_only=True):
     """Those of the notes that change how every number is to be read. They open the report."""
     primary_test: str = "tail_max"
     tests_refit_level: bool | None = None
-    """The tests of fixed risks refit the intercept, and so judge shape alone. Null in format 1."""
+    """The tests of fixed risks refit the intercept, and so judge shape alone."""
     study: StudySummary
     model: ModelSummary
     curves: Curves = Curves()
@@ -323,6 +327,12 @@ class Findings(Record, frozen=True, kw_only=True):
     criteria: list[Verdict] = []
     document: Document = Document()
     provenance: Provenance
+
+    @property
+    def ranks_within_cohorts(self) -> bool:
+        """Nothing corrects each cohort for its own share of cases."""
+        has_level = self.model.population_intercept is not None and self.study.knows_population
+        return self.model.cohorts is not None and not has_level
 
     def find(
         self, statistic: str, group: str = EVERYONE, threshold: float | None = None, model: str | None = None

@@ -10,6 +10,7 @@ from ccreport import report
 from ccreport.api.presentation import Paper, document_with
 from ccreport.errors import InputError, did_you_mean, quoted
 from ccreport.files import PathLike, json_bytes, read_stored, refuse_other_kind, write_files
+from ccreport.migration import migrated
 from ccreport.result import EVERYONE, RESULT_FORMAT, Findings, Row
 
 if TYPE_CHECKING:  # Drawing a saved result needs no pandas.
@@ -124,7 +125,7 @@ class Result(Findings, frozen=True, kw_only=True):
 
 def load_result(path: PathLike) -> Result:
     """A result that was saved as JSON."""
-    return read_stored(Path(path).expanduser(), Result, "result file", RESULT_FORMAT)
+    return migrated(read_stored(Path(path).expanduser(), Result, "result file", RESULT_FORMAT))
 
 
 def check_outputs(

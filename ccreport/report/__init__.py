@@ -7,7 +7,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from ccreport.report import answers
+from ccreport.report import topics
 from ccreport.report.blocks import Table
 from ccreport.report.outline import outline
 from ccreport.report.sections.summary import title
@@ -24,8 +24,8 @@ def summary_html(findings: Findings) -> str:
     """The terminal's summary as a fragment of HTML, for notebooks."""
     from ccreport.report.pages import fragment
 
-    said, shown = answers.answers(findings), summary_tables(findings)
-    notes = answers.other_notes(findings)
+    said, shown = topics.answers(findings), summary_tables(findings)
+    notes = topics.other_notes(findings)
     return fragment("notebook.html", title=title(findings), answers=said, tables=shown, notes=notes)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ccreport.formatting import printable
-from ccreport.report import answers
+from ccreport.report import topics
 from ccreport.report.blocks import Cell, Table
 from ccreport.report.cells import ESTIMATE, coefficients_table, exhibit_table, present, statistics_table
 from ccreport.report.sections.discrimination import thresholds_table
@@ -25,14 +25,14 @@ _COUNT_COLUMNS = {"Subgroup", "People", "Cases"}
 
 def summary_text(findings: Findings) -> str:
     """The answers of page 1, the main numbers and the limits."""
-    said = answers.answers(findings)
+    said = topics.answers(findings)
     indent = max(len(answer.lead) for answer in said) + 2
     parts = [
         _wrapped(title(findings)),
         "\n".join(_wrapped(answer.text, answer.lead.ljust(indent)) for answer in said),
         *map(_table_text, summary_tables(findings)),
     ]
-    if notes := answers.other_notes(findings):
+    if notes := topics.other_notes(findings):
         parts.append("\n".join(["Limits", *(_wrapped(sentence(note), "- ") for note in notes)]))
     return "\n\n".join(filter(None, parts))
 
@@ -48,7 +48,7 @@ def summary_tables(findings: Findings) -> list[Table]:
             "high_risk_share",
         }
         rows = [row for row in rows if row.statistic in main]
-    if findings.study.design == "case_control":
+    if not findings.study.knows_population:
         rows = [row for row in rows if row.estimate is not None]
     by_subgroup = subgroups_table(findings)
     tables = [

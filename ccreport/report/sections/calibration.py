@@ -3,7 +3,7 @@
 from functools import partial
 
 from ccreport.formatting import percent
-from ccreport.report import answers
+from ccreport.report import topics
 from ccreport.report.blocks import Figure, Section
 from ccreport.report.cells import present, risk_groups_table, statistics_table
 from ccreport.report.plots import calibration as plots
@@ -25,7 +25,7 @@ RISK_GROUPS_CAPTION = (
 
 def calibration(findings: Findings) -> Section:
     curves, rows = findings.curves, present(findings, _MEASURES)
-    if findings.study.design == "case_control":
+    if not findings.study.knows_population:
         # One sentence says why the others are missing.
         rows = [row for row in rows if row.estimate is not None]
     has_errors = any(row.statistic in CURVE_ERRORS for row in rows)
@@ -43,7 +43,7 @@ def calibration(findings: Findings) -> Section:
         _cumulative_figure(curves),
         *extras(findings, "calibration"),
     ]
-    opening = answers.on_calibration(findings)
+    opening = topics.calibration.answers(findings)
     return Section.of("calibration", "Calibration", [*opening, *blocks] if any(blocks) else [])
 
 

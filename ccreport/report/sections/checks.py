@@ -1,8 +1,9 @@
 """What lets a reviewer trust and repeat the numbers: the cross-check and the provenance."""
 
-from ccreport.report import answers
+from ccreport.report import topics
 from ccreport.report.blocks import Block, Cell, Heading, Paragraph, Section, Table
 from ccreport.report.cells import facts_table, styled
+from ccreport.report.topics.verdicts import made_by_r
 from ccreport.report.wording import sentence, sentences
 from ccreport.result import Comparison, Findings
 
@@ -14,11 +15,11 @@ _OWN_CODE = (
 
 def cross_check(findings: Findings) -> Section:
     check = findings.cross_check
-    by_r = [comparison for comparison in check.comparisons if answers.made_by_r(comparison)]
-    others = [comparison for comparison in check.comparisons if not answers.made_by_r(comparison)]
+    by_r = [comparison for comparison in check.comparisons if made_by_r(comparison)]
+    others = [comparison for comparison in check.comparisons if not made_by_r(comparison)]
     unchecked = [Paragraph(sentence(text), style="item") for text in check.not_checked]
     blocks: list[Block | None] = [
-        answers.cross_check(check, in_full=True),
+        topics.verdicts.cross_check(check, in_full=True),
         _table("cross_check", "Python against R", "R", by_r, _OWN_CODE),
         _table(
             "second_opinion",

@@ -5,11 +5,11 @@ from functools import partial
 
 from ccreport.errors import listed
 from ccreport.formatting import number
-from ccreport.report import answers
 from ccreport.report.blocks import Figure, Paragraph, Section, Table
 from ccreport.report.cells import as_given, computed, estimate, present, statistics_table
 from ccreport.report.plots import lines
 from ccreport.report.sections.extras import extras
+from ccreport.report.topics.discrimination import ranking
 from ccreport.result import Curve, Findings
 from ccreport.stats.catalogue import AT_THRESHOLDS
 
@@ -40,9 +40,7 @@ def discrimination(findings: Findings, roc_is_shown: bool) -> Section:
     has_decisions = findings.curves.decision or present(findings, AT_THRESHOLDS)
     title = "Discrimination and decisions" if has_decisions else "Discrimination"
     # With nothing else, the sentence would only repeat page 1.
-    return Section.of(
-        "discrimination", title, [Paragraph(answers.ranking(findings)), *blocks] if any(blocks) else []
-    )
+    return Section.of("discrimination", title, [Paragraph(ranking(findings)), *blocks] if any(blocks) else [])
 
 
 def roc_figure(findings: Findings, model_alone: bool = False) -> Figure | None:

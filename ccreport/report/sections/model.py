@@ -6,10 +6,10 @@ import re
 from ccreport.errors import listed
 from ccreport.formatting import significant
 from ccreport.formula.layout import INTERCEPT
-from ccreport.report.answers import COHORT_TERMS, FAMILY_NAMES
 from ccreport.report.blocks import Block, Cell, Paragraph, Section, Table
 from ccreport.report.cells import coefficients_table, estimate, first, precise
 from ccreport.report.sections.extras import extras
+from ccreport.report.topics.study import COHORT_TERMS, FAMILY_NAMES
 from ccreport.report.wording import MINUS, NO_BREAK, TIMES, sentences, typeset
 from ccreport.result import Findings, ModelSummary
 

@@ -16,6 +16,7 @@ from ccreport.report.cells import (
     note_of,
     optional,
 )
+from ccreport.report.designs import design_of
 from ccreport.report.plots import forest
 from ccreport.report.sections.discrimination import SHORT_NAMES, THRESHOLDS_CAPTION
 from ccreport.report.wording import sentences
@@ -53,7 +54,7 @@ def _name(group: str) -> str:
 
 def subgroups(findings: Findings) -> Section:
     groups, index = _groups(findings), _index(findings)
-    is_weighted = findings.study.design not in ("cohort", "case_control")
+    is_weighted = design_of(findings).is_weighted
     caution = sentences(
         "Each subgroup keeps the weights of the whole sample" if is_weighted else None,
         "Intervals are not adjusted for the number of subgroups, so about one in twenty will miss its true "

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import msgspec
 
-from ccreport.report import answers
+from ccreport.report import topics
 from ccreport.report.blocks import Block, Cell, Heading, Paragraph, Section, Table, Tone
 from ccreport.report.cells import ESTIMATE, computed, estimate, holds_exactly, present
 from ccreport.report.sections.calibration import calibration_figure
@@ -59,7 +59,7 @@ def key_figures(findings: Findings) -> Table:
             if row.by_construction:
                 note = "Holds by construction." if holds_exactly(row) else "Not an independent check."
             rows.append([Cell(KEY_FIGURES[row.statistic]), replace(cell, note=note)])
-    whom = "the sample" if findings.study.design == "case_control" else "the population"
+    whom = "the population" if findings.study.knows_population else "the sample"
     heading = f"Key figures for {whom}" + (", apparent" if findings.model.apparent else "")
     has_tails = any(row[0].text.startswith("O/E") for row in rows)
     caption = sentences(
@@ -79,8 +79,8 @@ def criteria_table(verdicts: Sequence[Verdict]) -> Table:
 
 
 def summary(findings: Findings) -> tuple[Section, Section]:
-    said, table = answers.answers(findings), key_figures(findings)
-    findings = msgspec.structs.replace(findings, notes=answers.other_notes(findings))
+    said, table = topics.answers(findings), key_figures(findings)
+    findings = msgspec.structs.replace(findings, notes=topics.other_notes(findings))
     # Page 1 has no room for the legend of comparators.
     figure = calibration_figure(findings) or roc_figure(findings, model_alone=True)
     has_own_limits = bool(findings.document.text.get("limits", "").strip())

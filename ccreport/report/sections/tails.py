@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from functools import partial
 
+from ccreport import method_names
 from ccreport.formatting import number
-from ccreport.report import answers
 from ccreport.report.blocks import BLANK, Cell, Figure, Paragraph, Section, Table
 from ccreport.report.cells import note_of, optional, present, ratio, risk_groups_table, statistics_table
 from ccreport.report.plots import forest, regions
 from ccreport.report.sections.calibration import RISK_GROUPS_CAPTION
 from ccreport.report.sections.extras import extras
+from ccreport.report.topics.fit_tests import in_the_tails, is_asymptotic
 from ccreport.report.wording import sentences
 from ccreport.result import Findings, Region, RiskGroup, Row
 from ccreport.stats.catalogue import CATALOGUE, TAILS, TESTS
@@ -30,10 +31,10 @@ def tails(findings: Findings) -> Section:
     table = risk_groups_table("tails", title, curves.tails, RISK_GROUPS_CAPTION)
     # A tail that could not be cut has no line in that table, so its reason is given apart.
     unlisted = [row for row in present(findings, TAILS) if row.estimate is None or not table]
-    if findings.study.design == "case_control":
+    if not findings.study.knows_population:
         unlisted = []
     blocks = [
-        Paragraph(answers.in_the_tails(findings)),
+        Paragraph(in_the_tails(findings)),
         tests_table(findings),
         table,
         statistics_table("tail_ratios", "Tails that could not be assessed" if table else title, unlisted),
@@ -58,7 +59,7 @@ def tests_table(findings: Findings) -> Table:
             BLANK if row.df is None else Cell(row.df, "number", shown=f"{row.df:.3g}"),
             Cell(row.p_value, "p_value", draws=row.draws, note=note_of(row)),
             optional(row.p_adjusted, "p_value"),
-            BLANK if answers.is_asymptotic(row) else _asymptotic_p(row),
+            BLANK if is_asymptotic(row) else _asymptotic_p(row),
             optional(row.draws, "count"),
         ]
         for row in tests
@@ -67,13 +68,13 @@ def tests_table(findings: Findings) -> Table:
         "A small p-value is evidence of misfit; a large one does not show that the model fits",
         _kind_of_p_values(tests),
         "That of a max-test is found by draws from the normal distribution"
-        if any(row.draws and answers.is_asymptotic(row) for row in tests)
+        if any(row.draws and is_asymptotic(row) for row in tests)
         else None,
         "Holm's adjustment covers the tests other than the primary one"
         if any(row.p_adjusted is not None for row in tests)
         else None,
         "The asymptotic p-value is for comparison only: it is too small when events are few"
-        if any(row.p_asymptotic is not None and not answers.is_asymptotic(row) for row in tests)
+        if any(row.p_asymptotic is not None and not is_asymptotic(row) for row in tests)
         else None,
     )
     headers = ["Test", "Statistic", "Value", "df", "p-value", "Holm p", "Asymptotic p", "Draws"]
@@ -82,14 +83,14 @@ def tests_table(findings: Findings) -> Table:
 
 def _asymptotic_p(test: Row) -> Cell:
     """A max-test's comes from normal draws, so it too has a floor."""
-    is_drawn = test.statistic in ("tail_max", "tail_hinge") and test.method == "simulated scores"
+    is_drawn = test.statistic in ("tail_max", "tail_hinge") and test.method == method_names.SIMULATED
     return optional(test.p_asymptotic, "p_value", test.draws if is_drawn else None)
 
 
 def _kind_of_p_values(tests: Sequence[Row]) -> str | None:
-    if any(row.method == "asymptotic" for row in tests):
+    if any(row.method == method_names.ASYMPTOTIC for row in tests):
         return "These p-values are asymptotic, and so too small when events are few"
-    if any(map(answers.is_asymptotic, tests)):
+    if any(map(is_asymptotic, tests)):
         return "These p-values are asymptotic, with a variance that allows for the weights"
     return "A p-value with draws is simulated" if any(row.draws for row in tests) else None
 

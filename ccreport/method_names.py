@@ -1,0 +1,21 @@
+"""The values of a row's `method` that the report and the R check act on. Stored results hold them."""
+
+CLOPPER_PEARSON = "Clopper-Pearson"
+REWEIGHTED = "Clopper-Pearson, reweighted"
+MOVER = "Clopper-Pearson, MOVER"
+KORN_GRAUBARD = "Korn-Graubard"
+
+SIMULATED = "simulated scores"
+BOOTSTRAP = "parametric bootstrap"
+ASYMPTOTIC = "asymptotic"
+DESIGN_BASED = "design-based"
+CHI_SQUARE = "chi-square"
+RAO_SCOTT = "Rao-Scott"
+
+
+def without_details(test_method: str | None) -> str:
+    """
+    >>> without_details("chi-square, 10 groups") == CHI_SQUARE
+    True
+    """
+    return (test_method or "").partition(",")[0]

@@ -1,0 +1,68 @@
+"""All that the report says differently for each design."""
+
+from dataclasses import dataclass
+
+from ccreport.result import Findings
+
+
+@dataclass(frozen=True)
+class DesignWording:
+    weights: str
+    """How the people are weighted."""
+    variance: str = ""
+    """How the variance is taken. `{cells}` stands for `within_cells`."""
+    unstratified_variance: str | None = None
+    """The same without strata, where that differs."""
+    cells: tuple[str, str] = (
+        "within cases and within controls",
+        "within cases and within controls, in each stratum",
+    )
+    """Where the design fixed the numbers drawn: without strata, and with them."""
+    refitted_from: str | None = None
+    """Where the samples for optimism are drawn from, if not within the cells."""
+    is_weighted: bool = True
+    event_rate: str = "an event rate"
+    proviso: str = ""
+    """What a verdict on the level of risk rests on."""
+
+
+DESIGNS = {
+    "cohort": DesignWording(
+        "The people are taken to be a random sample of the population, so each counts once",
+        refitted_from="from the whole cohort",
+        is_weighted=False,
+    ),
+    "fractions": DesignWording(
+        "Each person is weighted by the inverse of the fraction sampled, so that estimates describe the "
+        "population. The fractions allow for any rows left out",
+        "It is taken {cells}, and adds the uncertainty of the population's event rate",
+    ),
+    "prevalence": DesignWording(
+        "Cases and controls are weighted so that the cases make up the declared prevalence, and estimates "
+        "then describe the population. The prevalence is an assumption, which these data cannot check",
+        "It is taken {cells}, and adds the uncertainty of the prevalence if an interval was declared. Such "
+        "an interval keeps its width on the logit scale, but is centred on the prevalence",
+        event_rate="a declared event rate",
+        proviso=", if the declared prevalence is right",
+    ),
+    "case_control": DesignWording(
+        "Neither the sampling fractions nor the prevalence is known, so only what does not depend on them "
+        "is estimated",
+        "It is taken {cells}",
+        is_weighted=False,
+    ),
+    "weighted": DesignWording(
+        "Each person carries the supplied sampling weight, so that estimates describe the population",
+        "It is taken {cells}",
+        unstratified_variance="",
+        cells=("from the whole sample", "within the sampling strata"),
+    ),
+}
+
+
+def design_of(findings: Findings) -> DesignWording:
+    return DESIGNS[findings.study.design]
+
+
+def within_cells(findings: Findings) -> str:
+    return design_of(findings).cells[bool(findings.study.strata)]

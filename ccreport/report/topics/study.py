@@ -1,0 +1,133 @@
+"""The model, the people, and how their design enters the estimates."""
+
+from ccreport import method_names
+from ccreport.formatting import counted
+from ccreport.report.blocks import Paragraph
+from ccreport.report.designs import design_of, within_cells
+from ccreport.report.wording import sentences, shortened, width
+from ccreport.result import Findings
+
+FAMILY_NAMES = {
+    "multiplicative": "Logistic regression",
+    "additive": "Additive odds model",
+    "probit": "Probit (liability threshold) model",
+}
+COHORT_TERMS = {
+    "homogeneous": "Each cohort has its own intercept, and they share their effects",
+    "heterogeneous": "Each cohort has its own intercept and its own effects",
+}
+_FAMILIES = {
+    "multiplicative": "The log-odds are linear in the terms",
+    "additive": "The odds are linear in the terms, and are constrained to stay positive",
+    "probit": "The probit of the population's risk is linear in the terms",
+}
+_PROPORTIONS = {
+    method_names.CLOPPER_PEARSON: (
+        "A proportion of people with equal weights has Clopper and Pearson's exact interval"
+    ),
+    method_names.REWEIGHTED: (
+        "A tail's event rate takes Clopper and Pearson's limits for its share of cases in the sample, and "
+        "reweights them to the population"
+    ),
+    method_names.MOVER: (
+        "A predictive value, or a subgroup's event rate, joins Clopper and Pearson's limits for the group's "
+        "shares of the cases and of the controls, by the method of variance estimates recovery"
+    ),
+    method_names.KORN_GRAUBARD: (
+        "A proportion of people with unequal weights has Korn and Graubard's interval, which is Clopper and "
+        "Pearson's at the effective sample size"
+    ),
+}
+_LONGEST_NAME = 90
+
+
+def answers(findings: Findings) -> list[Paragraph]:
+    return [Paragraph(_model(findings), "Model"), Paragraph(_people(findings), "Data")]
+
+
+def methods(findings: Findings) -> list[Paragraph]:
+    return [Paragraph(_estimation(findings), "Estimates"), Paragraph(_fitting(findings), "Model")]
+
+
+def _model(findings: Findings) -> str:
+    summary = findings.model
+    name = _brief_formula(summary.name)
+    if summary.source == "risk_column":
+        return f"The risks supplied in the column '{name}'."
+    kind = FAMILY_NAMES[summary.family] + (" with Firth's penalty" if summary.firth else "")
+    origin = f", fitted to {summary.development}" if summary.development and not summary.apparent else ""
+    if summary.source == "coefficients":
+        origin = ", from supplied coefficients"
+    return sentences(
+        f"{kind}, {name}{origin}",
+        summary.cohorts and COHORT_TERMS[summary.cohorts],
+        summary.recalibration and "It has been recalibrated",
+    )
+
+
+def _brief_formula(formula: str) -> str:
+    terms = formula.split(" + ")
+    if width(formula) > _LONGEST_NAME and len(terms) > 4:
+        formula = " + ".join([*terms[:3], "...", terms[-1]])
+    return shortened(formula, _LONGEST_NAME)
+
+
+def _people(findings: Findings) -> str:
+    study = findings.study
+    dropped = sum(reason.rows for reason in study.dropped)
+    return sentences(
+        f"{counted(study.cases, 'case')} and {counted(study.controls, 'control')}: {study.description}",
+        f"Left out: {dropped:,} of the {study.rows_supplied:,} rows supplied" if dropped else None,
+        "The model was fitted to these same people, so the validation is apparent"
+        if findings.model.apparent
+        else None,
+    )
+
+
+def _estimation(findings: Findings) -> str:
+    design, methods = design_of(findings), {row.method for row in findings.statistics}
+    variance = design.variance
+    if design.unstratified_variance is not None and not findings.study.strata:
+        variance = design.unstratified_variance
+    return sentences(
+        design.weights,
+        "Intervals are two-sided 95%. Unless stated otherwise they are Wald intervals, on the logit scale "
+        "for mean risks and the Brier score. The variance is that of each person's influence on the estimate "
+        "(Binder 1983)",
+        variance.format(cells=within_cells(findings)),
+        *(text for method, text in _PROPORTIONS.items() if method in methods),
+        "Intervals of performance take the model's risks as fixed",
+    )
+
+
+def _fitting(findings: Findings) -> str:
+    model = findings.model
+    if model.source != "fitted":
+        return ""
+    fit = "maximum likelihood"
+    if model.firth:
+        fit = "penalised likelihood (Firth 1993)"
+    elif model.weighted:
+        fit = "weighted likelihood, with design-based standard errors"
+    tests = "their intervals and p-values are Wald's"
+    if model.family == "additive":
+        tests = "the effects' intervals and p-values are from the likelihood ratio"
+    is_corrected = model.family != "probit" and model.sample_intercept != model.population_intercept
+    return sentences(
+        _FAMILIES[model.family],
+        f"The coefficients were estimated by {fit}, and {tests}",
+        model.cohorts and COHORT_TERMS[model.cohorts],
+        (
+            "A missing genotype is averaged over, taking variants to be independent and in Hardy-Weinberg "
+            "equilibrium among controls (Song et al. 2015). Terms for missing calls enter the fit and the "
+            "tests, but not the risks"
+            if model.missing_genotypes
+            else None
+        ),
+        (
+            "Sampling on the outcome changes only the intercept, within any stratum or cohort "
+            "(Prentice and Pyke 1979)"
+            if is_corrected
+            else None
+        ),
+    )
