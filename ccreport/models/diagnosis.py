@@ -1,6 +1,7 @@
 """Why a model has no fit: an extreme scale, collinearity or separation, and which columns are to blame."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -9,18 +10,63 @@ from ccreport.errors import InputError, quoted
 from ccreport.formatting import counted
 from ccreport.formula.layout import INTERCEPT
 from ccreport.models.families import Predictor
-from ccreport.models.solver import triangular_factor
+from ccreport.models.likelihoods import Likelihood
+from ccreport.models.solver import NoSolution, Solution, maximise, triangular_factor
 
-WIDEST_SCALE = 1e50
+_WIDEST_SCALE = 1e50
 """Within this factor of 1, a term's powers and its coefficient's variance are far from overflow."""
 _ROWS_AT_A_TIME = 400
+_DIAGNOSED_AT_ONCE = 20_000
+_QUICK_ITERATIONS = 25
+"""Nearly every fit that exists is found in these. After them, look for the reason before going on."""
 
 
-def refuse_extreme_scales(predictor: Predictor, names: Sequence[str]) -> None:
+def maximise_or_explain(likelihood: Likelihood, names: Sequence[str]) -> Solution:
+    """The fit, or an `InputError` that names the terms to blame."""
+    predictor, outcome = likelihood.predictor, likelihood.outcome
+    try:
+        with np.errstate(over="ignore", invalid="ignore"):
+            solution = maximise(
+                likelihood, most_iterations=_QUICK_ITERATIONS if likelihood.is_newton else 500
+            )
+    except NoSolution:
+        solution = None
+    # A term's scale shows in its error, which spares an ordinary fit a reading of the matrix.
+    errors = np.zeros(1) if solution is None else np.abs(solution.root).max(axis=1, initial=0)
+    if errors.min() < _WIDEST_SCALE**-0.5 or errors.max() > _WIDEST_SCALE**0.5:
+        _refuse_extreme_scales(predictor, names)
+    # Constrained odds reach their floor where unconstrained ones would diverge, and hide the separation.
+    if solution is not None and not solution.binding.size:
+        return solution
+
+    def diagnose(rows: slice) -> None:
+        columns = predictor.jacobian(np.zeros(predictor.size), rows)
+        refuse_collinearity(columns, names)
+        if not likelihood.penalised:
+            refuse_separation(columns, outcome[rows], names)
+
+    # Everyone is free of both faults if a few cases and controls are.
+    few, is_sound = slice(None, None, 31), False
+    if len(outcome) > _DIAGNOSED_AT_ONCE and np.ptp(outcome[few]):
+        with suppress(InputError):
+            diagnose(few)
+            is_sound = True
+    if not is_sound:
+        diagnose(slice(None))
+    try:
+        return solution or maximise(likelihood, most_iterations=2_000)
+    except NoSolution:
+        raise InputError(
+            "The fit did not converge, though the data are neither collinear nor separated. Look for extreme "
+            "values, centre the predictors, or use fewer terms."
+        ) from None
+
+
+def _refuse_extreme_scales(predictor: Predictor, names: Sequence[str]) -> None:
     blocks, origin = row_blocks(len(predictor.matrix), predictor.size), np.zeros(predictor.size)
     sizes = np.max([np.abs(predictor.jacobian(origin, rows)).max(axis=0) for rows in blocks], axis=0)
     for name, size in zip(names, sizes, strict=True):
-        if size and not 1 / WIDEST_SCALE <= size <= WIDEST_SCALE:
+        if size and not 1 / _WIDEST_SCALE <= size <= _WIDEST_SCALE:
             raise InputError(
                 f"The values of {name!r} are too {'small' if size < 1 else 'large'} to work with. Check them,"
                 " or change their units to bring them nearer 1."

@@ -1,6 +1,5 @@
 """Fitting an equation to a study, and moving it to the population's scale."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,38 +9,15 @@ from ccreport.arrays import Floats
 from ccreport.design import cohort_sampling
 from ccreport.errors import InputError
 from ccreport.models.additive import Centred
-from ccreport.models.diagnosis import (
-    WIDEST_SCALE,
-    independent_columns,
-    refuse_collinearity,
-    refuse_extreme_scales,
-    refuse_separation,
-)
+from ccreport.models.diagnosis import independent_columns, maximise_or_explain
 from ccreport.models.equation import Equation
 from ccreport.models.families import Additive, Extended, Predictor
 from ccreport.models.intercept import Population, calibrated
+from ccreport.models.likelihoods import Bernoulli, Firth
 from ccreport.models.profile import Profile
-from ccreport.models.solver import NoSolution, Solution, solve
+from ccreport.models.solver import Solution, solve
 from ccreport.models.uncertainty import EstimatingEquations, UncertainCoefficients
 from ccreport.study import Study
-
-_DIAGNOSED_AT_ONCE = 20_000
-_QUICK_ITERATIONS = 25
-"""Nearly every fit that exists is found in these. After them, look for the reason before going on."""
-
-
-@dataclass(frozen=True)
-class SolvedFit:
-    """The fit as the solver saw it, which is what tests and bootstraps repeat."""
-
-    score: Predictor
-    """The model alone."""
-    predictor: Predictor
-    """With the design's offset, and then any nuisance terms."""
-    weights: Floats | None
-    solution: Solution
-    firth: bool
-    stand_in_errors: Floats | None
 
 
 @dataclass(frozen=True)
@@ -51,7 +27,11 @@ class ModelFit:
     """The model's variables, for the people in the study."""
     predictor: Predictor
     """The model, for them, on the population's scale."""
-    solved: SolvedFit
+    score: Predictor
+    """The same model as the solver saw it: an additive one is centred."""
+    solution: Solution
+    """Of `score` with the design's offset, and then any nuisance terms. Tests and bootstraps repeat it."""
+    stand_in_errors: Floats | None
     in_sample: UncertainCoefficients
     """Before any calibration, with the covariance that a logistic regression prints."""
     std_errors: Floats | None
@@ -85,26 +65,23 @@ def estimate(equation: Equation, study: Study, frame: pd.DataFrame, firth: bool 
     score = model if centred is None else centred.predictor
     working = for_sample(score)
     names = [*equation.terms, *(stand_ins.nuisance_names if stand_ins else ())][: working.size]
-    solution = _solve_or_explain(working, outcome, weights, firth, names)
+    solution = maximise_or_explain((Firth if firth else Bernoulli)(working, outcome, weights), names)
     notes, stand_in_errors = [], None
     if stand_ins:
         stand_in_errors = stand_ins.errors(sampling.weights * (1 - outcome))
         notes = stand_ins.notes(frame, outcome)
-    solved = SolvedFit(score, working, weights, solution, firth, stand_in_errors)
     profile = None
     if centred is None:
-        estimated = _with_covariance(working, solution, study)
+        estimated = _with_covariance(solution, study)
     elif solution.binding.size:
         estimated = UncertainCoefficients(centred.natural(solution.coefficients))
         notes.insert(0, _constraint_note(solution, len(centred.means)))
     else:
-        natural = for_sample(model)
-        at_maximum = solve(
-            natural, outcome, weights, start=centred.natural(solution.coefficients), tolerance=1e-6
-        )
-        estimated = _with_covariance(natural, at_maximum, study)
+        natural = centred.natural(solution.coefficients)
+        at_maximum = solve(for_sample(model), outcome, weights, start=natural, tolerance=1e-6)
+        estimated = _with_covariance(at_maximum, study)
         errors = np.linalg.norm(at_maximum.root[: model.size], axis=1)
-        profile = Profile(centred, working, solution, outcome, weights, errors)
+        profile = Profile(centred, solution, errors)
     in_sample = estimated.first(model.size)
     if nuisance is not None and equation.intercepts:
         in_sample = _intercepts_for_everyone(
@@ -117,7 +94,19 @@ def estimate(equation: Equation, study: Study, frame: pd.DataFrame, firth: bool 
     if sampling.prevalence is not None:
         sample = Population(sampling.weights, sampling, fitted_here=True)
         population = calibrated(population, model, sample, sampling.prevalence, outcome=outcome)
-    return ModelFit(study, frame, model, solved, in_sample, std_errors, population, notes, profile)
+    return ModelFit(
+        study,
+        frame,
+        model,
+        score,
+        solution,
+        stand_in_errors,
+        in_sample,
+        std_errors,
+        population,
+        notes,
+        profile,
+    )
 
 
 def _std_errors(under_design: UncertainCoefficients, in_sample: UncertainCoefficients) -> Floats | None:
@@ -128,53 +117,11 @@ def _std_errors(under_design: UncertainCoefficients, in_sample: UncertainCoeffic
     return np.sqrt(np.where(variances > 1e-7 * in_sample.variances, variances, 0.0))
 
 
-def _solve_or_explain(
-    predictor: Predictor, outcome: Floats, weights: Floats | None, firth: bool, names: list[str]
-) -> Solution:
-    slow = predictor.curved or firth
-    try:
-        with np.errstate(over="ignore", invalid="ignore"):
-            solution = solve(
-                predictor, outcome, weights, firth=firth, most_iterations=500 if slow else _QUICK_ITERATIONS
-            )
-    except NoSolution:
-        solution = None
-    # A term's scale shows in its error, which spares an ordinary fit a reading of the matrix.
-    errors = np.zeros(1) if solution is None else np.abs(solution.root).max(axis=1, initial=0)
-    if errors.min() < WIDEST_SCALE**-0.5 or errors.max() > WIDEST_SCALE**0.5:
-        refuse_extreme_scales(predictor, names)
-    # Constrained odds reach their floor where unconstrained ones would diverge, and hide the separation.
-    if solution is not None and not solution.binding.size:
-        return solution
-
-    def diagnose(rows: slice) -> None:
-        columns = predictor.jacobian(np.zeros(predictor.size), rows)
-        refuse_collinearity(columns, names)
-        if not firth:
-            refuse_separation(columns, outcome[rows], names)
-
-    # Everyone is free of both faults if a few cases and controls are.
-    few, is_sound = slice(None, None, 31), False
-    if len(outcome) > _DIAGNOSED_AT_ONCE and np.ptp(outcome[few]):
-        with suppress(InputError):
-            diagnose(few)
-            is_sound = True
-    if not is_sound:
-        diagnose(slice(None))
-    try:
-        return solution or solve(predictor, outcome, weights, firth=firth, most_iterations=2_000)
-    except NoSolution:
-        raise InputError(
-            "The fit did not converge, though the data are neither collinear nor separated. Look for extreme "
-            "values, centre the predictors, or use fewer terms."
-        ) from None
-
-
-def _with_covariance(predictor: Predictor, solution: Solution, study: Study) -> UncertainCoefficients:
+def _with_covariance(solution: Solution, study: Study) -> UncertainCoefficients:
     sampling, root = study.sampling, solution.root
     weights = sampling.weights if sampling.general_weights else 1.0
     equations = EstimatingEquations(
-        predictor, solution.coefficients, study.outcome, solution.log_odds, weights
+        solution.predictor, solution.coefficients, study.outcome, solution.log_odds, weights
     )
     core = equations.covariance(sampling, root) if sampling.general_weights else np.eye(len(root))
     return UncertainCoefficients(solution.coefficients, root, core, ((root.T, equations),))

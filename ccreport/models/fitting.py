@@ -161,12 +161,12 @@ def signature(predictor: Predictor, coefficients: Sequence[float], study: Study)
 
 
 def _own_signature(model_fit: ModelFit) -> Signature:
-    model, fit, study = model_fit.predictor, model_fit.solved, model_fit.study
+    model, fit, study = model_fit.predictor, model_fit.solution, model_fit.study
     if fit.predictor.curved or isinstance(model.offset, np.ndarray):
         return signature(model, model_fit.in_sample.coefficients.tolist(), study)
     # The fit's log-odds already hold the score, which spares a reading of the matrix.
-    score = model.matrix[:, 0] * -fit.solution.coefficients[0]
-    score += fit.solution.log_odds
+    score = model.matrix[:, 0] * -fit.coefficients[0]
+    score += fit.log_odds
     score -= fit.predictor.offset
     return Signature.of(study.outcome, score)
 

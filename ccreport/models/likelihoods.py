@@ -2,13 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from ccreport.arrays import Floats, row_blocks
-from ccreport.errors import NotComputable
 from ccreport.logistic import expit, log_likelihoods, logit
 from ccreport.models.families import Predictor
 

@@ -16,7 +16,6 @@ from ccreport.arrays import Bools, Floats, Ints, row_blocks
 from ccreport.logistic import Z_95, two_sided_p
 from ccreport.models.additive import Centred
 from ccreport.models.constraints import SMALLEST_RELATIVE_ODDS, at_floor
-from ccreport.models.families import Predictor
 from ccreport.models.solver import NoSolution, Solution
 
 Limits = tuple[float | None, float | None]
@@ -37,11 +36,8 @@ class Profile:
     """The likelihood about an interior maximum. A point is a whitened shift from that maximum."""
 
     centred: Centred
-    predictor: Predictor
-    """The centred one, with the design's offset and any nuisance terms."""
     fit: Solution
-    outcome: Floats
-    weights: Floats | None
+    """Of the centred predictor, with the design's offset and any nuisance terms."""
     likelihood_errors: Floats
     """The terms' standard errors, were the sample a cohort with this likelihood."""
 
@@ -72,14 +68,16 @@ class Profile:
 
     @cached_property
     def constraints(self) -> Floats:
-        rows = self.predictor.constraints()
+        rows = self.fit.predictor.constraints()
         assert rows is not None
         return rows
 
     @cached_property
     def baselines(self) -> Floats:
         """Rows c for which 1 + c'b is a baseline's odds, relative to the mean person's."""
-        return np.pad(-self.centred.means, ((0, 0), (0, self.predictor.size - self.centred.predictor.size)))
+        return np.pad(
+            -self.centred.means, ((0, 0), (0, self.fit.predictor.size - self.centred.predictor.size))
+        )
 
     @cached_property
     def _maximum(self) -> float:
@@ -87,19 +85,20 @@ class Profile:
 
     def _log_likelihoods(self, coefficients: Floats) -> tuple[Floats, Floats, Floats]:
         """With their scores and least relative odds, for many rows of coefficients in one reading."""
-        origin, inside = np.zeros(self.predictor.size), np.flatnonzero(self.centred.predictor.inside)
+        likelihood = self.fit.likelihood
+        origin, inside = np.zeros(self.fit.predictor.size), np.flatnonzero(self.centred.predictor.inside)
         outside = np.delete(np.arange(len(origin)), inside)
         values, scores = np.zeros(len(coefficients)), np.zeros_like(coefficients)
         least = 1 + (coefficients @ self.baselines.T).min(axis=1)
         effects, intercepts = coefficients[:, inside], coefficients[:, outside]
-        for rows in row_blocks(len(self.outcome), max(coefficients.shape)):
-            columns, outcome = self.predictor.jacobian(origin, rows), self.outcome[rows]
-            weights = np.ones(len(outcome)) if self.weights is None else self.weights[rows]
+        for rows in row_blocks(len(likelihood.outcome), max(coefficients.shape)):
+            columns, outcome = self.fit.predictor.jacobian(origin, rows), likelihood.outcome[rows]
+            weights = np.ones(len(outcome)) if likelihood.weights is None else likelihood.weights[rows]
             predictors, members = columns[:, inside], columns[:, outside]
             relative = 1 + effects @ predictors.T
             least = np.minimum(least, relative.min(axis=1))
             np.maximum(relative, SMALLEST_RELATIVE_ODDS / 2, out=relative)
-            odds = np.dot(intercepts, members.T) + self.predictor.log_odds(origin, rows)
+            odds = np.dot(intercepts, members.T) + self.fit.predictor.log_odds(origin, rows)
             np.exp(odds.clip(-300, 300, out=odds), out=odds)
             odds *= relative
             spared = 1 / (1 + odds)
@@ -242,7 +241,7 @@ class _Searches:
             try:
                 answer = minimize(  # type: ignore[call-overload]
                     objective,
-                    np.zeros(profile.predictor.size),
+                    np.zeros(profile.fit.predictor.size),
                     jac=True,
                     method="SLSQP",
                     constraints=[condition, LinearConstraint(rows @ profile.fit.root, -slack)],

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from ccreport.arrays import Bools, Floats, row_blocks
 from ccreport.logistic import binomial_variance, expit
-from ccreport.models.families import Predictor
-from ccreport.models.solver import NoSolution, Solution, solve
+from ccreport.models.likelihoods import Bernoulli, Likelihood
+from ccreport.models.solver import NoSolution, Solution, maximise
 
 
 @dataclass
@@ -17,60 +17,52 @@ class Refitter:
     """Fits a model again, to many resamples.
 
     A resample's information is close to the original's. So linear models take their steps with that, all
-    together as matrix products, to within 0.001 standard errors; `solve` takes any that fail to settle.
+    together as matrix products, to within 0.001 standard errors; `maximise` takes any that fail to settle.
     """
 
-    predictor: Predictor
     fit: Solution
-    firth: bool = False
     _basis: NDArray[np.float32] | None = field(init=False)
 
     def __post_init__(self) -> None:
         # Made now, so that each worker does not make it again for each batch.
-        self._basis = (
-            None if self.predictor.curved or self.firth else _whitened(self.predictor.matrix, self.fit.root)
-        )
+        is_plain = type(self.fit.likelihood) is Bernoulli and not self.fit.predictor.curved
+        self._basis = _whitened(self.fit.predictor.matrix, self.fit.root) if is_plain else None
 
     def refit(self, outcomes: Floats, weights: Floats | None = None) -> Iterator[Solution | None]:
         """The fit for each row of resampled outcomes or weights; None where there is no fit."""
-        predictor, fit = self.predictor, self.fit
+        fit = self.fit
         count = len(outcomes if outcomes.ndim == 2 or weights is None else weights)
         settled, shifts = np.zeros(count, dtype=bool), np.zeros((count, fit.root.shape[1]))
         if self._basis is not None:
             shifts, settled = _chord_steps(self._basis, fit.log_odds, outcomes, weights, count)
         for draw in range(count):
+            likelihood = replace(
+                fit.likelihood,
+                outcome=outcomes[draw] if outcomes.ndim == 2 else outcomes,
+                weights=weights[draw] if weights is not None and weights.ndim == 2 else weights,
+            )
             if settled[draw]:
                 coefficients = fit.coefficients + fit.root @ shifts[draw]
-                yield replace(fit, coefficients=coefficients, log_odds=predictor.log_odds(coefficients))
+                log_odds = fit.predictor.log_odds(coefficients)
+                yield replace(fit, likelihood=likelihood, coefficients=coefficients, log_odds=log_odds)
             else:
-                outcome = outcomes[draw] if outcomes.ndim == 2 else outcomes
-                yield self._solve(
-                    outcome, weights[draw] if weights is not None and weights.ndim == 2 else weights
-                )
+                yield self._maximised(likelihood)
 
     def refit_with_roots(self, outcomes: Floats) -> list[Solution | None]:
         """Each fit with its own root, where finding them all together is the quicker way."""
         fits = list(self.refit(outcomes))
         shared = {draw: fit for draw, fit in enumerate(fits) if fit is not None and fit.root is self.fit.root}
-        if len(shared) >= self.predictor.size:
+        if len(shared) >= self.fit.predictor.size:
             variances = np.array([binomial_variance(fit.log_odds) for fit in shared.values()])
-            lower = np.linalg.cholesky(_informations(self.predictor.matrix, self.fit.root, variances))
+            lower = np.linalg.cholesky(_informations(self.fit.predictor.matrix, self.fit.root, variances))
             for (draw, fit), inverse in zip(shared.items(), np.linalg.inv(lower), strict=True):
                 fits[draw] = replace(fit, root=fit.root @ inverse.T, root_is_final=True)
         return fits
 
-    def _solve(self, outcome: Floats, weights: Floats | None) -> Solution | None:
+    def _maximised(self, likelihood: Likelihood) -> Solution | None:
         start = None if self.fit.binding.size else self.fit.coefficients
         try:
-            return solve(
-                self.predictor,
-                outcome,
-                weights,
-                start=start,
-                firth=self.firth,
-                tolerance=1e-4,
-                most_iterations=100,
-            )
+            return maximise(likelihood, start=start, tolerance=1e-4, most_iterations=100)
         except NoSolution:
             return None
 

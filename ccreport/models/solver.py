@@ -1,18 +1,16 @@
 """The one solver: damped Fisher scoring for any likelihood and family."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-
 from typing import Any
 
 import numpy as np
 
 from ccreport.arrays import Floats, Ints, row_blocks
 from ccreport.errors import NotComputable
-from ccreport.logistic import expit, log_likelihoods, logit
 from ccreport.models.constraints import SMALLEST_RELATIVE_ODDS, along, at_floor, nearest_feasible
-from ccreport.models.likelihoods import Bernoulli, Likelihood
 from ccreport.models.families import Predictor
+from ccreport.models.likelihoods import Bernoulli, Likelihood
 
 _WARM_START_ROWS = 60_000
 _WARM_START_STRIDE = 31
@@ -41,13 +39,15 @@ class Solution:
     """The root is of these very log-odds, and not of those a last small step before."""
 
     @property
+    def predictor(self) -> Predictor:
+        return self.likelihood.predictor
+
+    @property
     def covariance(self) -> Floats:
         return self.root @ self.root.T
 
 
-def solve(
-    predictor: Predictor, outcome: Floats, weights: Floats | None = None, **options: Any
-) -> Solution:
+def solve(predictor: Predictor, outcome: Floats, weights: Floats | None = None, **options: Any) -> Solution:
     """Logistic regression, with `maximise`'s options."""
     return maximise(Bernoulli(predictor, outcome, weights), **options)
 
@@ -117,7 +117,9 @@ def _warm_start(likelihood: Bernoulli) -> Floats | None:
     Such a step costs a third of a full one or less, and still gains more than a digit.
     """
     try:
-        thin = maximise(likelihood.take(slice(0, None, _WARM_START_STRIDE)), tolerance=0.1, most_iterations=12)
+        thin = maximise(
+            likelihood.take(slice(0, None, _WARM_START_STRIDE)), tolerance=0.1, most_iterations=12
+        )
     except NoSolution:
         return None
     root = thin.root / np.sqrt(_WARM_START_STRIDE)

@@ -86,12 +86,7 @@ def fitted_hypothesis(outcome: Floats, predictors: Floats, family: Family) -> Hy
         model = Centred.of(Additive(matrix, inside=np.arange(matrix.shape[1]) > 0), 1).predictor
     fit, sampling = solve(model, outcome, tolerance=1e-5), cohort_sampling(outcome)
     return fitted_here(
-        Sample.of_log_odds(Observed(outcome), fit.log_odds, sampling, absolute=False),
-        outcome,
-        sampling,
-        model,
-        model,
-        fit,
+        Sample.of_log_odds(Observed(outcome), fit.log_odds, sampling, absolute=False), sampling, model, fit
     )
 
 

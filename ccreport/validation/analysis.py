@@ -126,17 +126,9 @@ class Analysis:
         """What the fit tests examine. In a subgroup the model is held fixed."""
         study = self.study
         if self.apparent and subgroup is None:
-            fit = self.model_fit.solved
+            fit, to_score = self.model_fit, ranking_score(self.stored, self.scored)
             return fitted_here(
-                self.sample,
-                study.outcome,
-                study.sampling,
-                fit.score,
-                fit.predictor,
-                fit.solution,
-                fit.stand_in_errors,
-                fit.firth,
-                ranking_score(self.stored, self.scored),
+                self.sample, study.sampling, fit.score, fit.solution, fit.stand_in_errors, to_score
             )
         nuisance, equation = None, self.stored.equation
         # On a cohort, fixed risks are tested as they stand: any nuisance term would hide a wrong level.

@@ -78,7 +78,7 @@ def candidates(
         except (InputError, NotComputable) as error:
             found.append(Candidate(*heading, None, {}, {}, str(error)))
             continue
-        on_boundary = analysis.model_fit.solved.solution.binding.size
+        on_boundary = analysis.model_fit.solution.binding.size
         found.append(
             Candidate(
                 *heading,

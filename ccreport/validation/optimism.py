@@ -63,23 +63,23 @@ def optimism_rows(analysis: Analysis, keys: Sequence[str]) -> list[Row]:
 
 def _optimism(analysis: Analysis) -> Floats:
     """Draws x measures: the refitted model's performance on its draw, minus that on the sample."""
-    fit, sample, study = analysis.model_fit.solved, analysis.sample, analysis.study
+    fit, sample, study = analysis.model_fit, analysis.sample, analysis.study
     outcome, weights = study.outcome, study.sampling.weights / study.sampling.weights.sum()
     # A cohort's share of cases is random too, and the intercept overfits it.
     resample = study.sampling.variance.bootstrap(
         sample.order[sample.canonical_order()], pooled=study.sampling.is_whole_cohort
     )
     cohorts = None if sample.cohorts is None else sample.cohorts[np.argsort(sample.order)]
-    refitter = Refitter(fit.predictor, fit.solution, fit.firth)
+    refitter = Refitter(fit.solution)
     to_score = ranking_score(analysis.stored, analysis.scored)
-    has_nuisance = fit.predictor.size > fit.score.size
+    has_nuisance = fit.solution.predictor.size > fit.score.size
     # The refit's intercept needs the same last step as the model's had.
     recalibrate = study.sampling.prevalence is not None or has_nuisance
 
     def gaps(generator: np.random.Generator, count: int) -> Floats:
         counts = resample(generator, count)
         found = np.full((count, len(_MEASURES)), np.nan)
-        fit_weights = counts if fit.weights is None else counts * fit.weights
+        fit_weights = counts if study.sampling.fit_weights is None else counts * study.sampling.fit_weights
         for draw, refit in enumerate(refitter.refit(outcome, fit_weights)):
             if refit is None:
                 continue

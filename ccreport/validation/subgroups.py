@@ -138,8 +138,6 @@ def _has_own_term(analysis: Analysis, subgroup: Sample) -> bool:
     """The fit made this subgroup's residuals sum to zero, as a term for its own level does."""
     if not analysis.is_as_fitted:
         return False
-    fit, rows = analysis.model_fit.solved, subgroup.order
-    weights = np.ones(len(rows)) if fit.weights is None else fit.weights[rows]
-    return bool(
-        abs(np.average(subgroup.outcome - expit(fit.solution.log_odds[rows]), weights=weights)) < 1e-9
-    )
+    fit, rows = analysis.model_fit.solution, subgroup.order
+    weights = np.ones(len(rows)) if fit.likelihood.weights is None else fit.likelihood.weights[rows]
+    return bool(abs(np.average(subgroup.outcome - expit(fit.log_odds[rows]), weights=weights)) < 1e-9)

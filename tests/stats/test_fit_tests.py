@@ -127,7 +127,7 @@ def test_batched_refits_are_the_solvers_fits(fitted):
     fit = solve(predictor, outcome.astype(float))
     outcomes = (generator.random((5, len(risk))) < risk).astype(float)
     outcomes[4] = matrix[:, 1] > 0
-    *refits, separated = Refitter(predictor, fit).refit(outcomes)
+    *refits, separated = Refitter(fit).refit(outcomes)
     assert separated is None
     for refit, drawn in zip(refits, outcomes, strict=False):
         assert (
@@ -191,7 +191,7 @@ def test_roots_found_together_give_each_refits_own_covariance():
     matrix = np.column_stack([np.ones(len(data)), data["x"], data["dose"]])
     fit = solve(Predictor(matrix), data["y"].to_numpy(dtype=float))
     outcomes = (np.random.default_rng(1).random((8, len(data))) < expit(fit.log_odds)).astype(float)
-    for refit in Refitter(Predictor(matrix), fit).refit_with_roots(outcomes):
+    for refit in Refitter(fit).refit_with_roots(outcomes):
         risk = expit(refit.log_odds)
         assert refit.root_is_final
         assert refit.covariance == pytest.approx(

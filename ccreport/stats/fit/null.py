@@ -1,7 +1,7 @@
 """What fit tests examine: a model of the outcome in the sample, and what was estimated for it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TypeVar
 
@@ -14,7 +14,8 @@ from ccreport.inference.sampling import Sampling
 from ccreport.logistic import binomial_variance, expit
 from ccreport.models.diagnosis import independent_columns
 from ccreport.models.families import Extended, Predictor
-from ccreport.models.solver import NoSolution, Solution, solve
+from ccreport.models.likelihoods import Bernoulli, Likelihood
+from ccreport.models.solver import NoSolution, Solution, maximise
 from ccreport.stats.sample import Sample, snap_ties
 
 Ordered = TypeVar("Ordered", bound=np.generic)
@@ -30,7 +31,6 @@ class Derivative:
     rest are the change for one standard error of each of the predictor's `stand_ins`.
     """
 
-    predictor: Predictor
     fit: Solution
     order: Ints | None
     """Each person's row in the predictor; None if they are in the same order."""
@@ -43,7 +43,7 @@ class Derivative:
     def at(self, people: Ints | slice) -> Floats:
         """J for these people."""
         rows = people if self.order is None else self.order[people]
-        return (self.fit.root.T @ self.predictor.jacobian(self.fit.coefficients, rows).T).T
+        return (self.fit.root.T @ self.fit.predictor.jacobian(self.fit.coefficients, rows).T).T
 
     def in_row_order(self, values: NDArray[Ordered]) -> NDArray[Ordered]:
         """Values along the last axis, from the people's order to the predictor's."""
@@ -55,11 +55,11 @@ class Derivative:
 
     def sums(self, rows: slice, values: Floats) -> Floats:
         """Values for a block of rows, times its columns before `basis` is applied."""
-        own = self.predictor.block_sums(self.fit.coefficients, rows, values)
+        own = self.fit.predictor.block_sums(self.fit.coefficients, rows, values)
         return own if self.stand_in_errors is None else np.hstack([own, self.stand_in_sums(rows, values)])
 
     def stand_in_sums(self, rows: slice, values: Floats) -> Floats:
-        return self.predictor.stand_in_sums(self.fit.coefficients, rows, values)
+        return self.fit.predictor.stand_in_sums(self.fit.coefficients, rows, values)
 
     @cached_property
     def basis(self) -> Floats:
@@ -142,11 +142,11 @@ class Null:
         derivative, root = self.derivative, self.derivative.fit.root
         residual = derivative.in_row_order(self.residual)
         if derivative.fit.root_is_final:
-            score = derivative.predictor.jacobian_sums(derivative.fit.coefficients, residual)
+            score = derivative.fit.predictor.jacobian_sums(derivative.fit.coefficients, residual)
             return np.eye(derivative.size), np.zeros((derivative.size, 0)), score @ root
         variance = derivative.in_row_order(self.variance)
         products, score = np.zeros((len(root), len(derivative.basis))), np.zeros(len(root))
-        jacobian = partial(derivative.predictor.jacobian, derivative.fit.coefficients)
+        jacobian = partial(derivative.fit.predictor.jacobian, derivative.fit.coefficients)
         for rows in derivative.blocks() if root.size else ():
             columns, deviation = jacobian(rows), np.sqrt(variance[rows])
             scaled = columns.T * deviation
@@ -171,14 +171,12 @@ class Hypothesis:
     sample: Sample
     rows: Ints | None
     """Where the people of `sample` are in the predictor; None if they are in the same order."""
-    predictor: Predictor
     fit: Solution
     lost_df: int
     """What Hosmer and Lemeshow's test loses: 2 for a fit or a refitted slope, 1 for an intercept, else 0."""
     rescore: Callable[[Solution], Floats] | None = None
     """The score under another fit; None if refitting leaves it as it is."""
     stand_in_errors: Floats | None = None
-    firth: bool = False
     note: str | None = None
 
     @cached_property
@@ -201,7 +199,7 @@ class Hypothesis:
             (fit.log_odds if rows is None else fit.log_odds[rows]).clip(
                 -_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS
             ),
-            Derivative(self.predictor, fit, rows, self.stand_in_errors),
+            Derivative(fit, rows, self.stand_in_errors),
             None if sampling.leftover_weights is None else sampling,
         )
 
@@ -227,23 +225,19 @@ def fixed_risks(sample: Sample, nuisance: Floats | None = None, *, free_slope: b
             further = side_by_side(further, nuisance[sample.order])
         columns = side_by_side(intercept, independent_columns(further, intercept))
     predictor = Predictor(columns, sample.log_odds + sampling.offset)
+    likelihood = Bernoulli(predictor, sample.outcome)
     if not predictor.size:
-        fit = Solution(np.zeros(0), sample.log_odds, np.zeros((0, 0)), np.zeros(0, dtype=np.intp))
-        return Hypothesis(sample, None, predictor, fit, lost_df=0, note=note)
-    return Hypothesis(
-        sample, None, predictor, _fit(predictor, sample.outcome, sampling), lost_df=1 + free_slope, note=note
-    )
+        fit = Solution(likelihood, np.zeros(0), sample.log_odds, np.zeros((0, 0)), np.zeros(0, dtype=np.intp))
+        return Hypothesis(sample, None, fit, lost_df=0, note=note)
+    return Hypothesis(sample, None, _fit(likelihood, sampling), lost_df=1 + free_slope, note=note)
 
 
 def fitted_here(
     sample: Sample,
-    outcome: Floats,
     sampling: Sampling,
     score: Predictor,
-    predictor: Predictor,
     fit: Solution,
     stand_in_errors: Floats | None = None,
-    firth: bool = False,
     to_score: Callable[[Floats], Floats] = np.asarray,
 ) -> Hypothesis:
     """The hypothesis for a model on its own data. All but `sample` are in the order of the fit.
@@ -251,7 +245,7 @@ def fitted_here(
     `score` is the model without the design's offset or any nuisance term, whose coefficients come last.
     `to_score` is whatever more was done to its log-odds to rank `sample`.
     """
-    further = stratum_terms(outcome, sampling)
+    predictor, further = fit.predictor, stratum_terms(fit.likelihood.outcome, sampling)
     if further.size:
         further = independent_columns(further, predictor.jacobian(fit.coefficients))
     plain = predictor.size == score.size and not further.size and sampling.common_offset is not None
@@ -261,12 +255,12 @@ def fitted_here(
             predictor = predictor.shifted(sampling.offset)
         if further.size:
             predictor = Extended(further, base=predictor)
-        fit = _fit(predictor, outcome, sampling, firth)
+        fit = _fit(replace(fit.likelihood, predictor=predictor), sampling)
 
     def rescore(refit: Solution) -> Floats:
         return to_score(refit.log_odds if plain else score.log_odds(refit.coefficients[: score.size]))
 
-    return Hypothesis(sample, sample.order, predictor, fit, 2, rescore, stand_in_errors, firth)
+    return Hypothesis(sample, sample.order, fit, 2, rescore, stand_in_errors)
 
 
 def stratum_terms(outcome: Floats, sampling: Sampling) -> Floats:
@@ -280,9 +274,9 @@ def stratum_terms(outcome: Floats, sampling: Sampling) -> Floats:
     return indicators
 
 
-def _fit(predictor: Predictor, outcome: Floats, sampling: Sampling, firth: bool = False) -> Solution:
+def _fit(likelihood: Likelihood, sampling: Sampling) -> Solution:
     try:
-        return solve(predictor, outcome, sampling.leftover_weights, firth=firth)
+        return maximise(replace(likelihood, weights=sampling.leftover_weights))
     except NoSolution:
         raise NotComputable(
             "The test needs terms for the strata or for missing calls, and they separate cases from controls."

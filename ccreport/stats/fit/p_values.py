@@ -218,8 +218,8 @@ class FitTests:
         if self._refitted is not None:
             return self._refitted
         hypothesis, wanted, grid = self._hypothesis, self._wanted, self._settings.grid
-        predictor, fit = hypothesis.predictor, hypothesis.fit
-        risk, refitter = expit(fit.log_odds), Refitter(predictor, fit, hypothesis.firth)
+        fit = hypothesis.fit
+        risk, refitter = expit(fit.log_odds), Refitter(fit)
         rank = np.arange(len(risk)) if hypothesis.rows is None else np.argsort(hypothesis.rows)
         # A refit's score may be on the sample's scale, and the grid's risks are the population's.
         own = hypothesis.null.score if hypothesis.rescore is None else hypothesis.rescore(fit)
@@ -229,7 +229,7 @@ class FitTests:
             outcomes = (generator.random((count, len(risk)), dtype=np.float32)[:, rank] < risk).astype(
                 np.float64
             )
-            refits = refitter.refit_with_roots(outcomes) if predictor.size else [fit] * count
+            refits = refitter.refit_with_roots(outcomes) if fit.predictor.size else [fit] * count
             sizes = np.full((count, len(wanted)), np.nan)
             for draw, refit in enumerate(refits):
                 if refit is None:
