@@ -28,7 +28,6 @@ from ccreport.models.statsmodels_fit import of_statsmodels
 from ccreport.models.uncertainty import UncertainCoefficients
 from ccreport.outcomes import CaseValue
 from ccreport.r.embedded import is_r_object, refuse_converted
-from ccreport.r.objects.fits import reworded_risks
 from ccreport.r.objects.live import as_data, model_of, read
 from ccreport.r.objects.portable import portable
 
@@ -178,7 +177,7 @@ class RiskModel:
         risks = scoring.predict(self.stored, read(people), extrapolate=extrapolate, offset=offset)
         if isinstance(people, pd.DataFrame):
             risks.index = people.index
-        return reworded_risks(risks, self.stored, people)
+        return risks
 
     def calibrate(
         self,

@@ -1,6 +1,6 @@
 """The people in one analysis: their outcomes, who was left out, and what they stand for."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -70,6 +70,7 @@ def enrol(
     frame: pd.DataFrame,
     required: Iterable[str],
     exclude: dict[Note, Bools] | None = None,
+    term_of: Callable[[str], str] = str,
 ) -> Study:
     """Keep those with an outcome and every required column of `frame`, and resolve the design for them.
 
@@ -83,7 +84,7 @@ def enrol(
     declared = supplied.people(supplied.table.select(design.columns))
     weightless = {Code.ZERO_WEIGHT.of(): zero} if (zero := design.weightless(declared)) is not None else {}
     reasons = weightless | {Code.MISSING.of(supplied.response.label): np.isnan(outcome)} | supplied.outside
-    for reason, missing in gaps(frame, required, supplied.table.extents).items():
+    for reason, missing in gaps(frame, required, supplied.table.extents, term_of).items():
         reasons[reason] = missing if source is None else missing[source]
     keep, dropped = account(outcome, reasons | (exclude or {}))
     kept = supplied.observed.take(keep) if dropped else supplied.observed

@@ -17,9 +17,8 @@ from ccreport.models.scoring import counted_as_fitted, response_for
 from ccreport.outcomes import CaseValue, Outcome
 from ccreport.r.embedded import is_r_object, refuse_converted
 from ccreport.r.objects import live
-from ccreport.r.objects.fits import link_of
 from ccreport.r.objects.live import read
-from ccreport.r.wording import reworded
+from ccreport.r.objects.matrix import r_encoding
 from ccreport.risk_model import RiskModel
 from ccreport.validation import Analysis, Options, findings_of, prepare
 
@@ -84,17 +83,17 @@ class Request:
 
 
 def result_of(analysis: Analysis) -> Result:
-    return Result(**asdict(reworded(findings_of(analysis), analysis)))
+    return Result(**asdict(findings_of(analysis)))
 
 
 def _with_response(
     model: RiskModel, table: Table, outcome: str | None, case_value: CaseValue, counts: Counts
 ) -> tuple[Table, Outcome]:
     """R evaluates the left side of its own formula, which may be any expression."""
-    link, development = link_of(model.stored), model.stored.development
-    if link is None or outcome is not None or development is None:
+    encoding, development = r_encoding(model.stored), model.stored.development
+    if encoding is None or outcome is not None or development is None:
         return table, response_for(model.stored, table, outcome, case_value, counts)
-    sample = link.ask_r(table, True)
+    sample = encoding.matrix.ask_r(table, True)
     response = sample.response(development.case_value if case_value is None else case_value)
     table = sample.with_outcome(table)
     return table, counted_as_fitted(model.stored, table, replace(response, counts=counts))

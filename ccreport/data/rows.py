@@ -1,6 +1,6 @@
 """Which rows are used, and why the others are left out."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,12 +32,18 @@ def refuse_rows(bad: Bools, values: Floats, name: str, must: str, advice: str = 
         )
 
 
-def gaps(frame: pd.DataFrame, names: Iterable[str], complete: Container[str] = ()) -> dict[Note, Bools]:
-    """The rows with no value, by reason, for each of these columns that has any."""
-    found = {}
+def gaps(
+    frame: pd.DataFrame,
+    names: Iterable[str],
+    complete: Container[str] = (),
+    term_of: Callable[[str], str] = str,
+) -> dict[Note, Bools]:
+    """The rows with no value, by reason, for each term whose columns have any."""
+    found: dict[Note, Bools] = {}
     for name in dict.fromkeys(names):
         if name not in complete and (missing := frame[name].isna().to_numpy()).any():
-            found[Code.MISSING.of(name)] = missing
+            reason = Code.MISSING.of(term_of(name))
+            found[reason] = missing | found.get(reason, False)
     return found
 
 

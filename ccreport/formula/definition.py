@@ -8,6 +8,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
+import pandas as pd
+
+from ccreport.data import Table
 from ccreport.errors import InputError, did_you_mean, quoted
 from ccreport.formula import size
 from ccreport.formula.functions import bind, columns_of, data_parts
@@ -77,6 +80,18 @@ class Formula:
         """The columns that as.numeric() or as.integer() takes as they stand."""
         return frozenset(_names(self._arguments(*_AS_NUMBERS)))
 
+    def term_of(self, column: str) -> str:
+        """What the user calls one of `variables`. They differ where another program builds the columns."""
+        return column
+
+    def sources(self, frame: pd.DataFrame) -> Sequence[str]:
+        """The user's own variables, to be described."""
+        return self.variables
+
+    def with_sources(self, frame: pd.DataFrame, table: Table) -> pd.DataFrame:
+        """A frame of `variables`, with the user's own beside them."""
+        return frame
+
     def _parts(self) -> Iterator[Node]:
         for variable in (*self.structure.variables, *self.structure.offsets):
             yield from data_parts(variable)
@@ -91,7 +106,7 @@ class Formula:
         present = {variables[min(term)] for term in terms if len(term) == 1}
         added = [quote(name) for name in dict.fromkeys(names) if Name(name) not in present]
         size.TERMS.check(len(added))
-        return reread(" + ".join([self.text, *added]))
+        return reread(" + ".join([self.text, *added])) if added else self
 
 
 def _names(nodes: Iterable[Node]) -> list[str]:

@@ -1,7 +1,11 @@
 """What a model must remember to turn any rows into the same matrix."""
 
+from collections.abc import Mapping
+
 from msgspec import Struct
 
+from ccreport.data import Table
+from ccreport.data.missing import Declared
 from ccreport.errors import InputError
 from ccreport.formula.definition import Formula, reread
 
@@ -36,6 +40,10 @@ class Encoding(Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def parsed(self) -> Formula:
         return reread(self.formula)
+
+    def with_columns(self, table: Table, codes: Mapping[str, Declared]) -> Table:
+        """New data, with any columns that another program builds of them. `codes` are the model's."""
+        return table
 
 
 def damaged(what: str) -> InputError:

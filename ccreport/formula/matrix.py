@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container, Mapping, Sequence
+from functools import singledispatch
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,7 @@ class Matrix(NamedTuple):
     offset: Floats | None
 
 
+@singledispatch
 def learn(
     formula: Formula,
     frame: pd.DataFrame,

@@ -1,6 +1,6 @@
 """A model's form: which columns it reads, and how they become a predictor."""
 
-from collections.abc import Collection, Container
+from collections.abc import Collection, Container, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -118,10 +118,20 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     def effect_sets(self) -> int:
         return len(self.cohorts.levels) if self.cohorts and self.cohorts.heterogeneous else 1
 
+    def term_of(self, column: str) -> str:
+        return column if self.encoding is None else self.encoding.parsed.term_of(column)
+
+    def described(self, frame: pd.DataFrame) -> Sequence[str]:
+        """The variables as the user knows them."""
+        own = (self.name,) if self.encoding is None else self.encoding.parsed.sources(frame)
+        return own if self.cohorts is None else (*own, self.cohorts.column)
+
     def read(self, table: Table, only: Collection[str] | None = None) -> Inputs:
         """This model's columns from new data, coded as they were for the fit."""
         names = [name for name in self.variables if only is None or name in only]
         counted = {name: self.genotypes[name].alleles for name in names if name in self.genotypes}
+        if self.encoding is not None:
+            table = self.encoding.with_columns(table, self.codes)
         table, levels = self.view_of(table), self._levels
         plain = [name for name in names if name not in counted]
         frame, notes, doubts = table.select(plain, merge_case=False), [], []
@@ -133,6 +143,7 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
             doubts = doubts_in(columns, {*levels, *encoding.parsed.only_as_levels}, encoding.ranges)
             refuse_doubts(doubts, frame)
             refuse_other_coding(columns, encoding)
+            frame = encoding.parsed.with_sources(frame, table)
         for name in plain:
             if name in levels and isinstance(frame[name].dtype, pd.CategoricalDtype):
                 frame[name], merged = respelled(frame[name], levels[name])

@@ -38,7 +38,7 @@ EVENTS_PER_COEFFICIENT = 10
 class Specification:
     """What the user asked to be fitted. `ccreport.fit` describes each field."""
 
-    formula: str
+    formula: str | Formula
     design: Design
     family: Family = "multiplicative"
     genotypes: Sequence[str] = ()
@@ -56,7 +56,7 @@ class Specification:
         require_name(self.cohorts, "cohorts")
         require_counts(self.counts)
         require_flags(complete_cases=self.complete_cases, heterogeneous=self.heterogeneous, firth=self.firth)
-        if not isinstance(self.formula, str):
+        if not isinstance(self.formula, str | Formula):
             raise InputError("The formula must be text, such as 'case ~ age + smoker'.")
         if self.family not in families:
             raise InputError(
@@ -99,7 +99,7 @@ def fit_model(specification: Specification, table: Table) -> tuple[ModelFile, Or
     coded = code_genotypes(table, variants) if variants else Genotypes({}, {}, [])
     variables = [*formula.variables, *filter(None, [cohort_column])]
     uncoded = [name for name in variables if name not in coded.dosages]
-    frame = table.select(uncoded)
+    frame = formula.with_sources(table.select(uncoded), table)
     if variants:
         frame = pd.concat([frame, pd.DataFrame(coded.dosages, copy=False)], axis=1)
     may_keep = not specification.complete_cases and specification.family != "probit"
@@ -113,7 +113,7 @@ def fit_model(specification: Specification, table: Table) -> tuple[ModelFile, Or
         people = supplied.people(frame[required])
         cohorts = _cohorts(people, supplied.outcome, cohort_column, specification)
         supplied = replace(supplied, outside=cohorts.without_risk(people))
-    study = enrol(supplied, design, frame, required)
+    study = enrol(supplied, design, frame, required, term_of=formula.term_of)
     if doubts := doubts_in(table.cleaned(uncoded), {*formula.only_as_levels, cohort_column}, {}):
         refuse_doubts(doubts, supplied.people(frame))
     frame = study.kept(frame)
@@ -129,7 +129,7 @@ def fit_model(specification: Specification, table: Table) -> tuple[ModelFile, Or
         family=specification.family,
         genotypes={name: Genotype(coded.alleles[name], frequencies.get(name)) for name in variants},
         cohorts=cohorts,
-        codes=declarations(table, [*formula.response, *variables]),
+        codes=declarations(table, [*formula.response, *variables, *frame]),
     )
     if could_be_matched_sets(design, len(equation.terms) + 1, len(frame)):
         refuse_matched_sets(design, equation.predictor(frame, study.rows).matrix, equation.terms)
@@ -175,7 +175,9 @@ def _formula(specification: Specification, table: Table) -> tuple[Formula, list[
     """The formula with the genotypes added to it, and those genotypes."""
     design, cohorts = specification.design, specification.cohorts
     reserved = [specification.counts, cohorts, design.weight_column]
-    formula = parse(specification.formula, table.columns, reserved=[name for name in reserved if name])
+    formula = specification.formula
+    if isinstance(formula, str):
+        formula = parse(formula, table.columns, reserved=[name for name in reserved if name])
     if not formula.response:
         raise InputError("The formula needs the outcome on its left, as in 'case ~ age + smoker'.")
     declared: list[str] = []

@@ -137,7 +137,9 @@ def score_study(
     if among is not None:
         reasons[Code.NO_COMPARATOR_RISK.of()] = ~among
     while True:
-        study = enrol(supplied, design, inputs.frame, model.equation.required, reasons)
+        study = enrol(
+            supplied, design, inputs.frame, model.equation.required, reasons, model.equation.term_of
+        )
         frame = study.kept(inputs.frame)
         refuse_shared_sampling(model.equation.cohorts, frame, study)
         predictor = predictor_for(
@@ -202,7 +204,7 @@ def predict(model: ModelFile, table: Table, *, extrapolate: bool, offset: bool) 
         raise InputError("The model has no offset to leave out.")
     inputs = equation.read(table)
     frame, size = inputs.frame, len(inputs.frame)
-    remarks = gaps(frame, equation.required, table.extents) | (
+    remarks = gaps(frame, equation.required, table.extents, equation.term_of) | (
         {} if equation.cohorts is None else equation.cohorts.without_risk(frame)
     )
     usable = ~np.any([np.zeros(size, dtype=bool), *remarks.values()], axis=0)

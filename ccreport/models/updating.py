@@ -55,7 +55,7 @@ def reference_people(model: ModelFile, table: Table, weights: str | None, counts
     """A reference population. Leaving anyone out would change whom it represents, so gaps are refused."""
     inputs, cohorts = model.equation.read(table), model.equation.cohorts
     frame = inputs.frame
-    without_risk = gaps(frame, model.equation.required) | (
+    without_risk = gaps(frame, model.equation.required, term_of=model.equation.term_of) | (
         {} if cohorts is None else cohorts.without_risk(frame)
     )
     for reason, rows in without_risk.items():

@@ -17,7 +17,8 @@ from ccreport.formatting import printable
 from ccreport.models.fitting import Origin
 from ccreport.r import answers
 from ccreport.r.objects import fits
-from ccreport.r.objects.frames import Column
+from ccreport.r.objects.frames import RColumn
+from ccreport.r.objects.messages import Fit, RSample
 from ccreport.risk_model import RiskModel
 from ccreport.stats.fit.directions import Grid
 from ccreport.version import VERSION
@@ -43,13 +44,13 @@ class _Declared(msgspec.Struct, frozen=True):
 class _Fitted(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A model with its own people, and perhaps new ones."""
 
-    model: fits.Fit
+    model: Fit
     design: _Declared
-    sample: fits.Sample
-    new_sample: fits.Sample | None = None
+    sample: RSample
+    new_sample: RSample | None = None
 
     @property
-    def people(self) -> fits.Sample:
+    def people(self) -> RSample:
         """Those to whom the model is applied."""
         return self.new_sample or self.sample
 
@@ -71,7 +72,7 @@ class _ComparedColumn(msgspec.Struct, frozen=True, tag_field="kind", tag="column
 
 class _ComparedRisks(msgspec.Struct, frozen=True, tag_field="kind", tag="risks"):
     name: str
-    risks: Column
+    risks: RColumn
 
 
 _Compared = _ComparedFit | _ComparedColumn | _ComparedRisks
@@ -112,7 +113,7 @@ class _ValidateRisks(
     risk: str
     outcome: str
     design: _Declared
-    sample: fits.Sample
+    sample: RSample
     options: Arguments
     counts: str | None = None
     compare: list[_Compared] = []
@@ -233,7 +234,7 @@ def _own_table(model: RiskModel) -> Table:
     return _origin(model).model_fit.study.supplied.table
 
 
-def _add_compared_risks(people: fits.Sample, compare: list[_Compared]) -> None:
+def _add_compared_risks(people: RSample, compare: list[_Compared]) -> None:
     risks = [other.risks for other in compare if isinstance(other, _ComparedRisks)]
     if clash := {column.name for column in risks} & {c.name for c in (*people.columns, *people.outcome)}:
         raise InputError(f"The risks to compare are named {min(clash)!r}, as a column is. Rename them.")

@@ -46,8 +46,10 @@ _DECLARED = {
 def study_summary(analysis: Analysis) -> StudySummary:
     study, equation = analysis.study, analysis.stored.equation
     design, supplied = study.design, study.supplied
-    described = [name for name in equation.variables if name not in equation.genotypes][:MOST_DESCRIBED]
     frame = analysis.scored.frame
+    described = [name for name in equation.described(frame) if name not in equation.genotypes][
+        :MOST_DESCRIBED
+    ]
     return StudySummary(
         design=design.kind,
         description=design.describe(),

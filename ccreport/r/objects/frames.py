@@ -19,7 +19,7 @@ from ccreport.errors import InputError
 from ccreport.models.variables import declarations
 
 
-class Column(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class RColumn(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """One of R's vectors. Its values are doubles, NaN where missing; a level is its position, from 1."""
 
     name: str
@@ -55,7 +55,7 @@ def column_for_r(name: str, values: "pd.Series[Any]") -> dict[str, object]:
 
 
 class _Columns(Source):
-    def __init__(self, columns: Sequence[Column]) -> None:
+    def __init__(self, columns: Sequence[RColumn]) -> None:
         super().__init__([column.name for column in columns])
         self._columns = columns
 
@@ -63,14 +63,14 @@ class _Columns(Source):
         return [self._columns[position].stored() for position in positions]
 
 
-def table_of(columns: Sequence[Column]) -> Table:
+def table_of(columns: Sequence[RColumn]) -> Table:
     return Table(_Columns(columns))
 
 
 class Joined(Table):
     """A table with further columns for the same rows, which hide any of its own of the same name."""
 
-    def __init__(self, base: Table, columns: Sequence[Column], *, derived: bool = False) -> None:
+    def __init__(self, base: Table, columns: Sequence[RColumn], *, derived: bool = False) -> None:
         """Warnings about `derived` columns are not passed on: the user never saw their values."""
         super().__init__(base.source)
         self._base, self._added, self._derived = base, table_of(columns), derived

@@ -16,7 +16,8 @@ from ccreport.models.model_file import ModelFile
 from ccreport.outcomes import CaseValue
 from ccreport.r import embedded
 from ccreport.r.objects import fits
-from ccreport.r.objects.frames import Column, column_for_r, table_of
+from ccreport.r.objects.frames import RColumn, column_for_r, table_of
+from ccreport.r.objects.messages import Fit, RSample
 
 
 def as_data(given: Data) -> Data:
@@ -24,7 +25,7 @@ def as_data(given: Data) -> Data:
     embedded.refuse_converted(given)
     if not embedded.is_r_object(given):
         return given
-    return table_of(msgspec.convert(embedded.from_r(embedded.call("frame", given)), list[Column]))
+    return table_of(msgspec.convert(embedded.from_r(embedded.call("frame", given)), list[RColumn]))
 
 
 @wraps(read_table, assigned=["__doc__"])
@@ -48,17 +49,17 @@ def model_of(
         declared["arguments"] = {role: name for role in roles if (name := getattr(design, role, None))}
     model = embedded.call("model", fit, declared, None if counts is None else True, case_value)
     own = embedded.from_r(embedded.call("own", model, [*design.columns, *needed]))
-    described = msgspec.convert(own["model"], fits.Fit)
-    sample = msgspec.convert(own["sample"] | {"all_rows": all_rows}, fits.Sample)
+    described = msgspec.convert(own["model"], Fit)
+    sample = msgspec.convert(own["sample"] | {"all_rows": all_rows}, RSample)
     if sample.counts is not None and counts != sample.counts.name:
         raise InputError(f"`counts` must name the fit's own weights, {sample.counts.name!r}, not {counts!r}.")
 
-    def ask_r(table: Table, outcome: bool) -> fits.Sample:
+    def ask_r(table: Table, outcome: bool) -> RSample:
         names = [*described.reads, *(described.outcome_reads if outcome else [])]
         frame = table.select(names, merge_case=False)
         columns = [column_for_r(name, frame[name]) for name in frame.columns]
         return msgspec.convert(
-            embedded.from_r(embedded.call("new", model, columns, len(frame), outcome)), fits.Sample
+            embedded.from_r(embedded.call("new", model, columns, len(frame), outcome)), RSample
         )
 
     described = replace(described, settings={**dict(described.settings), "not_missing": not_missing})

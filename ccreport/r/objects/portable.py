@@ -10,31 +10,31 @@ from ccreport.formula import learn, parse
 from ccreport.models.equation import Equation
 from ccreport.models.fitting import Origin
 from ccreport.models.model_file import ModelFile
-from ccreport.r.objects.fits import left_side, link_of
+from ccreport.r.objects.matrix import left_side, r_encoding
 
 
 def portable(stored: ModelFile, origin: Origin | None, purpose: str) -> tuple[ModelFile, Origin | None]:
     """Refused unless the core's reading of the formula gives R's very matrix. Other models pass through."""
-    if (link := link_of(stored)) is None:
+    if (encoding := r_encoding(stored)) is None:
         return stored, origin
-    in_r, study = stored.equation, link.study
+    in_r, matrix, rows = stored.equation, encoding.matrix, encoding.rows
     opening = f"{purpose} needs a formula that ccreport can read without R, and {in_r.name!r} is not one."
-    if link.fit.renumbered:
+    if matrix.fit.renumbered:
         raise InputError(
-            f"R fitted the codes of {quoted(link.fit.renumbered)}, whose value labels are other numbers. A "
+            f"R fitted the codes of {quoted(matrix.fit.renumbered)}, whose value labels are other numbers. A "
             "file is read by its labels. Give the column as the plain numbers that you mean, and fit again."
         )
     try:
-        formula = parse(f"{left_side(study.supplied.response)} ~ {link.fit.right_side}", link.table.columns)
+        formula = parse(f"{left_side(matrix.response)} ~ {matrix.fit.right_side}", matrix.table.columns)
         cohorts = [in_r.cohorts.column] if in_r.cohorts else []
-        frame = study.kept(link.table.select([*formula.variables, *cohorts]))
+        frame = matrix.table.select([*formula.variables, *cohorts]).take(rows).reset_index(drop=True)
         equation = Equation(
             encoding=learn(formula, frame), family=in_r.family, cohorts=in_r.cohorts, codes=in_r.codes
         )
-        ours = equation.predictor(frame, study.rows)
+        ours = equation.predictor(frame, rows)
     except InputError as error:
         raise InputError(f"{opening} {error}") from None
-    theirs = in_r.predictor(study.kept(in_r.read(link.table).frame), study.rows)
+    theirs = in_r.predictor(in_r.read(matrix.table).frame.take(rows).reset_index(drop=True), rows)
     probe = np.full(ours.size, 1e-3)
     if not (
         ours.matrix.shape == theirs.matrix.shape

@@ -1,0 +1,84 @@
+"""What R says of a fit and of a sample, whether it is live or the R package."""
+
+from itertools import compress
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ccreport.data import Table, read
+from ccreport.data.text import tidy
+from ccreport.outcomes import CaseCounts, Outcome, YesNo
+from ccreport.r.objects.frames import Joined, RColumn, table_of
+
+
+class Fit(Struct, frozen=True, forbid_unknown_fields=True):
+    """What R says of a fit, or of a formula. With only `formula` and `settings`, the core is to read it.
+
+    Attributes
+    ----------
+    names, labels, plain
+        For each column but the intercept: its coefficient's name, its term, and whether it is just the
+        variable of that name, which is then not sent again.
+    variables, reads, outcome_reads
+        The variables to describe; those that R needs for the matrix; and those it needs for the outcome.
+    texts
+        The variables that are text. They come as factors, for the sake of R's order of levels.
+    renumbered
+        The variables whose value labels are numbers other than the codes, which R used.
+    event
+        The level of a factor that R modelled.
+    value_labels
+        What an outcome of 0 and 1 calls each, in that order.
+    settings
+        Arguments of `ccreport.fit`.
+    """
+
+    formula: str
+    right_side: str | None = None
+    intercept: bool = True
+    names: list[str] = []
+    labels: list[str] = []
+    plain: list[bool] = []
+    offsets: list[str] = []
+    variables: list[str] = []
+    texts: list[str] = []
+    renumbered: list[str] = []
+    reads: list[str] = []
+    outcome_reads: list[str] = []
+    coefficients: list[float] | None = None
+    event: str | None = None
+    value_labels: list[str] = []
+    settings: dict[str, Any] | tuple[()] = ()
+    notes: list[str] = []
+
+    @property
+    def plain_names(self) -> set[str]:
+        return set(compress(self.names, self.plain))
+
+
+class RSample(Struct, frozen=True, forbid_unknown_fields=True):
+    """Some people, with everyone whom R would drop."""
+
+    columns: list[RColumn]
+    matrix: list[RColumn] = []
+    """The columns that are not plain, and then any offset."""
+    outcome: list[RColumn] = []
+    counts: RColumn | None = None
+    uncounted: int = 0
+    """Rows whose counts of cases and controls are missing."""
+    all_rows: bool = False
+
+    def table(self) -> Table:
+        return read(table_of(self.columns), all_rows=self.all_rows)
+
+    def response(self, case_value: Any = None) -> Outcome:
+        counts = None if self.counts is None else tidy(self.counts.name)
+        kind = YesNo if len(self.outcome) == 1 else CaseCounts
+        return kind(tuple(tidy(column.name) for column in self.outcome), case_value, counts)
+
+    def with_outcome(self, table: Table) -> Table:
+        added = [*self.outcome, *filter(None, [self.counts])]
+        if self.uncounted:
+            table.source.notes.append(f"Rows left out because a count is missing: {self.uncounted:,}.")
+        return Joined(table, [replace(column, name=tidy(column.name)) for column in added])
