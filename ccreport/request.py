@@ -7,7 +7,7 @@ This module imports nothing heavy, because `ccreport --help` is drawn from it.
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal
 
 # The types that a plan may give. `cli/options.py` knows how each is typed at the command.
 Value = str | bool | int | float
@@ -110,65 +110,57 @@ _TAILS = {
 }
 
 
+def _field(default: Any, *option: Any, **details: Any) -> Any:
+    return field(default=default, metadata={"option": Option(*option, **details)})
+
+
 @dataclass(frozen=True, kw_only=True)
 class AnalysisOptions:
-    """What a validation computes. The core reads these as attributes, with these defaults."""
+    """What a validation computes. The core reads these as attributes, so each also has its default here."""
 
-    by: Annotated[Sequence[str], Option(Names, "COL", "Subgroups.")] = ()
-    thresholds: Annotated[
-        Sequence[float],
-        Option(
-            Numbers,
-            "RISKS",
-            "Risks at which people are flagged, such as 0.05,0.1.",
-            flags=("--thresholds", "--threshold"),
-            below=1,
-        ),
-    ] = ()
-    risk_multiples: Annotated[
-        Sequence[float], Option(Numbers, "M", "Give the share of the population at M times its mean risk.")
-    ] = ()
-    contrasts: Annotated[
-        Sequence[tuple[Mapping[str, Any], Mapping[str, Any]]],
-        Option(
-            Contrasts,
-            "FIRST SECOND",
-            "Risk ratio and difference, as in smoker=1 smoker=0.",
-            flags=("--contrast",),
-        ),
-    ] = ()
-    risk_curves: Annotated[
-        Sequence[str], Option(Names, "COL", "Draw risk against this predictor.", flags=("--risk-curve",))
-    ] = ()
-    prevalences: Annotated[
-        Sequence[float], Option(Numbers, "P,P", "Show how the conclusions move across these.", below=1)
-    ] = ()
-    cbrm_table: Annotated[
-        bool, Option(bool, None, "Add the CBRM-style table, and the choice among families.")
-    ] = False
-    statistics: Annotated[
-        Sequence[str] | None, Option(Names, "KEYS", "Compute only these, such as auc,tail_max.")
-    ] = None
-    primary_test: Annotated[str, Option(str, "KEY", "The test named in advance; tail_max by default.")] = (
-        "tail_max"
+    by: Sequence[str] = _field((), Names, "COL", "Subgroups.")
+    thresholds: Sequence[float] = _field(
+        (),
+        Numbers,
+        "RISKS",
+        "Risks at which people are flagged, such as 0.05,0.1.",
+        flags=("--thresholds", "--threshold"),
+        below=1,
     )
-    grid: Annotated[
-        Any, Option(int, "K", "The tail max-test's grid: 5 (coarse, the default) or 10 (fine).", parts=_TAILS)
-    ] = 5
-    p_values: Annotated[
-        PValues, Option(PValues, None, "How the score tests get theirs; simulated by default.")
-    ] = "simulated"
-    draws: Annotated[int | None, Option(int, "N", "For those p-values: 9,999 by default, or 999 refits.")] = (
-        None
+    risk_multiples: Sequence[float] = _field(
+        (), Numbers, "M", "Give the share of the population at M times its mean risk."
     )
-    bootstrap: Annotated[
-        int, Option(int, "N", "Resamples for the AUC's interval and the correction for optimism.")
-    ] = 0
-    seed: Annotated[int, Option(int, None, "For everything random.", shown_default=0)] = 0
-    extrapolate: Annotated[bool, Option(bool, None, "Let a B-spline go past its boundary.")] = False
+    contrasts: Sequence[tuple[Mapping[str, Any], Mapping[str, Any]]] = _field(
+        (),
+        Contrasts,
+        "FIRST SECOND",
+        "Risk ratio and difference, as in smoker=1 smoker=0.",
+        flags=("--contrast",),
+    )
+    risk_curves: Sequence[str] = _field(
+        (), Names, "COL", "Draw risk against this predictor.", flags=("--risk-curve",)
+    )
+    prevalences: Sequence[float] = _field(
+        (), Numbers, "P,P", "Show how the conclusions move across these.", below=1
+    )
+    cbrm_table: bool = _field(False, bool, None, "Add the CBRM-style table, and the choice among families.")
+    statistics: Sequence[str] | None = _field(
+        None, Names, "KEYS", "Compute only these, such as auc,tail_max."
+    )
+    primary_test: str = _field("tail_max", str, "KEY", "The test named in advance; tail_max by default.")
+    grid: Any = _field(  # noqa: RUF009
+        5, int, "K", "The tail max-test's grid: 5 (coarse, the default) or 10 (fine).", parts=_TAILS
+    )
+    p_values: PValues = _field(  # noqa: RUF009
+        "simulated", PValues, None, "How the score tests get theirs; simulated by default."
+    )
+    draws: int | None = _field(None, int, "N", "For those p-values: 9,999 by default, or 999 refits.")
+    bootstrap: int = _field(0, int, "N", "Resamples for the AUC's interval and the correction for optimism.")
+    seed: int = _field(0, int, None, "For everything random.", shown_default=0)
+    extrapolate: bool = _field(False, bool, None, "Let a B-spline go past its boundary.")
 
 
-ANALYSIS: Group = {each.name: get_args(each.type)[1] for each in fields(AnalysisOptions)}
+ANALYSIS: Group = {each.name: each.metadata["option"] for each in fields(AnalysisOptions)}
 
 
 def among(arguments: Mapping[str, Any], *groups: Iterable[str]) -> dict[str, Any]:

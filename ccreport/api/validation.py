@@ -124,9 +124,7 @@ def _as_model(subject: object) -> RiskModel:
     )
 
 
-def _from_sample_scale(
-    column: object, risk_scale: str, new_data: tuple[Table, Outcome, Design] | None
-) -> RiskModel:
+def _from_sample_scale(column: object, risk_scale: str, new_data: NewData | None) -> RiskModel:
     if risk_scale != "sample":
         raise InputError(f"risk_scale must be 'population' or 'sample', not {risk_scale!r}.")
     if not isinstance(column, str) or new_data is None:

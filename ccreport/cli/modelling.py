@@ -116,17 +116,11 @@ def calibrate(
             "Give --population: people who represent it. To use a case-control sample instead, run "
             "ccreport recalibrate on it with --prevalence."
         )
-    interval = (
-        None if prevalence_interval is None else values.limits(prevalence_interval, "--prevalence-interval")
-    )
+    settings = options.chosen(given, request.COUNTS)
+    if prevalence_interval is not None:
+        settings["prevalence_interval"] = values.limits(prevalence_interval, "--prevalence-interval")
     target = values.number(prevalence, "--prevalence")
-    model = cc.load_model(model_path).calibrate(
-        prevalence=target,
-        prevalence_interval=interval,
-        population=population,
-        **options.chosen(given, request.COUNTS),
-        **given,
-    )
+    model = cc.load_model(model_path).calibrate(prevalence=target, population=population, **settings, **given)
     finish(model, output, population)
 
 
@@ -165,8 +159,8 @@ def contrast(first: str, second: str, model_path: Path, **given: Any) -> None:
     from ccreport.formatting import interval
 
     profiles = values.profile(first, "A profile"), values.profile(second, "A profile")
-    counts, population = options.chosen(given, request.COUNTS).get("counts"), _population_from(given)
-    found = cc.load_model(model_path).contrast(*profiles, population=population, counts=counts, **given)
+    counts, population = options.chosen(given, request.COUNTS), _population_from(given)
+    found = cc.load_model(model_path).contrast(*profiles, population=population, **counts, **given)
     warn_of(found.attrs["notes"])
     labels = [f"Risk at {first}", f"Risk at {second}", "Risk ratio", "Risk difference"]
     rows = found.astype(object).where(found.notna(), None).to_numpy()

@@ -55,6 +55,8 @@ def _flags_of(name: str, option: Option) -> Iterator[Decorator]:
     settings: Given = {}
     if option.type is bool:
         settings = {"is_flag": True}
+    elif option.type is Path:
+        settings = {"type": FILE}
     elif option.type is int:
         settings = {"type": int, "default": option.shown_default, "show_default": True}
     elif option.type == request.Names or option.type in _REPEATABLE:
@@ -75,7 +77,6 @@ counting = flags(request.COUNTS | request.ALL_ROWS)
 outcome = flags(request.OUTCOME)
 outcome_coding = flags(request.CODING | request.ALL_ROWS)
 fitting = flags(request.FITTING)
-seed = flags({"seed": request.ANALYSIS["seed"]})
 extrapolate = flags({"extrapolate": request.ANALYSIS["extrapolate"]})
 workers = together(
     click.option("--jobs", type=int, metavar="N", help="Resample on N processes; -1 for every core."),
@@ -134,6 +135,8 @@ def chosen(given: Given, group: Group, columns: Sequence[str] = ()) -> Given:
 def _argument(name: str, option: Option, typed: Any, columns: Sequence[str]) -> object:
     if option.type == request.Names:
         return values.names(typed, columns)
+    if option.type is float:
+        return values.number(typed, flag(name))
     if option.type in _REPEATABLE:
         return _REPEATABLE[option.type](typed, option.flags[0] if option.flags else flag(name))
     return typed

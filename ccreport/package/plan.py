@@ -95,11 +95,11 @@ class Model(_ModelKeys):  # type: ignore[misc, valid-type]
             raise ValueError("'risk_scale' goes only with 'risk': a model knows its own scale")
 
 
-class ComparedModel(Model, frozen=True, kw_only=True):
+class ComparedModel(Model, kw_only=True):  # type: ignore[call-arg]
     name: str
 
 
-class AnalysisTable(_AnalysisKeys, kw_only=True):  # type: ignore[misc, valid-type]
+class AnalysisTable(_AnalysisKeys, kw_only=True):  # type: ignore[misc, valid-type, call-arg]
     """The arguments of `ccreport.validate` that describe neither the model nor the data."""
 
     r_check: bool | None = None
