@@ -1,17 +1,18 @@
 """Answers the R package. A request is a folder that holds JSON, and the columns as raw doubles."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 import numpy as np
 import pandas as pd
 
 from ccreport.api import verbs
+from ccreport.api.designs import design_of
 from ccreport.api.result import Result
+from ccreport.api.validation import Subject
 from ccreport.data import Table
-from ccreport.design import CaseControl, Cohort, Design, Weighted
+from ccreport.design import Design
 from ccreport.errors import InputError
 from ccreport.formatting import printable
 from ccreport.models.fitting import Origin
@@ -20,7 +21,6 @@ from ccreport.r.objects import fits
 from ccreport.r.objects.frames import RColumn
 from ccreport.r.objects.messages import Fit, RSample
 from ccreport.risk_model import RiskModel
-from ccreport.stats.fit.directions import Grid
 from ccreport.version import VERSION
 
 Arguments = dict[str, Any] | tuple[()]
@@ -29,16 +29,11 @@ Answer = dict[str, Any]
 
 
 class _Declared(msgspec.Struct, frozen=True):
-    kind: Literal["cohort", "case_control", "weighted"]
+    kind: str
     arguments: Arguments = ()
 
     def design(self) -> Design:
-        kinds: dict[str, Callable[..., Design]] = {
-            "cohort": Cohort,
-            "case_control": CaseControl,
-            "weighted": Weighted,
-        }
-        return kinds[self.kind](**dict(self.arguments))
+        return design_of(self.kind, dict(self.arguments))
 
 
 class _Fitted(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -242,15 +237,10 @@ def _add_compared_risks(people: RSample, compare: list[_Compared]) -> None:
 
 
 def _validation_options(given: Arguments, compare: list[_Compared]) -> dict[str, Any]:
-    options = dict(given)
-    if isinstance(grid := options.get("grid"), dict):
-        if not grid.keys() <= Grid.__dataclass_fields__.keys():
-            raise InputError("A grid is a list of lower_shares, upper_shares, lower_risks and upper_risks.")
-        options["grid"] = Grid(**grid)
-    return options | {"compare": {other.name: _subject(other) for other in compare}}
+    return dict(given) | {"compare": {other.name: _subject(other) for other in compare}}
 
 
-def _subject(other: _Compared) -> verbs.Subject:
+def _subject(other: _Compared) -> Subject:
     match other:
         case _ComparedFit():
             return other.fitted()
