@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ccreport.package.verification import verify
     from ccreport.r.objects.live import read
     from ccreport.risk_model import RiskModel, load_model
-    from ccreport.simulation import simulate
+    from ccreport.simulation.power import simulate
     from ccreport.stats.fit.directions import Grid
 
 __version__ = VERSION
@@ -58,7 +58,7 @@ _HOMES = {
         "inference.resample": "parallel",
         "r.objects.live": "read",
         "risk_model": "RiskModel load_model",
-        "simulation": "simulate",
+        "simulation.power": "simulate",
         "stats.fit.directions": "Grid",
     }.items()
     for name in names.split()

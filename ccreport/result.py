@@ -248,6 +248,11 @@ class Exhibit(Record, frozen=True, kw_only=True):
     columns: list[Column]
     rows: list[list[Cell]]
 
+    @property
+    def is_listing(self) -> bool:
+        """For looking things up, and no finding: the terminal leaves it out."""
+        return self.key in ("strata", "alleles")
+
 
 class Comparison(Record, frozen=True, kw_only=True):
     """One number, as ccreport and an independent program computed it."""

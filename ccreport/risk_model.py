@@ -15,7 +15,7 @@ from ccreport.data.missing import Missing
 from ccreport.design import Cohort, Design, Interval, require_design
 from ccreport.errors import InputError, require_flags, require_name
 from ccreport.files import PathLike, json_bytes, refuse_other_kind, refuse_overwrite, write_files
-from ccreport.genetics.pgs import is_pgs_scoring_file
+from ccreport.genetics.pgs import is_pgs_scoring_file, of_scoring_file
 from ccreport.inference.intervals import Estimate
 from ccreport.models import published, scoring, updating
 from ccreport.models.coefficients import coefficient_rows, describe_model
@@ -287,7 +287,7 @@ class RiskModel:
 def load_model(path: PathLike) -> RiskModel:
     """A model file, or a PGS Catalog scoring file."""
     file = Path(path).expanduser()
-    stored = published.of_scoring_file(file) if is_pgs_scoring_file(file) else read_model_file(file)
+    stored = of_scoring_file(file) if is_pgs_scoring_file(file) else read_model_file(file)
     return RiskModel(stored, paths=[file])
 
 

@@ -6,8 +6,9 @@ import numpy as np
 from scipy.special import expit, logit, ndtr, ndtri
 
 from benchmarks.markdown import markdown_table
+from ccreport.genetics.simulation import Polygenic
 from ccreport.simulation.runs import run_many
-from ccreport.simulation.scenarios import Polygenic, case_control_draw, fitted_hypothesis
+from ccreport.simulation.scenarios import case_control_draw, fitted_hypothesis
 
 SEED = 1
 TESTS = ("hosmer_lemeshow", "tail_max", "stukel", "tail_hinge")

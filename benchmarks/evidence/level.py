@@ -6,8 +6,8 @@ from scipy.special import expit
 
 import ccreport as cc
 from benchmarks.markdown import markdown_table
+from ccreport.genetics.simulation import Polygenic
 from ccreport.inference.resample import repeat
-from ccreport.simulation.scenarios import Polygenic
 from ccreport.stats.catalogue import TESTS
 
 SEED = 1

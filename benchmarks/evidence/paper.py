@@ -5,10 +5,11 @@ from itertools import product
 import numpy as np
 
 from benchmarks.markdown import markdown_table
+from ccreport.genetics.simulation import Polygenic
 from ccreport.inference.resample import repeat
 from ccreport.simulation.power import PAPER_SIZES
 from ccreport.simulation.runs import measured, run_many
-from ccreport.simulation.scenarios import Polygenic, fitted_hypothesis
+from ccreport.simulation.scenarios import fitted_hypothesis
 
 SEED = 1
 FAMILIES = ("multiplicative", "additive")

@@ -127,7 +127,7 @@ def _deliver(result: "cc.Result", outputs: tuple[Path, ...], templates: Path | N
         result.save(*outputs, templates=templates)
     click.echo(repr(result))
     for exhibit in result.exhibits:
-        if exhibit.key not in ("strata", "alleles"):
+        if not exhibit.is_listing:
             click.echo(f"\n{exhibit_text(exhibit)}")
     say_written(outputs)
     exit_if_failed(result)

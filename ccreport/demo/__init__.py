@@ -7,10 +7,10 @@ from tempfile import TemporaryDirectory
 
 from ccreport.api.result import Result
 from ccreport.data import csv_bytes
-from ccreport.demo import polygenic as simulated
 from ccreport.demo import wilms
 from ccreport.errors import InputError
 from ccreport.files import write_files
+from ccreport.genetics import demo as simulated
 from ccreport.package.assembly import assemble
 from ccreport.package.contents import PLAN
 

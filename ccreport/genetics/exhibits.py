@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,7 +27,21 @@ _BESIDE = ("n", "cases", "mean_risk", "observed_expected", "auc", *TESTS)
 FEWEST_VARIANTS = 3
 
 
-def allele_exhibits(analysis: Analysis) -> list[Exhibit]:
+class OwnExhibits(NamedTuple):
+    """What a model adds to a report because of the kind of terms that it has."""
+
+    listings: list[Exhibit]
+    findings: list[Exhibit]
+    charts: list[Chart]
+
+
+def own_exhibits(analysis: Analysis, overall: list[Row]) -> OwnExhibits:
+    return OwnExhibits(
+        _allele_exhibits(analysis), _complete_case_exhibits(analysis, overall), _allele_charts(analysis)
+    )
+
+
+def _allele_exhibits(analysis: Analysis) -> list[Exhibit]:
     """Which allele each coefficient counts, where the data said."""
     genotypes = analysis.stored.equation.genotypes
     if not any(genotype.alleles.counted for genotype in genotypes.values()):
@@ -49,7 +64,7 @@ def allele_exhibits(analysis: Analysis) -> list[Exhibit]:
     ]
 
 
-def complete_case_exhibits(analysis: Analysis, rows: list[Row]) -> list[Exhibit]:
+def _complete_case_exhibits(analysis: Analysis, rows: list[Row]) -> list[Exhibit]:
     """The main findings again, on those with every genotype. A model on its own data is refitted to them."""
     variants = list(analysis.stored.equation.frequencies)
     if not variants:
@@ -110,7 +125,7 @@ def _text(row: Row) -> str:
     return interval(row.estimate, row.lower, row.upper, CATALOGUE[row.statistic].unit)
 
 
-def allele_charts(analysis: Analysis) -> list[Chart]:
+def _allele_charts(analysis: Analysis) -> list[Chart]:
     """The log odds ratio against the number of risk alleles: smoothed, and as each family would have it."""
     count = _risk_allele_count(analysis) if analysis.options.statistics is None else None
     if count is None:

@@ -35,6 +35,9 @@ class Genotypes:
     alleles: dict[str, Alleles]
     notes: list[str]
 
+    def beside(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return pd.concat([frame, pd.DataFrame(self.dosages, copy=False)], axis=1) if self.dosages else frame
+
 
 def code_genotypes(
     table: Table, names: Iterable[str], counted: Mapping[str, Alleles] | None = None
@@ -45,6 +48,8 @@ def code_genotypes(
     alphabet). Where `counted` gives a model's alleles, the data are recoded to count the same, or refused.
     """
     columns = {name: table.locate(name) or name for name in names}
+    if not columns:
+        return Genotypes({}, {}, [])
     frame = table.select(columns.values())
     dosages, alleles = {}, {}
     recoded, ambiguous, undecided = [], [], []

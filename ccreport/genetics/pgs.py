@@ -7,12 +7,19 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from ccreport.data.formats.packed import open_packed, unpack
 from ccreport.data.source import reading
 from ccreport.data.text import is_number
 from ccreport.errors import InputError, quoted
 from ccreport.files import PathLike
+from ccreport.formula import quote
+from ccreport.formula.layout import INTERCEPT
 from ccreport.genetics.alleles import Alleles
+from ccreport.genetics.terms import Genotype
+from ccreport.models.model_file import ModelFile
+from ccreport.models.published import of_coefficients
 
 _KIND = "a PGS Catalog scoring file"
 _FLAGS = {
@@ -100,6 +107,14 @@ def read_pgs_scoring_file(path: PathLike) -> ScoringFile:
         )
     notes = [note for kind in sorted(kinds - {""} or {""}) for note in _weight_notes(kind, label)]
     return ScoringFile(about.get("pgs_id") or file.name, tuple(variants), tuple(notes))
+
+
+def of_scoring_file(path: Path) -> ModelFile:
+    """A polygenic score has no intercept, so it gives absolute risks only once it is calibrated."""
+    score = read_pgs_scoring_file(path)
+    model = of_coefficients({INTERCEPT: 0.0} | {quote(v.name): v.weight for v in score.variants}, {}, None)
+    equation = replace(model.equation, genotypes={v.name: Genotype(v.alleles) for v in score.variants})
+    return replace(model, equation=equation, absolute=False, notes=list(score.notes))
 
 
 def _variant(cells: dict[str, str], where: str) -> Variant:

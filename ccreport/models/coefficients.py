@@ -84,10 +84,7 @@ def describe_model(model: ModelFile) -> str:
         closing.append("The effects' p-values and intervals are from the likelihood ratio.")
     if not model.absolute:
         closing.append("No absolute risk: the sampling fractions and the prevalence are unknown.")
-    if alleles := [
-        f"{name} {each.alleles.counted}" for name, each in equation.genotypes.items() if each.alleles.counted
-    ]:
-        closing.append(f"Counted alleles: {', '.join(alleles)}.")
+    closing += equation.coding_notes
     closing += [f"Note: {note}" for note in model.notes]
 
     def wrapped(paragraphs: list[str]) -> list[str]:

@@ -3,13 +3,11 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from numbers import Real
 
 import numpy as np
 import pandas as pd
 
 from ccreport.arrays import Floats
-from ccreport.data import read
 from ccreport.disclosure import FEWEST_SHOWN
 from ccreport.errors import InputError, did_you_mean, quoted
 from ccreport.inference.intervals import Estimate, normal, positive, proportion, weighted_mean
@@ -120,25 +118,9 @@ class Standardiser:
                     f" {quoted(variables)}.{did_you_mean(name, variables)}"
                 )
 
-    def _coded(self, profile: Profile) -> pd.DataFrame:
-        """One row. A number for a genotype is copies of the allele that the model counts."""
-        equation = self.model.equation
-        copies = {
-            name: value
-            for name, value in profile.items()
-            if name in equation.genotypes and isinstance(value, Real)
-        }
-        if bad := [name for name, value in copies.items() if not 0 <= float(value) <= 2]:
-            raise InputError(
-                f"A genotype has from 0 to 2 copies of its allele, which {quoted(bad)} does not."
-            )
-        table = read({name: [value] for name, value in profile.items()})
-        frame = equation.read(table, profile.keys() - copies.keys()).frame
-        return frame.assign(**{name: float(value) for name, value in copies.items()})
-
     def extrapolates(self, profile: Profile) -> bool:
         """Whether the profile has a value beyond those that the model was fitted to."""
-        return bool(outside_fitted_range(self.model, self._coded(profile)))
+        return bool(outside_fitted_range(self.model, self.model.equation.read_profile(profile)))
 
     def _average(self, profile: Profile) -> _Average:
         require_absolute(self.model)
@@ -146,7 +128,7 @@ class Standardiser:
         equation = self.model.equation
         if not profile or any(np.ndim(value) or pd.isna(value) for value in profile.values()):  # type: ignore[call-overload,arg-type,unused-ignore]
             raise InputError("A profile gives one value for each of its variables, as in {'smoker': 1}.")
-        frame = self._coded(profile)
+        frame = self.model.equation.read_profile(profile)
         population = Population(np.ones(1))
         if open_variables := [name for name in equation.variables if name not in profile]:
             if self.people is None:

@@ -1,6 +1,6 @@
 """A model's form: which columns it reads, and how they become a predictor."""
 
-from collections.abc import Collection, Container, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,26 +8,20 @@ import pandas as pd
 from msgspec import Struct
 
 from ccreport.arrays import Bools, Floats, Ints
-from ccreport.data import Table, numbers
+from ccreport.data import Table, numbers, read
 from ccreport.data.doubts import Doubt, refuse_doubts
 from ccreport.data.missing import Declared
-from ccreport.data.rows import levels_of, refuse_rows
+from ccreport.data.rows import gaps, levels_of, refuse_rows
 from ccreport.errors import InputError, quoted
 from ccreport.formula import Encoding, build
 from ccreport.formula.layout import INTERCEPT
-from ccreport.genetics.alleles import Alleles
 from ccreport.genetics.genotypes import code_genotypes
 from ccreport.genetics.missing_calls import averaging
+from ccreport.genetics.terms import Genotype, counted_alleles, given_copies
 from ccreport.logistic import logit
 from ccreport.models.families import Additive, Family, Predictor, Probit
 from ccreport.models.variables import doubts_in, refuse_other_coding, respelled
 from ccreport.notes import Code, Note
-
-
-class Genotype(Struct, frozen=True, forbid_unknown_fields=True):
-    alleles: Alleles
-    frequency: float | None = None
-    """Of the counted allele among controls. Without it, a missing call means no risk."""
 
 
 class Cohorts(Struct, frozen=True, forbid_unknown_fields=True):
@@ -126,6 +120,37 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         own = (self.name,) if self.encoding is None else self.encoding.parsed.sources(frame)
         return own if self.cohorts is None else (*own, self.cohorts.column)
 
+    @property
+    def coding_notes(self) -> list[str]:
+        """What a reader of the coefficients must know of how their columns are coded."""
+        return counted_alleles(self.genotypes)
+
+    def inconsistency(self, terms: list[str], *, is_fitted: bool) -> str | None:
+        """What is wrong with an equation that a file holds beside these terms."""
+        if (self.encoding is None) == (self.risk_column is None):
+            return "it needs either a formula or a column of risks."
+        if self.encoding is None and (
+            self.family != "multiplicative" or self.genotypes or self.cohorts or is_fitted
+        ):
+            return "a column of risks has no family, genotypes, cohorts or fit."
+        if self.cohorts is not None and not 0 < len(set(self.cohorts.levels)) == len(self.cohorts.levels):
+            return "its cohorts are missing or repeated."
+        if not self.terms or terms != self.terms:
+            return "its terms are not those of its formula."
+        if self.encoding is not None:
+            formula = self.encoding.parsed
+            if not formula.has_intercept and (self.cohorts or self.family != "multiplicative"):
+                return "its formula needs an intercept."
+            if not set(self.genotypes) <= set(formula.variables) or not set(self.frequencies) <= set(
+                formula.plain_terms
+            ):
+                return "its genotypes are not terms of its formula."
+        if not all(0 <= frequency <= 1 for frequency in self.frequencies.values()) or (
+            self.frequencies and self.family == "probit"
+        ):
+            return "an allele frequency is impossible."
+        return None
+
     def read(self, table: Table, only: Collection[str] | None = None) -> Inputs:
         """This model's columns from new data, coded as they were for the fit."""
         names = [name for name in self.variables if only is None or name in only]
@@ -154,9 +179,20 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
                     )
         if counted:
             coded = code_genotypes(table, counted, counted)
-            frame = pd.concat([frame, pd.DataFrame(coded.dosages, copy=False)], axis=1)
+            frame = coded.beside(frame)
             notes += coded.notes
         return Inputs(frame, notes, doubts)
+
+    def read_profile(self, profile: Mapping[str, object]) -> pd.DataFrame:
+        """One row, from values that the user typed."""
+        copies = given_copies(self.genotypes, profile)
+        table = read({name: [value] for name, value in profile.items()})
+        return self.read(table, profile.keys() - copies.keys()).frame.assign(**copies)
+
+    def stood_in_for(self, frame: pd.DataFrame) -> dict[Note, Bools]:
+        """By remark, the rows that lack a value which the model can do without."""
+        lacking = list(gaps(frame, self.frequencies).values())
+        return {Code.GENOTYPES_AVERAGED.of(): np.any(lacking, axis=0)} if lacking else {}
 
     def view_of(self, table: Table) -> Table:
         """The table with this model's codes for missing, and with numbers where the model takes numbers."""

@@ -86,31 +86,9 @@ def read_model_file(path: Path) -> ModelFile:
 
 
 def _inconsistency(model: ModelFile) -> str | None:
-    equation, development = model.equation, model.development
-    if (equation.encoding is None) == (equation.risk_column is None):
-        return "it needs either a formula or a column of risks."
-    if equation.encoding is None and (
-        equation.family != "multiplicative" or equation.genotypes or equation.cohorts or development
-    ):
-        return "a column of risks has no family, genotypes, cohorts or fit."
-    if equation.cohorts is not None and not 0 < len(set(equation.cohorts.levels)) == len(
-        equation.cohorts.levels
-    ):
-        return "its cohorts are missing or repeated."
-    if not equation.terms or model.terms != equation.terms:
-        return "its terms are not those of its formula."
-    if equation.encoding is not None:
-        formula = equation.encoding.parsed
-        if not formula.has_intercept and (equation.cohorts or equation.family != "multiplicative"):
-            return "its formula needs an intercept."
-        if not set(equation.genotypes) <= set(formula.variables) or not set(equation.frequencies) <= set(
-            formula.plain_terms
-        ):
-            return "its genotypes are not terms of its formula."
-    if not all(0 <= frequency <= 1 for frequency in equation.frequencies.values()) or (
-        equation.frequencies and equation.family == "probit"
-    ):
-        return "an allele frequency is impossible."
+    development = model.development
+    if fault := model.equation.inconsistency(model.terms, is_fitted=development is not None):
+        return fault
     if model.prevalence is not None and not 0 < model.prevalence < 1:
         return "its prevalence is impossible."
     size = len(model.terms) + 2 * (model.recalibration is not None)

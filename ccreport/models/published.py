@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from numbers import Real
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,10 +13,9 @@ from ccreport.arrays import Floats
 from ccreport.design import NO_SINGLE_CORRECTION, Design, require_design
 from ccreport.errors import InputError, quoted
 from ccreport.formatting import number
-from ccreport.formula import encoding_for_terms, quote
+from ccreport.formula import encoding_for_terms
 from ccreport.formula.layout import INTERCEPT
-from ccreport.genetics.pgs import read_pgs_scoring_file
-from ccreport.models.equation import Equation, Genotype
+from ccreport.models.equation import Equation
 from ccreport.models.families import Family
 from ccreport.models.model_file import ModelFile
 from ccreport.models.plausibility import on_log_scale, refuse_summary_rows
@@ -90,14 +88,6 @@ def of_risk_column(column: str) -> ModelFile:
     return ModelFile(
         equation=Equation(risk_column=column), terms=[INTERCEPT], coefficients=[0.0], absolute=True
     )
-
-
-def of_scoring_file(path: Path) -> ModelFile:
-    """A polygenic score has no intercept, so it gives absolute risks only once it is calibrated."""
-    score = read_pgs_scoring_file(path)
-    model = of_coefficients({INTERCEPT: 0.0} | {quote(v.name): v.weight for v in score.variants}, {}, None)
-    equation = replace(model.equation, genotypes={v.name: Genotype(v.alleles) for v in score.variants})
-    return replace(model, equation=equation, absolute=False, notes=list(score.notes))
 
 
 def on_population_scale(

@@ -222,8 +222,7 @@ def predict(model: ModelFile, table: Table, *, extrapolate: bool, offset: bool) 
         remarks[NO_ADDITIVE_RISK] = no_risk
     outside = outside_fitted_range(model, frame)
     remarks |= {Code.OUTSIDE_RANGE.of(name): flagged for name, flagged in outside.items()}
-    if averaged := gaps(frame, equation.frequencies):
-        remarks[Code.GENOTYPES_AVERAGED.of()] = usable & np.any(list(averaged.values()), axis=0)
+    remarks |= {note: usable & lacking for note, lacking in equation.stood_in_for(frame).items()}
     risks = pd.DataFrame(dict(zip(("risk", "lower", "upper"), values, strict=True)), copy=False)
     risks["outside_range"] = np.any([np.zeros(size, dtype=bool), *outside.values()], axis=0)
     risks["note"] = _joined(remarks, size)

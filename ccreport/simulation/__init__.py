@@ -1,5 +1,1 @@
 """The level and power of the tests by simulation, and so how many people a validation needs."""
-
-from ccreport.simulation.power import PowerStudy, simulate
-
-__all__ = ["PowerStudy", "simulate"]

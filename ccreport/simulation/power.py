@@ -14,13 +14,14 @@ from ccreport.data.counts import Counts
 from ccreport.data.rows import refuse_rows
 from ccreport.errors import InputError, did_you_mean, quoted
 from ccreport.formatting import number, percent
+from ccreport.genetics.simulation import Polygenic
 from ccreport.logistic import expit
 from ccreport.models.families import Family
 from ccreport.models.scoring import predictor_for, require_absolute
 from ccreport.models.updating import reference_people
 from ccreport.risk_model import RiskModel
 from ccreport.simulation.runs import ESTIMATES, FIELDS, run_many
-from ccreport.simulation.scenarios import FixedModel, Polygenic, Scenario, departed
+from ccreport.simulation.scenarios import FixedModel, Scenario, departed
 from ccreport.stats.catalogue import CATALOGUE, TESTS
 from ccreport.stats.fit.directions import Grid
 from ccreport.stats.fit.p_values import PValues, Settings, require_whole

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from ccreport.arrays import one_thread
 from ccreport.errors import NotComputable
-from ccreport.genetics.exhibits import allele_charts, allele_exhibits, complete_case_exhibits
+from ccreport.genetics.exhibits import own_exhibits
 from ccreport.inference.intervals import Estimate, normal
 from ccreport.models.coefficients import coefficient_rows
 from ccreport.result import Coefficient, CrossCheck, Findings
@@ -30,7 +30,7 @@ def findings_of(analysis: Analysis) -> Findings:
     keys = options.keys(apparent=analysis.apparent, comparing=bool(analysis.comparators))
     # First whatever can still refuse an option, so that nobody waits for a bootstrap to hear of it.
     exhibits = [*scenarios.contrast_exhibits(analysis), *scenarios.prevalence_exhibits(analysis)]
-    charts = [*scenarios.risk_charts(analysis), *allele_charts(analysis)]
+    charts = scenarios.risk_charts(analysis)
     in_subgroups = subgroup_rows(analysis, keys)
     exhibits += cbrm_exhibits(analysis)
     measures = Measures(analysis.sample, analysis.hypothesis, options, keys)
@@ -45,22 +45,18 @@ def findings_of(analysis: Analysis) -> Findings:
     source = analysis.study.supplied.table.source
     paths = [*source.paths, *(path for model in models for path in model.paths)]
     coefficients = [] if stored.equation.encoding is None else coefficient_rows(stored)
+    own = own_exhibits(analysis, overall)
     return Findings(
         statistics=[*overall, *optimism_rows(analysis, keys), *compared, *in_subgroups],
         coefficients=[Coefficient(**row) for row in coefficients],
-        exhibits=[
-            *description.strata_exhibits(analysis),
-            *allele_exhibits(analysis),
-            *exhibits,
-            *complete_case_exhibits(analysis, overall),
-        ],
+        exhibits=[*description.strata_exhibits(analysis), *own.listings, *exhibits, *own.findings],
         notes=[*alerts, *caveats.notes_on(analysis, overall)],
         alerts=alerts,
         tests_refit_level=analysis.tests_refit_level and not analysis.apparent,
         primary_test=options.primary_test,
         study=description.study_summary(analysis),
         model=description.model_summary(analysis),
-        curves=replace(curves_of(analysis, measures), charts=charts),
+        curves=replace(curves_of(analysis, measures), charts=[*charts, *own.charts]),
         cross_check=NOT_ASKED,
         provenance=description.provenance(options.seed, paths, [source]),
     )

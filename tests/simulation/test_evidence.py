@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.evidence import coverage, hinge, level, paper
-from ccreport.simulation.scenarios import Polygenic
+from ccreport.genetics.simulation import Polygenic
 
 
 def margin(rate, runs):

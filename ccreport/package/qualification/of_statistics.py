@@ -11,7 +11,7 @@ from ccreport.package.qualification.check import Checks, Values
 from ccreport.package.qualification.samples import FORMULA, STRATIFIED, THRESHOLD, cohort, sampled, weighted
 from ccreport.result import Row
 from ccreport.risk_model import RiskModel
-from ccreport.simulation import simulate
+from ccreport.simulation.power import simulate
 from ccreport.stats import catalogue
 
 CHECKS = Checks()

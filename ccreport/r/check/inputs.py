@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from ccreport.data.rows import levels_of
@@ -167,9 +166,7 @@ def _columns(equation: Equation, study: Study, as_fitted: bool) -> Message:
     table = study.supplied.table
     if as_fitted:
         frame = table.select([name for name in equation.variables if name not in equation.genotypes])
-        if equation.genotypes:
-            dosages = code_genotypes(table, list(equation.genotypes)).dosages
-            frame = pd.concat([frame, pd.DataFrame(dosages)], axis=1)
+        frame = code_genotypes(table, equation.genotypes).beside(frame)
     else:
         frame = equation.read(table).frame
     frame = study.supplied.people(frame)
