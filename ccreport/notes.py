@@ -1,4 +1,4 @@
-"""Why a row was left out or flagged, as a code and its values. It becomes words only when it is shown.
+"""A remark that logic acts on, as a code and its values. It becomes words only when it is shown.
 
 A warning that no logic needs to recognise is a plain sentence, and is not here.
 """
@@ -7,7 +7,16 @@ from dataclasses import dataclass
 from enum import Enum
 
 
-class Code(Enum):
+class Codes(Enum):
+    """A set of codes. Each one's value is its wording, with a place for each of a note's values."""
+
+    def of(self, *values: object) -> "Note":
+        return Note(self, values)
+
+
+class Code(Codes):
+    """Why a row was left out or flagged."""
+
     MISSING = "missing {}"
     ZERO_WEIGHT = "a weight of 0"
     ONE_CLASS_COHORT = "{} {} had only cases or only controls"
@@ -15,9 +24,6 @@ class Code(Enum):
     NEGATIVE_RISK = "the additive model gives a negative risk"
     OUTSIDE_RANGE = "{} is outside the fitted range"
     GENOTYPES_AVERAGED = "missing genotypes were averaged over"
-
-    def of(self, *values: str) -> "Note":
-        return Note(self, values)
 
 
 @dataclass(frozen=True)
@@ -28,8 +34,8 @@ class Note:
     (True, ('bmi',), 'missing bmi')
     """
 
-    code: Code
-    values: tuple[str, ...] = ()
+    code: Codes
+    values: tuple[object, ...] = ()
 
     def __str__(self) -> str:
         return self.code.value.format(*self.values)

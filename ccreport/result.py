@@ -11,6 +11,8 @@ from ccreport.formatting import Unit
 
 RESULT_FORMAT = 2
 EVERYONE = "all"
+SECOND_OPINION = "statsmodels"
+WORST_OF = "(worst of "
 
 
 class Record(Struct, frozen=True, forbid_unknown_fields=True):
@@ -265,6 +267,14 @@ class Comparison(Record, frozen=True, kw_only=True):
     difference: float | None
     tolerance: float
     agrees: bool
+
+    @property
+    def is_by_r(self) -> bool:
+        return self.authority != SECOND_OPINION
+
+    @property
+    def stands_for_many(self) -> bool:
+        return WORST_OF in self.quantity
 
 
 class CrossCheck(Record, frozen=True, kw_only=True):

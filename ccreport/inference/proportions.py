@@ -12,9 +12,7 @@ from ccreport.arrays import Floats
 from ccreport.inference.intervals import Estimate, normal
 from ccreport.inference.sampling import Sampling
 from ccreport.logistic import Z_95, expit
-
-CLOPPER_PEARSON, KORN_GRAUBARD = "Clopper-Pearson", "Korn-Graubard"
-REWEIGHTED, MOVER = "Clopper-Pearson, reweighted", "Clopper-Pearson, MOVER"
+from ccreport.method_names import CLOPPER_PEARSON, KORN_GRAUBARD, MOVER, REWEIGHTED
 
 
 @dataclass(frozen=True)

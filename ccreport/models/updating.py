@@ -30,8 +30,15 @@ from ccreport.models.scoring import (
 from ccreport.models.solver import NoSolution, solve
 from ccreport.models.uncertainty import EstimatingEquations, UncertainCoefficients
 
-LATER_STEPS = _IN_POPULATION, _IN_RECALIBRATION = "In the reference population: ", "In recalibration: "
-"""How a note begins if it is about other people than those of the fit."""
+_LATER_STEPS = _IN_POPULATION, _IN_RECALIBRATION = "In the reference population: ", "In recalibration: "
+"""How a model file marks a note that is about other people than those of the fit."""
+
+
+def notes_by_step(model: ModelFile) -> list[str]:
+    """The model's notes, for use beside other data: each says whom it is about."""
+    if model.development is None:
+        return model.notes
+    return [note if note.startswith(_LATER_STEPS) else f"In fitting: {note}" for note in model.notes]
 
 
 def population_intercept(model: ModelFile) -> float | None:

@@ -21,6 +21,7 @@ from ccreport.data.rows import levels_of
 from ccreport.data.table import Table
 from ccreport.data.text import is_number
 from ccreport.formatting import printable
+from ccreport.method_names import SIMULATED
 from ccreport.models.equation import Equation
 from ccreport.outcomes import CaseCounts
 from ccreport.package.plan import Plan
@@ -201,7 +202,7 @@ def _requests(analysis: Analysis, rows: list[Row]) -> list[list[Message]]:
             **places.get(row.group, {}),
             **_stated(row, label_of(row), row.group == EVERYONE),
         }
-        if row.method == "simulated scores" and row.p_value is not None:
+        if row.method == SIMULATED and row.p_value is not None:
             request |= {"p_simulated": row.p_value, "draws": row.draws}
         used = {name: value for name, value in request.items() if value is not None}
         groups.setdefault((row.group, row.model), []).append(used)

@@ -18,11 +18,11 @@ from ccreport.errors import InputError, quoted
 from ccreport.files import write_files
 from ccreport.formatting import printable
 from ccreport.formula import parse, quote
+from ccreport.notes import Codes, Note
 from ccreport.outcomes import code_outcome
 from ccreport.package.plan import PLAN_FORMAT
 
 MOST_EXAMINED = 200
-_UNUSABLE = "cannot be used"
 _OUTCOME = re.compile(
     r"cases?|case.?(control|status)|outcome|status|event|disease|affected|phenotype|relapse|death|died|y",
     re.I,
@@ -103,28 +103,39 @@ def write_starter(
     return to_do
 
 
-def _kind(table: Table, name: str) -> str:
+class _Holds(Codes):
+    UNUSABLE = "cannot be used. {}"
+    IDENTIFIER = "identifier"
+    EMPTY = "empty"
+    CONSTANT = "constant"
+    TWO_VALUES = "two values"
+    CATEGORY = "category of {:,} levels"
+    RISKS = "risks"
+    NUMBER = "number"
+
+
+def _kind(table: Table, name: str) -> Note:
     """What a column holds, or why no model can take it."""
     try:
         column = table.select([name])[name].dropna()
     except InputError as error:
-        return f"{_UNUSABLE}. {error}"
+        return _Holds.UNUSABLE.of(error)
     distinct, is_text = column.nunique(), isinstance(column.dtype, pd.CategoricalDtype)
     counts_up = not is_text and column.is_monotonic_increasing and bool((column.diff().dropna() == 1).all())
     unique = distinct == len(column) > 10
     if _IDENTIFIER.fullmatch(name) or (unique and (is_text or counts_up)):
-        return "identifier"
+        return _Holds.IDENTIFIER.of()
     if distinct <= 2:
-        return {0: "empty", 1: "constant", 2: "two values"}[distinct]
+        return (_Holds.EMPTY, _Holds.CONSTANT, _Holds.TWO_VALUES)[distinct].of()
     if is_text:
-        return f"category of {distinct:,} levels"
-    return "risks" if _RISK.fullmatch(name) and column.between(0, 1).all() else "number"
+        return _Holds.CATEGORY.of(distinct)
+    return (_Holds.RISKS if _RISK.fullmatch(name) and column.between(0, 1).all() else _Holds.NUMBER).of()
 
 
 def _suggestion(
-    table: Table, kinds: Mapping[str, str], outcome: str | None, used: Sequence[str | None], coded: bool
+    table: Table, kinds: Mapping[str, Note], outcome: str | None, used: Sequence[str | None], coded: bool
 ) -> tuple[str, list[str]]:
-    binary = [name for name, kind in kinds.items() if kind == "two values"]
+    binary = [name for name, kind in kinds.items() if kind.code is _Holds.TWO_VALUES]
     named = [name for name in kinds if _OUTCOME.fullmatch(name)]
     likely = [outcome] if outcome else [name for name in named or binary if name in binary]
     if len(likely) != 1:
@@ -134,14 +145,16 @@ def _suggestion(
     predictors = [
         name
         for name, kind in kinds.items()
-        if kind.startswith(("number", "category", "two")) and name not in (likely[0], *used)
+        if kind.code in (_Holds.NUMBER, _Holds.CATEGORY, _Holds.TWO_VALUES) and name not in (likely[0], *used)
     ]
     model: dict[str, Any] = {"formula": f"{quote(likely[0])} ~ {' + '.join(map(quote, predictors)) or 1}"}
     if genotypes := [name for name in predictors if table.source.headings.alleles(name)]:
         model["genotypes"] = genotypes
     to_do = ["Check the formula, which is only a suggestion."]
     to_do += [
-        f"It leaves out {name!r}, which {kind}" for name, kind in kinds.items() if kind.startswith(_UNUSABLE)
+        f"It leaves out {name!r}, which {kind}"
+        for name, kind in kinds.items()
+        if kind.code is _Holds.UNUSABLE
     ]
     if len(table.columns) > len(kinds):
         to_do.append(f"It takes only the first {MOST_EXAMINED} columns.")
@@ -177,8 +190,8 @@ def _relative(path: Path, plan: Path) -> str:
         return path.resolve().as_posix()
 
 
-def _listing(kinds: Mapping[str, str], total: int) -> str:
-    lines = [f"#   {printable(name)}: {printable(kind)}" for name, kind in kinds.items()]
+def _listing(kinds: Mapping[str, Note], total: int) -> str:
+    lines = [f"#   {printable(name)}: {printable(str(kind))}" for name, kind in kinds.items()]
     if total > len(kinds):
         lines.append(f"#   and {total - len(kinds):,} more, which were not examined")
     return "\n".join(lines)

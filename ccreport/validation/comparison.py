@@ -15,7 +15,7 @@ from ccreport.stats.fit.null import fixed_risks
 from ccreport.stats.sample import Sample
 from ccreport.stats.thresholds import linearised_net_benefit
 from ccreport.validation.analysis import Analysis, Comparator, sample_of
-from ccreport.validation.caveats import mark_by_construction
+from ccreport.validation.by_construction import mark_by_construction
 from ccreport.validation.measures import Measures, row_of
 from ccreport.validation.withholding import has_few_of_a_class, without_sums
 

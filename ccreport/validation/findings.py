@@ -11,7 +11,9 @@ from ccreport.inference.intervals import Estimate, normal
 from ccreport.models.coefficients import coefficient_rows
 from ccreport.result import Coefficient, CrossCheck, Findings
 from ccreport.validation import caveats, description, scenarios
+from ccreport.validation.alerts import scale_alerts, strata_alerts
 from ccreport.validation.analysis import Analysis
+from ccreport.validation.by_construction import mark_by_construction
 from ccreport.validation.causes import with_slope_refitted
 from ccreport.validation.cbrm import cbrm_exhibits
 from ccreport.validation.comparison import comparison_rows
@@ -34,8 +36,8 @@ def findings_of(analysis: Analysis) -> Findings:
     in_subgroups = subgroup_rows(analysis, keys)
     exhibits += cbrm_exhibits(analysis)
     measures = Measures(analysis.sample, analysis.hypothesis, options, keys)
-    overall = with_slope_refitted(analysis, caveats.mark_by_construction(analysis, measures.rows()))
-    alerts = [*caveats.scale_alerts(analysis), *caveats.strata_alerts(analysis, in_subgroups)]
+    overall = with_slope_refitted(analysis, mark_by_construction(analysis, measures.rows()))
+    alerts = [*scale_alerts(analysis), *strata_alerts(analysis, in_subgroups)]
     if has_few_of_a_class(analysis.sample):
         overall = list(map(without_sums, overall))
     if "population_intercept" in keys:

@@ -18,7 +18,7 @@ from ccreport.result import Row
 from ccreport.stats import catalogue
 from ccreport.stats.sample import Sample
 from ccreport.validation.analysis import Analysis
-from ccreport.validation.caveats import LEVEL, as_by_construction
+from ccreport.validation.by_construction import LEVEL, as_by_construction
 from ccreport.validation.measures import Measures, with_note
 from ccreport.validation.options import SUBGROUP_STATISTICS
 from ccreport.validation.withholding import without_sums

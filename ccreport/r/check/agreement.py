@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from ccreport.logistic import SMALLEST_P
-from ccreport.result import Comparison
+from ccreport.result import WORST_OF, Comparison
 
 RELATIVE = 1e-6
 ROUNDING = 1e-10
@@ -83,7 +83,7 @@ class Ledger:
         for (kind, _), members in kinds.items():
             worst = max(members, key=_closeness)
             listed.append(
-                worst if len(members) == 1 else replace(worst, quantity=f"{kind} (worst of {len(members):,})")
+                worst if len(members) == 1 else replace(worst, quantity=f"{kind} {WORST_OF}{len(members):,})")
             )
         failed = [each for _, each in self.entries if not each.agrees]
         if (more := len(failed) - MOST_DISAGREEMENTS) > 0:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ccreport.method_names import BOOTSTRAP, SIMULATED
 from ccreport.r.check.agreement import RELATIVE, ROUNDING, Ledger, simulation_tolerance, tolerance
 from ccreport.result import EVERYONE, Coefficient, Region, RiskGroup, Row
 from ccreport.stats import catalogue
@@ -126,7 +127,7 @@ def _kind(row: Row, part: str) -> str | None:
 
 def _compare_p_values(ledger: Ledger, row: Row, other: Mapping[str, float]) -> list[str]:
     """Where either side simulates, the tolerance is the simulations' error."""
-    simulated = row.method in ("simulated scores", "parametric bootstrap")
+    simulated = row.method in (SIMULATED, BOOTSTRAP)
     asymptotic = [
         ("large-sample p-value", row.p_asymptotic),
         *([] if simulated else [("p-value", row.p_value)]),
@@ -137,7 +138,7 @@ def _compare_p_values(ledger: Ledger, row: Row, other: Mapping[str, float]) -> l
         value, kind = other["p_asymptotic"], _kind(row, "p_value")
         allowed = tolerance("p_asymptotic", other)
         if "asymptotic_draws" in other:
-            draws = row.draws if row.method != "parametric bootstrap" else None
+            draws = row.draws if row.method != BOOTSTRAP else None
             allowed = simulation_tolerance(python, draws or 9_999, value, other["asymptotic_draws"])
             kind = "Large-sample p-values of max-tests"
         ledger.add(f"{label_of(row)}, {name}", BASE_R, python, value, allowed, kind)

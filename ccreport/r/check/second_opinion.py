@@ -6,7 +6,7 @@ import numpy as np
 
 from ccreport.r.check.agreement import Ledger
 from ccreport.r.check.comparing import compare_coefficients
-from ccreport.result import Findings
+from ccreport.result import SECOND_OPINION, Findings
 from ccreport.validation import Analysis
 
 
@@ -36,5 +36,5 @@ def second_opinion(analysis: Analysis, findings: Findings) -> Ledger:
         {"estimate": estimate, "unit" if sampling.general_weights else "std_error": error}
         for estimate, error in zip((fit.params / sizes).tolist(), (fit.bse / sizes).tolist(), strict=True)
     ]
-    compare_coefficients(ledger, findings.coefficients, answers, "statsmodels")
+    compare_coefficients(ledger, findings.coefficients, answers, SECOND_OPINION)
     return ledger

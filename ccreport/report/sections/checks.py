@@ -3,7 +3,6 @@
 from ccreport.report import topics
 from ccreport.report.blocks import Block, Cell, Heading, Paragraph, Section, Table
 from ccreport.report.cells import facts_table, styled
-from ccreport.report.topics.verdicts import made_by_r
 from ccreport.report.wording import sentence, sentences
 from ccreport.result import Comparison, Findings
 
@@ -15,8 +14,8 @@ _OWN_CODE = (
 
 def cross_check(findings: Findings) -> Section:
     check = findings.cross_check
-    by_r = [comparison for comparison in check.comparisons if made_by_r(comparison)]
-    others = [comparison for comparison in check.comparisons if not made_by_r(comparison)]
+    by_r = [comparison for comparison in check.comparisons if comparison.is_by_r]
+    others = [comparison for comparison in check.comparisons if not comparison.is_by_r]
     unchecked = [Paragraph(sentence(text), style="item") for text in check.not_checked]
     blocks: list[Block | None] = [
         topics.verdicts.cross_check(check, in_full=True),
@@ -50,7 +49,7 @@ def _table(key: str, title: str, other: str, comparisons: list[Comparison], capt
         ]
         for comparison in sorted(comparisons, key=lambda comparison: comparison.agrees)
     ]
-    if any("(worst of " in comparison.quantity for comparison in comparisons):
+    if any(comparison.stands_for_many for comparison in comparisons):
         caption = sentences(
             caption,
             "A line marked 'worst of' counts as one comparison. It stands for that many numbers, and shows "

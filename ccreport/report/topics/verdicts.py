@@ -8,15 +8,11 @@ from ccreport.report.topics.phrases import (
     brief,
 )
 from ccreport.report.wording import sentences
-from ccreport.result import Comparison, CrossCheck, Verdict
-
-
-def made_by_r(comparison: Comparison) -> bool:
-    return not comparison.authority.startswith("statsmodels")
+from ccreport.result import CrossCheck, Verdict
 
 
 def cross_check(check: CrossCheck, in_full: bool = False) -> Paragraph:
-    by_r = sum(map(made_by_r, check.comparisons))
+    by_r = sum(comparison.is_by_r for comparison in check.comparisons)
     failed = sum(not comparison.agrees for comparison in check.comparisons)
     if check.status == "agreed":
         text = (

@@ -11,6 +11,7 @@ from ccreport.errors import InputError, NotComputable
 from ccreport.formatting import counted
 from ccreport.inference.resample import repeat
 from ccreport.logistic import SMALLEST_P, expit, two_sided_p
+from ccreport.method_names import ASYMPTOTIC, BOOTSTRAP, CHI_SQUARE, DESIGN_BASED, RAO_SCOTT, SIMULATED
 from ccreport.models.refits import Refitter
 from ccreport.stats.fit import directions
 from ccreport.stats.fit.directions import Grid, Tails
@@ -130,12 +131,12 @@ class FitTests:
             )
         statistic = float(np.sum(np.add.reduceat(null.residual, starts) ** 2 / variances))
         scores = score(null, grouped)
-        method, scale = f"chi-square, {len(starts)} groups", 1.0
+        method, scale = f"{CHI_SQUARE}, {len(starts)} groups", 1.0
         if null.weights is not None:
             roots = np.sqrt(variances[scores.kept])
             effects = scores.covariance / np.outer(roots, roots)
             df = float(effects.trace() ** 2 / np.square(effects).sum())
-            method, scale = f"Rao-Scott, {len(starts)} groups", df / float(effects.trace())
+            method, scale = f"{RAO_SCOTT}, {len(starts)} groups", df / float(effects.trace())
         smallest = min(expected.min(), controls.min())
         p_value = _chi_square_p(statistic * scale, df)
         note = f"The smallest expected count in a group is {smallest:.2g}"
@@ -147,7 +148,7 @@ class FitTests:
             return FitTest(
                 statistic,
                 _exceedance(drawn, statistic),
-                "simulated scores",
+                SIMULATED,
                 df,
                 p_value,
                 len(drawn),
@@ -168,7 +169,7 @@ class FitTests:
         scores, tails = _scores(null, key, self._settings.grid)
         z = scores.z
         size = float(_sizes(key, z[None], scores)[0])
-        test = FitTest(size if key in (*MAX_TESTS, "stukel") else float(z[0]), None, "asymptotic")
+        test = FitTest(size if key in (*MAX_TESTS, "stukel") else float(z[0]), None, ASYMPTOTIC)
         if tails is not None:
             regions = [
                 TailRegion(
@@ -191,13 +192,13 @@ class FitTests:
         if null.weights is not None:
             if self._settings.p_values == "bootstrap":
                 raise NotComputable("A parametric bootstrap cannot repeat selection by general weights.")
-            return replace(test, p_value=asymptotic, p_asymptotic=asymptotic, method="design-based")
+            return replace(test, p_value=asymptotic, p_asymptotic=asymptotic, method=DESIGN_BASED)
         if self._settings.p_values == "asymptotic":
             return replace(test, p_value=asymptotic, p_asymptotic=asymptotic)
         if self._settings.p_values == "simulated":
-            method, drawn = "simulated scores", _sizes(key, self._draws.simulated(scores), scores)
+            method, drawn = SIMULATED, _sizes(key, self._draws.simulated(scores), scores)
         else:
-            method, drawn = "parametric bootstrap", self._bootstrap()[:, self._wanted.index(key)]
+            method, drawn = BOOTSTRAP, self._bootstrap()[:, self._wanted.index(key)]
         usable = drawn[~np.isnan(drawn)]
         if len(usable) < len(drawn) / 2:
             raise NotComputable(
