@@ -1,12 +1,13 @@
 """An estimate, and intervals that stay inside its range."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from ccreport.arrays import Floats
-from ccreport.inference.sampling import Sampling
 from ccreport.logistic import SMALLEST_P, Z_95, expit, logit, two_sided_p
 
 
@@ -21,39 +22,6 @@ class Estimate:
     p_value: float | None = None
     method: str | None = None
     note: str | None = None
-
-
-@dataclass(frozen=True)
-class Linearised:
-    """A value, and each row's share of its error."""
-
-    value: float
-    influence: Floats
-
-    def __sub__(self, other: "Linearised") -> "Linearised":
-        value, influence = self.value - other.value, self.influence - other.influence
-        # Equal sums taken in another order differ by rounding, which would pass for a precise difference.
-        if abs(value) <= 1e-13 and np.abs(influence).max() <= 1e-13 * np.abs(self.influence).max():
-            return Linearised(0.0, np.zeros_like(influence))
-        return Linearised(value, influence)
-
-    def std_error(self, sampling: Sampling) -> float:
-        return math.sqrt(sampling.variance.of(self.influence))
-
-
-def satterthwaite_df(influence: Floats) -> float:
-    """Of a sandwich variance, sum(u^2): 2 E^2 / Var. It is small when a few rows make up most of it."""
-    squares = np.square(influence / (np.abs(influence).max() or 1.0))
-    total = float(squares.sum())
-    return 2 * total**2 / max(float(squares @ squares) - total**2 / len(squares), 1e-9 * total**2, 1e-300)
-
-
-def weighted_mean(values: Floats, weights: Floats) -> Linearised:
-    """The mean under weights that sum to 1."""
-    mean = float(weights @ values)
-    influence = values - mean
-    influence *= weights
-    return Linearised(mean, influence)
 
 
 def normal(
@@ -82,21 +50,50 @@ def normal(
     return Estimate(value, lower, upper, std_error, p_value, method)
 
 
-def positive(value: float, std_error: float, *, ideal: float | None = None) -> Estimate:
-    """The interval and the test on the log scale."""
+def positive(
+    value: float, std_error: float, *, ideal: float | None = None, df: float | None = None
+) -> Estimate:
+    """Wald's interval and test on the log scale."""
     if value <= 0:
         return normal(value, 0.0)
-    logged = normal(math.log(value), std_error / value, ideal=None if ideal is None else math.log(ideal))
-    if logged.lower is None or logged.upper is None:
-        return normal(value, 0.0)
-    lower, upper = np.exp(np.minimum([logged.lower, logged.upper], 700)).tolist()
-    return Estimate(value, lower, upper, std_error, logged.p_value, "Wald, log scale")
+    null = None if ideal is None else math.log(ideal)
+    logged = normal(math.log(value), std_error / value, ideal=null, method="Wald, log scale", df=df)
+    return _transformed_back(logged, lambda limits: np.exp(limits.clip(max=700)), value, std_error)
 
 
-def proportion(value: float, std_error: float) -> Estimate:
-    """The interval on the logit scale, for a mean risk or score. Counted shares have exact ones."""
+def proportion(
+    value: float, std_error: float, *, ideal: float | None = None, df: float | None = None
+) -> Estimate:
+    """The same on the logit scale, for a mean risk or score. Counted shares have exact intervals."""
     if not (0 < value < 1 and std_error > 1e-14):
         return normal(value, 0.0)
-    half_width = Z_95 * std_error / (value * (1 - value))
-    lower, upper = expit(logit(value) + np.array([-half_width, half_width])).tolist()
-    return Estimate(value, lower, upper, std_error, method="Wald, logit scale")
+    null, error = None if ideal is None else float(logit(ideal)), std_error / (value * (1 - value))
+    logged = normal(float(logit(value)), error, ideal=null, method="Wald, logit scale", df=df)
+    return _transformed_back(logged, expit, value, std_error)
+
+
+def _transformed_back(
+    linked: Estimate, inverse: Callable[[Floats], Floats], value: float, std_error: float
+) -> Estimate:
+    if linked.lower is None:
+        return normal(value, 0.0)
+    lower, upper = inverse(np.array([linked.lower, linked.upper])).tolist()
+    return Estimate(value, lower, upper, std_error, linked.p_value, linked.method)
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The scale on which an estimate is near normal: that of its Wald interval."""
+
+    link: Literal["identity", "log", "logit"] = "identity"
+    limits: tuple[float, float] = (-math.inf, math.inf)
+    """The range of the estimate, at which an interval on the identity scale is cut."""
+    method: str = "Wald"
+
+    def interval(self, value: float, std_error: float, ideal: float | None, df: float | None) -> Estimate:
+        if self.link == "identity":
+            return normal(value, std_error, ideal=ideal, limits=self.limits, method=self.method, df=df)
+        return {"log": positive, "logit": proportion}[self.link](value, std_error, ideal=ideal, df=df)
+
+
+LOG, LOGIT = Scale("log", (0, math.inf)), Scale("logit", (0, 1))

@@ -10,7 +10,7 @@ import pandas as pd
 from ccreport.arrays import Floats
 from ccreport.disclosure import FEWEST_SHOWN
 from ccreport.errors import InputError, did_you_mean, quoted
-from ccreport.inference.intervals import Estimate, normal, positive, proportion, weighted_mean
+from ccreport.inference.intervals import Estimate, normal, positive, proportion
 from ccreport.logistic import binomial_variance, expit
 from ccreport.models.intercept import Population
 from ccreport.models.model_file import ModelFile
@@ -143,9 +143,10 @@ class Standardiser:
         log_odds, shares = predictor.log_odds(coefficients), population.shares
         if np.isnan(log_odds).any():
             raise InputError(f"For the profile {dict(profile)}, {NO_ADDITIVE_RISK}.")
-        mean = weighted_mean(expit(log_odds), shares)
+        risks = expit(log_odds)
+        mean = float(shares @ risks)
         gradient = predictor.jacobian_sums(coefficients, shares * binomial_variance(log_odds))
-        return _Average(mean.value, gradient, None if population.sampling is None else mean.influence)
+        return _Average(mean, gradient, None if population.sampling is None else shares * (risks - mean))
 
     def _std_error(self, averages: list[_Average], multipliers: "Sequence[float] | Floats") -> float:
         """Of a linear combination of averages; 0, which gives no interval, if the model has no covariance."""

@@ -12,8 +12,7 @@ from ccreport.formatting import Unit
 from ccreport.package.plan import Criterion
 from ccreport.report.cells import is_no_evidence
 from ccreport.result import EVERYONE, Findings, Row, Verdict
-from ccreport.stats import catalogue
-from ccreport.stats.catalogue import CATALOGUE
+from ccreport.stats.catalogue import CATALOGUE, DIFFERENCES
 from ccreport.validation import Options
 from ccreport.validation.subgroups import SMALL_SUBGROUP
 
@@ -43,19 +42,17 @@ def checked(
         column = (criterion.group or "").partition("=")[0].strip()
         advice = did_you_mean(column, options.by)
         raise InputError(f"The group's column {column!r} is not in 'by' of [analysis].{advice}")
-    overall_only = {"population_intercept", *catalogue.DIFFERENCES, *catalogue.OPTIMISM_CORRECTED}
-    if column_of(criterion, options.by) and (key in overall_only or criterion.model is not None):
-        subject = repr(key) if key in overall_only else "A comparator"
+    is_overall_only = not CATALOGUE[key].is_of_one_sample
+    if column_of(criterion, options.by) and (is_overall_only or criterion.model is not None):
+        subject = repr(key) if is_overall_only else "A comparator"
         raise InputError(f"{subject} is measured on everyone, and not in subgroups. Leave 'group' out.")
-    at: Sequence[float] = options.risk_multiples if key == "high_risk_share" else ()
-    if key in catalogue.AT_THRESHOLDS or key == "net_benefit_difference":
-        at = options.thresholds
+    at = [value for value in options.thresholds_of(key) if value is not None]
     threshold = at[0] if criterion.threshold is None and len(at) == 1 else criterion.threshold
     if at and threshold not in at:
-        raise InputError(f"'threshold' must be one of those in [analysis]: {list(at)}.")
+        raise InputError(f"'threshold' must be one of those in [analysis]: {at}.")
     if not at and threshold is not None:
         raise InputError(f"{key!r} has no threshold. Leave that out.")
-    is_difference, model = key in catalogue.DIFFERENCES, criterion.model
+    is_difference, model = key in DIFFERENCES, criterion.model
     if is_difference and model is None and len(comparators) == 1:
         model = comparators[0]
     if (is_difference or model is not None) and model not in comparators:
@@ -91,26 +88,20 @@ def _check_bounds(criterion: Criterion) -> None:
         raise InputError("Give 'at_least', 'at_most' or both, as finite numbers.")
     if bounds != sorted(bounds):
         raise InputError("'at_least' is above 'at_most', which nothing can meet. Swap them.")
-    is_share = _unit(criterion) in ("share", "p_value") or criterion.statistic.startswith("auc")
+    unit, (lowest, highest) = _unit(criterion), CATALOGUE[criterion.statistic].scale_at(None).limits
+    is_share = unit in ("share", "p_value") or (unit == "index" and -1 <= lowest < highest <= 1)
     if is_share and max(bounds) > 1:
         raise InputError(f"This number is at most 1, but a bound is {max(bounds):g}. Write 80% as 0.8.")
 
 
 def _brought_by(key: str, options: Options) -> str:
-    if key == "net_benefit_difference":
-        needed = "a [[compare]] table and 'thresholds' in [analysis]"
-    elif key in catalogue.DIFFERENCES:
-        needed = "a [[compare]] table"
-    elif key in catalogue.OPTIMISM_CORRECTED:
-        needed = "'bootstrap' in [analysis], on the model's own data"
-    elif key in catalogue.AT_THRESHOLDS:
-        needed = "'thresholds' in [analysis]"
-    elif key == "auc_bootstrap":
-        needed = "'bootstrap' in [analysis]"
-    elif key == "high_risk_share":
-        needed = "'risk_multiples' in [analysis]"
-    else:
+    if not (needs := CATALOGUE[key].needs):
         return "a place among the 'statistics' in [analysis]"
+    options_needed = (need for need in needs if need != "own_data")
+    needed = " and ".join(
+        "a [[compare]] table" if need == "compare" else f"{need!r} in [analysis]" for need in options_needed
+    )
+    needed += ", on the model's own data" if "own_data" in needs else ""
     return needed if options.statistics is None else f"{needed}, and a place among its 'statistics'"
 
 
@@ -189,7 +180,7 @@ def _wording(criterion: Criterion, group: str) -> str:
     elif criterion.threshold is not None:
         subject += f" at {_in_full(criterion.threshold, 'share')}"
     if criterion.model is not None:
-        subject += f" {'from' if criterion.statistic in catalogue.DIFFERENCES else 'of'} {criterion.model}"
+        subject += f" {'from' if criterion.statistic in DIFFERENCES else 'of'} {criterion.model}"
     if group != EVERYONE:
         subject += f", {group}"
     given = criterion.given("at_least", "at_most")

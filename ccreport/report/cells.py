@@ -9,14 +9,10 @@ from ccreport.formatting import Unit, looks_like, number, percent, significant
 from ccreport.report.blocks import BLANK, Cell, Table
 from ccreport.report.wording import sentence
 from ccreport.result import EVERYONE, Coefficient, Exhibit, Findings, RiskGroup, Row
-from ccreport.stats.catalogue import CATALOGUE
+from ccreport.stats.catalogue import CATALOGUE, about, in_reading_order
+from ccreport.stats.statistic import Topic
 
 ESTIMATE = "Estimate (95% CI)"
-CHANCE = 0.5
-_UNTESTED_YARDSTICKS = {
-    **dict.fromkeys(["auc", "auc_bootstrap", "auc_corrected"], CHANCE),
-    "calibration_slope_corrected": 1.0,
-}
 _COLUMN_IDEALS = {entry.label: entry.ideal for entry in CATALOGUE.values()} | {"Risk ratio": 1.0}
 
 
@@ -32,6 +28,11 @@ def computed(findings: Findings, statistic: str) -> Row | None:
 
 def present(findings: Findings, statistics: Iterable[str]) -> list[Row]:
     return [row for statistic in statistics for row in findings.find(statistic)]
+
+
+def on_topics(findings: Findings, *topics: Topic) -> list[Row]:
+    """Everyone's rows, topic by topic."""
+    return present(findings, (key for topic in topics for key in in_reading_order(about(topic))))
 
 
 def excludes(row: Row, value: float) -> int:
@@ -61,7 +62,7 @@ def estimate(row: Row | None) -> Cell:
     if row is None:
         return BLANK
     entry = CATALOGUE[row.statistic]
-    yardstick = _UNTESTED_YARDSTICKS.get(row.statistic, entry.ideal)
+    yardstick = entry.ideal if entry.yardstick is None else entry.yardstick
     return Cell(row.estimate, entry.unit, row.lower, row.upper, yardstick, note=note_of(row))
 
 
@@ -77,6 +78,10 @@ def label(row: Row) -> str:
     if row.statistic == "high_risk_share" and row.threshold is not None:
         return f"Share at {row.threshold:g} or more times the average risk"
     return CATALOGUE[row.statistic].label
+
+
+def heading(key: str) -> str:
+    return CATALOGUE[key].column or CATALOGUE[key].label
 
 
 def as_given(share: float) -> Cell:

@@ -10,12 +10,12 @@ from ccreport.report.blocks import Cell, Table
 from ccreport.report.cells import ESTIMATE, coefficients_table, exhibit_table, present, statistics_table
 from ccreport.report.sections.discrimination import thresholds_table
 from ccreport.report.sections.subgroups import comparison_table, further_subgroups_table, subgroups_table
-from ccreport.report.sections.summary import KEY_FIGURES, criteria_table, title
+from ccreport.report.sections.summary import criteria_table, title
 from ccreport.report.sections.tails import tests_table
 from ccreport.report.typesetting import Panel, ShownCell, header_lines, shown
 from ccreport.report.wording import sentence, width
 from ccreport.result import Coefficient, Exhibit, Findings
-from ccreport.stats.catalogue import CURVE_ERRORS, OPTIMISM_CORRECTED, OVERALL, TAILS
+from ccreport.stats.catalogue import about
 
 _WIDTH = 100
 _MOST_MEASURES = 12
@@ -38,16 +38,11 @@ def summary_text(findings: Findings) -> str:
 
 
 def summary_tables(findings: Findings) -> list[Table]:
-    rows = present(findings, OVERALL | CURVE_ERRORS | TAILS | OPTIMISM_CORRECTED)
+    measures = about("calibration", "curve", "accuracy", "discrimination", "tails")
+    rows = present(findings, measures)
     if len(rows) > _MOST_MEASURES:
-        main = {
-            *KEY_FIGURES,
-            *OPTIMISM_CORRECTED,
-            "calibration_in_the_large",
-            "auc_bootstrap",
-            "high_risk_share",
-        }
-        rows = [row for row in rows if row.statistic in main]
+        main = [key for key, each in measures.items() if each.key_figure or each.in_subgroups or each.needs]
+        rows = present(findings, main)
     if not findings.study.knows_population:
         rows = [row for row in rows if row.estimate is not None]
     by_subgroup = subgroups_table(findings)

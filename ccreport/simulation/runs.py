@@ -1,27 +1,22 @@
 """Many samples from a scenario, each put through the same statistics."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
 
 from ccreport.arrays import Floats
 from ccreport.errors import NotComputable
-from ccreport.inference.intervals import Estimate
 from ccreport.inference.resample import repeat
 from ccreport.simulation.scenarios import Scenario
-from ccreport.stats import calibration, discrimination
+from ccreport.stats.catalogue import CATALOGUE
 from ccreport.stats.fit.directions import Grid
 from ccreport.stats.fit.null import Hypothesis
 from ccreport.stats.fit.p_values import FitTests, PValues, Settings
-from ccreport.stats.sample import Sample
+from ccreport.stats.workings import Workings
 
 FIELDS = ("statistic", "p_value", "p_asymptotic", "interval_width")
-ESTIMATES: dict[str, Callable[[Sample], Estimate]] = {
-    "observed_expected": calibration.observed_expected,
-    "calibration_slope": lambda sample: calibration.calibration_line(sample)[1],
-    "auc": discrimination.auc,
-}
+ESTIMATES = ("observed_expected", "calibration_slope", "auc")
 DRAWS = 999
 """For each run's p-values. A test on these is exact at any level that is a multiple of 0.001."""
 
@@ -41,7 +36,7 @@ def measured(
     for row, key in enumerate(keys):
         with suppress(NotComputable):
             if key in ESTIMATES:
-                value = ESTIMATES[key](hypothesis.sample)
+                value = CATALOGUE[key].estimate(Workings(hypothesis.sample))
                 width = None if value.lower is None or value.upper is None else value.upper - value.lower
                 found[row] = np.array([value.estimate, value.p_value, None, width], dtype=np.float64)
             else:

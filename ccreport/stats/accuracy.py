@@ -1,47 +1,41 @@
 """Proper scores: how close risks are to outcomes, on average over the population."""
 
-import math
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from ccreport.arrays import Floats
+from ccreport.arrays import Floats, Ints
 from ccreport.errors import NotComputable
-from ccreport.inference.intervals import Estimate, Linearised, normal, positive, proportion, weighted_mean
-from ccreport.logistic import log_likelihoods
+from ccreport.logistic import expit, log_likelihoods
+from ccreport.stats.linearised import Linearised, population_mean
 from ccreport.stats.sample import Sample
 
 
-def linearised_brier(sample: Sample) -> Linearised:
+def brier(sample: Sample) -> Linearised:
+    """The population's mean of (y - p)^2."""
     sample.require_level()
-    return weighted_mean(np.square(sample.outcome - sample.risk), sample.weights)
+    score = population_mean(sample, np.square(sample.outcome - sample.risk))
+    return replace(score, unseen=_unseen_controls(sample, np.square(sample.risk)))
 
 
-def brier(sample: Sample) -> Estimate:
-    """The population's mean of (outcome - risk) squared."""
-    score = linearised_brier(sample)
-    error, unseen = score.std_error(sample.sampling), _unseen_controls(sample, np.square(sample.risk))
-    upper = proportion(score.value, math.hypot(error, unseen)).upper
-    return _stretched(proportion(score.value, error), upper=upper)
+def reweighted_brier(outcome: Floats, log_odds: Floats, _: Ints | None) -> Callable[[Floats], float]:
+    squares = np.square(outcome - expit(log_odds))
+    return lambda weights: float(weights @ squares)
 
 
-def scaled_brier(sample: Sample) -> Estimate:
+def scaled_brier(sample: Sample) -> Linearised:
     """1 - Brier / (P (1 - P)): the gain over giving everyone the population's event rate P."""
-    score = linearised_brier(sample)
+    score = brier(sample)
     sample.require_classes()
-    rate = weighted_mean(sample.outcome, sample.weights)
+    rate = population_mean(sample, sample.outcome)
     reference = rate.value * (1 - rate.value)
     ratio = score.value / reference
-    scaled = Linearised(
-        1 - ratio, (ratio * (1 - 2 * rate.value) * rate.influence - score.influence) / reference
-    )
-    error, unseen = scaled.std_error(sample.sampling), _unseen_controls(sample, np.square(sample.risk))
-    lower = normal(scaled.value, math.hypot(error, unseen / reference)).lower
-    return _stretched(normal(scaled.value, error, limits=(-np.inf, 1)), lower=lower)
+    influence = (ratio * (1 - 2 * rate.value) * rate.by_row - score.by_row) / reference
+    return Linearised(1 - ratio, influence, sample, unseen=-score.unseen / reference)
 
 
-def log_loss(sample: Sample) -> Estimate:
+def log_loss(sample: Sample) -> Linearised:
     """The population's mean of minus the log of the probability given to what happened."""
     sample.require_level()
     try:
@@ -50,11 +44,9 @@ def log_loss(sample: Sample) -> Estimate:
         raise NotComputable(f"The log loss is not finite and positive. {reason}") from None
     losses = np.zeros(len(sample))
     losses[sample.uncertain] = -log_likelihoods(interior.outcome, interior.log_odds)
-    loss = weighted_mean(losses, sample.weights)
-    error = loss.std_error(sample.sampling)
+    loss = population_mean(sample, losses)
     losses[sample.uncertain] = np.logaddexp(0, interior.log_odds)
-    upper = positive(loss.value, math.hypot(error, _unseen_controls(sample, losses))).upper
-    return _stretched(positive(loss.value, error), upper=upper)
+    return replace(loss, unseen=_unseen_controls(sample, losses))
 
 
 def _unseen_controls(sample: Sample, loss_as_control: Floats) -> float:
@@ -72,7 +64,3 @@ def _unseen_controls(sample: Sample, loss_as_control: Floats) -> float:
         return 0.0
     departures = np.square(loss_as_control - controls @ loss_as_control / controls.sum())
     return float(excess * np.sqrt(2 * cases @ departures / cases.sum()))
-
-
-def _stretched(estimate: Estimate, **limit: Any) -> Estimate:
-    return estimate if estimate.lower is None else replace(estimate, **limit)

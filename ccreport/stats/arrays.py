@@ -11,11 +11,12 @@ from ccreport.inference.intervals import Estimate
 from ccreport.models.families import Predictor
 from ccreport.models.solver import NoSolution, solve
 from ccreport.outcomes import Observed
-from ccreport.stats import accuracy, calibration, discrimination
+from ccreport.stats.catalogue import CATALOGUE
 from ccreport.stats.fit.directions import Grid
 from ccreport.stats.fit.null import Hypothesis, fitted_here, fixed_risks
 from ccreport.stats.fit.p_values import FitTest, FitTests, PValues, Settings, require_whole
 from ccreport.stats.sample import Sample
+from ccreport.stats.workings import Workings
 
 
 def auc(outcome: ArrayLike, score: ArrayLike, weights: ArrayLike | None = None) -> Estimate:
@@ -24,29 +25,29 @@ def auc(outcome: ArrayLike, score: ArrayLike, weights: ArrayLike | None = None) 
     >>> auc([0, 0, 1, 1], [0.1, 0.4, 0.4, 0.8]).estimate
     0.875
     """
-    return discrimination.auc(_sample(outcome, score, weights, is_risk=False))
+    return CATALOGUE["auc"].estimate(Workings(_sample(outcome, score, weights, is_risk=False)))
 
 
 def brier(outcome: ArrayLike, risk: ArrayLike, weights: ArrayLike | None = None) -> Estimate:
     """The Brier score. Here and elsewhere, `weights` are those of `Weighted` without strata."""
-    return accuracy.brier(_sample(outcome, risk, weights))
+    return CATALOGUE["brier"].estimate(Workings(_sample(outcome, risk, weights)))
 
 
 def observed_expected(outcome: ArrayLike, risk: ArrayLike, weights: ArrayLike | None = None) -> Estimate:
     """The event rate over the mean risk."""
-    return calibration.observed_expected(_sample(outcome, risk, weights))
+    return CATALOGUE["observed_expected"].estimate(Workings(_sample(outcome, risk, weights)))
 
 
 def calibration_in_the_large(
     outcome: ArrayLike, risk: ArrayLike, weights: ArrayLike | None = None
 ) -> Estimate:
     """The calibration intercept with the slope held at 1."""
-    return calibration.calibration_in_the_large(_sample(outcome, risk, weights))
+    return CATALOGUE["calibration_in_the_large"].estimate(Workings(_sample(outcome, risk, weights)))
 
 
 def calibration_slope(outcome: ArrayLike, risk: ArrayLike, weights: ArrayLike | None = None) -> Estimate:
     """The slope of the outcome's logistic regression on the log-odds."""
-    return calibration.calibration_line(_sample(outcome, risk, weights))[1]
+    return CATALOGUE["calibration_slope"].estimate(Workings(_sample(outcome, risk, weights)))
 
 
 def hosmer_lemeshow(

@@ -1,27 +1,20 @@
 """Whether risks are right on average, and spread as widely as they should be."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from ccreport.arrays import Floats, side_by_side
+from ccreport.arrays import Floats, Ints, side_by_side
 from ccreport.errors import NotComputable
-from ccreport.inference.intervals import (
-    Estimate,
-    Linearised,
-    normal,
-    positive,
-    proportion,
-    satterthwaite_df,
-    weighted_mean,
-)
+from ccreport.inference.intervals import Estimate, proportion
 from ccreport.inference.proportions import over_expected, rate_interval, share_interval
 from ccreport.logistic import expit
 from ccreport.models.families import Predictor
 from ccreport.models.intercept import calibrate_intercept
 from ccreport.models.solver import NoSolution, Solution, solve
-from ccreport.models.uncertainty import EstimatingEquations
+from ccreport.stats.linearised import Linearised, population_mean
 from ccreport.stats.sample import NEGLIGIBLE, Sample
 from ccreport.stats.slices import CASE, Slices
 
@@ -47,13 +40,12 @@ def event_rate(sample: Sample) -> Estimate:
     return replace(estimate, note=fixed) if estimate.lower is None else estimate
 
 
-def mean_risk(sample: Sample) -> Estimate:
+def mean_risk(sample: Sample) -> Linearised:
     sample.require_level()
-    mean = weighted_mean(sample.risk, sample.weights)
-    return proportion(mean.value, mean.std_error(sample.sampling))
+    return population_mean(sample, sample.risk)
 
 
-def observed_expected(sample: Sample) -> Estimate:
+def observed_expected(sample: Sample) -> Linearised | Estimate:
     """Ratio of the population's event rate to its mean predicted risk.
 
     Above 1, the model predicts too few events.
@@ -69,25 +61,25 @@ def observed_expected(sample: Sample) -> Estimate:
         raise NotComputable("Every risk is 0, so no event is expected.")
     ratio = float(sample.weights @ sample.outcome) / expected
     influence = sample.weights * (sample.outcome - ratio * sample.risk) / expected
-    error = Linearised(ratio, influence).std_error(sample.sampling)
-    if rate := _rate_of_few_events(sample, error / ratio if ratio else 0.0):
-        return replace(over_expected(rate, expected, error), note=_FEW)
-    return positive(ratio, error, ideal=1.0)
+    found = Linearised(ratio, influence, sample)
+    if rate := _rate_of_few_events(sample, found.std_error / ratio if ratio else 0.0):
+        return replace(over_expected(rate, expected, found.std_error), note=_FEW)
+    return found
 
 
-def calibration_in_the_large(sample: Sample) -> Estimate:
+def calibration_in_the_large(sample: Sample) -> Linearised | Estimate:
     """What must be added to every log-odds to make the mean risk right. The slope is held at 1."""
     sample.require_level()
     interior, note = sample.interior()
-    fit, covariance = regress(interior, np.ones((len(interior), 1)), interior.log_odds)
-    shift, error = float(fit.coefficients[0]), math.sqrt(covariance[0, 0])
-    if (rate := _rate_of_few_events(interior, error)) is None:
-        return replace(normal(shift, error, ideal=0.0), note=note)
+    (shift,) = _coefficients(interior, np.ones((len(interior), 1)), interior.log_odds, note)
+    if (rate := _rate_of_few_events(interior, shift.std_error)) is None:
+        return shift
     lower, upper = (
         calibrate_intercept(interior.log_odds, prevalence=limit, weights=interior.weights)
         for limit in (rate.lower or 0.0, rate.upper or 1.0)
     )
-    return Estimate(shift, lower, upper, error, method=rate.method, note=f"{_FEW} {note or ''}".strip())
+    note = f"{_FEW} {note or ''}".strip()
+    return Estimate(shift.value, lower, upper, shift.std_error, method=rate.method, note=note)
 
 
 def _rate_of_few_events(sample: Sample, relative_error: float) -> Estimate | None:
@@ -99,7 +91,7 @@ def _rate_of_few_events(sample: Sample, relative_error: float) -> Estimate | Non
     return rate if rate.lower is not None and is_main_error else None
 
 
-def calibration_line(sample: Sample) -> tuple[Estimate, Estimate]:
+def calibration_line(sample: Sample) -> list[Linearised]:
     """Intercept and slope of the population's logistic regression of the outcome on the log-odds.
 
     A slope below 1 means that the risks are too extreme. The intercept is not calibration-in-the-large.
@@ -112,7 +104,7 @@ def calibration_line(sample: Sample) -> tuple[Estimate, Estimate]:
         rest = sample.take(sample.uncertain)
         if not 1 < rest.cases < len(rest) - 1:
             raise
-        slope = calibration_line(rest)[1].estimate
+        slope = calibration_line(rest)[1].value
         raise NotComputable(
             f"{reason} On the {len(rest):,} interior rows alone, the slope is {slope:.4f}."
         ) from None
@@ -122,15 +114,21 @@ def calibration_line(sample: Sample) -> tuple[Estimate, Estimate]:
     columns[:, 1] = interior.log_odds
     if interior.cohorts is not None:
         interior, columns = _with_cohort_terms(interior, columns)
-    fit, covariance = regress(interior, columns)
-    residuals = interior.weights * (interior.outcome - expit(fit.log_odds))
+    return _coefficients(interior, columns, 0.0, note, heavy_tailed=True)
 
-    def coefficient(index: int, ideal: float | None) -> Estimate:
-        df = satterthwaite_df(columns @ fit.covariance[index] * residuals)
-        error = math.sqrt(covariance[index, index])
-        return replace(normal(float(fit.coefficients[index]), error, ideal=ideal, df=df), note=note)
 
-    return coefficient(0, None), coefficient(1, 1.0)
+def reweighted_slope(outcome: Floats, log_odds: Floats, _: Ints | None) -> Callable[[Floats], float]:
+    line = Predictor(np.vstack([np.ones(len(log_odds)), log_odds]).T)
+
+    def slope(weights: Floats) -> float:
+        try:
+            # The last step squares the error, so this stops within about 0.0001 of the slope.
+            fit = solve(line, outcome, weights, start=np.array([0.0, 1.0]), tolerance=0.03)
+        except NoSolution:
+            return math.nan
+        return float(fit.coefficients[1])
+
+    return slope
 
 
 def _with_cohort_terms(sample: Sample, columns: Floats) -> tuple[Sample, Floats]:
@@ -142,19 +140,28 @@ def _with_cohort_terms(sample: Sample, columns: Floats) -> tuple[Sample, Floats]
     return sample.take(rows), side_by_side(columns[rows], 1.0 * (sample.cohorts[rows, None] == mixed[1:]))
 
 
-def regress(sample: Sample, columns: Floats, offset: Floats | float = 0.0) -> tuple[Solution, Floats]:
-    """The population's logistic regression on these columns, and the covariance that the design gives it."""
+def _coefficients(
+    sample: Sample, columns: Floats, offset: Floats | float, note: str | None, heavy_tailed: bool = False
+) -> list[Linearised]:
+    """Those of the first two columns. The influence is I^-1 x w (y - p), for the information I."""
+    fit = regress(sample, columns, offset)
+    residuals = sample.weights * (sample.outcome - expit(fit.log_odds))
+    with np.errstate(all="ignore"):
+        found = [
+            Linearised(value, columns @ inverse * residuals, sample, note, heavy_tailed)
+            for value, inverse in zip(fit.coefficients[:2].tolist(), fit.covariance[:2], strict=True)
+        ]
+        if not all(math.isfinite(coefficient.std_error) for coefficient in found):
+            raise NotComputable("The risks are so near 0 or 1 that this regression says nothing.")
+    return found
+
+
+def regress(sample: Sample, columns: Floats, offset: Floats | float = 0.0) -> Solution:
+    """The population's logistic regression on these columns."""
     sample.require_classes()
     try:
-        fit = solve(Predictor(columns, offset), sample.outcome, sample.weights, most_iterations=60)
+        return solve(Predictor(columns, offset), sample.outcome, sample.weights, most_iterations=60)
     except NoSolution:
         raise NotComputable(
             "The risks separate cases from controls, so this regression has no finite fit."
         ) from None
-    equations = EstimatingEquations.on_columns(columns, sample.outcome, fit.log_odds, sample.weights)
-    with np.errstate(all="ignore"):
-        covariance = equations.covariance(sample.sampling, fit.covariance)
-    if not np.isfinite(covariance).all():
-        raise NotComputable("The risks are so near 0 or 1 that this regression says nothing.")
-    np.fill_diagonal(covariance, covariance.diagonal().clip(min=0))
-    return fit, covariance

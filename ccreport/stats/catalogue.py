@@ -1,75 +1,231 @@
-"""Every statistic that a validation can hold: its key, its label and its unit."""
+"""Every statistic that a validation can hold, each declared once, in the order of a result's rows."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from ccreport.formatting import Unit
+from ccreport.inference.intervals import LOG, LOGIT, Estimate, Scale
+from ccreport.stats import accuracy, calibration, discrimination
+from ccreport.stats.groups import TAIL_PERCENTS
+from ccreport.stats.linearised import Linearised
+from ccreport.stats.sample import Sample
+from ccreport.stats.statistic import Compute, Reweighted, Statistic, Topic
+from ccreport.stats.thresholds import Thresholds, high_risk_share
+from ccreport.stats.workings import Workings
 
-TAIL_PERCENTS = (1, 5, 10)
+CHANCE = 0.5
+CATALOGUE: dict[str, Statistic] = {}
 
 
-@dataclass(frozen=True)
-class Entry:
-    label: str
-    unit: Unit
-    ideal: float | None = None
-    """The value under perfect calibration, or under no difference; the p-value tests it."""
+def declare(statistic: Statistic) -> None:
+    CATALOGUE[statistic.key] = statistic
 
 
-DESCRIPTION = {
-    "n": Entry("People", "count"),
-    "cases": Entry("Cases", "count"),
-    "population_intercept": Entry("Population intercept", "index"),
-}
-OVERALL = {
-    "event_rate": Entry("Population event rate", "share"),
-    "mean_risk": Entry("Mean predicted risk", "share"),
-    "observed_expected": Entry("Observed / expected", "number", 1.0),
-    "calibration_in_the_large": Entry("Calibration-in-the-large", "number", 0.0),
-    "calibration_slope": Entry("Calibration slope", "number", 1.0),
-    "calibration_intercept": Entry("Intercept with the slope free", "number"),
-    "auc": Entry("AUC", "index"),
-    "brier": Entry("Brier score", "score"),
-    "scaled_brier": Entry("Scaled Brier score", "index"),
-    "log_loss": Entry("Log loss", "score"),
-    "high_risk_share": Entry("Share at a multiple of the average risk", "share"),
-    "auc_bootstrap": Entry("AUC, with a bootstrap interval", "index"),
-}
-CURVE_ERRORS = {
-    "ici": Entry("Mean calibration error (ICI)", "score"),
-    "e50": Entry("Median calibration error (E50)", "score"),
-    "e90": Entry("90th percentile of calibration error (E90)", "score"),
-    "emax": Entry("Largest calibration error (Emax)", "score"),
-}
-TAILS = {
-    f"observed_expected_{side}_{percent}": Entry(f"Observed / expected, {side} {percent}%", "number", 1.0)
-    for side in ("bottom", "top")
-    for percent in TAIL_PERCENTS
-}
-TESTS = {
-    "tail_max": Entry("Tail max-test", "test"),
-    "tail_hinge": Entry("Hinge max-test", "test"),
-    "hosmer_lemeshow": Entry("Hosmer-Lemeshow", "test"),
-    "windmeijer": Entry("Windmeijer", "test"),
-    "stukel": Entry("Stukel", "test"),
-    "spiegelhalter": Entry("Spiegelhalter", "test"),
-}
-AT_THRESHOLDS = {
-    "sensitivity": Entry("Sensitivity (cases caught)", "share"),
-    "specificity": Entry("Specificity", "share"),
-    "positive_predictive_value": Entry("Positive predictive value", "share"),
-    "negative_predictive_value": Entry("Negative predictive value", "share"),
-    "share_flagged": Entry("Share flagged", "share"),
-    "net_benefit": Entry("Net benefit", "score"),
-}
-DIFFERENCES = {
-    "auc_difference": Entry("Difference in AUC", "index", 0.0),
-    "brier_difference": Entry("Difference in Brier score", "score", 0.0),
-    "net_benefit_difference": Entry("Difference in net benefit", "score", 0.0),
-}
-OPTIMISM_CORRECTED = {
-    f"{key}_corrected": Entry(f"{OVERALL[key].label}, corrected for optimism", OVERALL[key].unit)
-    for key in ("auc", "brier", "calibration_slope")
-}
-CATALOGUE = (
-    DESCRIPTION | OVERALL | CURVE_ERRORS | TAILS | TESTS | AT_THRESHOLDS | DIFFERENCES | OPTIMISM_CORRECTED
-)
+def of_sample(function: Callable[[Sample], Linearised | Estimate]) -> Compute:
+    return lambda on, _: function(on.sample)
+
+
+def about(*topics: Topic) -> dict[str, Statistic]:
+    """In the order of a result's rows."""
+    return {key: each for key, each in CATALOGUE.items() if each.topic in topics}
+
+
+def in_reading_order(keys: Iterable[str]) -> list[str]:
+    """Each variant follows the statistic that it varies."""
+    return sorted(keys, key=lambda key: list(CATALOGUE).index(CATALOGUE[key].variant_of or key))
+
+
+def _calibration_intercept(on: Workings, _: None) -> Linearised:
+    on.sample.require_level()
+    return on.line[0]
+
+
+def _net_benefit(on: Workings, threshold: float) -> Linearised:
+    on.sample.require_level()
+    return on.two_by_two.net_benefit(on.thresholds.index(threshold))
+
+
+def _curve_error(key: str, label: str, index: int) -> Statistic:
+    return Statistic(key, label, "score", "curve", lambda on, _: on.curve_errors[index])
+
+
+def _tail(side: str, percent: int) -> Statistic:
+    return Statistic(
+        f"observed_expected_{side}_{percent}", f"Observed / expected, {side} {percent}%", "number", "tails",
+        lambda on, _: on.tail_ratio(side, percent), LOG, ideal=1.0, variant_of="observed_expected",
+        key_figure=f"O/E, {side} 5%" if percent == 5 else None,
+    )  # fmt: skip
+
+
+def _test(key: str, label: str, definition: str, in_subgroups: bool = False) -> Statistic:
+    return Statistic(
+        key, label, "test", "tests", lambda on, _: on.test(key), definition=definition,
+        in_subgroups=in_subgroups,
+    )  # fmt: skip
+
+
+def _at_thresholds(
+    function: Callable[[Thresholds, int], Linearised | Estimate],
+    label: str,
+    column: str,
+    unit: Unit = "share",
+    **more: Any,
+) -> Statistic:
+    """Its key is the function's name."""
+    return Statistic(
+        function.__name__, label, unit, "thresholds",
+        lambda on, threshold: function(on.two_by_two, on.thresholds.index(threshold)),
+        needs=("thresholds",), in_subgroups=True, column=column, **more,
+    )  # fmt: skip
+
+
+def _difference(
+    key: str, name: str, largest: Callable[[float], float], compute: Compute | None = None
+) -> Statistic:
+    """The model's value less a comparator's. `largest` bounds it, given the threshold."""
+    base = CATALOGUE[key]
+    return Statistic(
+        f"{key}_difference", f"Difference in {name}", base.unit, "differences", compute or base.compute,
+        lambda threshold: Scale(limits=(-largest(threshold), largest(threshold)), method="paired Wald"),
+        ideal=0.0, needs=("compare", *base.needs), variant_of=key,
+    )  # fmt: skip
+
+
+def _corrected(key: str, reweighted: Reweighted, key_figure: str | None = None) -> Statistic:
+    base = CATALOGUE[key]
+    return Statistic(
+        f"{key}_corrected", f"{base.label}, corrected for optimism", base.unit, base.topic, None, base.scale,
+        yardstick=base.yardstick or base.ideal, needs=("bootstrap", "own_data"), variant_of=key,
+        reweighted=reweighted, key_figure=key_figure,
+    )  # fmt: skip
+
+
+# fmt: off
+declare(Statistic(
+    "n", "People", "count", "description", lambda on, _: Estimate(float(len(on.sample))),
+    in_subgroups=True, of_comparators=True, column="People",
+))
+declare(Statistic(
+    "cases", "Cases", "count", "description", lambda on, _: Estimate(float(on.sample.cases)),
+    in_subgroups=True, column="Cases",
+))
+declare(Statistic("population_intercept", "Population intercept", "index", "description", None))
+declare(Statistic(
+    "event_rate", "Population event rate", "share", "calibration", of_sample(calibration.event_rate), LOGIT,
+    in_subgroups=True, key_figure="Event rate",
+))
+declare(Statistic(
+    "mean_risk", "Mean predicted risk", "share", "calibration", of_sample(calibration.mean_risk), LOGIT,
+    in_subgroups=True, withheld="interval", key_figure="Mean predicted risk",
+))
+declare(Statistic(
+    "observed_expected", "Observed / expected", "number", "calibration",
+    of_sample(calibration.observed_expected), LOG, ideal=1.0, fixed_by="level",
+    in_subgroups=True, of_comparators=True, key_figure="Observed / expected", column="O/E",
+    definition="Observed / expected (O/E) is the event rate over the mean predicted risk, with its interval "
+    "on the log scale",
+))
+declare(Statistic(
+    "calibration_in_the_large", "Calibration-in-the-large", "number", "calibration",
+    of_sample(calibration.calibration_in_the_large), ideal=0.0, fixed_by="level", in_subgroups=True,
+    definition="Calibration-in-the-large is what must be added to every log-odds to make the mean risk right",
+))
+declare(Statistic(
+    "calibration_slope", "Calibration slope", "number", "calibration",
+    lambda on, _: on.line[1], ideal=1.0, fixed_by="spread",
+    in_subgroups=True, of_comparators=True, key_figure="Calibration slope", column="Slope",
+    definition="The calibration slope is that of a logistic regression of the outcome on the predicted "
+    "log-odds (Cox 1958), with Student's t on Satterthwaite's degrees of freedom",
+))
+declare(Statistic(
+    "calibration_intercept", "Intercept with the slope free", "number", "calibration",
+    _calibration_intercept, fixed_by="spread",
+))
+declare(Statistic(
+    "auc", "AUC", "index", "discrimination",
+    of_sample(discrimination.auc), Scale(limits=(0, 1), method="DeLong"), yardstick=CHANCE,
+    in_subgroups=True, of_comparators=True, key_figure="AUC", column="AUC",
+))
+declare(Statistic(
+    "brier", "Brier score", "score", "accuracy", of_sample(accuracy.brier), LOGIT,
+    in_subgroups=True, of_comparators=True, withheld="value", key_figure="Brier score",
+    definition="The Brier score is the mean squared difference between outcome and risk (Brier 1950)",
+))
+declare(Statistic(
+    "scaled_brier", "Scaled Brier score", "index", "accuracy",
+    of_sample(accuracy.scaled_brier), Scale(limits=(-math.inf, 1)), withheld="value",
+    definition="The scaled Brier score is the gain over giving everyone the event rate",
+))
+declare(Statistic(
+    "log_loss", "Log loss", "score", "accuracy", of_sample(accuracy.log_loss), LOG, withheld="value",
+    definition="The log loss is the mean of minus the log of the probability given to what happened",
+))
+declare(Statistic(
+    "high_risk_share", "Share at a multiple of the average risk", "share", "accuracy",
+    lambda on, multiple: high_risk_share(on.sample, multiple), needs=("risk_multiples",),
+))
+declare(Statistic(
+    "auc_bootstrap", "AUC, with a bootstrap interval", "index", "discrimination",
+    lambda on, _: discrimination.bootstrap_auc(on.sample, on.bootstrap, on.settings.seed),
+    Scale(limits=(0, 1)), yardstick=CHANCE, needs=("bootstrap",), variant_of="auc",
+))
+
+declare(_curve_error("ici", "Mean calibration error (ICI)", 0))
+declare(_curve_error("e50", "Median calibration error (E50)", 1))
+declare(_curve_error("e90", "90th percentile of calibration error (E90)", 2))
+declare(_curve_error("emax", "Largest calibration error (Emax)", 3))
+for _side in ("bottom", "top"):
+    for _percent in TAIL_PERCENTS:
+        declare(_tail(_side, _percent))
+
+declare(_test(
+    "tail_max", "Tail max-test",
+    "The tail max-test, after Song et al. 2015, sums squared Pearson residuals, less their expectation, over "
+    "a lower tail, an upper tail or both, and takes the largest |z| among those regions", in_subgroups=True,
+))
+declare(_test(
+    "tail_hinge", "Hinge max-test",
+    "The hinge max-test, an extension that is ccreport's own, takes the largest |z| for a change of slope in "
+    "the outer 1, 2.5, 5, 10, 25 or 50% of the sample, at either end or both",
+))
+declare(_test(
+    "hosmer_lemeshow", "Hosmer-Lemeshow",
+    "The Hosmer-Lemeshow test compares observed and expected cases between the sample's deciles of risk, "
+    "keeping tied risks together (Hosmer and Lemeshow 1980)", in_subgroups=True,
+))
+declare(_test(
+    "windmeijer", "Windmeijer",
+    "Windmeijer's test sums the squared Pearson residuals over everyone (Windmeijer 1990)", in_subgroups=True,
+))
+declare(_test(
+    "stukel", "Stukel",
+    "Stukel's score test looks for curvature on either side of the sample's even odds (Stukel 1988)",
+))
+declare(_test(
+    "spiegelhalter", "Spiegelhalter",
+    "Spiegelhalter's test compares the sample's Brier score with its expectation (Spiegelhalter 1986)",
+))
+
+declare(_at_thresholds(Thresholds.sensitivity, "Sensitivity (cases caught)", "Sensitivity"))
+declare(_at_thresholds(Thresholds.specificity, "Specificity", "Specificity"))
+declare(_at_thresholds(Thresholds.positive_predictive_value, "Positive predictive value", "PPV"))
+declare(_at_thresholds(Thresholds.negative_predictive_value, "Negative predictive value", "NPV"))
+declare(_at_thresholds(Thresholds.share_flagged, "Share flagged", "Flagged"))
+declare(_at_thresholds(
+    Thresholds.net_benefit, "Net benefit", "Net benefit", "score",
+    scale=lambda threshold: Scale(limits=(-threshold / (1 - threshold), 1)), of_comparators=True,
+))
+# fmt: on
+
+declare(_difference("auc", "AUC", lambda _: 1))
+declare(_difference("brier", "Brier score", lambda _: 1))
+declare(_difference("net_benefit", "net benefit", lambda risk: max(1, risk / (1 - risk)), _net_benefit))
+
+declare(_corrected("auc", discrimination.reweighted_auc, key_figure="AUC, corrected"))
+declare(_corrected("brier", accuracy.reweighted_brier))
+declare(_corrected("calibration_slope", calibration.reweighted_slope))
+
+CURVE_ERRORS, TAILS, TESTS = about("curve"), about("tails"), about("tests")
+AT_THRESHOLDS, DIFFERENCES = about("thresholds"), about("differences")
+OPTIMISM_CORRECTED = {key: each for key, each in CATALOGUE.items() if each.reweighted}

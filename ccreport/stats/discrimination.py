@@ -1,16 +1,17 @@
 """How well risks rank cases above controls."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ccreport.arrays import Floats, Ints
 from ccreport.errors import NotComputable
-from ccreport.inference.intervals import Estimate, Linearised, normal
+from ccreport.inference.intervals import Estimate
 from ccreport.inference.resample import repeat
 from ccreport.stats.cuts import Cuts
-from ccreport.stats.sample import Sample
+from ccreport.stats.linearised import Linearised
+from ccreport.stats.sample import Sample, snap_ties
 
 ROC_POINTS = 200
 
@@ -90,7 +91,20 @@ def area_under(ranked: Sequence[Ranking], weights: Floats) -> float:
         return float(np.divide(beaten, cases))
 
 
-def linearised_auc(sample: Sample) -> Linearised:
+def reweighted_auc(outcome: Floats, log_odds: Floats, cohorts: Ints | None) -> Callable[[Floats], float]:
+    order = np.argsort(log_odds)
+    ranked = rankings(outcome[order], snap_ties(log_odds[order]), None if cohorts is None else cohorts[order])
+    return lambda weights: area_under(ranked, weights[order])
+
+
+def auc(sample: Sample) -> Linearised:
+    """The chance that a case has a higher risk than a control. Ties count half, and it is never flipped.
+
+    Notes
+    -----
+    The influences are the placement values, so the variance is DeLong's wherever weights are constant
+    within cases and within controls.
+    """
     sample.require_classes(1)
     weights, influence = sample.sampling.weights, np.zeros(len(sample))
     placed = []
@@ -105,28 +119,11 @@ def linearised_auc(sample: Sample) -> Linearised:
     for cases, case_weights, placements in placed:
         influence[cases] = case_weights * (placements - area)
     influence /= total
-    return Linearised(area, influence)
-
-
-def auc(sample: Sample) -> Estimate:
-    """The chance that a case has a higher risk than a control. Ties count half, and it is never flipped.
-
-    Notes
-    -----
-    The influences are the placement values, so the variance is DeLong's wherever weights are constant
-    within cases and within controls.
-    """
-    area = linearised_auc(sample)
     if min(sample.cases, len(sample) - sample.cases) < 2:
-        return Estimate(
-            area.value, method="DeLong", note="No interval: that needs two cases and two controls."
-        )
-    estimate = normal(area.value, area.std_error(sample.sampling), limits=(0, 1), method="DeLong")
-    if area.value < 0.5 - 1e-12:
-        return replace(
-            estimate, note="Below 0.5: controls have the higher risks. Check which value is the case."
-        )
-    return estimate
+        too_few = "No interval: that needs two cases and two controls."
+        return Linearised(area, influence, sample, too_few, has_interval=False)
+    reversal = "Below 0.5: controls have the higher risks. Check which value is the case."
+    return Linearised(area, influence, sample, reversal if area < 0.5 - 1e-12 else None)
 
 
 def bootstrap_auc(sample: Sample, draws: int, seed: int) -> Estimate:

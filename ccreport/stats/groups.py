@@ -5,12 +5,12 @@ import numpy as np
 from ccreport.arrays import Floats, Ints
 from ccreport.disclosure import all_rounded
 from ccreport.logistic import Z_95
-from ccreport.stats.catalogue import TAIL_PERCENTS
 from ccreport.stats.cuts import Cuts
 from ccreport.stats.group_rates import Group, groups_between
 from ccreport.stats.sample import Sample
 from ccreport.stats.slices import CASE, Amount, Slices
 
+TAIL_PERCENTS = (1, 5, 10)
 HISTOGRAM_BINS = 100
 
 

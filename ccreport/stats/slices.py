@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ccreport.arrays import Floats, Ints
 from ccreport.inference.proportions import Proportion
+from ccreport.stats.linearised import Linearised, Summed
 from ccreport.stats.sample import NEGLIGIBLE, Sample
 
 CASE = np.array([0.0, 1.0])
@@ -49,13 +50,32 @@ class Slices:
 
     def ratio(self, numerator: Amount, denominator: Amount) -> tuple[Floats, Floats]:
         """Each ratio and its standard error; NaN where the denominator is 0."""
+        value, constant, slope = self._linearise(numerator, denominator)
+        return value, np.sqrt(self._sums.variance(constant, slope))
+
+    def linearised(self, numerator: Amount, denominator: Amount) -> Linearised:
+        """A single ratio."""
+        (value,), constant, slope = self._linearise(numerator, denominator)
+        (error,) = np.sqrt(self._sums.variance(constant, slope)).tolist()
+        influence = Summed(error, lambda: self._by_row(constant[0], slope[0]))
+        return Linearised(float(value), influence, self.sample)
+
+    def _linearise(self, numerator: Amount, denominator: Amount) -> tuple[Floats, Floats, Floats]:
+        """Each ratio, and its influence w (constant + slope x risk), as ratios x slices x outcome."""
         below = self.total(denominator)
         below = np.where(below > NEGLIGIBLE, below, np.nan)
         value = self.total(numerator) / below
         spread = value[:, None, None] + np.zeros(self.rows.shape)
         constant = (numerator.per_person - spread * denominator.per_person) / below[:, None, None]
         slope = (numerator.per_risk - spread * denominator.per_risk) / below[:, None, None]
-        return value, np.sqrt(self._sums.variance(constant, slope))
+        return value, constant, slope
+
+    def _by_row(self, constant: Floats, slope: Floats) -> Floats:
+        """One ratio's whole influence."""
+        sample = self.sample
+        place = np.arange(len(constant)).repeat(np.diff(self.edges)), sample.outcome.astype(np.intp)
+        influence: Floats = sample.weights * (constant[place] + slope[place] * sample.risk)
+        return influence
 
     def proportions(self, counted: Floats, among: Floats) -> list[Proportion | None]:
         """For each ratio, the weighted share of `among` that is `counted`; None if nobody is among them."""

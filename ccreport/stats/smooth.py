@@ -9,8 +9,8 @@ from ccreport.disclosure import FEWEST_SHOWN, all_rounded
 from ccreport.errors import NotComputable
 from ccreport.inference.intervals import Estimate
 from ccreport.logistic import Z_95, expit, logit
+from ccreport.models.uncertainty import EstimatingEquations
 from ccreport.stats.calibration import regress
-from ccreport.stats.catalogue import CURVE_ERRORS
 from ccreport.stats.sample import Sample
 
 KNOT_QUANTILES = {
@@ -58,7 +58,7 @@ class SmoothCurve:
         rate, lower, upper = (all_rounded(expit(middle + side * half_width)) for side in (0, -1, 1))
         return risks, rate, lower, upper
 
-    def errors(self) -> dict[str, Estimate]:
+    def errors(self) -> list[Estimate]:
         """The population's mean (ICI), median, 90th percentile and maximum of |curve - predicted risk|.
 
         Notes
@@ -85,16 +85,16 @@ class SmoothCurve:
             distances.max(axis=1),
         )
         method = f"spline with {len(self.knots)} knots; range over its confidence region"
-        return {
-            key: Estimate(
+        return [
+            Estimate(
                 value,
                 min(value, round(float(span.min()), 12)),
                 max(value, float(span.max())),
                 method=method,
                 note=self.note,
             )
-            for key, value, span in zip(CURVE_ERRORS, values, measures, strict=True)
-        }
+            for value, span in zip(values, measures, strict=True)
+        ]
 
     def _confidence_region(self) -> Floats:
         """Coefficients spread over the region's surface, and the point of it on the way to the diagonal."""
@@ -122,11 +122,17 @@ def smooth_curve(sample: Sample) -> SmoothCurve:
         knots = np.unique(sorted_quantiles(sample.log_odds, np.array(KNOT_QUANTILES[count])))
         if len(knots) < count:
             continue
+        basis = spline_basis(sample.log_odds, knots)
         try:
-            fit, covariance = regress(sample, spline_basis(sample.log_odds, knots))
+            fit = regress(sample, basis)
         except NotComputable:
             continue
-        return SmoothCurve(sample, knots, fit.coefficients, covariance, expit(fit.log_odds), note)
+        equations = EstimatingEquations.on_columns(basis, sample.outcome, fit.log_odds, sample.weights)
+        with np.errstate(all="ignore"):
+            covariance = equations.covariance(sample.sampling, fit.covariance)
+        if np.isfinite(covariance).all():
+            np.fill_diagonal(covariance, covariance.diagonal().clip(min=0))
+            return SmoothCurve(sample, knots, fit.coefficients, covariance, expit(fit.log_odds), note)
     raise NotComputable(
         "No smooth curve fits: the risks take too few values, or separate cases from controls."
     )

@@ -1,6 +1,5 @@
 """What follows from flagging everyone whose risk is at or above a threshold."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -8,10 +7,10 @@ from numpy.typing import ArrayLike
 
 from ccreport.arrays import Floats, Ints
 from ccreport.errors import NotComputable
-from ccreport.inference.intervals import Estimate, Linearised, normal, weighted_mean
+from ccreport.inference.intervals import Estimate
 from ccreport.inference.proportions import Proportion, rate_interval, share_interval
-from ccreport.inference.sampling import Sampling
 from ccreport.logistic import Z_95
+from ccreport.stats.linearised import Linearised
 from ccreport.stats.sample import SAME_SCORE, Sample
 from ccreport.stats.slices import CASE, CONTROL, Amount, Slices
 
@@ -20,12 +19,6 @@ def benefit_of_flagging(outcome: ArrayLike, threshold: ArrayLike) -> Floats:
     """1 for a case, and minus the threshold's odds for a control."""
     benefit: Floats = np.subtract(outcome, threshold) / np.subtract(1, threshold)
     return benefit
-
-
-def linearised_net_benefit(sample: Sample, threshold: float) -> Linearised:
-    sample.require_level()
-    flagged = np.arange(len(sample)) >= first_flagged(sample, threshold)
-    return weighted_mean(flagged * benefit_of_flagging(sample.outcome, threshold), sample.weights)
 
 
 class Thresholds:
@@ -38,39 +31,45 @@ class Thresholds:
         self._slices = Slices(sample, cuts)
         self._flagged = self._slices.between(cuts, len(sample))
 
-    def estimate(self, measure: str, index: int) -> Estimate:
-        """One measure, by its key, at the threshold with this index."""
-        if measure not in ("sensitivity", "specificity"):
-            self._sample.require_population()
-        if measure == "net_benefit":
-            value, error = (float(values[index]) for values in self._net_benefit(self._flagged))
-            lowest = float(benefit_of_flagging(0, self.thresholds[index]))
-            return normal(value, error, limits=(lowest, 1))
-        flagged = self._flagged[index : index + 1]
-        anyone = np.ones_like(flagged)
-        # Who counts, among whom, and who that is in words.
-        measures: dict[str, tuple[Floats, Floats, str, Callable[[Proportion, Sampling], Estimate]]] = {
-            "sensitivity": (flagged, anyone * CASE, "a case", share_interval),
-            "specificity": (1 - flagged, anyone * CONTROL, "a control", share_interval),
-            "positive_predictive_value": (CASE, flagged, "flagged", rate_interval),
-            "negative_predictive_value": (CONTROL, 1 - flagged, "below this threshold", rate_interval),
-            "share_flagged": (flagged, anyone, "here", share_interval),
-        }
-        counted, among, whom, interval = measures[measure]
-        if (found := self._slices.proportions(counted, among)[0]) is None:
+    def sensitivity(self, index: int) -> Estimate:
+        """At the threshold with this index, as are those below."""
+        return share_interval(self._share(self._flagged[index], CASE, "a case"), self._sample.sampling)
+
+    def specificity(self, index: int) -> Estimate:
+        share = self._share(1 - self._flagged[index], CONTROL, "a control")
+        return share_interval(share, self._sample.sampling)
+
+    def positive_predictive_value(self, index: int) -> Estimate:
+        self._sample.require_population()
+        return rate_interval(self._share(CASE, self._flagged[index], "flagged"), self._sample.sampling)
+
+    def negative_predictive_value(self, index: int) -> Estimate:
+        self._sample.require_population()
+        rate = self._share(CONTROL, 1 - self._flagged[index], "below this threshold")
+        return rate_interval(rate, self._sample.sampling)
+
+    def share_flagged(self, index: int) -> Estimate:
+        self._sample.require_population()
+        return share_interval(self._share(self._flagged[index], 1.0, "here"), self._sample.sampling)
+
+    def net_benefit(self, index: int) -> Linearised:
+        self._sample.require_population()
+        benefit = self._flagged[index] * benefit_of_flagging(CASE, self.thresholds[index])
+        return self._slices.linearised(Amount(benefit), Amount(1.0))
+
+    def _share(self, counted: Floats, among: Floats | float, whom: str) -> Proportion:
+        if (found := self._slices.proportions(counted, among * np.ones_like(self._flagged[:1]))[0]) is None:
             raise NotComputable(f"Nobody is {whom}.")
-        return interval(found, self._sample.sampling)
+        return found
 
     def decision_curve(self, treat_all: bool = False) -> tuple[Floats, Floats, Floats]:
         """Net benefit at each threshold, with pointwise limits."""
         self._sample.require_population()
-        value, error = self._net_benefit(np.ones_like(self._flagged) if treat_all else self._flagged)
+        flagged = np.ones_like(self._flagged) if treat_all else self._flagged
+        benefit = flagged * benefit_of_flagging(CASE, self.thresholds[:, None, None])
+        value, error = self._slices.ratio(Amount(benefit), Amount(1.0))
         lowest = benefit_of_flagging(0, self.thresholds)
         return value, np.maximum(value - Z_95 * error, lowest), np.minimum(value + Z_95 * error, 1)
-
-    def _net_benefit(self, flagged: Floats) -> tuple[Floats, Floats]:
-        benefit = benefit_of_flagging(CASE, self.thresholds[:, None, None])
-        return self._slices.ratio(Amount(flagged * benefit), Amount(1.0))
 
 
 def high_risk_share(sample: Sample, multiple: float) -> Estimate:
@@ -81,7 +80,7 @@ def high_risk_share(sample: Sample, multiple: float) -> Estimate:
     """
     if sample.absolute and sample.sampling.knows_population:
         threshold = multiple * float(sample.weights @ sample.risk)
-        return Thresholds(sample, [threshold]).estimate("share_flagged", 0)
+        return Thresholds(sample, [threshold]).share_flagged(0)
     sample.require_classes(1)
     controls = sample.take(np.flatnonzero(sample.outcome == 0))
     odds = np.exp(controls.log_odds.clip(max=600))

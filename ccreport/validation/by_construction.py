@@ -10,8 +10,6 @@ from ccreport.stats.catalogue import CATALOGUE
 from ccreport.validation.analysis import Analysis
 from ccreport.validation.measures import with_note
 
-LEVEL = ("observed_expected", "calibration_in_the_large")
-SPREAD = ("calibration_slope", "calibration_intercept")
 NEARLY = 0.1
 """A level that should hold by construction, but is out by more than this share, is a finding."""
 
@@ -36,11 +34,11 @@ def mark_by_construction(analysis: Analysis, rows: Sequence[Row], among_its_own:
     `among_its_own` says that it was fitted to these people, and perhaps to more.
     """
     level, spread = forced(analysis, rows, among_its_own)
-    reasons = dict.fromkeys(LEVEL, level) | dict.fromkeys(SPREAD, spread)
+    reasons = {"level": level, "spread": spread, None: None}
     return [
         (
             as_by_construction(row, reason)
-            if (reason := reasons.get(row.statistic)) and row.estimate is not None
+            if (reason := reasons[CATALOGUE[row.statistic].fixed_by]) and row.estimate is not None
             else row
         )
         for row in rows

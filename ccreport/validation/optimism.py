@@ -9,42 +9,34 @@ from functools import cache, partial
 
 import numpy as np
 
-from ccreport.arrays import Floats, Ints
+from ccreport.arrays import Floats
 from ccreport.errors import NotComputable
 from ccreport.formatting import counted
 from ccreport.inference.intervals import Estimate
 from ccreport.inference.resample import repeat
-from ccreport.logistic import expit
-from ccreport.models.families import Predictor
 from ccreport.models.intercept import calibrate_intercept
 from ccreport.models.refits import Refitter
-from ccreport.models.solver import NoSolution, solve
 from ccreport.result import Row
-from ccreport.stats.catalogue import OPTIMISM_CORRECTED
-from ccreport.stats.discrimination import area_under, rankings
-from ccreport.stats.sample import snap_ties
+from ccreport.stats.catalogue import CATALOGUE
+from ccreport.stats.statistic import Reweighted
 from ccreport.validation.analysis import Analysis, ranking_score
 from ccreport.validation.measures import Measures, row_of
 
-_MEASURES = [key.removesuffix("_corrected") for key in OPTIMISM_CORRECTED]
-_LIMITS = {"auc": (0, 1), "brier": (0, 1), "calibration_slope": (-np.inf, np.inf)}
-
 
 def optimism_rows(analysis: Analysis, keys: Sequence[str]) -> list[Row]:
-    wanted = [key.removesuffix("_corrected") for key in keys if key in OPTIMISM_CORRECTED]
-    if not wanted:
-        return []
-    apparent = Measures(analysis.sample, analysis.hypothesis, analysis.options, wanted).rows()
-    optimism = cache(partial(_optimism, analysis))
+    wanted = {key: measure for key in keys if (measure := CATALOGUE[key].reweighted)}
+    bases = [CATALOGUE[key].variant_of or key for key in wanted]
+    apparent = Measures(analysis.sample, analysis.hypothesis, analysis.options, bases).rows()
+    optimism = cache(partial(_optimism, analysis, list(wanted.values())))
 
     def corrected(row: Row) -> Estimate:
         if row.estimate is None:
             raise NotComputable(row.note)
-        gaps = optimism()[:, _MEASURES.index(row.statistic)]
+        gaps = optimism()[:, bases.index(row.statistic)]
         usable = gaps[~np.isnan(gaps)]
         if len(usable) < len(gaps) / 2:
             raise NotComputable(f"Only {len(usable):,} of {len(gaps):,} bootstrap samples could be refitted.")
-        limits = _LIMITS[row.statistic]
+        limits = CATALOGUE[row.statistic].scale_at(None).limits
         estimate, lower, upper = (
             None if value is None else float(np.clip(value - usable.mean(), *limits))
             for value in (row.estimate, row.lower, row.upper)
@@ -58,10 +50,10 @@ def optimism_rows(analysis: Analysis, keys: Sequence[str]) -> list[Row]:
         method = f"bootstrap, {len(usable):,} refits; the apparent interval, shifted"
         return Estimate(estimate or 0.0, lower, upper, method=method, note=note)
 
-    return [row_of(f"{row.statistic}_corrected", partial(corrected, row)) for row in apparent]
+    return [row_of(key, partial(corrected, row)) for key, row in zip(wanted, apparent, strict=True)]
 
 
-def _optimism(analysis: Analysis) -> Floats:
+def _optimism(analysis: Analysis, measures: Sequence[Reweighted]) -> Floats:
     """Draws x measures: the refitted model's performance on its draw, minus that on the sample."""
     fit, sample, study = analysis.model_fit, analysis.sample, analysis.study
     outcome, weights = study.outcome, study.sampling.weights / study.sampling.weights.sum()
@@ -78,7 +70,7 @@ def _optimism(analysis: Analysis) -> Floats:
 
     def gaps(generator: np.random.Generator, count: int) -> Floats:
         counts = resample(generator, count)
-        found = np.full((count, len(_MEASURES)), np.nan)
+        found = np.full((count, len(measures)), np.nan)
         fit_weights = counts if study.sampling.fit_weights is None else counts * study.sampling.fit_weights
         for draw, refit in enumerate(refitter.refit(outcome, fit_weights)):
             if refit is None:
@@ -90,7 +82,9 @@ def _optimism(analysis: Analysis) -> Floats:
             drawn = sample.resampled_weights(counts[draw])
             if recalibrate:
                 log_odds += calibrate_intercept(log_odds, prevalence=float(drawn @ outcome), weights=drawn)
-            found[draw] = _gap(outcome, to_score(log_odds), drawn, weights, cohorts)
+            score = to_score(log_odds)
+            under = [measure(outcome, score, cohorts) for measure in measures]
+            found[draw] = [value(drawn) - value(weights) for value in under]
         return found
 
     options = analysis.options
@@ -102,24 +96,3 @@ def _optimism(analysis: Analysis) -> Floats:
         stream="Optimism bootstrap",
         label="Optimism bootstrap",
     )
-
-
-def _gap(
-    outcome: Floats, log_odds: Floats, drawn: Floats, original: Floats, cohorts: Ints | None
-) -> list[float]:
-    order = np.argsort(log_odds)
-    ranked = rankings(outcome[order], snap_ties(log_odds[order]), None if cohorts is None else cohorts[order])
-    line = Predictor(np.vstack([np.ones(len(log_odds)), log_odds]).T)
-    try:
-        # The last step squares the error, so this stops within about 0.0001 of the slope.
-        slopes = [
-            solve(line, outcome, w, start=np.array([0.0, 1.0]), tolerance=0.03).coefficients[1]
-            for w in (drawn, original)
-        ]
-    except NoSolution:
-        slopes = [np.nan, np.nan]
-    return [
-        area_under(ranked, drawn[order]) - area_under(ranked, original[order]),
-        float((drawn - original) @ np.square(outcome - expit(log_odds))),
-        slopes[0] - slopes[1],
-    ]

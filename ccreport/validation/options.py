@@ -16,11 +16,12 @@ from ccreport.stats.fit.p_values import Settings, require_whole
 
 MOST_VALUES = 50
 MOST_BOOTSTRAP_DRAWS = 100_000
-SUBGROUP_STATISTICS = (
-    *("n", "cases", "event_rate", "mean_risk", "observed_expected", "calibration_in_the_large"),
-    *("calibration_slope", "auc", "brier", "tail_max", "hosmer_lemeshow", "windmeijer"),
-    *catalogue.AT_THRESHOLDS,
-)
+_BROUGHT_BY = {
+    "thresholds": "`thresholds`",
+    "risk_multiples": "`risk_multiples`",
+    "bootstrap": "`bootstrap`, on the model's own data",
+    "compare": "`compare`, and for net benefit `thresholds`",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,25 +77,31 @@ class Options(AnalysisOptions):
 
     def keys(self, *, apparent: bool, comparing: bool) -> list[str]:
         """What to compute, in the catalogue's order. An option brings its own, unless some are named."""
-        resampled = ["auc_bootstrap", *(catalogue.OPTIMISM_CORRECTED if apparent else ())]
-        differences = [
-            key for key in catalogue.DIFFERENCES if self.thresholds or key != "net_benefit_difference"
-        ]
-        brought = {
-            "`thresholds`": (self.thresholds, list(catalogue.AT_THRESHOLDS), ()),
-            "`risk_multiples`": (self.risk_multiples, ["high_risk_share"], ()),
-            "`bootstrap`, on the model's own data": (self.bootstrap, resampled, catalogue.OPTIMISM_CORRECTED),
-            "`compare`, and for net benefit `thresholds`": (comparing, differences, catalogue.DIFFERENCES),
+        met = {
+            "thresholds": self.thresholds,
+            "risk_multiples": self.risk_multiples,
+            "bootstrap": self.bootstrap,
+            "compare": comparing,
+            "own_data": apparent,
         }
         wanted = set(catalogue.CATALOGUE if self.statistics is None else [*self.statistics, "n", "cases"])
-        for option, (given, keys, related) in brought.items():
-            impossible = wanted & ({*keys, *related} - set(keys if given else ()))
+        for option, words in _BROUGHT_BY.items():
+            brought = {key: each for key, each in catalogue.CATALOGUE.items() if option in each.needs[:1]}
+            possible = {key for key, each in brought.items() if all(met[need] for need in each.needs)}
+            impossible = wanted & (brought.keys() - possible)
             if impossible and self.statistics is not None:
-                raise InputError(f"{quoted(sorted(impossible))} cannot be computed without {option}.")
+                raise InputError(f"{quoted(sorted(impossible))} cannot be computed without {words}.")
             wanted -= impossible
-            if given and not wanted & set(keys):
-                wanted |= set(keys)
+            if not wanted & possible:
+                wanted |= possible
         return [key for key in catalogue.CATALOGUE if key in wanted]
+
+    def thresholds_of(self, key: str) -> Sequence[float | None]:
+        """The `threshold` of each row that a statistic gets."""
+        needs = catalogue.CATALOGUE[key].needs
+        if "risk_multiples" in needs:
+            return self.risk_multiples
+        return self.thresholds if "thresholds" in needs else [None]
 
 
 def names_in(given: object, what: str) -> tuple[str, ...]:

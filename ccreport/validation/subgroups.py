@@ -15,17 +15,15 @@ from ccreport.errors import InputError
 from ccreport.formatting import counted
 from ccreport.logistic import expit
 from ccreport.result import Row
-from ccreport.stats import catalogue
+from ccreport.stats.catalogue import CATALOGUE
 from ccreport.stats.sample import Sample
 from ccreport.validation.analysis import Analysis
-from ccreport.validation.by_construction import LEVEL, as_by_construction
+from ccreport.validation.by_construction import as_by_construction
 from ccreport.validation.measures import Measures, with_note
-from ccreport.validation.options import SUBGROUP_STATISTICS
 from ccreport.validation.withholding import without_sums
 
 MOST_SUBGROUPS = 100
 SMALL_SUBGROUP = 10
-_COUNTS = ("n", "cases")
 
 
 class Subgroup(NamedTuple):
@@ -88,7 +86,7 @@ def _showable(
 def subgroup_rows(analysis: Analysis, keys: Sequence[str]) -> list[Row]:
     options = analysis.options
     if options.statistics is None:
-        keys = [key for key in keys if key in (*SUBGROUP_STATISTICS, options.primary_test)]
+        keys = [key for key in keys if CATALOGUE[key].in_subgroups or key == options.primary_test]
     rows = []
     for column, group, sample, is_shown, shows_sums in subgroups(analysis):
         cases, controls = sample.cases, len(sample) - sample.cases
@@ -105,13 +103,13 @@ def subgroup_rows(analysis: Analysis, keys: Sequence[str]) -> list[Row]:
             rows += [
                 Row(group=group, statistic=key, note=note)
                 for key in keys
-                if key in SUBGROUP_STATISTICS[1:] and key not in catalogue.AT_THRESHOLDS
+                if key != "n" and CATALOGUE[key].in_subgroups and not CATALOGUE[key].needs
             ]
             continue
         has_own_term = _has_own_term(analysis, sample)
         for row in Measures(sample, partial(analysis.hypothesis, sample), options, keys).rows(group=group):
             row = row if shows_sums else without_sums(row)
-            if row.statistic in _COUNTS:
+            if CATALOGUE[row.statistic].unit == "count":
                 pass
             elif not (cases and controls):
                 row = Row(group=group, statistic=row.statistic, threshold=row.threshold, note=f"{small}.")
@@ -121,11 +119,11 @@ def subgroup_rows(analysis: Analysis, keys: Sequence[str]) -> list[Row]:
                     replace(row, p_value=None, p_adjusted=None, p_asymptotic=None), f"{small}, {advice}."
                 )
             if analysis.apparent and row.estimate is not None:
-                if row.statistic in LEVEL and has_own_term:
+                if CATALOGUE[row.statistic].fixed_by == "level" and has_own_term:
                     row = as_by_construction(
                         row, f"the model was fitted to these data with a term for {column}"
                     )
-                elif row.statistic in catalogue.TESTS:
+                elif CATALOGUE[row.statistic].topic == "tests":
                     row = with_note(
                         row,
                         "Conservative: the model is held fixed, though it was fitted to these people too.",

@@ -4,9 +4,8 @@ from msgspec.structs import replace
 
 from ccreport.disclosure import FEWEST_SHOWN, is_few
 from ccreport.result import Row
+from ccreport.stats.catalogue import CATALOGUE
 from ccreport.stats.sample import Sample
-
-_SUMS_OVER_CASES = ("brier", "scaled_brier", "log_loss")
 
 
 def has_few_of_a_class(sample: Sample) -> bool:
@@ -20,11 +19,16 @@ def without_sums(row: Row) -> Row:
     risks and the sum of the cases' risks. Any two give the latter, so only that of O/E stays.
     """
     reason = f"it would give away the risks of fewer than {FEWEST_SHOWN} cases or controls."
-    if row.estimate is None:
-        return row
-    if row.statistic in _SUMS_OVER_CASES:
-        return Row(group=row.group, statistic=row.statistic, model=row.model, note=f"Not shown: {reason}")
-    if row.statistic == "mean_risk":
+    withheld = None if row.estimate is None else CATALOGUE[row.statistic].withheld
+    if withheld == "value":
+        return Row(
+            group=row.group,
+            statistic=row.statistic,
+            threshold=row.threshold,
+            model=row.model,
+            note=f"Not shown: {reason}",
+        )
+    if withheld == "interval":
         return replace(
             row, lower=None, upper=None, std_error=None, method=None, note=f"No interval: {reason}"
         )

@@ -5,18 +5,13 @@ from functools import partial
 from ccreport.formatting import percent
 from ccreport.report import topics
 from ccreport.report.blocks import Figure, Section
-from ccreport.report.cells import present, risk_groups_table, statistics_table
+from ccreport.report.cells import on_topics, risk_groups_table, statistics_table
 from ccreport.report.plots import calibration as plots
 from ccreport.report.sections.extras import extras
 from ccreport.report.wording import sentences
 from ccreport.result import Curves, Findings
 from ccreport.stats.catalogue import CURVE_ERRORS
 
-_MEASURES = (
-    *("event_rate", "mean_risk", "observed_expected", "calibration_in_the_large"),
-    *("calibration_slope", "calibration_slope_corrected", "calibration_intercept", *CURVE_ERRORS),
-    *("brier", "brier_corrected", "scaled_brier", "log_loss", "high_risk_share"),
-)
 RISK_GROUPS_CAPTION = (
     "People and cases are counted in the sample. Expected is the mean predicted risk, observed is the event "
     "rate, and O/E is their ratio, all for the population."
@@ -24,7 +19,7 @@ RISK_GROUPS_CAPTION = (
 
 
 def calibration(findings: Findings) -> Section:
-    curves, rows = findings.curves, present(findings, _MEASURES)
+    curves, rows = findings.curves, on_topics(findings, "calibration", "curve", "accuracy")
     if not findings.study.knows_population:
         # One sentence says why the others are missing.
         rows = [row for row in rows if row.estimate is not None]

@@ -6,21 +6,13 @@ from functools import partial
 from ccreport.errors import listed
 from ccreport.formatting import number
 from ccreport.report.blocks import Figure, Paragraph, Section, Table
-from ccreport.report.cells import as_given, computed, estimate, present, statistics_table
+from ccreport.report.cells import as_given, computed, estimate, heading, on_topics, present, statistics_table
 from ccreport.report.plots import lines
 from ccreport.report.sections.extras import extras
 from ccreport.report.topics.discrimination import ranking
 from ccreport.result import Curve, Findings
-from ccreport.stats.catalogue import AT_THRESHOLDS
+from ccreport.stats.catalogue import about
 
-SHORT_NAMES = {
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
-    "positive_predictive_value": "PPV",
-    "negative_predictive_value": "NPV",
-    "share_flagged": "Flagged",
-    "net_benefit": "Net benefit",
-}
 THRESHOLDS_CAPTION = (
     "People are flagged at or above the threshold. Sensitivity is the share of cases caught; PPV and NPV are "
     "the positive and negative predictive values. Brackets hold 95% intervals."
@@ -28,7 +20,7 @@ THRESHOLDS_CAPTION = (
 
 
 def discrimination(findings: Findings, roc_is_shown: bool) -> Section:
-    areas = present(findings, ["auc", "auc_bootstrap", "auc_corrected"])
+    areas = on_topics(findings, "discrimination")
     needs_table = any(row.note or row.statistic != "auc" for row in areas)
     blocks = [
         statistics_table("discrimination", "Discrimination", areas) if needs_table else None,
@@ -37,7 +29,7 @@ def discrimination(findings: Findings, roc_is_shown: bool) -> Section:
         thresholds_table(findings),
         *extras(findings, "discrimination"),
     ]
-    has_decisions = findings.curves.decision or present(findings, AT_THRESHOLDS)
+    has_decisions = findings.curves.decision or on_topics(findings, "thresholds")
     title = "Discrimination and decisions" if has_decisions else "Discrimination"
     # With nothing else, the sentence would only repeat page 1.
     return Section.of("discrimination", title, [Paragraph(ranking(findings)), *blocks] if any(blocks) else [])
@@ -76,15 +68,16 @@ def _decision_figure(curves: Sequence[Curve]) -> Figure | None:
 
 
 def thresholds_table(findings: Findings) -> Table:
-    risks = sorted({row.threshold for row in present(findings, AT_THRESHOLDS) if row.threshold is not None})
+    keys = about("thresholds")
+    risks = sorted({row.threshold for row in present(findings, keys) if row.threshold is not None})
     rows = [
         [
             as_given(risk),
-            *(estimate(next(iter(findings.find(key, threshold=risk)), None)) for key in SHORT_NAMES),
+            *(estimate(next(iter(findings.find(key, threshold=risk)), None)) for key in keys),
         ]
         for risk in risks
     ]
-    headers = ["Threshold", *SHORT_NAMES.values()]
+    headers = ["Threshold", *map(heading, keys)]
     return Table(
         "thresholds", "Performance at each threshold", headers, rows, THRESHOLDS_CAPTION
     ).without_blank_columns()

@@ -10,6 +10,7 @@ from ccreport.report.cells import (
     ESTIMATE,
     as_given,
     estimate,
+    heading,
     holds_exactly,
     is_no_evidence,
     label,
@@ -18,19 +19,13 @@ from ccreport.report.cells import (
 )
 from ccreport.report.designs import design_of
 from ccreport.report.plots import forest
-from ccreport.report.sections.discrimination import SHORT_NAMES, THRESHOLDS_CAPTION
+from ccreport.report.sections.discrimination import THRESHOLDS_CAPTION
 from ccreport.report.wording import sentences
 from ccreport.result import EVERYONE, Findings, Row
 from ccreport.stats.catalogue import AT_THRESHOLDS, CATALOGUE, DIFFERENCES, TESTS
 
-_MAIN = {
-    "n": "People",
-    "cases": "Cases",
-    "observed_expected": "O/E",
-    "calibration_slope": "Slope",
-    "auc": "AUC",
-}
-_PLOTTED = ("observed_expected", "calibration_slope", "auc")
+_MAIN = [key for key, each in CATALOGUE.items() if each.column and key not in AT_THRESHOLDS]
+_PLOTTED = [key for key in _MAIN if CATALOGUE[key].unit != "count"]
 _LINES_A_FIGURE = 36
 
 Index = dict[tuple[str, str, float | None], Row]
@@ -96,7 +91,7 @@ def subgroups_table(findings: Findings) -> Table:
     return Table(
         "subgroups",
         "Performance in each subgroup",
-        ["Subgroup", *(_MAIN[column.statistic] for column in columns)],
+        ["Subgroup", *(heading(column.statistic) for column in columns)],
         _lines(_groups(findings), index, columns),
         "People and cases are counted in the sample. Brackets hold 95% intervals.",
     )
@@ -163,7 +158,7 @@ def _at_thresholds(groups: list[str], index: Index) -> Table:
         for risk in sorted(risk for risk in risks if risk is not None)
         for group in (groups[1:] if keys else [])
     ]
-    headers = ["Threshold", "Subgroup", *(SHORT_NAMES[key] for key in keys)]
+    headers = ["Threshold", "Subgroup", *map(heading, keys)]
     table = Table(
         "subgroup_thresholds", "Thresholds in each subgroup", headers, rows, THRESHOLDS_CAPTION, grouped=True
     )

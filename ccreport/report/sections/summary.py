@@ -14,18 +14,9 @@ from ccreport.report.sections.discrimination import roc_figure
 from ccreport.report.sections.extras import extras, own_words
 from ccreport.report.wording import sentence, sentences, shortened, width
 from ccreport.result import Findings, Verdict
+from ccreport.stats.catalogue import CATALOGUE, in_reading_order
 
-KEY_FIGURES = {
-    "event_rate": "Event rate",
-    "mean_risk": "Mean predicted risk",
-    "observed_expected": "Observed / expected",
-    "observed_expected_bottom_5": "O/E, bottom 5%",
-    "observed_expected_top_5": "O/E, top 5%",
-    "calibration_slope": "Calibration slope",
-    "auc": "AUC",
-    "auc_corrected": "AUC, corrected",
-    "brier": "Brier score",
-}
+KEY_FIGURES = in_reading_order(key for key, each in CATALOGUE.items() if each.key_figure)
 OUTCOMES: dict[str, tuple[str, Tone]] = {
     "fail": ("Fail", "bad"),
     "not_assessable": ("Not assessable", "open"),
@@ -58,7 +49,7 @@ def key_figures(findings: Findings) -> Table:
             note = cell.note and shortened(cell.note, _FOOTNOTE)
             if row.by_construction:
                 note = "Holds by construction." if holds_exactly(row) else "Not an independent check."
-            rows.append([Cell(KEY_FIGURES[row.statistic]), replace(cell, note=note)])
+            rows.append([Cell(CATALOGUE[row.statistic].key_figure), replace(cell, note=note)])
     whom = "the population" if findings.study.knows_population else "the sample"
     heading = f"Key figures for {whom}" + (", apparent" if findings.model.apparent else "")
     has_tails = any(row[0].text.startswith("O/E") for row in rows)

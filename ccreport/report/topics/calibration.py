@@ -12,6 +12,7 @@ from ccreport.report.cells import (
 )
 from ccreport.report.designs import design_of
 from ccreport.report.topics.phrases import (
+    definitions,
     estimated,
     in_words,
     less_optimism,
@@ -26,22 +27,6 @@ from ccreport.stats.catalogue import (
 _NO_ABSOLUTE_RISK = (
     "Not assessed: without sampling fractions or a prevalence, these data give no absolute risk."
 )
-_MEASURES = {
-    "observed_expected": (
-        "Observed / expected (O/E) is the event rate over the mean predicted risk, with its interval on "
-        "the log scale"
-    ),
-    "calibration_in_the_large": (
-        "Calibration-in-the-large is what must be added to every log-odds to make the mean risk right"
-    ),
-    "calibration_slope": (
-        "The calibration slope is that of a logistic regression of the outcome on the predicted log-odds "
-        "(Cox 1958), with Student's t on Satterthwaite's degrees of freedom"
-    ),
-    "brier": "The Brier score is the mean squared difference between outcome and risk (Brier 1950)",
-    "scaled_brier": "The scaled Brier score is the gain over giving everyone the event rate",
-    "log_loss": "The log loss is the mean of minus the log of the probability given to what happened",
-}
 
 
 def answers(findings: Findings) -> list[Paragraph]:
@@ -120,7 +105,7 @@ def _calibration(findings: Findings) -> str:
     curves = findings.curves
     errors = used.keys() & CURVE_ERRORS
     return sentences(
-        *(text for key, text in _MEASURES.items() if key in used),
+        *definitions(used, "calibration", "curve", "accuracy", "tails"),
         (
             "The smooth curve is a logistic regression of the outcome on a restricted cubic spline of the "
             "predicted log-odds, drawn over the middle 99% of the sample"

@@ -3,7 +3,6 @@
 from ccreport.formatting import number
 from ccreport.report.blocks import Paragraph
 from ccreport.report.cells import (
-    CHANCE,
     computed,
     excludes,
     first,
@@ -11,6 +10,7 @@ from ccreport.report.cells import (
 )
 from ccreport.report.designs import design_of, within_cells
 from ccreport.report.topics.phrases import (
+    definitions,
     estimated,
     less_optimism,
     not_assessed,
@@ -20,6 +20,7 @@ from ccreport.report.wording import sentences, shortened
 from ccreport.result import EVERYONE, Findings
 from ccreport.stats.catalogue import (
     AT_THRESHOLDS,
+    CHANCE,
     DIFFERENCES,
     OPTIMISM_CORRECTED,
 )
@@ -110,6 +111,7 @@ def _discrimination(findings: Findings) -> str:
             if findings.curves.decision or "net_benefit" in used
             else None
         ),
+        *definitions(used, "discrimination", "thresholds", "differences"),
         "Differences between models are paired, person by person" if used.keys() & DIFFERENCES else None,
     )
 

@@ -22,28 +22,6 @@ from ccreport.stats.catalogue import (
 )
 
 LEVEL = 0.05
-_TESTS = {
-    "tail_max": (
-        "The tail max-test, after Song et al. 2015, sums squared Pearson residuals, less their "
-        "expectation, over a lower tail, an upper tail or both, and takes the largest |z| among those "
-        "regions"
-    ),
-    "tail_hinge": (
-        "The hinge max-test, an extension that is ccreport's own, takes the largest |z| for a change of "
-        "slope in the outer 1, 2.5, 5, 10, 25 or 50% of the sample, at either end or both"
-    ),
-    "hosmer_lemeshow": (
-        "The Hosmer-Lemeshow test compares observed and expected cases between the sample's deciles of "
-        "risk, keeping tied risks together (Hosmer and Lemeshow 1980)"
-    ),
-    "windmeijer": "Windmeijer's test sums the squared Pearson residuals over everyone (Windmeijer 1990)",
-    "stukel": (
-        "Stukel's score test looks for curvature on either side of the sample's even odds (Stukel 1988)"
-    ),
-    "spiegelhalter": (
-        "Spiegelhalter's test compares the sample's Brier score with its expectation (Spiegelhalter 1986)"
-    ),
-}
 _P_VALUES = {
     method_names.SIMULATED: (
         "Simulated p-values draw outcomes from the model without refitting it: one by one at the ends of "
@@ -175,7 +153,7 @@ def _tests(findings: Findings) -> str:
             if findings.ranks_within_cohorts
             else None
         ),
-        *(_TESTS[test.statistic] for test in tests),
+        *(TESTS[test.statistic].definition for test in tests),
     )
 
 

@@ -1,11 +1,15 @@
 """What the topics say alike."""
 
+from collections.abc import Container
+
 from ccreport.formatting import extra_digits, number
 from ccreport.report.cells import (
     estimate,
 )
 from ccreport.report.wording import sentences, shortened
 from ccreport.result import Findings, Row
+from ccreport.stats.catalogue import about
+from ccreport.stats.statistic import Topic
 
 _LONGEST_REASON = 220
 
@@ -17,6 +21,10 @@ def estimated(findings: Findings) -> dict[str, Row]:
 
 def less_optimism(row: Row | None) -> str | None:
     return f"Corrected for optimism, it is {with_interval(row)}" if row else None
+
+
+def definitions(used: Container[str], *topics: Topic) -> list[str | None]:
+    return [each.definition for key, each in about(*topics).items() if key in used]
 
 
 def in_words(row: Row) -> tuple[str, str]:

@@ -1,0 +1,78 @@
+"""What several statistics of one sample share. Each is computed once, and only if it is asked for."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ccreport.disclosure import FEWEST_SHOWN
+from ccreport.errors import NotComputable
+from ccreport.inference.intervals import Estimate
+from ccreport.stats.calibration import calibration_line
+from ccreport.stats.fit.null import Hypothesis, fixed_risks
+from ccreport.stats.fit.p_values import FitTest, FitTests, Settings
+from ccreport.stats.group_rates import Group, is_shown
+from ccreport.stats.groups import RiskGroups
+from ccreport.stats.linearised import Linearised
+from ccreport.stats.sample import Sample
+from ccreport.stats.smooth import SmoothCurve, smooth_curve
+from ccreport.stats.thresholds import Thresholds
+
+
+@dataclass
+class Workings:
+    sample: Sample
+    make_hypothesis: Callable[[], Hypothesis] | None = None
+    """By default, the risks are fixed."""
+    keys: Sequence[str] = ()
+    """All that will be asked for, since the tests among them share their draws."""
+    settings: Settings = field(default_factory=Settings)
+    thresholds: Sequence[float] = ()
+    bootstrap: int = 0
+    tests: dict[str, FitTest] = field(default_factory=dict, init=False)
+    """Those run so far."""
+
+    def test(self, key: str) -> FitTest:
+        self.tests[key] = self._fit_tests.run(key)
+        return self.tests[key]
+
+    def tail_ratio(self, side: str, percent: int) -> Estimate:
+        if (side, percent) not in self.tails:
+            raise NotComputable(
+                f"This tail holds, or should hold, fewer than {FEWEST_SHOWN} people, or differs from"
+                " another by so few."
+            )
+        if (ratio := self.tails[side, percent].ratio) is None:
+            raise NotComputable("Every risk in this tail is 0.")
+        return ratio
+
+    @cached_property
+    def hypothesis(self) -> Hypothesis:
+        return self.make_hypothesis() if self.make_hypothesis else fixed_risks(self.sample)
+
+    @cached_property
+    def smooth(self) -> SmoothCurve:
+        return smooth_curve(self.sample)
+
+    @cached_property
+    def curve_errors(self) -> list[Estimate]:
+        return self.smooth.errors()
+
+    @cached_property
+    def groups(self) -> RiskGroups:
+        return RiskGroups(self.sample)
+
+    @cached_property
+    def tails(self) -> dict[tuple[str, int], Group]:
+        return {tail: group for tail, group in self.groups.tails().items() if is_shown(group, self.sample)}
+
+    @cached_property
+    def line(self) -> list[Linearised]:
+        return calibration_line(self.sample)
+
+    @cached_property
+    def two_by_two(self) -> Thresholds:
+        return Thresholds(self.sample, self.thresholds)
+
+    @cached_property
+    def _fit_tests(self) -> FitTests:
+        return FitTests(self.hypothesis, self.settings, self.keys)
