@@ -1,8 +1,12 @@
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import ccreport as cc
+from ccreport import design as designs
+from ccreport.design.base import BaseDesign
 from tests.studies import BY_SITE, FORMULA, numbers, simulated
 
 
@@ -106,3 +110,24 @@ def test_prevalences_by_stratum_give_the_weights_of_the_fractions_they_imply():
         numbers(cc.validate("risk", data, outcome="y", design=design))["estimate"] for design in designs
     )
     pd.testing.assert_series_equal(first, second, rtol=1e-7)
+
+
+def test_a_new_design_is_one_class_and_its_registration(monkeypatch):
+    @dataclass(frozen=True)
+    class OneControlInFive(BaseDesign):
+        name, kind = "one_control_in_five", "weighted"
+
+        def describe(self):
+            return "every case and a fifth of the controls"
+
+        def resolve(self, frame, outcome, keep):
+            kept = outcome[keep]
+            return designs.weighted_sampling(kept, 5 - 4 * kept, kept.astype(np.intp))
+
+    monkeypatch.setattr(designs, "Design", designs.Design | OneControlInFive)
+    data = simulated().assign(w=lambda frame: 5 - 4 * frame["y"])
+    new, known = (
+        cc.validate(cc.fit(FORMULA, data, design=design), by="site", bootstrap=20)
+        for design in (OneControlInFive(), cc.Weighted("w", strata="y"))
+    )
+    pd.testing.assert_frame_equal(numbers(new), numbers(known))

@@ -28,8 +28,14 @@ class Sampling:
 
     def take(self, rows: Ints | slice) -> "Sampling":
         """These rows, in this order, with the weights that they have in the whole sample."""
-        per_row = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
-        return replace(self, variance=self.variance.take(rows), **per_row)
+        offset, leftover = self.offset, self.leftover_weights
+        return replace(
+            self,
+            weights=self.weights[rows],
+            variance=self.variance.take(rows),
+            offset=offset[rows] if isinstance(offset, np.ndarray) else offset,
+            leftover_weights=None if leftover is None else leftover[rows],
+        )
 
     @property
     def common_offset(self) -> float | None:
