@@ -18,8 +18,6 @@ from ccreport.logistic import two_sided_p
 from ccreport.notes import Code, Note
 from ccreport.outcomes import Observed, Supplied
 
-_WEIGHTLESS = "a weight of 0"
-
 
 @dataclass(frozen=True)
 class Study:
@@ -92,11 +90,8 @@ def enrol(
     for rows in supplied.outside.values():
         outcome = np.where(rows, np.nan, outcome)
     sampling = design.resolve(declared, outcome, keep)
-    notes = _dropping_notes(
-        design,
-        kept.indicator,
-        [entry for entry in dropped if entry.reason not in supplied.outside | weightless],
-    )
+    lost = [entry for entry in dropped if entry.reason not in supplied.outside | weightless]
+    notes = _dropping_notes(design, kept.indicator, lost)
     notes += [
         f"People with a weight of 0 ({entry.rows:,}) add nothing to the estimates, and still count in the"
         " size of the sample for their standard errors."
@@ -109,16 +104,8 @@ def enrol(
         notes.append(f"Left out, and not part of the population: {'; '.join(elsewhere)}.")
     if supplied.response.counts:
         notes.append(f"Each row stands for as many people as {supplied.response.counts!r} says.")
-    return Study(
-        supplied,
-        design,
-        keep,
-        np.flatnonzero(keep) if source is None else source[keep],
-        kept,
-        sampling,
-        dropped,
-        notes,
-    )
+    kept_rows = np.flatnonzero(keep) if source is None else source[keep]
+    return Study(supplied, design, keep, kept_rows, kept, sampling, dropped, notes)
 
 
 def _require_both_classes(supplied: Supplied, outcome: Floats, dropped: Sequence[Dropped]) -> None:

@@ -9,6 +9,7 @@ from benchmarks.markdown import markdown_table
 from ccreport.genetics.simulation import Polygenic
 from ccreport.simulation.runs import run_many
 from ccreport.simulation.scenarios import case_control_draw, fitted_hypothesis
+from ccreport.stats.fit.p_values import Settings
 
 SEED = 1
 TESTS = ("hosmer_lemeshow", "tail_max", "stukel", "tail_hinge")
@@ -50,7 +51,8 @@ HELD_OUT = {
 def power(name, runs, multiple=1, tests=TESTS):
     scenario, people = (DESIGNED_FOR | HELD_OUT)[name]
     return (
-        run_many(scenario, people * multiple, tests, runs=runs, seed=SEED, name=name)[:, :, 1] <= 0.05
+        run_many(scenario, people * multiple, tests, Settings(seed=SEED), runs=runs, name=name)[:, :, 1]
+        <= 0.05
     ).mean(axis=0)
 
 

@@ -10,6 +10,7 @@ from ccreport.inference.resample import repeat
 from ccreport.simulation.power import PAPER_SIZES
 from ccreport.simulation.runs import measured, run_many
 from ccreport.simulation.scenarios import fitted_hypothesis
+from ccreport.stats.fit.p_values import Settings
 
 SEED = 1
 FAMILIES = ("multiplicative", "additive")
@@ -52,10 +53,9 @@ def power(family, snps, people, runs):
         scenario,
         people,
         list(TESTS),
+        Settings(p_values="asymptotic", seed=SEED),
         runs=runs,
-        seed=SEED,
         name=f"Table 2, {family}, {snps} SNPs",
-        p_values="asymptotic",
     )
     return (found[:, :, DEFAULT] <= 0.05).mean(axis=0)
 
@@ -90,7 +90,10 @@ def table_3(runs):
     for family, snps in product(FAMILIES, (10, 20)):
         scenario, label = Polygenic(snps, family, family), f"Table 3, {family}, {snps} SNPs"
         found = np.array(
-            [run_many(scenario, people, keys, runs=runs, seed=SEED, name=label) for people in PAPER_SIZES]
+            [
+                run_many(scenario, people, keys, Settings(seed=SEED), runs=runs, name=label)
+                for people in PAPER_SIZES
+            ]
         )
         for (index, key), (field, method) in product(
             enumerate(keys), ((ASYMPTOTIC, "asymptotic"), (DEFAULT, "default"))
@@ -116,7 +119,7 @@ def right_choices(truth, people, runs):
                     fitted_hypothesis(*sample, family),
                     ["windmeijer", "tail_max"],
                     generator,
-                    p_values="asymptotic",
+                    Settings(p_values="asymptotic"),
                 )[:, STATISTIC]
                 for family in (truth, other)
             )

@@ -1,6 +1,7 @@
 """A stored model applied to people."""
 
 from collections.abc import Container, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,6 +21,7 @@ from ccreport.models.families import Predictor, Recalibrated
 from ccreport.models.fitting import signature
 from ccreport.models.model_file import ModelFile
 from ccreport.models.plausibility import refuse_certain_risks
+from ccreport.models.signature import Signature
 from ccreport.notes import Code, Note
 from ccreport.outcomes import CaseCounts, CaseValue, Outcome, Supplied, outcome_named, outcome_of
 from ccreport.study import Study, enrol
@@ -40,6 +42,13 @@ class Scored:
     @property
     def before_recalibration(self) -> Predictor:
         return self.predictor.base if isinstance(self.predictor, Recalibrated) else self.predictor
+
+    def signature(self, model: ModelFile) -> Signature:
+        return signature(self.before_recalibration, model.coefficients, self.study)
+
+    def is_own_data(self, model: ModelFile) -> bool:
+        """These are the people that the model was fitted to."""
+        return model.development is not None and model.development.signature.matches(self.signature(model))
 
 
 def predictor_for(
@@ -80,31 +89,21 @@ def response_for(
 def counted_as_fitted(model: ModelFile, table: Table, response: Outcome) -> Outcome:
     """The model's own data are counted as they were. In others, a column of that name may be anything."""
     name = None if model.development is None else model.development.counts
-    if (
-        name is None
-        or name not in table.columns
-        or response.counts is not None
-        or isinstance(response, CaseCounts)
-    ):
+    if name is None or name not in table.columns or response.counts is not None:
         return response
-    if (own := own_outcome(model)) and _is_own_data(model, table, replace(own, counts=name)):
-        return replace(response, counts=name)
+    if isinstance(response, CaseCounts):
+        return response
+    if own := own_outcome(model):
+        with suppress(InputError):
+            supplied = people_for(model, table, replace(own, counts=name))
+            if score_study(model, supplied, Cohort()).is_own_data(model):
+                return replace(response, counts=name)
     if is_all_ones(table, name):
         return response
     raise InputError(
         f"The model was fitted with counts in {name!r}, and these other data have a column of that name. "
         f"{how_to_declare(name)} In R, the argument is newdata_counts."
     )
-
-
-def _is_own_data(model: ModelFile, table: Table, response: Outcome) -> bool:
-    assert model.development is not None
-    try:
-        scored = score_study(model, people_for(model, table, response), Cohort())
-    except InputError:
-        return False
-    found = signature(scored.before_recalibration, model.coefficients, scored.study)
-    return model.development.signature.matches(found)
 
 
 def people_for(model: ModelFile, table: Table, response: Outcome) -> Supplied:

@@ -28,10 +28,8 @@ def outcome_of(formula: Formula, case_value: CaseValue = None, counts: Counts = 
     return CaseCounts(formula.response, case_value, counts, formula.second_is_total)
 
 
-def outcome_named(
-    text: str, columns: Sequence[str], case_value: CaseValue = None, counts: Counts = None
-) -> Outcome:
+def outcome_named(text: str, columns: Sequence[str]) -> Outcome:
     """The user's `outcome=`: a column's name as it stands, or a left side such as cbind(cases, controls)."""
     if text in columns or not text.startswith("cbind("):
-        return YesNo((text,), case_value, counts)
-    return outcome_of(parse(f"{text} ~ 1", columns), case_value, counts)
+        return YesNo((text,))
+    return outcome_of(parse(f"{text} ~ 1", columns))

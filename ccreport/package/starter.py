@@ -19,7 +19,7 @@ from ccreport.files import write_files
 from ccreport.formatting import printable
 from ccreport.formula import parse, quote
 from ccreport.notes import Codes, Note
-from ccreport.outcomes import code_outcome
+from ccreport.outcomes import code_outcome, outcome_named
 from ccreport.package.plan import PLAN_FORMAT
 
 MOST_EXAMINED = 200
@@ -79,8 +79,8 @@ def write_starter(
     outcome = reading.pop("outcome", None) if fits else reading.get("outcome")
     if "risk" in model:
         table.select([model["risk"]])
-    if outcome is not None and not fits and outcome.startswith("cbind(") and outcome not in table.columns:
-        table.select(parse(f"{outcome} ~ 1", table.columns).response)
+    if outcome is not None and not fits and len(columns := outcome_named(outcome, table.columns).columns) > 1:
+        table.select(columns)
     elif outcome is not None:
         code_outcome(table, outcome, reading.get("case_value"))
     if fits and "formula" not in model:

@@ -158,7 +158,8 @@ def simulate(
         require_whole("Each number of people", size, 50, MOST_PEOPLE)
     require_whole("The number of runs", runs, 1, MOST_RUNS)
     numbers_in([level, power], "level and the power", 1.0)
-    if Settings(Grid.of(grid), p_values, None, seed).p_values == "bootstrap" or level < 0.001:
+    settings = Settings(Grid.of(grid), p_values, None, seed)
+    if p_values == "bootstrap" or level < 0.001:
         raise InputError(
             "A simulation takes 'simulated' or 'asymptotic' p-values, and a level of at least 0.001."
         )
@@ -190,16 +191,7 @@ def simulate(
     rows = []
     for size in sizes:
         found = {
-            name: run_many(
-                scenario,
-                size,
-                keys,
-                runs=runs,
-                seed=seed,
-                name=name.capitalize(),
-                grid=grid,
-                p_values=p_values,
-            )
+            name: run_many(scenario, size, keys, settings, runs=runs, name=name.capitalize())
             for name, scenario in (("level", right), ("power", wrong))
             if scenario is not None
         }

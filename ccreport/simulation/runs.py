@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,9 +11,8 @@ from ccreport.errors import NotComputable
 from ccreport.inference.resample import repeat
 from ccreport.simulation.scenarios import Scenario
 from ccreport.stats.catalogue import CATALOGUE
-from ccreport.stats.fit.directions import Grid
 from ccreport.stats.fit.null import Hypothesis
-from ccreport.stats.fit.p_values import FitTests, PValues, Settings
+from ccreport.stats.fit.p_values import FitTests, Settings
 from ccreport.stats.workings import Workings
 
 FIELDS = ("statistic", "p_value", "p_asymptotic", "interval_width")
@@ -22,16 +22,10 @@ DRAWS = 999
 
 
 def measured(
-    hypothesis: Hypothesis,
-    keys: Sequence[str],
-    generator: np.random.Generator,
-    grid: int | Grid = 5,
-    p_values: PValues = "simulated",
+    hypothesis: Hypothesis, keys: Sequence[str], generator: np.random.Generator, settings: Settings
 ) -> Floats:
     """Keys x `FIELDS`; NaN where there is no value."""
-    tests = FitTests(
-        hypothesis, Settings(Grid.of(grid), p_values, DRAWS, int(generator.integers(2**31))), keys
-    )
+    tests = FitTests(hypothesis, replace(settings, draws=DRAWS, seed=int(generator.integers(2**31))), keys)
     found = np.full((len(keys), len(FIELDS)), np.nan)
     for row, key in enumerate(keys):
         with suppress(NotComputable):
@@ -48,15 +42,7 @@ def measured(
 
 
 def run_many(
-    scenario: Scenario,
-    people: int,
-    keys: Sequence[str],
-    *,
-    runs: int,
-    seed: int,
-    name: str,
-    grid: int | Grid = 5,
-    p_values: PValues = "simulated",
+    scenario: Scenario, people: int, keys: Sequence[str], settings: Settings, *, runs: int, name: str
 ) -> Floats:
     """Runs x keys x `FIELDS`. A sample that cannot be fitted is all NaN."""
 
@@ -64,8 +50,8 @@ def run_many(
         found = np.full((count, len(keys), len(FIELDS)), np.nan)
         for run in range(count):
             with suppress(NotComputable):
-                found[run] = measured(scenario.draw(generator, people), keys, generator, grid, p_values)
+                found[run] = measured(scenario.draw(generator, people), keys, generator, settings)
         return found
 
     stream = f"{name}, {people:,} people"
-    return repeat(work, runs, seed, rows=people, stream=stream, label=stream, batch=10)
+    return repeat(work, runs, settings.seed, rows=people, stream=stream, label=stream, batch=10)

@@ -36,10 +36,9 @@ def fitted_hypothesis(outcome: Floats, predictors: Floats, family: Family) -> Hy
     model = Predictor(matrix)
     if family == "additive":
         model = Centred.of(Additive(matrix, inside=np.arange(matrix.shape[1]) > 0), 1).predictor
-    fit, sampling = solve(model, outcome, tolerance=1e-5), cohort_sampling(outcome)
-    return fitted_here(
-        Sample.of_log_odds(Observed(outcome), fit.log_odds, sampling, absolute=False), sampling, model, fit
-    )
+    fit = solve(model, outcome, tolerance=1e-5)
+    sample = Sample.of_log_odds(Observed(outcome), fit.log_odds, cohort_sampling(outcome), absolute=False)
+    return fitted_here(sample, model, fit)
 
 
 @dataclass(frozen=True)

@@ -174,4 +174,4 @@ def _hypothesis(
             " give case_control=True; if they were fitted to other people, leave the matrix out."
         )
     fitted = Sample.of_log_odds(Observed(outcomes), fit.log_odds + np.mean(-gap), sampling)
-    return fitted_here(fitted, sampling, predictor, fit)
+    return fitted_here(fitted, predictor, fit)

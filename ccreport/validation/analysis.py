@@ -11,7 +11,6 @@ from ccreport.data import Table
 from ccreport.design import Design
 from ccreport.errors import InputError, NotComputable
 from ccreport.models.estimation import ModelFit, estimate
-from ccreport.models.fitting import signature
 from ccreport.models.model_file import ModelFile
 from ccreport.models.scoring import Scored, people_for, score_study
 from ccreport.models.signature import Signature
@@ -69,7 +68,7 @@ class Analysis:
 
     @cached_property
     def _signature(self) -> Signature:
-        return _signature(self.stored, self.scored)
+        return self.scored.signature(self.stored)
 
     @cached_property
     def recalibrated_here(self) -> bool:
@@ -127,9 +126,7 @@ class Analysis:
         study = self.study
         if self.apparent and subgroup is None:
             fit, to_score = self.model_fit, ranking_score(self.stored, self.scored)
-            return fitted_here(
-                self.sample, study.sampling, fit.score, fit.solution, fit.stand_in_errors, to_score
-            )
+            return fitted_here(self.sample, fit.score, fit.solution, fit.stand_in_errors, to_score)
         nuisance, equation = None, self.stored.equation
         # On a cohort, fixed risks are tested as they stand: any nuisance term would hide a wrong level.
         if self.tests_refit_level and (stand_ins := self.scored.before_recalibration.stand_ins()):
@@ -189,17 +186,16 @@ def _with_strata(options: Options, study: Study) -> Options:
 
 
 def sample_of(model: ModelFile, scored: Scored) -> Sample:
+    """The one path from a study and a model's scores to what every statistic takes."""
     study, column = scored.study, model.equation.risk_column
     if column is not None and model.absolute and model.coefficients == [0.0]:
         return Sample.of_risks(study.observed, scored.frame[column].to_numpy(), study.sampling)
+    score = ranking_score(model, scored)(scored.log_odds)
+    sample = Sample.of_log_odds(study.observed, score, study.sampling, model.absolute)
     if not is_within_cohorts(model, study):
-        return Sample.of_log_odds(study.observed, scored.log_odds, study.sampling, model.absolute)
-    sample = Sample.of_log_odds(
-        study.observed, ranking_score(model, scored)(scored.log_odds), study.sampling, absolute=False
-    )
-    return replace(
-        sample, cohorts=model.equation.cohort_indicators(scored.frame).argmax(axis=1)[sample.order]
-    )
+        return sample
+    cohorts = model.equation.cohort_indicators(scored.frame).argmax(axis=1)
+    return replace(sample, absolute=False, cohorts=cohorts[sample.order])
 
 
 def is_within_cohorts(model: ModelFile, study: Study) -> bool:
@@ -218,18 +214,10 @@ def ranking_score(model: ModelFile, scored: Scored) -> Callable[[Floats], Floats
     return lambda log_odds: log_odds - (np.bincount(cohort, reference * log_odds) / sizes)[cohort]
 
 
-def is_own_data(model: ModelFile, scored: Scored) -> bool:
-    return model.development is not None and model.development.signature.matches(_signature(model, scored))
-
-
-def _signature(model: ModelFile, scored: Scored) -> Signature:
-    return signature(scored.before_recalibration, model.coefficients, scored.study)
-
-
 def _comparator(name: str, other: RiskModel, model: RiskModel, main: Scored, options: Options) -> Comparator:
     supplied, design = main.study.supplied, main.study.design
     scored = score_study(other.stored, supplied, design, extrapolate=options.extrapolate)
-    apparent, both = is_own_data(other.stored, scored), scored.study.keep & main.study.keep
+    apparent, both = scored.is_own_data(other.stored), scored.study.keep & main.study.keep
     if not np.array_equal(scored.study.keep, main.study.keep):
         scored, main = (
             score_study(each.stored, supplied, design, extrapolate=options.extrapolate, among=both)

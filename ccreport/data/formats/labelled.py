@@ -79,9 +79,8 @@ class Labelled(Source):
                 "It holds numbers: if they are codes, put it in factor()."
             )
         if about.readstat_variable_types.get(name) == "float" and values.dtype.kind == "f":
-            values = values.astype(
-                "float32"
-            )  # As it is stored, so that its 0.35 can be told from 0.34999999.
+            # As it is stored, so that its 0.35 can be told from 0.34999999.
+            values = values.astype("float32")
         return Stored(values, labels, notes=notes)
 
     def _is(self, *suffixes: str) -> bool:

@@ -234,7 +234,6 @@ def fixed_risks(sample: Sample, nuisance: Floats | None = None, *, free_slope: b
 
 def fitted_here(
     sample: Sample,
-    sampling: Sampling,
     score: Predictor,
     fit: Solution,
     stand_in_errors: Floats | None = None,
@@ -245,6 +244,7 @@ def fitted_here(
     `score` is the model without the design's offset or any nuisance term, whose coefficients come last.
     `to_score` is whatever more was done to its log-odds to rank `sample`.
     """
+    sampling = sample.as_drawn
     predictor, further = fit.predictor, stratum_terms(fit.likelihood.outcome, sampling)
     if further.size:
         further = independent_columns(further, predictor.jacobian(fit.coefficients))
