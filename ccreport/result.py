@@ -106,6 +106,11 @@ class StudySummary(Record, frozen=True, kw_only=True):
     def knows_population(self) -> bool:
         return self.design != "case_control"
 
+    @property
+    def rows_are_counts(self) -> bool:
+        """The two labels then name the columns that count cases and controls."""
+        return self.outcome == f"cbind({self.case_label}, {self.control_label})"
+
 
 class ModelSummary(Record, frozen=True, kw_only=True):
     """The model under validation."""

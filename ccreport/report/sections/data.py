@@ -23,7 +23,7 @@ def data(findings: Findings) -> Section:
     )
     case, control = f"'{study.case_label}'", f"'{study.control_label}'"
     coding = f"In the column '{study.outcome}', a case is {case} and a control is {control}"
-    if study.outcome.startswith("cbind("):
+    if study.rows_are_counts:
         coding = f"Each row counts its cases in {case}, and its controls in {control}"
     blocks = [
         *own_words(findings, "population", "Population"),

@@ -14,7 +14,7 @@ from ccreport.report.sections.discrimination import roc_figure
 from ccreport.report.sections.extras import extras, own_words
 from ccreport.report.wording import sentence, sentences, shortened, width
 from ccreport.result import Findings, Verdict
-from ccreport.stats.catalogue import CATALOGUE, in_reading_order
+from ccreport.stats.catalogue import CATALOGUE, about, in_reading_order
 
 KEY_FIGURES = in_reading_order(key for key, each in CATALOGUE.items() if each.key_figure)
 OUTCOMES: dict[str, tuple[str, Tone]] = {
@@ -52,7 +52,7 @@ def key_figures(findings: Findings) -> Table:
             rows.append([Cell(CATALOGUE[row.statistic].key_figure), replace(cell, note=note)])
     whom = "the population" if findings.study.knows_population else "the sample"
     heading = f"Key figures for {whom}" + (", apparent" if findings.model.apparent else "")
-    has_tails = any(row[0].text.startswith("O/E") for row in rows)
+    has_tails = any(computed(findings, key) for key in about("tails").keys() & KEY_FIGURES)
     caption = sentences(
         "O/E is observed / expected; top and bottom are by predicted risk" if has_tails else None,
         "The correction is for optimism" if computed(findings, "auc_corrected") else None,
