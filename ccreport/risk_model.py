@@ -19,16 +19,17 @@ from ccreport.genetics.pgs import is_pgs_scoring_file, of_scoring_file
 from ccreport.inference.intervals import Estimate
 from ccreport.models import published, scoring, updating
 from ccreport.models.coefficients import coefficient_rows, describe_model
-from ccreport.models.contrasts import People, Profile, Standardiser
+from ccreport.models.contrasts import Profile, Standardiser
 from ccreport.models.families import Family
 from ccreport.models.fitting import Origin, Specification, fit_model
 from ccreport.models.intercept import Population
 from ccreport.models.model_file import ModelFile, read_model_file
+from ccreport.models.population import People, reference_people, reweighted
 from ccreport.models.statsmodels_fit import of_statsmodels
 from ccreport.models.uncertainty import UncertainCoefficients
 from ccreport.outcomes import CaseValue
 from ccreport.r.embedded import is_r_object, refuse_converted
-from ccreport.r.objects.live import as_data, model_of, read
+from ccreport.r.objects.live import model_of, read
 from ccreport.r.objects.portable import portable
 
 
@@ -157,7 +158,7 @@ class RiskModel:
     @property
     def population_intercept(self) -> float | None:
         """None if the model gives no absolute risk, or has no intercept."""
-        return updating.population_intercept(self.stored)
+        return self.stored.baseline.intercept
 
     @property
     def notes(self) -> list[str]:
@@ -173,7 +174,6 @@ class RiskModel:
         why a risk is missing. `extrapolate` lets a B-spline go past its boundary, and `offset=False`
         leaves out the formula's offset.
         """
-        people = as_data(people)
         risks = scoring.predict(self.stored, read(people), extrapolate=extrapolate, offset=offset)
         if isinstance(people, pd.DataFrame):
             risks.index = people.index
@@ -243,9 +243,9 @@ class RiskModel:
                 "These profiles set every variable, so nothing is averaged. Leave the population out."
             )
         standardiser = self._standardiser(population, weights, counts)
-        found = _frame(standardiser.contrast(first, second), "quantity")
+        found = _frame(standardiser.contrast(first, second), "quantity", standardiser.people)
         beyond = [standardiser.extrapolates(profile) for profile in (first, second)]
-        return _noted(found.assign(outside_range=[*beyond, any(beyond), any(beyond)]), standardiser)
+        return found.assign(outside_range=[*beyond, any(beyond), any(beyond)])
 
     def risk_curve(
         self,
@@ -259,9 +259,9 @@ class RiskModel:
     ) -> pd.DataFrame:
         """Risk against one predictor with a pointwise band, at a profile, averaged as `contrast` averages."""
         standardiser = self._standardiser(population, weights, counts)
-        found = _frame(standardiser.curve(variable, values, at or {}), variable).drop(columns="p_value")
+        found = _frame(standardiser.curve(variable, values, at or {}), variable, standardiser.people)
         beyond = [standardiser.extrapolates({**(at or {}), variable: value}) for value in found.index]
-        return _noted(found.rename(columns={"estimate": "risk"}).assign(outside_range=beyond), standardiser)
+        return found.drop(columns="p_value").rename(columns={"estimate": "risk"}).assign(outside_range=beyond)
 
     def _standardiser(self, population: Data | None, weights: str | None, counts: Counts) -> Standardiser:
         model = self.portable("A contrast or a risk curve")
@@ -272,16 +272,16 @@ class RiskModel:
     ) -> People | None:
         require_name(weights, "weights")
         if population is not None:
-            return updating.reference_people(self.stored, read(population), weights, counts)
+            return reference_people(self.stored, read(population), weights, counts)
         if weights is not None or counts is not None:
             raise InputError("`weights` and `counts` describe `population`. Give that too.")
         if self.origin is None:
             return None
         study, prevalence = self.origin.model_fit.study, self.stored.prevalence
-        shares = study.sampling.weights
+        own = Population(study.sampling.weights, study.sampling, fitted_here=True)
         if needs_level and prevalence is not None:
-            shares = updating.reweighted(shares, study.outcome, prevalence)
-        return People(self.origin.model_fit.frame, Population(shares, study.sampling, fitted_here=True))
+            own = reweighted(own, study.outcome, prevalence)
+        return People(self.origin.model_fit.frame, own)
 
 
 def load_model(path: PathLike) -> RiskModel:
@@ -297,12 +297,9 @@ def _corrected(stored: ModelFile, design: Design | None, case_share: float | Non
     return published.on_population_scale(stored, Cohort() if design is None else design, case_share)
 
 
-def _noted(frame: pd.DataFrame, standardiser: Standardiser) -> pd.DataFrame:
-    frame.attrs["notes"] = [] if standardiser.people is None else list(standardiser.people.notes)
-    return frame
-
-
-def _frame(estimates: Mapping[Any, Estimate], name: str) -> pd.DataFrame:
+def _frame(estimates: Mapping[Any, Estimate], name: str, people: People | None) -> pd.DataFrame:
     columns = ("estimate", "lower", "upper", "p_value")
     rows = [[getattr(estimate, column) for column in columns] for estimate in estimates.values()]
-    return pd.DataFrame(rows, index=pd.Index(list(estimates), name=name), columns=columns, dtype=np.float64)
+    frame = pd.DataFrame(rows, index=pd.Index(list(estimates), name=name), columns=columns, dtype=np.float64)
+    frame.attrs["notes"] = [] if people is None else list(people.notes)
+    return frame

@@ -10,7 +10,6 @@ import pandas as pd
 from ccreport.formatting import interval, number, p_value, printable
 from ccreport.inference.intervals import normal
 from ccreport.models.model_file import Development, ModelFile
-from ccreport.models.updating import population_intercept
 
 
 def coefficient_rows(model: ModelFile) -> list[dict[str, Any]]:
@@ -71,18 +70,15 @@ def describe_model(model: ModelFile) -> str:
     shown = (
         pd.DataFrame(table[1:], columns=table[0]).set_index("Term").rename_axis(index=None, columns="Term")
     )
-    intercept = population_intercept(model)
-    closing = (
-        []
-        if intercept is None
-        else [f"Population intercept: {number(intercept, 'index')}. " + " ".join(model.corrections)]
-    )
-    if model.recalibration is not None:
-        a, b = (number(value, "index") for value in model.coefficients[-2:])
+    baseline, closing = model.baseline, []
+    if (intercept := baseline.intercept) is not None:
+        closing.append(f"Population intercept: {number(intercept, 'index')}. " + " ".join(model.corrections))
+    if baseline.line is not None:
+        a, b = (number(value, "index") for value in baseline.line)
         closing.append(f"The log-odds are {a} + {b} x those from before the recalibration.")
     if development is not None and development.p_values is not None:
         closing.append("The effects' p-values and intervals are from the likelihood ratio.")
-    if not model.absolute:
+    if not baseline.gives_risk:
         closing.append("No absolute risk: the sampling fractions and the prevalence are unknown.")
     closing += equation.coding_notes
     closing += [f"Note: {note}" for note in model.notes]

@@ -37,7 +37,7 @@ def refuse_shared_sampling(cohorts: Cohorts | None, frame: pd.DataFrame, study: 
 def require_comparable_cohorts(model: ModelFile) -> None:
     """Before one shift of the intercept gives the model absolute risks."""
     cohorts = model.equation.cohorts
-    if cohorts is not None and len(cohorts.levels) > 1 and not model.absolute:
+    if cohorts is not None and len(cohorts.levels) > 1 and not model.baseline.gives_risk:
         raise InputError(
             f"Each cohort of {cohorts.column!r} has an intercept that reflects its own share of cases, and no"
             " one shift corrects them all. Fit the model again with the cohorts as strata, and give each its"

@@ -14,22 +14,13 @@ from ccreport.inference.intervals import Estimate, normal, positive, proportion
 from ccreport.logistic import binomial_variance, expit
 from ccreport.models.intercept import Population
 from ccreport.models.model_file import ModelFile
-from ccreport.models.scoring import NO_ADDITIVE_RISK, outside_fitted_range, predictor_for, require_absolute
+from ccreport.models.population import People
+from ccreport.models.scoring import NO_ADDITIVE_RISK, outside_fitted_range
 from ccreport.models.uncertainty import UncertainCoefficients
 
 Profile = Mapping[str, object]
 CURVE_POINTS = 25
-
-
-@dataclass(frozen=True)
-class People:
-    """Those whose other variables a profile is averaged over."""
-
-    frame: pd.DataFrame
-    population: Population
-    notes: Sequence[str] = ()
-    counts: Floats | None = None
-    """The people in each row, where that is not one."""
+_ONE_VALUE_EACH = "A profile gives one value for each of its variables, as in {'smoker': 1}."
 
 
 @dataclass(frozen=True)
@@ -52,7 +43,7 @@ class Standardiser:
 
     def contrast(self, first: Profile, second: Profile) -> dict[str, Estimate]:
         if not (isinstance(first, Mapping) and isinstance(second, Mapping)):
-            raise InputError("A profile gives one value for each of its variables, as in {'smoker': 1}.")
+            raise InputError(_ONE_VALUE_EACH)
         if first.keys() != second.keys():
             raise InputError(
                 f"Both profiles must set the same variables, not {quoted(first)} and {quoted(second)}."
@@ -123,11 +114,11 @@ class Standardiser:
         return bool(outside_fitted_range(self.model, self.model.equation.read_profile(profile)))
 
     def _average(self, profile: Profile) -> _Average:
-        require_absolute(self.model)
+        self.model.baseline.require_risk()
         self._check(list(profile))
         equation = self.model.equation
         if not profile or any(np.ndim(value) or pd.isna(value) for value in profile.values()):  # type: ignore[call-overload,arg-type,unused-ignore]
-            raise InputError("A profile gives one value for each of its variables, as in {'smoker': 1}.")
+            raise InputError(_ONE_VALUE_EACH)
         frame = self.model.equation.read_profile(profile)
         population = Population(np.ones(1))
         if open_variables := [name for name in equation.variables if name not in profile]:
@@ -139,7 +130,7 @@ class Standardiser:
             population = self.people.population
             fixed = frame.take(np.zeros(len(population.weights), dtype=np.intp)).reset_index(drop=True)
             frame = pd.concat([self.people.frame[open_variables], fixed], axis=1)
-        predictor, coefficients = predictor_for(self.model, frame), self.estimated.coefficients
+        predictor, coefficients = self.model.predictor(frame), self.estimated.coefficients
         log_odds, shares = predictor.log_odds(coefficients), population.shares
         if np.isnan(log_odds).any():
             raise InputError(f"For the profile {dict(profile)}, {NO_ADDITIVE_RISK}.")

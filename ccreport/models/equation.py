@@ -189,6 +189,11 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         table = read({name: [value] for name, value in profile.items()})
         return self.read(table, profile.keys() - copies.keys()).frame.assign(**copies)
 
+    def without_risk(self, frame: pd.DataFrame, complete: Container[str] = ()) -> dict[Note, Bools]:
+        """By reason, the rows that lack a variable or are of a cohort that was left out."""
+        lacking = gaps(frame, self.required, complete, self.term_of)
+        return lacking if self.cohorts is None else lacking | self.cohorts.without_risk(frame)
+
     def stood_in_for(self, frame: pd.DataFrame) -> dict[Note, Bools]:
         """By remark, the rows that lack a value which the model can do without."""
         lacking = list(gaps(frame, self.frequencies).values())

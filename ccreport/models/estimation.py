@@ -80,8 +80,7 @@ def estimate(equation: Equation, study: Study, frame: pd.DataFrame, firth: bool 
         natural = centred.natural(solution.coefficients)
         at_maximum = solve(for_sample(model), outcome, weights, start=natural, tolerance=1e-6)
         estimated = _with_covariance(at_maximum, study)
-        errors = np.linalg.norm(at_maximum.root[: model.size], axis=1)
-        profile = Profile(centred, solution, errors)
+        profile = Profile(centred, solution, np.linalg.norm(at_maximum.root[: model.size], axis=1))
     in_sample = estimated.first(model.size)
     if nuisance is not None and equation.intercepts:
         in_sample = _intercepts_for_everyone(
@@ -90,22 +89,12 @@ def estimate(equation: Equation, study: Study, frame: pd.DataFrame, firth: bool 
     population = in_sample.with_fixed_counts(sampling)
     # Otherwise the design alters only the intercept's error, and that intercept is shown as the sample's.
     design_matters = sampling.matching_strata is not None or equation.family == "probit"
-    std_errors = _std_errors(population if design_matters else in_sample, in_sample)
+    errors = _std_errors(population if design_matters else in_sample, in_sample)
     if sampling.prevalence is not None:
         sample = Population(sampling.weights, sampling, fitted_here=True)
         population = calibrated(population, model, sample, sampling.prevalence, outcome=outcome)
     return ModelFit(
-        study,
-        frame,
-        model,
-        score,
-        solution,
-        stand_in_errors,
-        in_sample,
-        std_errors,
-        population,
-        notes,
-        profile,
+        study, frame, model, score, solution, stand_in_errors, in_sample, errors, population, notes, profile
     )
 
 

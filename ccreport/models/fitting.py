@@ -21,10 +21,10 @@ from ccreport.genetics.missing_calls import control_frequencies
 from ccreport.models.cohort_sampling import refuse_shared_sampling
 from ccreport.models.equation import Cohorts, Equation, Genotype
 from ccreport.models.estimation import ModelFit, estimate
-from ccreport.models.families import Family, Predictor
+from ccreport.models.families import Family
 from ccreport.models.matched_sets import could_be_matched_sets, refuse_matched_sets, refuse_small_groups
 from ccreport.models.model_file import Development, ModelFile
-from ccreport.models.signature import Signature
+from ccreport.models.signature import Signature, signature
 from ccreport.models.variables import declarations, doubts_in
 from ccreport.notes import Code
 from ccreport.outcomes import CaseValue, outcome_of
@@ -150,16 +150,6 @@ def _cohorts(people: pd.DataFrame, outcome: Floats, column: str, specification: 
     return Cohorts(column, mixed, specification.heterogeneous, left_out)
 
 
-def signature(predictor: Predictor, coefficients: Sequence[float], study: Study) -> Signature:
-    """Of the model's columns under its effects alone, which no change of intercept alters."""
-    effects = np.array(coefficients[: predictor.size])
-    effects[0] = 0.0
-    score = predictor.matrix @ effects
-    if isinstance(predictor.offset, np.ndarray):
-        score += predictor.offset.clip(-1e3, 1e3)
-    return Signature.of(study.outcome, score)
-
-
 def _own_signature(model_fit: ModelFit) -> Signature:
     model, fit, study = model_fit.predictor, model_fit.solution, model_fit.study
     if fit.predictor.curved or isinstance(model.offset, np.ndarray):
@@ -269,10 +259,7 @@ def _model_file(
         p_values, limits = model_fit.profile.inference(model_fit.std_errors)
         effects = list(zip(equation.terms, p_values, strict=True))[equation.intercepts :]
         if untested := [term for term, p_value in effects if p_value is None]:
-            notes = [
-                *notes,
-                f"The likelihood could not be profiled for {quoted(untested)}: no test or limits.",
-            ]
+            notes.append(f"The likelihood could not be profiled for {quoted(untested)}: no test or limits.")
     development = Development(
         description=study.describe(),
         case_label=study.supplied.case_label,
@@ -299,6 +286,5 @@ def _model_file(
     )
 
 
-def calibration_step(prevalence: float, where: str | None = None) -> str:
-    where = where or "the sample, reweighted to that prevalence"
+def calibration_step(prevalence: float, where: str = "the sample, reweighted to that prevalence") -> str:
     return f"The intercept was set so that the mean risk is {percent(prevalence)} in {where}."

@@ -1,15 +1,18 @@
 """The model file: everything that a prediction needs, and no individual's row."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from msgspec import Struct
 
-from ccreport.arrays import Floats
+from ccreport.arrays import Floats, Ints
 from ccreport.errors import InputError
 from ccreport.files import read_stored
+from ccreport.models.baselines import Baseline, Intercept, NoBaseline, RecalibrationLine
 from ccreport.models.equation import Equation
+from ccreport.models.families import Predictor
 from ccreport.models.signature import Signature
 
 MODEL_FORMAT = 2
@@ -56,12 +59,29 @@ class ModelFile(Part, frozen=True, kw_only=True):
     covariance_root: list[list[float]] | None = None
     """L, whose L L' is the coefficients' covariance. It keeps digits that the covariance would lose."""
     absolute: bool
+    """Read it through `baseline`."""
     prevalence: float | None = None
     """The prevalence that the intercept was calibrated to."""
     corrections: list[str] = []
     development: Development | None = None
     recalibration: Recalibration | None = None
     notes: list[str] = []
+
+    @property
+    def baseline(self) -> Baseline:
+        if not self.absolute:
+            return NoBaseline()
+        intercept = self.coefficients[0] if self.equation.intercepts else None
+        if self.recalibration is None:
+            return Intercept(intercept)
+        a, b = self.coefficients[-2:]
+        # A probit's intercept is not on the scale of the line, so the two cannot be combined.
+        is_log_odds = intercept is not None and self.equation.family != "probit"
+        return RecalibrationLine(a + b * self.coefficients[0] if is_log_odds else intercept, (a, b))
+
+    def predictor(self, frame: pd.DataFrame, rows: Ints | None = None, **options: Any) -> Predictor:
+        """`Equation.predictor`, with its arguments, on the baseline's scale."""
+        return self.baseline.predictor(self.equation.predictor(frame, rows, **options))
 
     @property
     def root(self) -> Floats | None:
@@ -91,6 +111,8 @@ def _inconsistency(model: ModelFile) -> str | None:
         return fault
     if model.prevalence is not None and not 0 < model.prevalence < 1:
         return "its prevalence is impossible."
+    if model.recalibration is not None and not model.absolute:
+        return "it was recalibrated, yet gives no absolute risk."
     size = len(model.terms) + 2 * (model.recalibration is not None)
     if len(model.coefficients) != size:
         return f"it has {len(model.coefficients)} coefficients for {size} terms."

@@ -1,8 +1,10 @@
 """A reference population: people who represent those whom a model is for, and how much each row counts."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from ccreport.arrays import Floats
 from ccreport.data import Table, numbers
@@ -11,13 +13,52 @@ from ccreport.data.doubts import refuse_doubts
 from ccreport.data.repeats import refuse_sum_row, refuse_totals
 from ccreport.data.rows import refuse_rows
 from ccreport.errors import InputError
+from ccreport.formatting import counted
 from ccreport.models.equation import Inputs
+from ccreport.models.intercept import Population
 from ccreport.models.model_file import ModelFile
-from ccreport.models.scoring import counted_as_fitted, own_outcome
+from ccreport.models.scoring import counted_as_fitted, outside_fitted_range, outside_range_note, own_outcome
 from ccreport.outcomes import CaseCounts, Outcome, YesNo
 
+IN_POPULATION = "In the reference population: "
 
-def row_shares(
+
+@dataclass(frozen=True)
+class People:
+    """Those whose other variables a profile is averaged over."""
+
+    frame: pd.DataFrame
+    population: Population
+    notes: Sequence[str] = ()
+    counts: Floats | None = None
+    """The people in each row, where that is not one."""
+
+
+def reweighted(population: Population, outcome: Floats, prevalence: float) -> Population:
+    """With weights under which the cases are `prevalence` of the whole."""
+    classes, weights = outcome.astype(np.intp), population.weights
+    factors = np.array([1 - prevalence, prevalence]) / np.bincount(classes, weights)
+    return replace(population, weights=weights * factors[classes])
+
+
+def reference_people(model: ModelFile, table: Table, weights: str | None, counts: Counts) -> People:
+    """A reference population. Leaving anyone out would change whom it represents, so gaps are refused."""
+    inputs = model.equation.read(table)
+    frame = inputs.frame
+    for reason, rows in model.equation.without_risk(frame).items():
+        raise InputError(
+            f"The reference population has {counted(int(rows.sum()), 'row')} with no risk ({reason}; first:"
+            f" row {rows.argmax() + 1}). Impute them, or remove them if the rest still represent the"
+            " population."
+        )
+    shares, sizes, counting = _row_shares(model, table, inputs, weights, counts)
+    notes = [*counting, *inputs.notes, *table.notes]
+    if outside := outside_fitted_range(model, frame):
+        notes.append(outside_range_note(outside))
+    return People(frame, Population(shares), [IN_POPULATION + note for note in notes], sizes)
+
+
+def _row_shares(
     model: ModelFile, table: Table, inputs: Inputs, weights: str | None, counts: Counts
 ) -> tuple[Floats, Floats | None, list[str]]:
     """Each row's share of the population, on any scale; and if rows are counts, its people and a note."""

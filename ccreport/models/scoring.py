@@ -1,27 +1,25 @@
 """A stored model applied to people."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from ccreport.arrays import Bools, Floats, Ints, one_thread, row_blocks
+from ccreport.arrays import Bools, Floats, one_thread, row_blocks
 from ccreport.data import Table
 from ccreport.data.counts import Counts, how_to_declare, is_all_ones
 from ccreport.data.doubts import refuse_doubts
-from ccreport.data.rows import gaps
 from ccreport.design import Cohort, Design
 from ccreport.errors import InputError, quoted, require_flags, require_name
 from ccreport.formatting import counted
 from ccreport.logistic import Z_95, expit
 from ccreport.models.cohort_sampling import refuse_shared_sampling
 from ccreport.models.families import Predictor, Recalibrated
-from ccreport.models.fitting import signature
 from ccreport.models.model_file import ModelFile
 from ccreport.models.plausibility import refuse_certain_risks
-from ccreport.models.signature import Signature
+from ccreport.models.signature import Signature, signature
 from ccreport.notes import Code, Note
 from ccreport.outcomes import CaseCounts, CaseValue, Outcome, Supplied, outcome_named, outcome_of
 from ccreport.study import Study, enrol
@@ -49,19 +47,6 @@ class Scored:
     def is_own_data(self, model: ModelFile) -> bool:
         """These are the people that the model was fitted to."""
         return model.development is not None and model.development.signature.matches(self.signature(model))
-
-
-def predictor_for(
-    model: ModelFile,
-    frame: pd.DataFrame,
-    rows: Ints | None = None,
-    *,
-    extrapolate: bool = False,
-    offset: bool = True,
-    finite: Container[str] = (),
-) -> Predictor:
-    base = model.equation.predictor(frame, rows, extrapolate=extrapolate, offset=offset, finite=finite)
-    return base if model.recalibration is None else Recalibrated(base.matrix, base=base)
 
 
 def own_outcome(model: ModelFile) -> Outcome | None:
@@ -141,9 +126,7 @@ def score_study(
         )
         frame = study.kept(inputs.frame)
         refuse_shared_sampling(model.equation.cohorts, frame, study)
-        predictor = predictor_for(
-            model, frame, study.rows, extrapolate=extrapolate, finite=supplied.table.extents
-        )
+        predictor = model.predictor(frame, study.rows, extrapolate=extrapolate, finite=supplied.table.extents)
         log_odds = predictor.log_odds(np.array(model.coefficients))
         if not np.isnan(log_odds).any():
             return Scored(study, frame, predictor, log_odds, inputs.notes)
@@ -165,8 +148,7 @@ def risks_with_limits(model: ModelFile, predictor: Predictor) -> tuple[Floats, F
     coefficients = np.array(model.coefficients)
     log_odds = predictor.log_odds(coefficients)
     half_width = np.full(len(log_odds), np.nan)
-    if model.covariance_root is not None:
-        root = np.array(model.covariance_root)
+    if (root := model.root) is not None:
         for rows in row_blocks(len(log_odds), len(root)):
             errors = predictor.jacobian(coefficients, rows) @ root
             half_width[rows] = Z_95 * np.sqrt(np.einsum("ij,ij->i", errors, errors))
@@ -197,23 +179,19 @@ def outside_range_note(outside: Mapping[str, Bools]) -> str:
 @one_thread()
 def predict(model: ModelFile, table: Table, *, extrapolate: bool, offset: bool) -> pd.DataFrame:
     equation = model.equation
-    require_absolute(model)
+    model.baseline.require_risk()
     require_flags(extrapolate=extrapolate, offset=offset)
     if not offset and (equation.encoding is None or not equation.encoding.parsed.offsets):
         raise InputError("The model has no offset to leave out.")
     inputs = equation.read(table)
     frame, size = inputs.frame, len(inputs.frame)
-    remarks = gaps(frame, equation.required, table.extents, equation.term_of) | (
-        {} if equation.cohorts is None else equation.cohorts.without_risk(frame)
-    )
+    remarks = equation.without_risk(frame, table.extents)
     usable = ~np.any([np.zeros(size, dtype=bool), *remarks.values()], axis=0)
     rows = np.flatnonzero(usable)
     complete = frame if len(rows) == size else frame.take(rows).reset_index(drop=True)
     values = np.full((3, size), np.nan)
-    values[:, rows] = risks_with_limits(
-        model,
-        predictor_for(model, complete, rows, extrapolate=extrapolate, offset=offset, finite=table.extents),
-    )
+    predictor = model.predictor(complete, rows, extrapolate=extrapolate, offset=offset, finite=table.extents)
+    values[:, rows] = risks_with_limits(model, predictor)
     if model.development is None and equation.encoding is not None and not extrapolate:
         refuse_certain_risks(values[0, rows])
     if (no_risk := usable & np.isnan(values[0])).any():
@@ -227,15 +205,6 @@ def predict(model: ModelFile, table: Table, *, extrapolate: bool, offset: bool) 
     risks["note"] = _joined(remarks, size)
     risks.attrs["notes"] = [*inputs.notes, *table.notes]
     return risks
-
-
-def require_absolute(model: ModelFile) -> None:
-    if not model.absolute:
-        raise InputError(
-            "This model gives no absolute risk: nothing says how common the outcome is in the population. Fit"
-            " it with the sampling fractions or the prevalence, or calibrate it (model.calibrate, ccreport"
-            " calibrate)."
-        )
 
 
 def _joined(remarks: dict[Note, Bools], size: int) -> "pd.api.extensions.ExtensionArray":

@@ -1,10 +1,14 @@
 """How a model knows its own data again."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from msgspec import Struct
 
 from ccreport.arrays import Floats
 from ccreport.disclosure import FEWEST_SHOWN
+from ccreport.models.families import Predictor
+from ccreport.study import Study
 
 
 class Signature(Struct, frozen=True, forbid_unknown_fields=True):
@@ -46,3 +50,13 @@ class Signature(Struct, frozen=True, forbid_unknown_fields=True):
             return []
         everyone = people, sum(size * mean for size, mean in classes) / people
         return [each for each in classes if each[0] >= FEWEST_SHOWN] or [everyone]
+
+
+def signature(predictor: Predictor, coefficients: Sequence[float], study: Study) -> Signature:
+    """Of the model's columns under its effects alone, which no change of intercept alters."""
+    effects = np.array(coefficients[: predictor.size])
+    effects[0] = 0.0
+    score = predictor.matrix @ effects
+    if isinstance(predictor.offset, np.ndarray):
+        score += predictor.offset.clip(-1e3, 1e3)
+    return Signature.of(study.outcome, score)

@@ -6,31 +6,22 @@ import numpy as np
 from msgspec.structs import replace
 
 from ccreport.arrays import Floats, one_thread
-from ccreport.data import Table
-from ccreport.data.counts import Counts
-from ccreport.data.rows import gaps
 from ccreport.design import CaseControl, Interval, logit_standard_error
 from ccreport.errors import InputError
-from ccreport.formatting import counted
 from ccreport.logistic import expit
 from ccreport.models.cohort_sampling import require_comparable_cohorts
-from ccreport.models.contrasts import People
 from ccreport.models.families import Predictor, Recalibrated
-from ccreport.models.fitting import calibration_step, signature
-from ccreport.models.intercept import Population, calibrated
+from ccreport.models.fitting import calibration_step
+from ccreport.models.intercept import calibrated
 from ccreport.models.model_file import ModelFile, Recalibration
-from ccreport.models.population import row_shares
-from ccreport.models.scoring import (
-    NO_ADDITIVE_RISK,
-    Scored,
-    outside_fitted_range,
-    outside_range_note,
-    predictor_for,
-)
+from ccreport.models.population import IN_POPULATION, People, reweighted
+from ccreport.models.scoring import NO_ADDITIVE_RISK, Scored
+from ccreport.models.signature import signature
 from ccreport.models.solver import NoSolution, solve
 from ccreport.models.uncertainty import EstimatingEquations, UncertainCoefficients
 
-_LATER_STEPS = _IN_POPULATION, _IN_RECALIBRATION = "In the reference population: ", "In recalibration: "
+_IN_RECALIBRATION = "In recalibration: "
+_LATER_STEPS = IN_POPULATION, _IN_RECALIBRATION
 """How a model file marks a note that is about other people than those of the fit."""
 
 
@@ -39,43 +30,6 @@ def notes_by_step(model: ModelFile) -> list[str]:
     if model.development is None:
         return model.notes
     return [note if note.startswith(_LATER_STEPS) else f"In fitting: {note}" for note in model.notes]
-
-
-def population_intercept(model: ModelFile) -> float | None:
-    if not (model.absolute and model.equation.intercepts):
-        return None
-    if model.recalibration is None or model.equation.family == "probit":
-        return model.coefficients[0]
-    return model.coefficients[-2] + model.coefficients[-1] * model.coefficients[0]
-
-
-def reweighted(weights: Floats, outcome: Floats, prevalence: float) -> Floats:
-    """Weights under which the cases are `prevalence` of the whole."""
-    classes = outcome.astype(np.intp)
-    scaled: Floats = (
-        weights * (np.array([1 - prevalence, prevalence]) / np.bincount(classes, weights))[classes]
-    )
-    return scaled
-
-
-def reference_people(model: ModelFile, table: Table, weights: str | None, counts: Counts) -> People:
-    """A reference population. Leaving anyone out would change whom it represents, so gaps are refused."""
-    inputs, cohorts = model.equation.read(table), model.equation.cohorts
-    frame = inputs.frame
-    without_risk = gaps(frame, model.equation.required, term_of=model.equation.term_of) | (
-        {} if cohorts is None else cohorts.without_risk(frame)
-    )
-    for reason, rows in without_risk.items():
-        raise InputError(
-            f"The reference population has {counted(int(rows.sum()), 'row')} with no risk ({reason}; first:"
-            f" row {rows.argmax() + 1}). Impute them, or remove them if the rest still represent the"
-            " population."
-        )
-    shares, sizes, counting = row_shares(model, table, inputs, weights, counts)
-    notes = [*counting, *inputs.notes, *table.notes]
-    if outside := outside_fitted_range(model, frame):
-        notes.append(outside_range_note(outside))
-    return People(frame, Population(shares), [_IN_POPULATION + note for note in notes], sizes)
 
 
 @one_thread()
@@ -93,20 +47,18 @@ def calibrate(
     require_comparable_cohorts(model)
     if not model.equation.intercepts and model.recalibration is None:
         raise InputError("The model has no intercept to calibrate. Fit it with one.")
-    population = people.population
-    where: str | None = f"a reference population of {len(people.frame):,} rows"
-    if outcome is not None:
-        weights = reweighted(population.weights, outcome, prevalence)
-        population = Population(weights, population.sampling, population.fitted_here)
-        where = None
-    predictor = predictor_for(model, people.frame)
+    population, step = people.population, calibration_step(prevalence)
+    if outcome is None:
+        step = calibration_step(prevalence, f"a reference population of {len(people.frame):,} rows")
+    else:
+        population = reweighted(population, outcome, prevalence)
+    predictor = model.predictor(people.frame)
     if np.isnan(predictor.log_odds(estimated.coefficients)).any():
         raise InputError(
             f"For some people in the population, {NO_ADDITIVE_RISK}. It cannot be calibrated on them."
         )
     error = 0.0 if interval is None else logit_standard_error(prevalence, interval)
     estimated = calibrated(estimated, predictor, population, prevalence, outcome=outcome, logit_error=error)
-    step = calibration_step(prevalence, where)
     return _updated(model, estimated, step, float(prevalence), people.notes), estimated
 
 

@@ -17,8 +17,7 @@ from ccreport.formatting import number, percent
 from ccreport.genetics.simulation import Polygenic
 from ccreport.logistic import expit
 from ccreport.models.families import Family
-from ccreport.models.scoring import predictor_for, require_absolute
-from ccreport.models.updating import reference_people
+from ccreport.models.population import reference_people
 from ccreport.risk_model import RiskModel
 from ccreport.simulation.runs import ESTIMATES, FIELDS, run_many
 from ccreport.simulation.scenarios import FixedModel, Scenario, departed
@@ -262,10 +261,10 @@ def _own(
         )
     if departure and true_risk is not None:
         raise InputError("Give a departure or a column of true risks, not both.")
-    require_absolute(model.stored)
+    model.stored.baseline.require_risk()
     table = read(population)
     people = reference_people(model.stored, table, weights, counts)
-    log_odds = predictor_for(model.stored, people.frame).log_odds(model.estimated.coefficients)
+    log_odds = model.stored.predictor(people.frame).log_odds(model.estimated.coefficients)
     if not np.isfinite(log_odds).all():
         raise InputError("The model must give everyone in the population a risk above 0 and below 1.")
     shares, truth, how = people.population.shares, None, ""

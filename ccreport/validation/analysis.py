@@ -188,10 +188,10 @@ def _with_strata(options: Options, study: Study) -> Options:
 def sample_of(model: ModelFile, scored: Scored) -> Sample:
     """The one path from a study and a model's scores to what every statistic takes."""
     study, column = scored.study, model.equation.risk_column
-    if column is not None and model.absolute and model.coefficients == [0.0]:
+    if column is not None and model.baseline.gives_risk and model.coefficients == [0.0]:
         return Sample.of_risks(study.observed, scored.frame[column].to_numpy(), study.sampling)
     score = ranking_score(model, scored)(scored.log_odds)
-    sample = Sample.of_log_odds(study.observed, score, study.sampling, model.absolute)
+    sample = Sample.of_log_odds(study.observed, score, study.sampling, model.baseline.gives_risk)
     if not is_within_cohorts(model, study):
         return sample
     cohorts = model.equation.cohort_indicators(scored.frame).argmax(axis=1)
@@ -200,7 +200,9 @@ def sample_of(model: ModelFile, scored: Scored) -> Sample:
 
 def is_within_cohorts(model: ModelFile, study: Study) -> bool:
     """Nothing corrects each cohort for its own share of cases, so they cannot be ranked together."""
-    return model.equation.cohorts is not None and not (model.absolute and study.sampling.knows_population)
+    return model.equation.cohorts is not None and not (
+        model.baseline.gives_risk and study.sampling.knows_population
+    )
 
 
 def ranking_score(model: ModelFile, scored: Scored) -> Callable[[Floats], Floats]:

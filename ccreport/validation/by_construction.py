@@ -65,7 +65,7 @@ def forced(
         level = "one prevalence set both the model's intercept and the sample's event rate"
     elif apparent:
         level = fitted
-    slope_is_as_fitted = stored.recalibration is None or stored.coefficients[-1] == 1
+    slope_is_as_fitted = stored.baseline.line is None or stored.baseline.line[1] == 1
     if apparent and slope_is_as_fitted and not analysis.is_firth:
         spread = fitted
     # A later change of intercept, another design or another mix of people can still make the level wrong.

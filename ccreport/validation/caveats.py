@@ -51,7 +51,7 @@ def _scale_notes(analysis: Analysis) -> list[str]:
             " on average. The AUC, the slope and the tests of shape still hold."
         )
     for other in analysis.comparators:
-        if other.model.stored.absolute and (mean := uncorrected_mean(other.scored)):
+        if other.model.stored.baseline.gives_risk and (mean := uncorrected_mean(other.scored)):
             notes.append(
                 f"The risks of {other.name!r} average {percent(mean)} {NEAR_THE_SAMPLES}, only their AUC can"
                 " be compared."

@@ -156,7 +156,6 @@ def model_summary(analysis: Analysis) -> ModelSummary:
     cohorts: Literal["homogeneous", "heterogeneous"] | None = None
     if equation.cohorts is not None:
         cohorts = "heterogeneous" if equation.cohorts.heterogeneous else "homogeneous"
-    line = None if stored.recalibration is None else (stored.coefficients[-2], stored.coefficients[-1])
     return ModelSummary(
         source="risk_column" if equation.encoding is None else source,
         name=equation.name,
@@ -172,7 +171,7 @@ def model_summary(analysis: Analysis) -> ModelSummary:
         population_intercept=analysis.model.population_intercept if has_intercept else None,
         corrections=stored.corrections,
         offsets=[] if equation.encoding is None else list(equation.encoding.parsed.offsets),
-        recalibration=line,
+        recalibration=stored.baseline.line,
     )
 
 

@@ -7,8 +7,9 @@ from ccreport.design import CaseControl
 from ccreport.disclosure import rounded
 from ccreport.errors import InputError
 from ccreport.inference.intervals import Estimate
-from ccreport.models.contrasts import People, Profile, Standardiser
+from ccreport.models.contrasts import Profile, Standardiser
 from ccreport.models.intercept import Population, calibrated
+from ccreport.models.population import People
 from ccreport.models.uncertainty import UncertainCoefficients
 from ccreport.result import Cell, Chart, Column, Exhibit, Row
 from ccreport.stats.catalogue import CATALOGUE
@@ -104,7 +105,7 @@ def prevalence_exhibits(analysis: Analysis) -> list[Exhibit]:
         raise InputError(
             "A range of prevalences is for case-control samples without strata or cohorts. Leave it out."
         )
-    moves = analysis.is_as_fitted or analysis.level_was_declared or not stored.absolute
+    moves = analysis.is_as_fitted or analysis.level_was_declared or not stored.baseline.gives_risk
     keys = [key for key in _ACROSS_PREVALENCES if not (moves and key in ("mean_risk", "observed_expected"))]
     overall: list[list[Cell]] = []
     at_thresholds: list[list[Cell]] = []

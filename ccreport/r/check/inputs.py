@@ -137,7 +137,7 @@ def _model(stored: ModelFile, study: Study, as_fitted: bool) -> Message:
         "firth": stored.development is not None and stored.development.firth,
         "variants": [names[name] for name in equation.frequencies],
         "heterogeneous": cohorts is not None and cohorts.heterogeneous,
-        "absolute": stored.absolute and not is_within_cohorts(stored, study),
+        "absolute": stored.baseline.gives_risk and not is_within_cohorts(stored, study),
         "recalibrated": stored.recalibration is not None,
         "saved": {
             "coefficients": _doubles(stored.coefficients),
