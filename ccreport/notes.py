@@ -23,7 +23,7 @@ class Code(Codes):
     NO_COMPARATOR_RISK = "no risk from the other model"
     NEGATIVE_RISK = "the additive model gives a negative risk"
     OUTSIDE_RANGE = "{} is outside the fitted range"
-    GENOTYPES_AVERAGED = "missing genotypes were averaged over"
+    AVERAGED = "missing {} were averaged over"
 
 
 @dataclass(frozen=True)

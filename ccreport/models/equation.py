@@ -197,7 +197,7 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     def stood_in_for(self, frame: pd.DataFrame) -> dict[Note, Bools]:
         """By remark, the rows that lack a value which the model can do without."""
         lacking = list(gaps(frame, self.frequencies).values())
-        return {Code.GENOTYPES_AVERAGED.of(): np.any(lacking, axis=0)} if lacking else {}
+        return {Code.AVERAGED.of("genotypes"): np.any(lacking, axis=0)} if lacking else {}
 
     def view_of(self, table: Table) -> Table:
         """The table with this model's codes for missing, and with numbers where the model takes numbers."""

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ccreport.arrays import Floats, one_thread
-from ccreport.data import Table, match_columns
+from ccreport.data import Table
 from ccreport.data.counts import Counts, require_counts
 from ccreport.data.doubts import refuse_doubts
 from ccreport.data.rows import levels_of
@@ -16,17 +16,16 @@ from ccreport.design import Design
 from ccreport.errors import InputError, did_you_mean, quoted, require_flags, require_name
 from ccreport.formatting import number, percent
 from ccreport.formula import Formula, learn, parse
-from ccreport.genetics.genotypes import Genotypes, code_genotypes
-from ccreport.genetics.missing_calls import control_frequencies
+from ccreport.genetics.fitting import declared_by_file, fitted_terms, left_out_notes, with_variants
+from ccreport.genetics.genotypes import code_genotypes
 from ccreport.models.cohort_sampling import refuse_shared_sampling
-from ccreport.models.equation import Cohorts, Equation, Genotype
+from ccreport.models.equation import Cohorts, Equation
 from ccreport.models.estimation import ModelFit, estimate
 from ccreport.models.families import Family
 from ccreport.models.matched_sets import could_be_matched_sets, refuse_matched_sets, refuse_small_groups
 from ccreport.models.model_file import Development, ModelFile
 from ccreport.models.signature import Signature, signature
 from ccreport.models.variables import declarations, doubts_in
-from ccreport.notes import Code
 from ccreport.outcomes import CaseValue, outcome_of
 from ccreport.study import Study, enrol
 
@@ -41,7 +40,7 @@ class Specification:
     formula: str | Formula
     design: Design
     family: Family = "multiplicative"
-    genotypes: Sequence[str] = ()
+    genotypes: str | Sequence[str] = ()
     complete_cases: bool = False
     cohorts: str | None = None
     heterogeneous: bool = False
@@ -94,14 +93,10 @@ def fit_model(specification: Specification, table: Table) -> tuple[ModelFile, Or
     table.expect(
         [*formula.response, *formula.variables, *design.columns, cohort_column, specification.counts or None]
     )
-    in_plink_file = [name for name in formula.variables if table.source.headings.alleles(name) is not None]
-    variants = list(dict.fromkeys([*declared, *in_plink_file]))
-    coded = code_genotypes(table, variants) if variants else Genotypes({}, {}, [])
+    coded = code_genotypes(table, [*declared, *declared_by_file(table, formula.variables)])
     variables = [*formula.variables, *filter(None, [cohort_column])]
     uncoded = [name for name in variables if name not in coded.dosages]
-    frame = formula.with_sources(table.select(uncoded), table)
-    if variants:
-        frame = pd.concat([frame, pd.DataFrame(coded.dosages, copy=False)], axis=1)
+    frame = coded.beside(formula.with_sources(table.select(uncoded), table))
     may_keep = not specification.complete_cases and specification.family != "probit"
     plain = set(formula.plain_terms)
     optional = [name for name in declared if may_keep and name in plain]
@@ -118,16 +113,14 @@ def fit_model(specification: Specification, table: Table) -> tuple[ModelFile, Or
         refuse_doubts(doubts, supplied.people(frame))
     frame = study.kept(frame)
     refuse_shared_sampling(cohorts, frame, study)
-    frequencies = (
-        control_frequencies(frame, optional, study.sampling.weights * (1 - study.outcome)) if optional else {}
-    )
+    genotypes = fitted_terms(coded, optional, frame, study)
     # The table's ranges are the study's only if all its rows are used as they stand.
     extents = {} if study.dropped or supplied.source_rows is not None else table.extents
     extents = {name: extent for name, extent in extents.items() if name not in coded.dosages}
     equation = Equation(
         encoding=learn(formula, frame, rows=study.rows, extents=extents),
         family=specification.family,
-        genotypes={name: Genotype(coded.alleles[name], frequencies.get(name)) for name in variants},
+        genotypes=genotypes,
         cohorts=cohorts,
         codes=declarations(table, [*formula.response, *variables, *frame]),
     )
@@ -170,13 +163,7 @@ def _formula(specification: Specification, table: Table) -> tuple[Formula, list[
         formula = parse(formula, table.columns, reserved=[name for name in reserved if name])
     if not formula.response:
         raise InputError("The formula needs the outcome on its left, as in 'case ~ age + smoker'.")
-    declared: list[str] = []
-    named = set(formula.variables)
-    for pattern in specification.genotypes:
-        matches = [name for name in match_columns(table, [pattern]) if name not in formula.response]
-        declared += [name for name in matches if name in named] or matches
-    declared = list(dict.fromkeys(declared))
-    formula = formula.with_terms([name for name in declared if name not in named])
+    formula, declared = with_variants(formula, table, specification.genotypes)
     if cohorts in formula.variables:
         raise InputError(
             f"{cohorts!r} names the cohorts, and each gets its own intercept. Take it out of the formula."
@@ -214,16 +201,8 @@ def _cautions(
             )
         )
         notes.append(f"The offset is part of each risk, as in R. If it is a log sampling ratio, {advice}.")
-    dropped = {entry.reason for entry in study.dropped}
-    if not specification.complete_cases and (
-        lost := [name for name in declared if Code.MISSING.of(name) in dropped]
-    ):
-        why = (
-            "the probit family"
-            if equation.family == "probit"
-            else "a genotype that is not a plain main effect"
-        )
-        notes.append(f"People without a call for {quoted(lost)} were left out: {why} cannot average over it.")
+    if not specification.complete_cases:
+        notes += left_out_notes(declared, equation.family, study)
     return notes
 
 

@@ -18,6 +18,7 @@ from ccreport.errors import InputError, quoted
 from ccreport.files import write_files
 from ccreport.formatting import printable
 from ccreport.formula import parse, quote
+from ccreport.genetics.fitting import suggested_options
 from ccreport.notes import Codes, Note
 from ccreport.outcomes import code_outcome, outcome_named
 from ccreport.package.plan import PLAN_FORMAT
@@ -148,8 +149,7 @@ def _suggestion(
         if kind.code in (_Holds.NUMBER, _Holds.CATEGORY, _Holds.TWO_VALUES) and name not in (likely[0], *used)
     ]
     model: dict[str, Any] = {"formula": f"{quote(likely[0])} ~ {' + '.join(map(quote, predictors)) or 1}"}
-    if genotypes := [name for name in predictors if table.source.headings.alleles(name)]:
-        model["genotypes"] = genotypes
+    model |= suggested_options(table, predictors)
     to_do = ["Check the formula, which is only a suggestion."]
     to_do += [
         f"It leaves out {name!r}, which {kind}"

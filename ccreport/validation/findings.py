@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from ccreport.arrays import one_thread
 from ccreport.errors import NotComputable
-from ccreport.genetics.exhibits import own_exhibits
+from ccreport.genetics import exhibits as genetics
 from ccreport.inference.intervals import Estimate, normal
 from ccreport.models.coefficients import coefficient_rows
 from ccreport.result import Coefficient, CrossCheck, Findings
@@ -47,7 +47,7 @@ def findings_of(analysis: Analysis) -> Findings:
     source = analysis.study.supplied.table.source
     paths = [*source.paths, *(path for model in models for path in model.paths)]
     coefficients = [] if stored.equation.encoding is None else coefficient_rows(stored)
-    own = own_exhibits(analysis, overall)
+    own = genetics.own_exhibits(analysis, overall)
     return Findings(
         statistics=[*overall, *optimism_rows(analysis, keys), *compared, *in_subgroups],
         coefficients=[Coefficient(**row) for row in coefficients],

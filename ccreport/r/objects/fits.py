@@ -20,10 +20,7 @@ def fitted(fit: Fit, sample: RSample, design: Design, ask_r: AskR) -> tuple[Mode
     settings, table = dict(fit.settings), sample.table()
     table = table.with_missing((), settings.pop("not_missing", ()))
     if fit.right_side is None:
-        patterns = np.atleast_1d(settings.pop("genotypes", ())).tolist()
-        return fit_model(
-            Specification(formula=fit.formula, design=design, genotypes=patterns, **settings), table
-        )
+        return fit_model(Specification(formula=fit.formula, design=design, **settings), table)
     refuse_codes(fit, table, {}, fit.texts)
     response = sample.response()
     matrix = RMatrix.of(fit, sample, sample.with_outcome(table), ask_r)

@@ -2,6 +2,7 @@
 
 from ccreport import method_names
 from ccreport.formatting import counted
+from ccreport.genetics.methods import own_methods
 from ccreport.report.blocks import Paragraph
 from ccreport.report.designs import design_of, within_cells
 from ccreport.report.wording import sentences, shortened, width
@@ -117,13 +118,7 @@ def _fitting(findings: Findings) -> str:
         _FAMILIES[model.family],
         f"The coefficients were estimated by {fit}, and {tests}",
         model.cohorts and COHORT_TERMS[model.cohorts],
-        (
-            "A missing genotype is averaged over, taking variants to be independent and in Hardy-Weinberg "
-            "equilibrium among controls (Song et al. 2015). Terms for missing calls enter the fit and the "
-            "tests, but not the risks"
-            if model.missing_genotypes
-            else None
-        ),
+        own_methods(model),
         (
             "Sampling on the outcome changes only the intercept, within any stratum or cohort "
             "(Prentice and Pyke 1979)"
