@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from ccreport.report import topics
-from ccreport.report.blocks import Table
+from ccreport.report.blocks import ReportTable
 from ccreport.report.outline import outline
 from ccreport.report.sections.summary import title
 from ccreport.report.terminal import coefficients_text, exhibit_text, summary_tables, summary_text
@@ -34,7 +34,7 @@ def tables(findings: Findings) -> "dict[str, pd.DataFrame]":
     from ccreport.report.frames import to_frame
 
     blocks = [block for section in outline(findings) for block in section.blocks]
-    return {block.key: to_frame(block) for block in blocks if isinstance(block, Table)}
+    return {block.key: to_frame(block) for block in blocks if isinstance(block, ReportTable)}
 
 
 def figures(findings: Findings) -> dict[str, bytes]:

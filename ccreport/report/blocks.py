@@ -55,7 +55,7 @@ BLANK = Cell(None, shown="")
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     kind: ClassVar[str] = "table"
     key: str
     """Names the CSV file and the anchor."""
@@ -71,18 +71,18 @@ class Table:
     def __bool__(self) -> bool:
         return bool(self.rows)
 
-    def without_blank_columns(self) -> "Table":
+    def without_blank_columns(self) -> "ReportTable":
         return self._columns(
             [i for i in range(len(self.headers)) if any(r[i] is not BLANK for r in self.rows)]
         )
 
-    def only(self, *headers: str) -> "Table":
+    def only(self, *headers: str) -> "ReportTable":
         """These columns, without the caption that explains the others."""
         return replace(
             self._columns([i for i, header in enumerate(self.headers) if header in headers]), caption=""
         )
 
-    def _columns(self, used: list[int]) -> "Table":
+    def _columns(self, used: list[int]) -> "ReportTable":
         rows = [[row[i] for i in used] for row in self.rows]
         return replace(self, headers=[self.headers[i] for i in used], rows=rows)
 
@@ -122,7 +122,7 @@ class Heading:
     text: str
 
 
-Block = Table | Figure | Paragraph | Heading
+Block = ReportTable | Figure | Paragraph | Heading
 
 
 @dataclass
@@ -137,8 +137,8 @@ class Section:
         return cls(key, title, [block for block in blocks if block])
 
     @property
-    def exhibits(self) -> list[Table | Figure]:
-        return [block for block in self.blocks if isinstance(block, Table | Figure)]
+    def exhibits(self) -> list[ReportTable | Figure]:
+        return [block for block in self.blocks if isinstance(block, ReportTable | Figure)]
 
 
 def numbering(sections: Sequence[Section]) -> dict[str, str]:

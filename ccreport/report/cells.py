@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from ccreport import result
 from ccreport.formatting import Unit, looks_like, number, percent, significant
-from ccreport.report.blocks import BLANK, Cell, Table
+from ccreport.report.blocks import BLANK, Cell, ReportTable
 from ccreport.report.wording import sentence
 from ccreport.result import EVERYONE, Coefficient, Exhibit, Findings, RiskGroup, Row
 from ccreport.stats.catalogue import CATALOGUE, about, in_reading_order
@@ -98,17 +98,17 @@ def styled(value: float | None, style: str) -> Cell:
     return Cell(value, "number", shown=None if value is None else format(value, style))
 
 
-def facts_table(key: str, title: str, facts: Mapping[str, str | Mapping[str, str] | None]) -> Table:
+def facts_table(key: str, title: str, facts: Mapping[str, str | Mapping[str, str] | None]) -> ReportTable:
     """A fact is text, or versions by name. Those that are empty are left out."""
     rows = [
         [Cell(name), Cell(fact if isinstance(fact, str) else ", ".join(map(" ".join, fact.items())))]
         for name, fact in facts.items()
         if fact
     ]
-    return Table(key, title, ["Item", "Value"], rows)
+    return ReportTable(key, title, ["Item", "Value"], rows)
 
 
-def statistics_table(key: str, title: str, rows: Sequence[Row], caption: str = "") -> Table:
+def statistics_table(key: str, title: str, rows: Sequence[Row], caption: str = "") -> ReportTable:
     """One statistic a line, with the value that its p-value tests."""
     lines = []
     for row in rows:
@@ -121,7 +121,7 @@ def statistics_table(key: str, title: str, rows: Sequence[Row], caption: str = "
                 optional(row.p_value, "p_value", row.draws),
             ]
         )
-    return Table(
+    return ReportTable(
         key, title, ["Measure", ESTIMATE, "Ideal", "p-value"], lines, caption
     ).without_blank_columns()
 
@@ -134,7 +134,7 @@ def _true_share(group: RiskGroup) -> str | None:
     return f"It holds {percent(group.population_share)} of the population, because equal risks stay together."
 
 
-def risk_groups_table(key: str, title: str, groups: Sequence[RiskGroup], caption: str) -> Table:
+def risk_groups_table(key: str, title: str, groups: Sequence[RiskGroup], caption: str) -> ReportTable:
     headers = [
         "Group",
         "Risk from",
@@ -158,10 +158,10 @@ def risk_groups_table(key: str, title: str, groups: Sequence[RiskGroup], caption
         ]
         for group in groups
     ]
-    return Table(key, title, headers, rows, caption).without_blank_columns()
+    return ReportTable(key, title, headers, rows, caption).without_blank_columns()
 
 
-def coefficients_table(coefficients: Sequence[Coefficient], caption: str = "") -> Table:
+def coefficients_table(coefficients: Sequence[Coefficient], caption: str = "") -> ReportTable:
     has_odds_ratios = any(term.odds_ratio is not None for term in coefficients)
 
     def effect(term: Coefficient) -> Cell:
@@ -185,10 +185,10 @@ def coefficients_table(coefficients: Sequence[Coefficient], caption: str = "") -
     ]
     effects = ["Odds ratio (95% CI)"] if has_odds_ratios else ["Lower 95% limit", "Upper 95% limit"]
     headers = ["Term", "Coefficient", "Std. error", *effects, "p-value"]
-    return Table("coefficients", "Coefficients", headers, rows, caption).without_blank_columns()
+    return ReportTable("coefficients", "Coefficients", headers, rows, caption).without_blank_columns()
 
 
-def exhibit_table(exhibit: Exhibit) -> Table:
+def exhibit_table(exhibit: Exhibit) -> ReportTable:
     def cell(value: result.Cell, column: result.Column) -> Cell:
         if isinstance(value, tuple):
             return Cell(value[0], column.unit, value[1], value[2], _COLUMN_IDEALS.get(column.label))
@@ -199,4 +199,4 @@ def exhibit_table(exhibit: Exhibit) -> Table:
         return Cell(value, column.unit)
 
     rows = [[cell(*pair) for pair in zip(row, exhibit.columns, strict=True)] for row in exhibit.rows]
-    return Table(exhibit.key, exhibit.title, [c.label for c in exhibit.columns], rows, exhibit.caption)
+    return ReportTable(exhibit.key, exhibit.title, [c.label for c in exhibit.columns], rows, exhibit.caption)

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from ccreport.report.blocks import Table
+from ccreport.report.blocks import ReportTable
 
 
-def to_frame(table: Table) -> pd.DataFrame:
+def to_frame(table: ReportTable) -> pd.DataFrame:
     """Shares stay proportions, an interval's limits get columns, and footnotes are gathered in `Notes`."""
     columns: list[tuple[str, list[str | float | None]]] = []
     for header, cells in zip(table.headers, zip(*table.rows, strict=True), strict=True):

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from ccreport.report.blocks import Figure, Section, Table, numbering
+from ccreport.report.blocks import Figure, ReportTable, Section, numbering
 from ccreport.report.sections import checks, subgroups
 from ccreport.report.sections.calibration import calibration
 from ccreport.report.sections.data import data
@@ -42,7 +42,7 @@ def with_unique_keys(sections: list[Section]) -> list[Section]:
     """Keys become file names and anchors, and those of a result's own charts and tables could be anything."""
     taken: set[tuple[str, str]] = set()
 
-    def unique(block: Table | Figure) -> Table | Figure:
+    def unique(block: ReportTable | Figure) -> ReportTable | Figure:
         key = stem = re.sub(r"[^a-z0-9]+", "_", block.key.lower())[:60].strip("_") or block.kind
         count = 1
         while (block.kind, key) in taken:
@@ -52,6 +52,8 @@ def with_unique_keys(sections: list[Section]) -> list[Section]:
         return replace(block, key=key)
 
     return [
-        replace(section, blocks=[unique(b) if isinstance(b, Table | Figure) else b for b in section.blocks])
+        replace(
+            section, blocks=[unique(b) if isinstance(b, ReportTable | Figure) else b for b in section.blocks]
+        )
         for section in sections
     ]

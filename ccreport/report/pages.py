@@ -14,7 +14,7 @@ from typing import Any, Literal
 from markupsafe import Markup
 
 from ccreport.errors import InputError, quoted
-from ccreport.report.blocks import Block, Figure, Section, Table, numbering
+from ccreport.report.blocks import Block, Figure, ReportTable, Section, numbering
 from ccreport.report.plots.shaping import lift_labels
 from ccreport.report.templating import Templates, plain
 from ccreport.result import Document
@@ -148,7 +148,7 @@ def _is_brief(sections: Sequence[Section]) -> bool:
     """Whether the pages are surely fewer than the five from which a reviewer expects contents."""
 
     def lines(block: Block) -> float:
-        if isinstance(block, Table):
+        if isinstance(block, ReportTable):
             return 5 + sum(1.2 + sum(len(cell.text) for cell in row) // 80 for row in block.rows)
         return 4 + 6 * block.height if isinstance(block, Figure) else 2 + len(block.text) // 80
 

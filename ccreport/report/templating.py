@@ -17,7 +17,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from ccreport.errors import InputError, did_you_mean, quoted
 from ccreport.formatting import printable
 from ccreport.report import typesetting, wording
-from ccreport.report.blocks import Section, Table
+from ccreport.report.blocks import ReportTable, Section
 
 Plain = dict[str, Any]
 _SUFFIXES = (".html", ".css")
@@ -43,7 +43,7 @@ def plain(value: Any) -> Any:
             blocks = plain(value.blocks)
             exhibits = [block for block in blocks if block["kind"] in ("table", "figure")]
             return {"key": value.key, "title": value.title, "blocks": blocks, "exhibits": exhibits}
-        case Table():
+        case ReportTable():
             return _attributes(value) | {"shown": plain(typesetting.shown(value))}
         case _ if is_dataclass(value):
             return _attributes(value)

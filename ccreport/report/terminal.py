@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ccreport.formatting import printable
 from ccreport.report import topics
-from ccreport.report.blocks import Cell, Table
+from ccreport.report.blocks import Cell, ReportTable
 from ccreport.report.cells import ESTIMATE, coefficients_table, exhibit_table, present, statistics_table
 from ccreport.report.sections.discrimination import thresholds_table
 from ccreport.report.sections.subgroups import comparison_table, further_subgroups_table, subgroups_table
@@ -37,7 +37,7 @@ def summary_text(findings: Findings) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def summary_tables(findings: Findings) -> list[Table]:
+def summary_tables(findings: Findings) -> list[ReportTable]:
     measures = about("calibration", "curve", "accuracy", "discrimination", "tails")
     rows = present(findings, measures)
     if len(rows) > _MOST_MEASURES:
@@ -86,7 +86,7 @@ def _wrapped(text: str, lead: str = "") -> str:
     )
 
 
-def _table_text(table: Table) -> str:
+def _table_text(table: ReportTable) -> str:
     if not table:
         return ""
     view = shown(table, _WIDTH)

@@ -8,7 +8,7 @@ from itertools import groupby
 from string import ascii_lowercase
 
 from ccreport.formatting import printable
-from ccreport.report.blocks import Cell, Table, Tone
+from ccreport.report.blocks import Cell, ReportTable, Tone
 from ccreport.report.wording import typeset, width
 
 PAGE_COLUMNS = 104
@@ -55,7 +55,7 @@ class ShownTable:
     is_striped: bool
 
 
-def shown(table: Table, terminal_width: int | None = None) -> ShownTable:
+def shown(table: ReportTable, terminal_width: int | None = None) -> ShownTable:
     """A table for the page, or for a terminal of this width."""
     skip = int(table.grouped)
     headers, rows = table.headers[skip:], [row[skip:] for row in table.rows]

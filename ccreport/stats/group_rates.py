@@ -12,7 +12,7 @@ from ccreport.stats.slices import CASE, Amount, Slices
 
 
 @dataclass(frozen=True)
-class Group:
+class GroupRate:
     above: float | None
     """The risk at which the group starts; None if nobody is below it."""
     up_to: float | None
@@ -25,7 +25,7 @@ class Group:
     """Observed / expected; None if no event is expected."""
 
 
-def groups_between(slices: Slices, starts: Ints, stops: Ints) -> list[Group]:
+def groups_between(slices: Slices, starts: Ints, stops: Ints) -> list[GroupRate]:
     """O/E takes the interval of the event rate: within a narrow slice, the mean risk hardly varies."""
     risk = slices.sample.risk
     inside = slices.between(starts, stops)
@@ -40,7 +40,7 @@ def groups_between(slices: Slices, starts: Ints, stops: Ints) -> list[Group]:
         observed = rate_interval(rate, slices.sample.sampling, cut_at_quantile=True)
         is_expected = mean * share > NEGLIGIBLE
         groups.append(
-            Group(
+            GroupRate(
                 above=float(risk[start]) if start else None,
                 up_to=float(risk[stop - 1]) if stop < len(risk) else None,
                 population_share=min(share, 1.0),
@@ -54,7 +54,7 @@ def groups_between(slices: Slices, starts: Ints, stops: Ints) -> list[Group]:
     return groups
 
 
-def is_shown(tail: Group, sample: Sample) -> bool:
+def is_shown(tail: GroupRate, sample: Sample) -> bool:
     """It has enough people, and would have them under the model too.
 
     A tail of a case-control sample that is large enough only by an excess of cases would be shown just when

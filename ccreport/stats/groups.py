@@ -6,7 +6,7 @@ from ccreport.arrays import Floats, Ints
 from ccreport.disclosure import all_rounded
 from ccreport.logistic import Z_95
 from ccreport.stats.cuts import Cuts
-from ccreport.stats.group_rates import Group, groups_between
+from ccreport.stats.group_rates import GroupRate, groups_between
 from ccreport.stats.sample import Sample
 from ccreport.stats.slices import CASE, Amount, Slices
 
@@ -37,11 +37,11 @@ class RiskGroups:
         self._tenths = np.unique([0, *stops])
         self.cuts = cuts.positions.tolist()
 
-    def tenths(self) -> list[Group]:
+    def tenths(self) -> list[GroupRate]:
         """A tenth that would end within a few people of an earlier cut ends there instead."""
         return groups_between(self._slices, self._tenths[:-1], self._tenths[1:])
 
-    def tails(self) -> dict[tuple[str, int], Group]:
+    def tails(self) -> dict[tuple[str, int], GroupRate]:
         """Those that can be shown, by side and percent, from the lowest to the highest."""
         if not self._tails:
             return {}

@@ -10,7 +10,7 @@ from ccreport.inference.intervals import Estimate
 from ccreport.stats.calibration import calibration_line
 from ccreport.stats.fit.null import Hypothesis, fixed_risks
 from ccreport.stats.fit.p_values import FitTest, FitTests, Settings
-from ccreport.stats.group_rates import Group, is_shown
+from ccreport.stats.group_rates import GroupRate, is_shown
 from ccreport.stats.groups import RiskGroups
 from ccreport.stats.linearised import Linearised
 from ccreport.stats.sample import Sample
@@ -62,7 +62,7 @@ class Workings:
         return RiskGroups(self.sample)
 
     @cached_property
-    def tails(self) -> dict[tuple[str, int], Group]:
+    def tails(self) -> dict[tuple[str, int], GroupRate]:
         return {tail: group for tail, group in self.groups.tails().items() if is_shown(group, self.sample)}
 
     @cached_property

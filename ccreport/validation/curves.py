@@ -14,7 +14,7 @@ from ccreport.stats.catalogue import TAILS
 from ccreport.stats.cuts import Cuts
 from ccreport.stats.discrimination import roc_curve
 from ccreport.stats.fit.p_values import FitTest, TailRegion
-from ccreport.stats.group_rates import Group
+from ccreport.stats.group_rates import GroupRate
 from ccreport.stats.groups import even_edges, histogram
 from ccreport.stats.sample import Sample
 from ccreport.stats.thresholds import Thresholds, first_flagged
@@ -136,15 +136,15 @@ def _histogram(sample: Sample, cuts: Cuts) -> Histogram:
     return Histogram(edges=edges, cases=cases, controls=controls, population=population)
 
 
-def _tenths(groups: list[Group]) -> list[RiskGroup]:
+def _tenths(groups: list[GroupRate]) -> list[RiskGroup]:
     return [_risk_group(str(number), group) for number, group in enumerate(groups, start=1)]
 
 
-def _tails(groups: dict[tuple[str, int], Group]) -> list[RiskGroup]:
+def _tails(groups: dict[tuple[str, int], GroupRate]) -> list[RiskGroup]:
     return [_risk_group(f"{side.capitalize()} {share}%", group) for (side, share), group in groups.items()]
 
 
-def _risk_group(label: str, group: Group) -> RiskGroup:
+def _risk_group(label: str, group: GroupRate) -> RiskGroup:
     return RiskGroup(
         label=label,
         lowest_risk=group.above and rounded(group.above),

@@ -17,7 +17,7 @@ from ccreport.data import csv_bytes
 from ccreport.files import PathLike, json_bytes, write_files
 from ccreport.package.qualification import document, of_models, of_statistics
 from ccreport.package.qualification.check import Check
-from ccreport.package.qualification.record import Outcome, Qualification, Value
+from ccreport.package.qualification.record import CheckResult, Qualification, Value
 from ccreport.result import Document
 from ccreport.validation.description import provenance
 
@@ -71,7 +71,7 @@ def known_answers() -> KnownAnswers:
     return msgspec.json.decode(files(__name__).joinpath("known_answers.json").read_bytes(), type=KnownAnswers)
 
 
-def run_check(check: Check, answers: Mapping[str, Answer]) -> Outcome:
+def run_check(check: Check, answers: Mapping[str, Answer]) -> CheckResult:
     values, error = [], None
     try:
         computed = check.compute()
@@ -79,7 +79,7 @@ def run_check(check: Check, answers: Mapping[str, Answer]) -> Outcome:
             values += _compared(quantity, computed[quantity], answers[quantity])
     except Exception as failure:  # Whatever breaks, the report must say so and go on.
         values, error = [], f"{type(failure).__name__}: {failure}"
-    return Outcome(
+    return CheckResult(
         check=check.key,
         method=check.method,
         kind=check.kind,

@@ -1,7 +1,7 @@
 """The qualification report: each method, traced to its check and its reference."""
 
-from ccreport.package.qualification.record import Outcome, Qualification
-from ccreport.report.blocks import Block, Cell, Heading, Paragraph, Section, Table
+from ccreport.package.qualification.record import CheckResult, Qualification
+from ccreport.report.blocks import Block, Cell, Heading, Paragraph, ReportTable, Section
 from ccreport.report.cells import facts_table, styled
 
 _KINDS = {
@@ -49,7 +49,7 @@ def sections(found: Qualification) -> list[Section]:
     ]
 
 
-def _installation(found: Qualification) -> Table:
+def _installation(found: Qualification) -> ReportTable:
     facts: dict[str, str | dict[str, str]] = {
         "Run": found.created,
         "System": found.system,
@@ -60,11 +60,11 @@ def _installation(found: Qualification) -> Table:
     return facts_table("installation", "The installation", facts)
 
 
-def _verdict(check: Outcome) -> Cell:
+def _verdict(check: CheckResult) -> Cell:
     return Cell("Pass", tone="good") if check.passed else Cell("Fail", tone="bad")
 
 
-def _trace(found: Qualification) -> Table:
+def _trace(found: Qualification) -> ReportTable:
     rows = [
         [Cell(check.kind), Cell(check.method), Cell(check.check), Cell(check.reference), _verdict(check)]
         for kind in _KINDS
@@ -72,10 +72,10 @@ def _trace(found: Qualification) -> Table:
         if check.kind == kind
     ]
     headers = ["Kind", "Method", "Check", "Reference", "Result"]
-    return Table("trace", "Each method, its check and its reference", headers, rows, grouped=True)
+    return ReportTable("trace", "Each method, its check and its reference", headers, rows, grouped=True)
 
 
-def _closest_calls(found: Qualification) -> Table:
+def _closest_calls(found: Qualification) -> ReportTable:
     rows = [
         [
             Cell(check.check),
@@ -91,4 +91,4 @@ def _closest_calls(found: Qualification) -> Table:
     ]
     headers = ["Check", "Values", "ccreport", "Known", "Difference", "Tolerance", "Result"]
     caption = "The JSON and CSV forms of this report list every value."
-    return Table("values", "The value of each check that agrees least", headers, rows, caption)
+    return ReportTable("values", "The value of each check that agrees least", headers, rows, caption)

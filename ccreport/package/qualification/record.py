@@ -26,7 +26,7 @@ class Value(Struct, frozen=True, kw_only=True):
         return self.share_of_tolerance <= 1
 
 
-class Outcome(Struct, frozen=True, kw_only=True):
+class CheckResult(Struct, frozen=True, kw_only=True):
     check: str
     method: str
     kind: str
@@ -58,7 +58,7 @@ class Qualification(Struct, frozen=True, kw_only=True):
     code_sha256: str
     """Of the installed files of ccreport, which names the build."""
     reference_versions: dict[str, str]
-    checks: list[Outcome]
+    checks: list[CheckResult]
 
     def __bool__(self) -> bool:
         return self.passed

@@ -1,7 +1,7 @@
 """What lets a reviewer trust and repeat the numbers: the cross-check and the provenance."""
 
 from ccreport.report import topics
-from ccreport.report.blocks import Block, Cell, Heading, Paragraph, Section, Table
+from ccreport.report.blocks import Block, Cell, Heading, Paragraph, ReportTable, Section
 from ccreport.report.cells import facts_table, styled
 from ccreport.report.wording import sentence, sentences
 from ccreport.result import Comparison, Findings
@@ -33,7 +33,7 @@ def cross_check(findings: Findings) -> Section:
     return Section.of("cross-check", "Cross-check in R", blocks)
 
 
-def _table(key: str, title: str, other: str, comparisons: list[Comparison], caption: str) -> Table:
+def _table(key: str, title: str, other: str, comparisons: list[Comparison], caption: str) -> ReportTable:
     def shown(value: float | None, style: str) -> Cell:
         return Cell(value, "count") if value is None or float(value).is_integer() else styled(value, style)
 
@@ -58,7 +58,7 @@ def _table(key: str, title: str, other: str, comparisons: list[Comparison], capt
     if not all(comparison.agrees for comparison in comparisons):
         caption = sentences(caption, "Disagreements come first")
     headers = ["Quantity", "By", "ccreport", other, "Difference", "Tolerance", "Agrees"]
-    return Table(key, title, headers, rows, caption)
+    return ReportTable(key, title, headers, rows, caption)
 
 
 def provenance(findings: Findings) -> Section:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from ccreport.disclosure import FEWEST_SHOWN
 from ccreport.errors import listed
 from ccreport.formatting import counted
-from ccreport.report.blocks import Cell, Paragraph, Section, Table
+from ccreport.report.blocks import Cell, Paragraph, ReportTable, Section
 from ccreport.report.cells import precise
 from ccreport.report.sections.extras import extras, own_words
 from ccreport.report.wording import sentences
@@ -36,7 +36,7 @@ def data(findings: Findings) -> Section:
     return Section.of("data", "Data and design", blocks)
 
 
-def _rows_table(study: StudySummary) -> Table:
+def _rows_table(study: StudySummary) -> ReportTable:
     cases = study.cases + sum(reason.cases for reason in study.dropped)
     controls = study.controls + sum(reason.controls for reason in study.dropped)
     lines = [
@@ -44,7 +44,7 @@ def _rows_table(study: StudySummary) -> Table:
         *((f"Left out: {d.reason}", d.rows, d.cases, d.controls) for d in study.dropped),
         ("Analysed", study.cases + study.controls, study.cases, study.controls),
     ]
-    return Table(
+    return ReportTable(
         "rows",
         "What became of each row",
         ["Step", "Rows", "Cases", "Controls"],
@@ -54,7 +54,7 @@ def _rows_table(study: StudySummary) -> Table:
     )
 
 
-def _characteristics_table(study: StudySummary) -> Table:
+def _characteristics_table(study: StudySummary) -> ReportTable:
     def cells(line: Characteristic) -> list[Cell]:
         pairs = line.cases, line.controls
         if line.level is None:
@@ -76,7 +76,7 @@ def _characteristics_table(study: StudySummary) -> Table:
         ]
 
     has_gaps = any(None in (*line.cases, *line.controls) for line in study.characteristics)
-    return Table(
+    return ReportTable(
         "characteristics",
         "Characteristics of the sample, by outcome",
         ["Characteristic", "Cases", "Controls"],

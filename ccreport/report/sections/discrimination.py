@@ -5,7 +5,7 @@ from functools import partial
 
 from ccreport.errors import listed
 from ccreport.formatting import number
-from ccreport.report.blocks import Figure, Paragraph, Section, Table
+from ccreport.report.blocks import Figure, Paragraph, ReportTable, Section
 from ccreport.report.cells import as_given, computed, estimate, heading, on_topics, present, statistics_table
 from ccreport.report.plots import lines
 from ccreport.report.sections.extras import extras
@@ -67,7 +67,7 @@ def _decision_figure(curves: Sequence[Curve]) -> Figure | None:
     )
 
 
-def thresholds_table(findings: Findings) -> Table:
+def thresholds_table(findings: Findings) -> ReportTable:
     keys = about("thresholds")
     risks = sorted({row.threshold for row in present(findings, keys) if row.threshold is not None})
     rows = [
@@ -78,6 +78,6 @@ def thresholds_table(findings: Findings) -> Table:
         for risk in risks
     ]
     headers = ["Threshold", *map(heading, keys)]
-    return Table(
+    return ReportTable(
         "thresholds", "Performance at each threshold", headers, rows, THRESHOLDS_CAPTION
     ).without_blank_columns()

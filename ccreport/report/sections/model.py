@@ -6,7 +6,7 @@ import re
 from ccreport.errors import listed
 from ccreport.formatting import significant
 from ccreport.formula.layout import INTERCEPT
-from ccreport.report.blocks import Block, Cell, Paragraph, Section, Table
+from ccreport.report.blocks import Block, Cell, Paragraph, ReportTable, Section
 from ccreport.report.cells import coefficients_table, estimate, first, precise
 from ccreport.report.sections.extras import extras
 from ccreport.report.topics.study import COHORT_TERMS, FAMILY_NAMES
@@ -157,7 +157,7 @@ def _odds_check(summary: ModelSummary) -> str | None:
     return f"As a check of its direction, the correction {change} in the fitting data than in the population"
 
 
-def _intercept_table(findings: Findings) -> Table | None:
+def _intercept_table(findings: Findings) -> ReportTable | None:
     if (intercepts := _intercepts(findings.model)) is None:
         return None
     before, after = intercepts
@@ -172,4 +172,4 @@ def _intercept_table(findings: Findings) -> Table | None:
     ]
     headers = ["Scale", "Intercept (95% CI)" if corrected.has_interval else "Intercept", "Odds", "Risk"]
     caption = "Odds and risk are for a person whose terms are all zero, who need not exist."
-    return Table("intercept", "The intercept before and after correction", headers, rows, caption)
+    return ReportTable("intercept", "The intercept before and after correction", headers, rows, caption)

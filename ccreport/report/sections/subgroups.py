@@ -5,7 +5,7 @@ from functools import partial
 
 from ccreport.errors import listed
 from ccreport.formatting import counted
-from ccreport.report.blocks import BLANK, PAGE_WIDTH, Block, Cell, Figure, Paragraph, Section, Table
+from ccreport.report.blocks import BLANK, PAGE_WIDTH, Block, Cell, Figure, Paragraph, ReportTable, Section
 from ccreport.report.cells import (
     ESTIMATE,
     as_given,
@@ -85,10 +85,10 @@ def _lines(
     ]
 
 
-def subgroups_table(findings: Findings) -> Table:
+def subgroups_table(findings: Findings) -> ReportTable:
     index = _index(findings)
     columns = _measured(index, _MAIN)
-    return Table(
+    return ReportTable(
         "subgroups",
         "Performance in each subgroup",
         ["Subgroup", *(heading(column.statistic) for column in columns)],
@@ -97,22 +97,22 @@ def subgroups_table(findings: Findings) -> Table:
     )
 
 
-def further_subgroups_table(findings: Findings) -> Table:
+def further_subgroups_table(findings: Findings) -> ReportTable:
     index = _index(findings)
     columns = _measured(index, CATALOGUE.keys() - _MAIN - TESTS.keys() - AT_THRESHOLDS.keys())
     rows = _lines(_groups(findings), index, columns)
     title, caption = "Further measures in each subgroup", "Brackets hold 95% intervals."
-    return Table("subgroup_measures", title, ["Subgroup", *map(label, columns)], rows, caption)
+    return ReportTable("subgroup_measures", title, ["Subgroup", *map(label, columns)], rows, caption)
 
 
-def _tests_table(groups: list[str], index: Index) -> Table:
+def _tests_table(groups: list[str], index: Index) -> ReportTable:
     def p_value(row: Row | None) -> Cell:
         return BLANK if row is None else Cell(row.p_value, "p_value", draws=row.draws, note=note_of(row))
 
     columns = _measured(index, TESTS)
     rows = _lines(groups, index, columns, p_value)
     title, caption = "Tests of fit in each subgroup", "The p-values are unadjusted."
-    return Table("subgroup_tests", title, ["Subgroup", *map(label, columns)], rows, caption)
+    return ReportTable("subgroup_tests", title, ["Subgroup", *map(label, columns)], rows, caption)
 
 
 def _plotted(row: Row | None) -> Cell:
@@ -146,7 +146,7 @@ def _forests(groups: list[str], index: Index) -> list[Figure]:
     return figures
 
 
-def _at_thresholds(groups: list[str], index: Index) -> Table:
+def _at_thresholds(groups: list[str], index: Index) -> ReportTable:
     risks = {risk for group, key, risk in index if group != EVERYONE and key in AT_THRESHOLDS}
     keys = list(dict.fromkeys(row.statistic for row in _measured(index, AT_THRESHOLDS)))
     rows = [
@@ -159,7 +159,7 @@ def _at_thresholds(groups: list[str], index: Index) -> Table:
         for group in (groups[1:] if keys else [])
     ]
     headers = ["Threshold", "Subgroup", *map(heading, keys)]
-    table = Table(
+    table = ReportTable(
         "subgroup_thresholds", "Thresholds in each subgroup", headers, rows, THRESHOLDS_CAPTION, grouped=True
     )
     return table.without_blank_columns()
@@ -175,7 +175,7 @@ def comparison(findings: Findings) -> Section:
     return Section.of("comparison", "Comparison of models", [Paragraph(text), table] if table else [])
 
 
-def comparison_table(findings: Findings) -> Table:
+def comparison_table(findings: Findings) -> ReportTable:
     compared = [row for row in findings.statistics if row.model is not None and row.group == EVERYONE]
     models = list(dict.fromkeys(row.model for row in compared))
     compared.sort(key=lambda row: (models.index(row.model), row.statistic in DIFFERENCES))
@@ -190,4 +190,6 @@ def comparison_table(findings: Findings) -> Table:
     ]
     headers = ["Comparator", "Measure", ESTIMATE, "p-value"]
     caption = "Each comparator's own performance, then the model under validation minus the comparator."
-    return Table("comparison", "Comparators", headers, rows, caption, grouped=True).without_blank_columns()
+    return ReportTable(
+        "comparison", "Comparators", headers, rows, caption, grouped=True
+    ).without_blank_columns()

@@ -7,7 +7,7 @@ from dataclasses import replace
 import msgspec
 
 from ccreport.report import topics
-from ccreport.report.blocks import Block, Cell, Heading, Paragraph, Section, Table, Tone
+from ccreport.report.blocks import Block, Cell, Heading, Paragraph, ReportTable, Section, Tone
 from ccreport.report.cells import ESTIMATE, computed, estimate, holds_exactly, present
 from ccreport.report.sections.calibration import calibration_figure
 from ccreport.report.sections.discrimination import roc_figure
@@ -41,7 +41,7 @@ def title(findings: Findings) -> str:
     )
 
 
-def key_figures(findings: Findings) -> Table:
+def key_figures(findings: Findings) -> ReportTable:
     rows = []
     for row in present(findings, KEY_FIGURES):
         if row.estimate is not None:
@@ -57,16 +57,16 @@ def key_figures(findings: Findings) -> Table:
         "O/E is observed / expected; top and bottom are by predicted risk" if has_tails else None,
         "The correction is for optimism" if computed(findings, "auc_corrected") else None,
     )
-    return Table("key_figures", heading, ["Measure", ESTIMATE], rows, caption, is_half=True)
+    return ReportTable("key_figures", heading, ["Measure", ESTIMATE], rows, caption, is_half=True)
 
 
-def criteria_table(verdicts: Sequence[Verdict]) -> Table:
+def criteria_table(verdicts: Sequence[Verdict]) -> ReportTable:
     rows = []
     for verdict in verdicts:
         word, tone = OUTCOMES[verdict.outcome]
         outcome = Cell(word, tone=tone, note=sentence(verdict.reason) or None)
         rows.append([Cell(verdict.criterion), Cell(verdict.observed), outcome])
-    return Table("criteria", "Acceptance criteria", ["Criterion", "Observed", "Verdict"], rows)
+    return ReportTable("criteria", "Acceptance criteria", ["Criterion", "Observed", "Verdict"], rows)
 
 
 def summary(findings: Findings) -> tuple[Section, Section]:
@@ -136,7 +136,7 @@ def _notes_that_fit(notes: Sequence[str], room: float) -> Sequence[str]:
     return notes[:count]
 
 
-def _half_table_height(table: Table) -> float:
+def _half_table_height(table: ReportTable) -> float:
     notes = {cell.note for row in table.rows for cell in row if cell.note}
     lines = sum(_lines(text, "half") for text in (*notes, f"Table 1. {table.title}. {table.caption}"))
     return _TABLE_FRAME + 14 * len(table.rows) + _LINE * lines if table else 0

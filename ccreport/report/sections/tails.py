@@ -5,7 +5,7 @@ from functools import partial
 
 from ccreport import method_names
 from ccreport.formatting import number
-from ccreport.report.blocks import BLANK, Cell, Figure, Paragraph, Section, Table
+from ccreport.report.blocks import BLANK, Cell, Figure, Paragraph, ReportTable, Section
 from ccreport.report.cells import note_of, optional, present, ratio, risk_groups_table, statistics_table
 from ccreport.report.plots import forest, regions
 from ccreport.report.sections.calibration import RISK_GROUPS_CAPTION
@@ -46,7 +46,7 @@ def tails(findings: Findings) -> Section:
     return Section.of("tails", "Tails and tests of fit", blocks)
 
 
-def tests_table(findings: Findings) -> Table:
+def tests_table(findings: Findings) -> ReportTable:
     tests = sorted(present(findings, TESTS), key=lambda row: row.statistic != findings.primary_test)
     rows = [
         [
@@ -78,7 +78,7 @@ def tests_table(findings: Findings) -> Table:
         else None,
     )
     headers = ["Test", "Statistic", "Value", "df", "p-value", "Holm p", "Asymptotic p", "Draws"]
-    return Table("tests", "Tests of fit", headers, rows, caption).without_blank_columns()
+    return ReportTable("tests", "Tests of fit", headers, rows, caption).without_blank_columns()
 
 
 def _asymptotic_p(test: Row) -> Cell:
@@ -129,7 +129,7 @@ def _map_figure(searched: Sequence[Region]) -> Figure | None:
     )
 
 
-def _regions_table(searched: Sequence[Region]) -> Table:
+def _regions_table(searched: Sequence[Region]) -> ReportTable:
     rows = []
     for test in dict.fromkeys(region.test for region in searched):
         ranked = sorted((r for r in searched if r.test == test), key=lambda r: (not r.largest, -abs(r.z)))
@@ -147,4 +147,4 @@ def _regions_table(searched: Sequence[Region]) -> Table:
         ]
     caption = "Tails are shares of the sample. The sign of z does not say which way risks err."
     headers = ["Test", "Region", "Lower tail", "Upper tail", "z"]
-    return Table("regions", "Regions with the largest |z|", headers, rows, caption, grouped=True)
+    return ReportTable("regions", "Regions with the largest |z|", headers, rows, caption, grouped=True)

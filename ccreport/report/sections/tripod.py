@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ccreport.report.blocks import Cell, Paragraph, Section, Table
+from ccreport.report.blocks import Cell, Paragraph, ReportTable, Section
 from ccreport.result import Findings
 
 
@@ -98,7 +98,9 @@ def tripod(findings: Findings, names: Mapping[str, str]) -> Section:
         "table shows where this one helps, and what is left to its author, who may find that some items do "
         "not apply. The topics are summaries: consult the checklist itself."
     )
-    table = Table("tripod", "TRIPOD+AI items and their places", ["Item", "Topic", "Place", "Status"], rows)
+    table = ReportTable(
+        "tripod", "TRIPOD+AI items and their places", ["Item", "Topic", "Place", "Status"], rows
+    )
     return Section.of("tripod", "Reporting checklist", [Paragraph(text), table])
 
 
