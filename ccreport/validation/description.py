@@ -58,7 +58,10 @@ def study_summary(analysis: Analysis) -> StudySummary:
         case_label=supplied.case_label,
         control_label=supplied.control_label,
         rows_supplied=len(supplied.outcome),
-        dropped=[DroppedRows(**vars(entry) | {"reason": str(entry.reason)}) for entry in study.dropped],
+        dropped=[
+            DroppedRows(reason=str(entry.reason), rows=entry.rows, cases=entry.cases, controls=entry.controls)
+            for entry in study.dropped
+        ],
         cases=study.cases,
         controls=study.controls,
         characteristics=[
