@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ccreport.arrays import Floats
+from ccreport.data.missing import code_key
 from ccreport.data.rows import level_counts, level_label, positions_among_values
 from ccreport.data.source import Convention
 from ccreport.data.table import Table
@@ -83,7 +84,7 @@ def _label(value: object) -> str:
 
 
 def _key(label: str) -> str:
-    key = level_label(float(label)) if is_number(label) else label.casefold()
+    key = code_key(label)
     return {"true": "1", "false": "0"}.get(key, key)
 
 

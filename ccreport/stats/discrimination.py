@@ -130,15 +130,17 @@ def bootstrap_auc(sample: Sample, draws: int, seed: int) -> Estimate:
     """The AUC with a percentile interval, from resampling people within the design's cells."""
     sample.require_classes()
     ranked = rankings(sample.outcome, sample.score, sample.cohorts)
-    resample, weights = sample.sampling.variance.bootstrap(sample.canonical_order()), sample.weights
+    resample = sample.sampling.variance.bootstrap(sample.canonical_order())
 
     def areas(generator: np.random.Generator, count: int) -> Floats:
-        return np.array([area_under(ranked, counts * weights) for counts in resample(generator, count)])
+        resamples = map(sample.resampled_weights, resample(generator, count))
+        return np.array([area_under(ranked, weights) for weights in resamples])
 
     drawn = repeat(areas, draws, seed, rows=len(sample), stream="AUC bootstrap", label="AUC bootstrap")
     lower, upper = np.nanquantile(drawn, [0.025, 0.975]).clip(0, 1).tolist()
     method = f"percentile bootstrap, {draws:,} draws"
-    return Estimate(area_under(ranked, weights), lower, upper, float(np.nanstd(drawn, ddof=1)), method=method)
+    area = area_under(ranked, sample.weights)
+    return Estimate(area, lower, upper, float(np.nanstd(drawn, ddof=1)), method=method)
 
 
 def roc_curve(sample: Sample, cuts: Cuts) -> tuple[Floats, Floats]:

@@ -60,19 +60,17 @@ class Sample:
     def subgroup(self, rows: Ints) -> "Sample":
         """Some of these people as a sample of their own: the outcome's weights are estimated anew."""
         part = self.take(rows)
-        return replace(
-            part, sampling=self._ranked(self.observed, self.as_drawn, part.order, part.risk).sampling
-        )
+        observed, as_drawn = part._unweighed
+        return replace(part, sampling=observed.weigh(as_drawn, part.risk))
 
     def resampled_weights(self, counts: Floats) -> Floats:
-        """Shares of the population when each is drawn `counts` times. Both are in the arrays' own order."""
-        drawn = replace(self.as_drawn, weights=self.as_drawn.weights * counts)
-        weights = self.observed.weigh(drawn, self._unsorted_risk).weights
-        return weights / float(weights.sum())
+        """Weights, up to a constant, in a resample that draws each person `counts` times."""
+        observed, as_drawn = self._unweighed
+        return observed.weigh(replace(as_drawn, weights=as_drawn.weights * counts), self.risk).weights
 
     @cached_property
-    def _unsorted_risk(self) -> Floats:
-        return self.risk[np.argsort(self.order)]
+    def _unweighed(self) -> tuple[Observed, Sampling]:
+        return self.observed.take(self.order), self.as_drawn.take(self.order)
 
     def take(self, rows: Ints | slice) -> "Sample":
         """Some of these people, with the weights that they have here. Their positions must rise."""

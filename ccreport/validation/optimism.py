@@ -56,12 +56,13 @@ def optimism_rows(analysis: Analysis, keys: Sequence[str]) -> list[Row]:
 def _optimism(analysis: Analysis, measures: Sequence[Reweighted]) -> Floats:
     """Draws x measures: the refitted model's performance on its draw, minus that on the sample."""
     fit, sample, study = analysis.model_fit, analysis.sample, analysis.study
-    outcome, weights = study.outcome, study.sampling.weights / study.sampling.weights.sum()
+    places = np.argsort(sample.order)  # Of the study's rows, in the sample.
+    outcome, weights = study.outcome, sample.weights[places]
     # A cohort's share of cases is random too, and the intercept overfits it.
     resample = study.sampling.variance.bootstrap(
         sample.order[sample.canonical_order()], pooled=study.sampling.is_whole_cohort
     )
-    cohorts = None if sample.cohorts is None else sample.cohorts[np.argsort(sample.order)]
+    cohorts = None if sample.cohorts is None else sample.cohorts[places]
     refitter = Refitter(fit.solution)
     to_score = ranking_score(analysis.stored, analysis.scored)
     has_nuisance = fit.solution.predictor.size > fit.score.size
@@ -79,7 +80,8 @@ def _optimism(analysis: Analysis, measures: Sequence[Reweighted]) -> Floats:
                 log_odds = fit.score.log_odds(refit.coefficients[: fit.score.size])
             else:
                 log_odds = refit.log_odds - study.sampling.fit_offset
-            drawn = sample.resampled_weights(counts[draw])
+            drawn = sample.resampled_weights(counts[draw][sample.order])[places]
+            drawn /= drawn.sum()
             if recalibrate:
                 log_odds += calibrate_intercept(log_odds, prevalence=float(drawn @ outcome), weights=drawn)
             score = to_score(log_odds)

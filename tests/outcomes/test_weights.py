@@ -38,4 +38,5 @@ def test_a_subgroup_estimates_its_own(sample):
 
 
 def test_a_resample_estimates_them_again(sample):
-    assert_allclose(sample.resampled_weights(np.array([2.0, 0, 2, 0])), [2 / 3, 0, 1 / 3, 0])
+    weights = sample.resampled_weights(np.array([0.0, 0, 2, 2]))
+    assert_allclose(weights / weights.sum(), [0, 0, 1 / 3, 2 / 3])
