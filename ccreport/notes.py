@@ -38,4 +38,4 @@ class Note:
     values: tuple[object, ...] = ()
 
     def __str__(self) -> str:
-        return self.code.value.format(*self.values)
+        return str(self.code.value).format(*self.values)
