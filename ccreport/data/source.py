@@ -56,6 +56,7 @@ class Source(ABC):
     typed = True  # False where the format cannot tell the text "1" from the number 1.
     decimal: str | None = "."  # None where only the values can tell.
     conventions: Mapping[str, Convention] = {}  # By column.
+    separator, lines_above = ",", 0  # Of text, and of a CSV copy of any other format.
     all_rows = False  # The user declares that no row is a total or a copy of others.
     weight_column: str | None = None  # The column that the file itself declares as its frequency weight.
 

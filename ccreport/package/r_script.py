@@ -16,7 +16,6 @@ import pandas as pd
 
 from ccreport.data import numbers
 from ccreport.data.columns import missing_codes
-from ccreport.data.formats.opening import separator_character
 from ccreport.data.rows import levels_of
 from ccreport.data.table import Table
 from ccreport.data.text import is_number
@@ -27,8 +26,7 @@ from ccreport.outcomes import CaseCounts
 from ccreport.package.plan import Plan
 from ccreport.r.check.agreement import tolerance
 from ccreport.r.check.comparing import label_of
-from ccreport.r.check.inputs import Message, Scope, arguments_for, subgroup_places
-from ccreport.r.check.recomputation import is_in_scope
+from ccreport.r.check.inputs import Message, Scope, arguments_for, key_of, requests_for
 from ccreport.r.literals import Call, r_source
 from ccreport.result import EVERYONE, Coefficient, Findings, Row
 from ccreport.stats import catalogue
@@ -71,8 +69,8 @@ def r_script(plan: Plan, analysis: Analysis, findings: Findings) -> bytes:
     values: Message = {
         "data_sets": {each.role: each.description(plan) for each in data},
         "coefficients": [_stated(row, f"Coefficient of {row.term}", True) for row in findings.coefficients],
-        "statistics": _requests(analysis, [row for row in rows if is_in_scope(scope, analysis, row)]),
-        "not_attempted": [printable(label_of(row)) for row in rows if not is_in_scope(scope, analysis, row)],
+        "statistics": _requests(analysis, [row for row in rows if scope.covers(analysis, row)]),
+        "not_attempted": [printable(label_of(row)) for row in rows if not scope.covers(analysis, row)],
     }
     values["accents"] = _accents([text for each in data for text in each.spellings])
     methods = sorted((files("ccreport_r") / "inst" / "check").iterdir(), key=lambda file: file.name)
@@ -82,7 +80,7 @@ def r_script(plan: Plan, analysis: Analysis, findings: Findings) -> bytes:
             f"settings <- function() {r_source(settings)}\n",
             *(f"{name} <- {r_source(value)}\n" for name, value in values.items()),
             *(file.read_text("utf-8") for file in methods if file.name.endswith(".R")),
-            files("ccreport.package").joinpath("recompute.R").read_text("utf-8"),
+            (files("ccreport_r") / "inst" / "script" / "compare.R").read_text("utf-8"),
         ]
     ).encode()
 
@@ -113,9 +111,11 @@ class _File:
         encoding = codecs.lookup(declared.encoding or "utf-8").name.removesuffix("-sig")
         return {
             "file": declared.file,
-            "encoding": encoding.replace("-le", "le").replace("-be", "be").upper(),
-            "separator": declared.separator and separator_character(declared.separator),
-            "skip": declared.skip,
+            "encoding": "UTF-8-BOM"
+            if encoding == "utf-8"
+            else encoding.replace("-le", "le").replace("-be", "be").upper(),
+            "separator": self.table.source.separator.strip(" "),  # To R, "" means any run of spaces.
+            "skip": self.table.source.lines_above,
             "columns": list(self.columns),
             "outcome": outcome,
         }
@@ -191,22 +191,16 @@ def _vectors(content: object, place: str = "") -> Iterator[str]:
 
 def _requests(analysis: Analysis, rows: list[Row]) -> list[list[Message]]:
     """What R is asked for, group by group, each with the package's own numbers."""
-    places, names = subgroup_places(analysis), [other.name for other in analysis.comparators]
-    groups: dict[tuple[str, str | None], list[Message]] = {}
-    for row in rows:
-        request = {
-            "key": row.statistic,
-            "threshold": row.threshold,
-            "is_test": row.statistic in catalogue.TESTS,
-            "comparator": None if row.model is None else 1 + names.index(row.model),
-            **places.get(row.group, {}),
-            **_stated(row, label_of(row), row.group == EVERYONE),
-        }
+    by_key = {key_of(row): row for row in rows}
+
+    def with_numbers(request: Message, row: Row) -> Message:
+        request |= _stated(row, label_of(row), row.group == EVERYONE)
         if row.method == SIMULATED and row.p_value is not None:
             request |= {"p_simulated": row.p_value, "draws": row.draws}
-        used = {name: value for name, value in request.items() if value is not None}
-        groups.setdefault((row.group, row.model), []).append(used)
-    return list(groups.values())
+        return {name: value for name, value in request.items() if value is not None}
+
+    groups = requests_for(analysis, by_key)
+    return [[with_numbers(request, by_key[key]) for key, request in group.items()] for group in groups]
 
 
 def _stated(row: Row | Coefficient, label: str, is_main: bool) -> Message:

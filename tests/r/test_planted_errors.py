@@ -128,3 +128,31 @@ def test_an_error_in_one_statistic_neither_passes_nor_hides_a_disagreement(valid
     assert (found.status, found.reason) == ("not_run", "R could not finish: brier: singular")
     wrong = replace(findings, statistics=[nudged(findings.find("auc")[0], "estimate")])
     assert r.cross_check(analysis, wrong).status == "disagreed"
+
+
+@pytest.mark.parametrize("what", ["design", "outcome", "family"])
+def test_a_kind_that_r_lacks_is_never_agreement(validation, monkeypatch, what):
+    analysis, findings, _ = validation
+    arguments = arguments_for(analysis, Scope.of(analysis))
+    study = arguments["study"]
+    holder = {"design": study["design"], "outcome": study, "family": arguments["model"]}[what]
+    holder["kind" if what == "design" else what] = "novel"
+    monkeypatch.setattr(recomputation, "arguments_for", lambda *_: arguments)
+    found = r.cross_check(analysis, findings)
+    assert found.status == "not_run"
+    assert f"does not recompute the {what} 'novel'" in found.reason
+
+
+def test_a_number_that_r_lacks_is_listed(validation):
+    _, findings, recomputed = validation
+    (auc,) = findings.find("auc")
+    listed = recomputation.compare(replace(findings, statistics=[replace(auc, p_value=0.5)]), recomputed)[1]
+    assert "The p-value of: AUC" in listed
+
+
+def test_the_decisions_that_r_takes_from_python_are_listed(people):
+    model = cc.fit("y ~ x", people(), design=FRACTIONS)
+    own = cc.validate(model, statistics="auc", r_check=True)
+    other = cc.validate(model, people().head(500), design=FRACTIONS, statistics="auc", r_check=True)
+    assert "these are the data that the model was fitted to" in own.cross_check.not_checked[-1]
+    assert "these are not the data" in other.cross_check.not_checked[-1]

@@ -43,14 +43,15 @@ class Delimited(Source):
             content, is_mapped = dialect.utf8(path, piped, encoding)
             content = content[dialect.after_lines(content, skip or 0) :]
             lines = dialect.first_lines(content, self._label)
-            self._separator = separator or dialect.find_separator(lines)
-            if self._separator == " " and any(re.search(r"^ | [ \r\n]", line) for line in lines):
+            self.separator = separator or dialect.find_separator(lines)
+            if self.separator == " " and any(re.search(r"^ | [ \r\n]", line) for line in lines):
                 content, is_mapped = pa.py_buffer(dialect.single_spaces(content.to_pybytes())), False
                 lines = dialect.first_lines(content, self._label)
-            rows, ends = dialect.split(lines, self._separator)
+            rows, ends = dialect.split(lines, self.separator)
         header = find_header(rows, self._label, declared=skip is not None)
         self._sample = [row for row in rows[header + 1 :] if any(cell.strip() for cell in row)]
         super().__init__(self._fitted(rows[header]), (path,))
+        self.lines_above = (skip or 0) + [0, *ends][header]
         self.notes += skipped_note(rows, header)
         if piped is not None:
             self.piped_hashes[path] = hashlib.sha256(piped).hexdigest()
@@ -95,11 +96,11 @@ class Delimited(Source):
             re.fullmatch(r"[+-]?\d*([.,])\d+", cell.strip()) for row in self._sample for cell in row[:500]
         )
         marks = {match[1] for match in marked if match and not re.fullmatch(text.MAYBE_THOUSANDS, match[0])}
-        return marks.pop() if len(marks) == 1 and (marks == {"."} or self._separator != ",") else None
+        return marks.pop() if len(marks) == 1 and (marks == {"."} or self.separator != ",") else None
 
     def _refuse_ambiguous_point(self, position: int) -> None:
         """Where semicolons separate the cells, 1.234 is often a thousand and more."""
-        if self._separator == ";" and self.decimal is None:
+        if self.separator == ";" and self.decimal is None:
             pointed = [cell for cell in self._cells(position) if "." in cell]
             if pointed and all(re.fullmatch(text.MAYBE_THOUSANDS, cell) for cell in pointed):
                 raise text.ambiguous_mark(self.names[position], pointed[0])
@@ -164,7 +165,7 @@ class Delimited(Source):
         lines = io.TextIOWrapper(pa.BufferReader(body), "utf-8", newline="")
         whole = 0
         try:
-            for row in csv.reader(lines, delimiter=self._separator, strict=True):
+            for row in csv.reader(lines, delimiter=self.separator, strict=True):
                 whole += bool(row)
         except csv.Error as error:
             raise InputError(
@@ -177,7 +178,7 @@ class Delimited(Source):
         ragged = []
 
         def on_ragged(row: Any) -> str:
-            if not row.text.strip(f' \t\x1a"{self._separator}'):
+            if not row.text.strip(f' \t\x1a"{self.separator}'):
                 return "skip"
             ragged.append(row)
             return "error"
@@ -190,7 +191,7 @@ class Delimited(Source):
                     use_threads=not careful, block_size=self._block_size, column_names=names
                 ),
                 pyarrow.csv.ParseOptions(
-                    delimiter=self._separator,
+                    delimiter=self.separator,
                     newlines_in_values=self._has_quotes,  # Slower, so only if needed.
                     invalid_row_handler=on_ragged if careful else None,
                 ),
@@ -203,7 +204,7 @@ class Delimited(Source):
                 f"{self._label} has {len(names):,} column names, but row {ragged[0].number:,} has "
                 f"{ragged[0].actual_columns:,} cells (it starts {ragged[0].text[:40]!r}). Remove notes below "
                 f"the data, give every row all its cells, and put quotes round a value that holds "
-                f"{self._separator!r}. If the separator or the row of names is wrong, give --separator "
+                f"{self.separator!r}. If the separator or the row of names is wrong, give --separator "
                 "(separator=) or --skip (skip=)."
             ) from error
 

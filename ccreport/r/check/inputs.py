@@ -1,6 +1,7 @@
 """What R is given: raw columns, the formula, the declared design and the options. Nothing computed."""
 
 from array import array
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -13,11 +14,15 @@ from ccreport.formula.definition import reread
 from ccreport.genetics.genotypes import code_genotypes
 from ccreport.models.equation import Equation
 from ccreport.models.model_file import ModelFile
+from ccreport.result import EVERYONE, Row
+from ccreport.stats import catalogue
 from ccreport.study import Study
 from ccreport.validation import Analysis
 from ccreport.validation.analysis import is_within_cohorts
 
 Message = dict[str, Any]
+Key = tuple[str, str | None, str, float | None]
+"""Group, comparator, statistic and threshold."""
 
 
 @dataclass(frozen=True)
@@ -47,13 +52,23 @@ class Scope:
             return cls(fit.study, stored.prevalence, intercept_is_given=False)
         return cls(fit.study)
 
+    def covers(self, analysis: Analysis, row: Row) -> bool:
+        if row.statistic == "population_intercept":
+            return not self.intercept_is_given
+        needs_the_fit = analysis.apparent and row.statistic in catalogue.TESTS and row.group == EVERYONE
+        return not (needs_the_fit and self.on_boundary)
+
 
 def _is_own_design(analysis: Analysis) -> bool:
     """A saved model does not record its design. This one is its own if a refit gives the model back."""
-    development = analysis.stored.development
-    if not analysis.apparent or development is None or development.description != analysis.study.describe():
+    stored = analysis.stored
+    if not analysis.apparent or not analysis.refits_to_itself(rtol=1e-9, atol=1e-12):
         return False
-    return analysis.refits_to_itself(rtol=1e-9, atol=1e-12)
+    # Designs that give the same coefficients differ in what they know, or in the intercept's variance.
+    sampling, root = analysis.study.sampling, analysis.model_fit.population.root
+    if root is None or stored.covariance is None or stored.absolute != sampling.knows_population:
+        return False
+    return bool(np.allclose(np.square(root).sum(axis=1), np.diag(stored.covariance), rtol=1e-8, atol=0))
 
 
 def arguments_for(analysis: Analysis, scope: Scope) -> Message:
@@ -70,9 +85,6 @@ def arguments_for(analysis: Analysis, scope: Scope) -> Message:
     if scope.development is not None and scope.development is not study:
         columns = _columns(stored.equation, scope.development, as_fitted=True)
         model["development"] = _study(scope.development) | {"columns": columns}
-    refitted = "nothing"
-    if analysis.recalibrated_here and stored.recalibration is not None:
-        refitted = "slope" if stored.recalibration.slope_refitted else "intercept"
     return {
         "study": _study(study),
         "model": model,
@@ -80,7 +92,7 @@ def arguments_for(analysis: Analysis, scope: Scope) -> Message:
         "subgroups": [_doubles(_levels(study, name)[0] + 1) for name in analysis.options.by],
         "options": {
             "apparent": analysis.apparent,
-            "refitted_here": refitted,
+            "refitted_here": refitted_here(analysis),
             "grid": asdict(analysis.options.tests.grid),
             "asymptotic": analysis.options.p_values == "asymptotic",
             "simulate": analysis.options.p_values == "simulated",
@@ -88,7 +100,35 @@ def arguments_for(analysis: Analysis, scope: Scope) -> Message:
     }
 
 
-def subgroup_places(analysis: Analysis) -> dict[str, Message]:
+def refitted_here(analysis: Analysis) -> str:
+    """What a recalibration fitted to these very people."""
+    if not analysis.recalibrated_here or analysis.stored.recalibration is None:
+        return "nothing"
+    return "slope" if analysis.stored.recalibration.slope_refitted else "intercept"
+
+
+def requests_for(analysis: Analysis, keys: Iterable[Key]) -> list[dict[Key, Message]]:
+    """How R is asked for each statistic, a group of people at a time. It is told none of their values."""
+    places = _subgroup_places(analysis)
+    comparators = {other.name: number for number, other in enumerate(analysis.comparators, start=1)}
+    groups: dict[tuple[str, str | None], dict[Key, Message]] = {}
+    for key in keys:
+        group, model, statistic, threshold = key
+        groups.setdefault((group, model), {})[key] = {
+            "key": statistic,
+            "threshold": threshold,
+            "is_test": statistic in catalogue.TESTS,
+            "comparator": None if model is None else comparators[model],
+            **places.get(group, {}),
+        }
+    return list(groups.values())
+
+
+def key_of(row: Row) -> Key:
+    return row.group, row.model, row.statistic, row.threshold
+
+
+def _subgroup_places(analysis: Analysis) -> dict[str, Message]:
     """For each subgroup's name in the result, its column and level as R numbers them."""
     return {
         f"{name}={label}": {"column": column, "level": level}
@@ -117,7 +157,7 @@ def _study(study: Study) -> Message:
     declared: Message = {"kind": design.kind, "strata": [_codes(codes) for codes, _ in strata]}
     for name, values in design.declared(frame, strata[0][1] if strata else [""]).items():
         declared[name] = values if isinstance(values, bool) else _doubles(values)
-    return {"y": _doubles(supplied.outcome), "design": declared}
+    return {"outcome": type(supplied.response).__name__, "y": _doubles(supplied.outcome), "design": declared}
 
 
 def _safe_names(equation: Equation) -> dict[str, str]:

@@ -1,10 +1,20 @@
 """What the cross-check did not cover, in words."""
 
 from collections.abc import Iterable, Sequence
+from itertools import product
 
-from ccreport.r.check.inputs import Scope
+from ccreport.r.check.comparing import PARTS
+from ccreport.r.check.inputs import Scope, refitted_here
+from ccreport.r.objects.matrix import r_encoding
 from ccreport.result import EVERYONE, Findings, Row
 from ccreport.stats import catalogue
+from ccreport.validation import Analysis
+
+_COMPARED_OR_NOT_ESTIMATED = {*PARTS, "p_asymptotic", "threshold"}
+_OTHER_PARTS = {
+    "p_adjusted": "Holm's adjustment of p-values",
+    "p_slope_refitted": "The primary test with the slope refitted",
+}
 
 
 def omissions(findings: Findings, scope: Scope, lacking: Sequence[tuple[Row, str]]) -> list[str]:
@@ -25,10 +35,15 @@ def omissions(findings: Findings, scope: Scope, lacking: Sequence[tuple[Row, str
         listed.append(f"The resampled p-values of: {_labels(overall)}")
     if len(p_values) > len(overall):
         listed.append("The resampled p-values in subgroups")
-    if any(row.p_adjusted is not None for row in findings.statistics):
-        listed.append("Holm's adjustment of p-values")
-    if any(row.p_slope_refitted is not None for row in findings.statistics):
-        listed.append("The primary test with the slope refitted")
+    # Whatever else R lacks, and any number that a row may come to hold, is listed without being named here.
+    named = {*((row, "p_value") for row in p_values), *product(intervals, ("lower", "upper"))}
+    for part, name in PARTS.items():
+        if rows := [row for row, lacked in partly if lacked == part and (row, part) not in named]:
+            listed.append(f"The {name.lstrip(', ')} of: {_labels(rows)}")
+    for part in Row.__struct_fields__:
+        rows = [row for row in findings.statistics if isinstance(getattr(row, part), float)]
+        if rows and part not in _COMPARED_OR_NOT_ESTIMATED:
+            listed.append(_OTHER_PARTS.get(part) or f"The {part} of: {_labels(rows)}")
     if any(row.model is not None for row in findings.statistics):
         listed.append("The coefficients of the other models")
     if further:
@@ -38,6 +53,28 @@ def omissions(findings: Findings, scope: Scope, lacking: Sequence[tuple[Row, str
         "The description of the sample, the curves in figures, and the limits of risk groups and regions",
         "The reading of files, and the coding of the outcome and of genotypes: R is given their results",
     ]
+
+
+def decisions(analysis: Analysis, scope: Scope) -> str:
+    """Every judgement in `inputs.arguments_for`. R would repeat a wrong one, and agree."""
+    stored, refitted = analysis.stored, refitted_here(analysis)
+    equation, own = stored.equation, "are" if analysis.apparent else "are not"
+    taken = {
+        f"that these {own} the data that the model was fitted to": stored.development,
+        "that it was fitted under this design": analysis.model.origin is None and scope.development,
+        f"that a recalibration fitted its {refitted} to these data": refitted != "nothing",
+        "that it was not recalibrated on these data": stored.recalibration and refitted == "nothing",
+        "that its intercept was later calibrated on its own sample": scope.later_prevalence,
+        f"that it gives {'absolute' if stored.absolute else 'only relative'} risks": True,
+        "whether people are ranked within their cohorts": equation.cohorts,
+        "which cohorts it leaves out": equation.cohorts and scope.development is None,
+        "which genotypes may be missing": equation.genotypes,
+        "the columns of the model matrix, which the user's own R built": r_encoding(stored),
+        "which columns are numbers or categories, and the order of their levels": equation.encoding,
+        "who is in each subgroup": analysis.options.by,
+        "which statistics the data can support": True,
+    }
+    return "These decisions, which R takes from Python: " + "; ".join(text for text in taken if taken[text])
 
 
 def _the_model(findings: Findings, scope: Scope) -> str | None:

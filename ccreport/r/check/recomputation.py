@@ -10,17 +10,14 @@ from ccreport.errors import InputError
 from ccreport.r import session
 from ccreport.r.check import comparing
 from ccreport.r.check.agreement import Ledger
-from ccreport.r.check.inputs import Message, Scope, arguments_for, subgroup_places
-from ccreport.r.check.omissions import omissions
+from ccreport.r.check.inputs import Key, Message, Scope, arguments_for, key_of, requests_for
+from ccreport.r.check.omissions import decisions, omissions
 from ccreport.r.check.second_opinion import second_opinion
 from ccreport.r.installation import OUTSIDE_AUTHORITIES, availability
-from ccreport.result import EVERYONE, CrossCheck, Findings, Row
-from ccreport.stats import catalogue
+from ccreport.result import EVERYONE, CrossCheck, Findings
 from ccreport.validation import Analysis
 
 RISK_GROUPS = "risk_groups"
-Key = tuple[str, str | None, str, float | None]
-"""Group, comparator, statistic and threshold."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +47,11 @@ def run(analysis: Analysis, findings: Findings) -> CrossCheck:
     return CrossCheck(
         status="agreed" if ledger.agrees else "disagreed",
         comparisons=ledger.table(),
-        not_checked=[*(f"R could not compute {error}" for error in errors), *unchecked],
+        not_checked=[
+            *(f"R could not compute {error}" for error in errors),
+            *unchecked,
+            decisions(analysis, recomputed.scope),
+        ],
         versions=r.versions
         | {
             name: session.call("installed_version", package=name)[0]
@@ -61,35 +62,19 @@ def run(analysis: Analysis, findings: Findings) -> CrossCheck:
 
 
 def recompute(analysis: Analysis, findings: Findings) -> Recomputation:
-    """R's value of each statistic in the findings. R is told their names, and none of their values."""
+    """R's value of each statistic in the findings."""
     scope = Scope.of(analysis)
     keys = [
-        _key(row)
-        for row in findings.statistics
-        if row.estimate is not None and is_in_scope(scope, analysis, row)
+        key_of(row) for row in findings.statistics if row.estimate is not None and scope.covers(analysis, row)
     ]
     if findings.curves.groups:
         keys.append((EVERYONE, None, RISK_GROUPS, None))
-    by_group: dict[tuple[str, str | None], list[Key]] = {}
-    for key in keys:
-        by_group.setdefault(key[:2], []).append(key)
-    places = subgroup_places(analysis)
-    comparators = {other.name: number for number, other in enumerate(analysis.comparators, start=1)}
-
-    def request(group: str, model: str | None, statistic: str, threshold: float | None) -> Message:
-        return {
-            "key": statistic,
-            "threshold": threshold,
-            "is_test": statistic in catalogue.TESTS,
-            "comparator": None if model is None else comparators[model],
-            **places.get(group, {}),
-        }
-
-    wanted = [[request(*key) for key in group] for group in by_group.values()]
+    groups = requests_for(analysis, keys)
+    wanted = [list(group.values()) for group in groups]
     found = session.call("recompute", **arguments_for(analysis, scope), wanted=wanted)
     answers = {
         key: answer
-        for group, answered in zip(by_group.values(), found.pop("statistics"), strict=True)
+        for group, answered in zip(groups, found.pop("statistics"), strict=True)
         for key, answer in zip(group, answered, strict=True)
     }
     return Recomputation(scope, answers, found)
@@ -108,7 +93,7 @@ def compare(findings: Findings, recomputed: Recomputation) -> tuple[Ledger, list
     lacking = [
         (row, part)
         for row in findings.statistics
-        for part in comparing.compare_statistic(ledger, row, answers.get(_key(row), {}))
+        for part in comparing.compare_statistic(ledger, row, answers.get(key_of(row), {}))
     ]
     if regions := answers.get((EVERYONE, None, "tail_max", None), {}).get("regions"):
         comparing.compare_regions(
@@ -127,17 +112,6 @@ def _unchecked_effects(findings: Findings, fit: Message) -> list[str]:
     ]
     opening = "Profile limits and tests that reach the boundary of the additive family, for"
     return [f"{opening}: {'; '.join(terms)}"] if terms else []
-
-
-def _key(row: Row) -> Key:
-    return row.group, row.model, row.statistic, row.threshold
-
-
-def is_in_scope(scope: Scope, analysis: Analysis, row: Row) -> bool:
-    if row.statistic == "population_intercept":
-        return not scope.intercept_is_given
-    needs_the_fit = analysis.apparent and row.statistic in catalogue.TESTS and row.group == EVERYONE
-    return not (needs_the_fit and scope.on_boundary)
 
 
 def _errors(recomputed: Recomputation) -> Iterator[str]:

@@ -3,7 +3,7 @@
 is_installed <- function(package) length(installed_version(package)) > 0
 
 # pROC ignores weights, so it applies only where they are constant within cases and within controls.
-by_proc <- function(people, kind) {
+by_proc <- function(people, scheme) {
   is_case <- people$y == 1
   varies <- function(w) diff(range(w)) > 1e-12 * w[1]
   if (varies(people$weight[is_case]) || varies(people$weight[!is_case])) return(NULL)
@@ -12,7 +12,7 @@ by_proc <- function(people, kind) {
   rank <- findInterval(people$score[rising], people$score[rising])
   curve <- pROC::roc(controls = rank[!is_case[rising]], cases = rank[is_case[rising]], direction = "<", quiet = TRUE)
   found <- list(estimate = as.numeric(pROC::auc(curve)))
-  if (kind != "weighted" && all(people$stratum == people$stratum[1]) && min(sum(is_case), sum(!is_case)) > 1) {
+  if (!scheme$general_weights && all(people$stratum == people$stratum[1]) && min(sum(is_case), sum(!is_case)) > 1) {
     found[c("lower", "upper")] <- as.numeric(pROC::ci.auc(curve, method = "delong"))[c(1, 3)]
   }
   found
@@ -68,10 +68,10 @@ outside_opinions <- function(group, key, estimate) {
   people <- group$people
   in_survey <- c("observed_expected", "brier", "calibration_in_the_large", "calibration_slope")
   Filter(length, list(
-    pROC = if (key == "auc" && is.null(people$cohort) && is_installed("pROC")) by_proc(people, group$kind),
-    survey = if (key %in% in_survey && is.null(people$cohort) && uses_survey(people, group$kind)) by_survey(group, key, estimate)
+    pROC = if (key == "auc" && is.null(people$cohort) && is_installed("pROC")) by_proc(people, group$scheme),
+    survey = if (key %in% in_survey && is.null(people$cohort) && uses_survey(people, group$scheme)) by_survey(group, key, estimate)
   ))
 }
 
 # A cohort has no weights to check, and survey refuses a cell of one.
-uses_survey <- function(people, kind) kind != "cohort" && min(people$cell_size) > 1 && is_installed("survey")
+uses_survey <- function(people, scheme) !scheme$whole_cohort && min(people$cell_size) > 1 && is_installed("survey")

@@ -9,53 +9,81 @@
 #   drift       the relative change in weight for one standard error of the prevalence
 #   leftover    the part of the weight that shift does not account for
 sampled_people <- function(design, y, keep) {
-  stratum <- rep(1L, length(y))
-  if (design$kind == "weighted" && length(design$strata)) {
-    stratum <- as.integer(interaction(lapply(design$strata, as.integer), drop = TRUE))
-  } else if (length(design$strata)) {
-    stratum <- as.integer(design$strata[[1]])
-  }
-  strata <- max(stratum, length(design$case_fraction), length(design$prevalence), na.rm = TRUE)
-  # Tables of strata by outcome.
-  place <- stratum + strata * as.integer(y)
-  count <- function(rows) matrix(tabulate(place[rows], 2 * strata), strata)
-  total <- function(amount, rows) tapply(amount[rows], factor(place[rows], seq_len(2 * strata)), sum)
-  own_cell <- place[keep]
-  people <- data.frame(y = y[keep], stratum = stratum[keep], population = Inf, drift = 0, leftover = 1, weightless = 0)
-
-  if (design$kind == "weighted") {
-    weight <- if (design$inverse) 1 / design$weights else design$weights
-    weight <- weight / max(weight[!is.na(y)])
-    people$weight <- weight[keep] * as.vector(total(weight, !is.na(y)) / total(weight, keep))[own_cell]
-    typical <- c(mean(people$weight[people$y == 0]), mean(people$weight[people$y == 1]))
-    people$shift <- log(typical[1] / typical[2])
-    people$leftover <- people$weight / typical[people$y + 1]
-    if (diff(range(people$leftover)) <= 1e-9) people$leftover <- 1
-    people$cell <- people$stratum
-    people$weightless <- tabulate(stratum[which(weight == 0)], strata)[people$stratum]
-  } else {
-    kept <- count(keep)
-    supplied <- count(!is.na(y))
-    fraction <- switch(design$kind,
-      fractions = cbind(design$control_fraction, design$case_fraction) * ifelse(supplied > 0, kept / supplied, 1),
-      prevalence = kept / (cbind(1 - design$prevalence, design$prevalence) * design$share),
-      matrix(1, strata, 2)
-    )
-    people$weight <- 1 / fraction[own_cell]
-    people$shift <- unname(log(fraction[, 2] / fraction[, 1]))[people$stratum]
-    people$cell <- 2L * people$stratum + as.integer(people$y)
-    if (design$kind %in% c("cohort", "fractions")) people$population <- (kept / fraction)[own_cell]
-    if (!is.null(design$lowest)) {
-      logit_error <- (qlogis(design$highest) - qlogis(design$lowest)) / (2 * qnorm(0.975))
-      people$drift <- (people$y - design$prevalence[people$stratum]) * logit_error[people$stratum]
-    }
-  }
+  people <- scheme_of(design)$people(design, y, keep)
   people$cell_size <- tabulate(people$cell)[people$cell] + people$weightless
   people
 }
 
-# Those with a weight of 0 are not analysed.
-without_weightless <- function(study) replace(study, "y", list(replace(study$y, which(study$design$weights == 0), NA)))
+scheme_of <- function(design) case_of("design", design$kind)
+
+# A kind of design: how it weights `people`, and all that the rest of the check may ask about it.
+#   general_weights   weights vary among cases or among controls, so a fit is weighted and not offset
+#   whole_cohort      people were drawn without regard to the outcome
+#   knows_population  it says how common the outcome is
+#   fixes_counts      it set the numbers of cases and controls, whose variance the likelihood overstates
+#   sets_prevalence   the event rate is declared and not estimated
+scheme <- function(people, general_weights = FALSE, whole_cohort = FALSE, knows_population = TRUE,
+                   fixes_counts = FALSE, sets_prevalence = FALSE) {
+  as.list(environment())
+}
+
+# Sampling by outcome and stratum. `fraction` gives the shares sampled, as a table of strata by outcome.
+by_outcome <- function(fraction, finite = FALSE) {
+  function(design, y, keep) {
+    stratum <- if (length(design$strata)) as.integer(design$strata[[1]]) else rep(1L, length(y))
+    strata <- max(stratum, length(design$case_fraction), length(design$prevalence), na.rm = TRUE)
+    place <- stratum + strata * as.integer(y)
+    count <- function(rows) matrix(tabulate(place[rows], 2 * strata), strata)
+    kept <- count(keep)
+    sampled <- matrix(fraction(design, kept, count(!is.na(y))), strata, 2)
+    people <- data.frame(y = y[keep], stratum = stratum[keep], population = Inf, drift = 0, leftover = 1, weightless = 0)
+    people$weight <- 1 / sampled[place[keep]]
+    people$shift <- log(sampled[, 2] / sampled[, 1])[people$stratum]
+    people$cell <- 2L * people$stratum + as.integer(people$y)
+    if (finite) people$population <- (kept / sampled)[place[keep]]
+    if (!is.null(design$lowest)) {
+      logit_error <- (qlogis(design$highest) - qlogis(design$lowest)) / (2 * qnorm(0.975))
+      people$drift <- (people$y - design$prevalence[people$stratum]) * logit_error[people$stratum]
+    }
+    people
+  }
+}
+
+design.cohort <- scheme(by_outcome(function(...) 1, finite = TRUE), whole_cohort = TRUE)
+
+design.case_control <- scheme(by_outcome(function(...) 1), knows_population = FALSE)
+
+design.fractions <- scheme(fixes_counts = TRUE, by_outcome(finite = TRUE, function(design, kept, supplied) {
+  cbind(design$control_fraction, design$case_fraction) * ifelse(supplied > 0, kept / supplied, 1)
+}))
+
+design.prevalence <- scheme(fixes_counts = TRUE, sets_prevalence = TRUE, by_outcome(function(design, kept, supplied) {
+  kept / (cbind(1 - design$prevalence, design$prevalence) * design$share)
+}))
+
+design.weighted <- scheme(general_weights = TRUE, function(design, y, keep) {
+  stratum <- rep(1L, length(y))
+  if (length(design$strata)) stratum <- as.integer(interaction(lapply(design$strata, as.integer), drop = TRUE))
+  strata <- max(stratum, na.rm = TRUE)
+  place <- stratum + strata * as.integer(y)
+  weight <- if (design$inverse) 1 / design$weights else design$weights
+  weight <- weight / max(weight[!is.na(y)])
+  total <- function(rows) tapply(weight[rows], factor(place[rows], seq_len(2 * strata)), sum)
+  people <- data.frame(y = y[keep], stratum = stratum[keep], cell = stratum[keep], population = Inf, drift = 0)
+  people$weight <- weight[keep] * as.vector(total(!is.na(y)) / total(keep))[place[keep]]
+  typical <- c(mean(people$weight[people$y == 0]), mean(people$weight[people$y == 1]))
+  people$shift <- log(typical[1] / typical[2])
+  people$leftover <- people$weight / typical[people$y + 1]
+  if (diff(range(people$leftover)) <= 1e-9) people$leftover <- 1
+  people$weightless <- tabulate(stratum[which(weight == 0)], strata)[people$stratum]
+  people
+})
+
+# The study with its outcome as `y`. Those with a weight of 0 are not analysed.
+with_outcome <- function(study) {
+  y <- case_of("outcome", study$outcome)(study)
+  replace(study, "y", list(replace(y, which(study$design$weights == 0), NA)))
+}
 
 # The rows of each cell that has any.
 cells_in <- function(people) {

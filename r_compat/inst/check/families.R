@@ -13,38 +13,45 @@ linear <- function(x, offset = 0) {
 }
 
 family_of <- function(name, columns, frequencies) {
-  g <- columns$genotyped
+  if (name == "multiplicative" && !length(columns$genotyped)) return(linear(columns$x, columns$offset))
+  chosen <- case_of("family", name)
   f <- as.numeric(frequencies[columns$variant])
-  # The matrix with a dosage for each missing call.
-  filled <- function(x, absent, dosage) {
-    x[, g] <- x[, g] + absent * in_each_row(dosage, nrow(x))
-    x
+  function(b, rows = NULL) {
+    chosen(b, part(columns$x, rows), part(columns$offset, rows), part(columns$absent, rows), f, columns)
   }
-  probit <- function(b, x, absent, offset) {
-    liability <- drop(x %*% b) + offset
-    above <- pnorm(liability, log.p = TRUE)
-    below <- pnorm(liability, log.p = TRUE, lower.tail = FALSE)
-    eta_and_slope(above - below, x * exp(dnorm(liability, log = TRUE) - above - below))
-  }
-  additive <- function(b, x, absent, offset) {
-    x <- filled(x, absent, 2 * f)
-    outside <- seq_len(columns$intercepts)
-    odds <- 1 + drop(x %*% replace(b, outside, 0))
-    odds[odds <= 0] <- NA
-    intercepts <- x[, outside, drop = FALSE]
-    eta_and_slope(
-      drop(intercepts %*% b[outside]) + log(odds) + offset, cbind(intercepts, x[, -outside, drop = FALSE] / odds)
-    )
-  }
-  multiplicative <- function(b, x, absent, offset) {
-    mean_ratio <- 1 - f + f * exp(b[g])
-    eta_and_slope(
-      drop(x %*% b + absent %*% (2 * log(mean_ratio))) + offset, filled(x, absent, 2 * f * exp(b[g]) / mean_ratio)
-    )
-  }
-  if (name == "multiplicative" && !length(g)) return(linear(columns$x, columns$offset))
-  chosen <- switch(name, probit = probit, additive = additive, multiplicative = multiplicative)
-  function(b, rows = NULL) chosen(b, part(columns$x, rows), part(columns$absent, rows), part(columns$offset, rows))
+}
+
+# The matrix with a dosage for each missing call.
+filled <- function(x, genotyped, absent, dosage) {
+  x[, genotyped] <- x[, genotyped] + absent * in_each_row(dosage, nrow(x))
+  x
+}
+
+# Each takes the matrix and offset of some rows, which of their calls are `absent`, and the allele frequencies.
+family.probit <- function(b, x, offset, ...) {
+  liability <- drop(x %*% b) + offset
+  above <- pnorm(liability, log.p = TRUE)
+  below <- pnorm(liability, log.p = TRUE, lower.tail = FALSE)
+  eta_and_slope(above - below, x * exp(dnorm(liability, log = TRUE) - above - below))
+}
+
+family.additive <- function(b, x, offset, absent, f, columns) {
+  x <- filled(x, columns$genotyped, absent, 2 * f)
+  outside <- seq_len(columns$intercepts)
+  odds <- 1 + drop(x %*% replace(b, outside, 0))
+  odds[odds <= 0] <- NA
+  intercepts <- x[, outside, drop = FALSE]
+  eta_and_slope(
+    drop(intercepts %*% b[outside]) + log(odds) + offset, cbind(intercepts, x[, -outside, drop = FALSE] / odds)
+  )
+}
+
+family.multiplicative <- function(b, x, offset, absent, f, columns) {
+  g <- columns$genotyped
+  mean_ratio <- 1 - f + f * exp(b[g])
+  eta_and_slope(
+    drop(x %*% b + absent %*% (2 * log(mean_ratio))) + offset, filled(x, g, absent, 2 * f * exp(b[g]) / mean_ratio)
+  )
 }
 
 # A family of `size` coefficients, plus an offset and further linear terms.

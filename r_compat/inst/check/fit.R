@@ -60,7 +60,8 @@ fit_model <- function(model, study, known_frequencies = NULL) {
   if (length(form$cohorts)) nuisance <- not_aliased(nuisance, columns$x[, seq_along(form$cohorts), drop = FALSE])
   if (!length(nuisance)) nuisance <- NULL
 
-  weighted <- study$design$kind == "weighted"
+  scheme <- scheme_of(study$design)
+  weighted <- scheme$general_weights
   weight <- if (weighted) people$weight / mean(people$weight) else 1
   shift <- if (weighted) 0 else people$shift
   # Where one shift suits everyone, the fit is the ordinary one, and the intercept is corrected afterwards.
@@ -93,14 +94,14 @@ fit_model <- function(model, study, known_frequencies = NULL) {
   population <- estimate
   population$b[1] <- estimate$b[1] - correction
   variance <- diag(estimate$covariance)
-  if (study$design$kind %in% c("fractions", "prevalence")) {
+  if (scheme$fixes_counts) {
     population <- with_fixed_counts(population, people, maximum$eta)
     # Otherwise only the intercept's variance changes, and the table shows the sample's intercept.
     if (model$family == "probit" || any(people$stratum != people$stratum[1])) {
       variance <- diag(population$covariance) * (diag(population$covariance) > 1e-7 * variance)
     }
   }
-  if (study$design$kind == "prevalence") population <- calibrated(population, family, people)
+  if (scheme$sets_prevalence) population <- calibrated(population, family, people)
   list(
     form = form, people = people, columns = columns, frequencies = frequencies, family = family,
     nuisance = nuisance, in_sample = estimate, std_error = sqrt(variance), population = population,

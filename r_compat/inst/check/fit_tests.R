@@ -146,7 +146,8 @@ fit_test <- function(null, key, grid, residuals = NULL, simulate = TRUE) {
     tail_hinge = hinge_directions(null),
     windmeijer = squared_residual_direction(null),
     spiegelhalter = 1 - 2 * plogis(null$eta),
-    stukel = stukel_directions(null)
+    stukel = stukel_directions(null),
+    return(NULL) # Not recomputed, and listed as such.
   )
   scores <- scores_along(null, directions)
   # From rows of z to the size of the departure.

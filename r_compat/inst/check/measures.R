@@ -188,7 +188,7 @@ high_risk_share <- function(people, multiple, has_level) {
 measure <- function(group, key, threshold) {
   people <- group$people
   y <- people$y
-  if (grepl("^observed_expected_", key)) {
+  if (grepl("^observed_expected_(top|bottom)_[0-9]+$", key)) {
     parts <- strsplit(key, "_")[[1]]
     inside <- in_population_tail(group, parts[3], as.numeric(parts[4]) / 100)
     return(ratio_from_rate(people, rate_of(people, 1, inside, is_tail = TRUE), inside))

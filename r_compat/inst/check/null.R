@@ -28,7 +28,7 @@ group_terms <- function(y, group) {
   if (length(mixed) > 1) vapply(mixed[-1], function(each) as.numeric(group == each), y)
 }
 
-stratum_terms <- function(people, kind) if (kind != "weighted") group_terms(people$y, people$stratum)
+stratum_terms <- function(people, scheme) if (!scheme$general_weights) group_terms(people$y, people$stratum)
 
 # Those of the candidate columns that add something to the given ones.
 not_aliased <- function(candidates, given) {
@@ -43,11 +43,11 @@ not_aliased <- function(candidates, given) {
 
 # Risks that were not fitted to these people. Where the design set the share of cases, or other terms
 # must be estimated, the intercept is too.
-fixed_null <- function(people, kind, absolute) {
+fixed_null <- function(people, scheme, absolute) {
   people <- uncertain(people)
-  if (kind == "cohort" && absolute && !length(people$nuisance)) return(null_model(people, people$eta, lost = 0))
+  if (scheme$whole_cohort && absolute && !length(people$nuisance)) return(null_model(people, people$eta, lost = 0))
   ones <- matrix(1, nrow(people))
-  x <- cbind(ones, not_aliased(cbind(stratum_terms(people, kind), people$nuisance), ones))
+  x <- cbind(ones, not_aliased(cbind(stratum_terms(people, scheme), people$nuisance), ones))
   family <- linear(x, people$eta + people$shift)
   level <- calibration_in_the_large(list(y = people$y, eta = people$eta + people$shift, weight = people$leftover))
   maximum <- maximise(family, c(level$value, numeric(ncol(x) - 1)), people$y, people$leftover)
@@ -55,15 +55,15 @@ fixed_null <- function(people, kind, absolute) {
 }
 
 # A model on its own data.
-fitted_null <- function(people, kind, fit, model) {
+fitted_null <- function(people, scheme, fit, model) {
   size <- ncol(fit$columns$x)
   maximum <- fit$maximum
   further <- fit$nuisance
   with_frequencies <- function(f) extended(family_of(model$family, fit$columns, f), size, people$shift, further)
   f <- fit$frequencies$value
   slope <- function(rows) with_frequencies(f)(maximum$b, rows)$slope
-  strata <- not_aliased(stratum_terms(people, kind), slope)
-  if (length(strata) || kind == "weighted") {
+  strata <- not_aliased(stratum_terms(people, scheme), slope)
+  if (length(strata) || scheme$general_weights) {
     further <- cbind(further, strata)
     start <- c(maximum$b, numeric(length(strata) / nrow(people)))
     maximum <- maximise(with_frequencies(f), start, people$y, people$leftover, model$firth)

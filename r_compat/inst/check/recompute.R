@@ -1,7 +1,7 @@
 # The entry point of the cross-check: from raw columns, a formula and a declared design to the numbers.
 #
-# A study is an outcome `y` (0, 1 or NA) and a `design`. A model has its formula and its `columns` for
-# that study, and what it `saved`. Only a model with a `development` study is fitted afresh.
+# A study is a kind of `outcome`, its values `y`, and a `design`. A model has its formula and its
+# `columns` for that study, and what it `saved`. Only a model with a `development` study is fitted afresh.
 
 # The model as R has it: its form, allele frequencies and coefficients, and its own fit if it made one.
 own_model <- function(model) {
@@ -57,8 +57,8 @@ in_left_out_cohorts <- function(model, columns) {
 
 scored_people <- function(study, model, eta, keep) {
   people <- sampled_people(study$design, study$y, keep)
-  people$by_outcome <- study$design$kind != "weighted" && all(people$stratum == people$stratum[1])
-  people$declared <- study$design$kind == "prevalence"
+  people$by_outcome <- !scheme_of(study$design)$general_weights && all(people$stratum == people$stratum[1])
+  people$declared <- scheme_of(study$design)$sets_prevalence
   people$sample_size <- nrow(people)
   if (is.null(model$right_side) && identical(model$saved$coefficients, 0)) {
     people$eta <- eta[keep]
@@ -79,8 +79,8 @@ scored_people <- function(study, model, eta, keep) {
 }
 
 # Some people, and what several statistics share, each computed when it is first needed.
-group_of <- function(people, kind, absolute, null = fixed_null(people, kind, absolute)) {
-  has_level <- absolute && kind != "case_control"
+group_of <- function(people, scheme, absolute, null = fixed_null(people, scheme, absolute)) {
+  has_level <- absolute && scheme$knows_population
   delayedAssign("inner", uncertain(people))
   delayedAssign("on_line", in_cohorts_of_both(inner))
   delayedAssign("line", calibration_line(on_line))
@@ -109,9 +109,9 @@ population_intercept <- function(own) {
 # subgroup or the number of its `comparator`. Each gets an answer, which is empty if R has none.
 recompute <- function(study, model, comparators, subgroups, wanted, options) {
   set.seed(1)
-  kind <- study$design$kind
-  study <- without_weightless(study)
-  if (!is.null(model$development)) model$development <- without_weightless(model$development)
+  scheme <- scheme_of(study$design)
+  study <- with_outcome(study)
+  if (!is.null(model$development)) model$development <- with_outcome(model$development)
   # Cohorts that the model left out are no part of its population. Given its data, R finds them for itself.
   if (model$is_development) model$development <- c(study, model["columns"])
   if (!is.null(model$development$columns$cohort)) {
@@ -124,7 +124,7 @@ recompute <- function(study, model, comparators, subgroups, wanted, options) {
   keep <- !is.na(eta)
   people <- scored_people(study, model, eta, keep)
   calls <- rows_where(list2DF(lapply(model$columns[unlist(model$variants)], "[[", "values"), length(keep)), keep)
-  as_they_stand <- kind == "cohort" && model$absolute && options$refitted_here == "nothing"
+  as_they_stand <- scheme$whole_cohort && model$absolute && options$refitted_here == "nothing"
   people$nuisance <- cbind(
     switch(options$refitted_here, nothing = NULL, intercept = rep(1, nrow(people)), slope = people$eta),
     if (within_cohorts(model)) group_terms(people$y, people$cohort),
@@ -132,19 +132,19 @@ recompute <- function(study, model, comparators, subgroups, wanted, options) {
   )
 
   people$slope_refitted <- options$refitted_here == "slope"
-  everyone <- group_of(people, kind, model$absolute)
+  everyone <- group_of(people, scheme, model$absolute)
   if (options$apparent) {
     own_fit <- function() if (model$is_development) own$fit else fit_model(model, study, own$frequencies)
-    everyone <- group_of(people, kind, model$absolute, fitted_null(people, kind, own_fit(), model))
+    everyone <- group_of(people, scheme, model$absolute, fitted_null(people, scheme, own_fit(), model))
   }
   group_for <- function(request) {
     if (!is.null(request$column)) {
-      group_of(rows_where(people, subgroups[[request$column]][keep] == request$level), kind, model$absolute)
+      group_of(rows_where(people, subgroups[[request$column]][keep] == request$level), scheme, model$absolute)
     } else if (!is.null(request$comparator)) {
       other <- comparators[[request$comparator]]
       other_eta <- log_odds_under(other, own_model(other), study)
       both <- keep & !is.na(other_eta)
-      group <- group_of(scored_people(study, other, other_eta, both), kind, other$absolute)
+      group <- group_of(scored_people(study, other, other_eta, both), scheme, other$absolute)
       group$under_main_model <- scored_people(study, model, eta, both)
       group
     } else {
@@ -166,11 +166,11 @@ recompute <- function(study, model, comparators, subgroups, wanted, options) {
     group <- group_for(requests[[1]])
     lapply(requests, function(request) attempt(answer(request, group)))
   })
-  c(list(statistics = statistics), if (!is.null(own$fit)) about_the_fit(own$fit, model$development$design$kind))
+  c(list(statistics = statistics), if (!is.null(own$fit)) about_the_fit(own$fit, scheme_of(model$development$design)))
 }
 
-about_the_fit <- function(fit, kind) {
-  in_survey <- kind == "weighted" && fit$by_glm && uses_survey(fit$people, kind)
+about_the_fit <- function(fit, scheme) {
+  in_survey <- scheme$general_weights && fit$by_glm && uses_survey(fit$people, scheme)
   list(
     coefficients = coefficient_table(fit), fitted_by = if (fit$by_glm) "R glm" else "R",
     survey_coefficients = attempt(if (in_survey) coefficients_by_survey(fit))

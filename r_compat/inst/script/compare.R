@@ -23,31 +23,15 @@ tidy <- function(text) {
   trimws(gsub("[[:space:]\u00a0]+", " ", gsub("[\u200b\ufeff]", "", text)))
 }
 
-read_text <- function(path, declared, columns) {
-  connection <- gzfile(path, "rb")
+# With the encoding, separator and first line that ccreport used. file() also unpacks gzip, bzip2 and xz.
+read_text <- function(path, declared) {
+  connection <- file(path, encoding = declared$encoding)
   on.exit(close(connection))
-  pieces <- list()
-  while (length(piece <- readBin(connection, "raw", 2^24))) pieces <- c(pieces, list(piece))
-  text <- iconv(list(unlist(pieces)), declared$encoding, "UTF-8")
-  lines <- strsplit(gsub("\ufeff", "", text), "\r\n?|\n")[[1]]
-  cells <- function(lines, separator, ...) {
-    read.table(
-      text = lines, sep = separator, quote = "\"", comment.char = "", colClasses = "character",
-      na.strings = character(), check.names = FALSE, strip.white = TRUE, ...
-    )
-  }
-  if (!is.null(declared$skip)) lines <- lines[seq_along(lines) > declared$skip]
-  separators <- if (is.null(declared$separator)) c(",", ";", "\t", "|", " ") else declared$separator
-  # The header is the first line that names every column needed.
-  for (line in head(grep("[^[:space:]]", lines), 200)) {
-    for (separator in sub(" ", "", separators)) {
-      header <- tryCatch(tidy(unlist(cells(lines[line], separator))), condition = function(problem) NULL)
-      if (all(columns %in% header)) {
-        return(cells(lines[line:length(lines)], separator, header = TRUE, fill = TRUE, row.names = NULL))
-      }
-    }
-  }
-  give_up(basename(path), " does not have the columns ", toString(columns), ".")
+  read.table(
+    text = readLines(connection, warn = FALSE), sep = declared$separator, skip = declared$skip, header = TRUE,
+    quote = "\"", comment.char = "", colClasses = "character", na.strings = character(), check.names = FALSE,
+    strip.white = TRUE, fill = TRUE, row.names = NULL
+  )
 }
 
 read_people <- function(role) {
@@ -68,9 +52,12 @@ read_people <- function(role) {
       trust_rds, ". Otherwise ask for a CSV copy, or use 'ccreport verify', which reads it as data alone."
     )
   }
-  table <- if (is_rds) as.data.frame(readRDS(path)) else read_text(path, declared, columns)
+  table <- tryCatch(
+    if (is_rds) as.data.frame(readRDS(path)) else read_text(path, declared),
+    condition = function(problem) give_up(basename(path), " cannot be read: ", conditionMessage(problem))
+  )
   names(table) <- tidy(names(table))
-  if (!all(columns %in% names(table))) give_up(basename(path), " lacks ", toString(setdiff(columns, names(table))))
+  if (!all(columns %in% names(table))) give_up(basename(path), " does not have the columns ", toString(columns), ".")
   lapply(table[columns], with_labels)
 }
 
