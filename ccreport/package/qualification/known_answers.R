@@ -1,6 +1,7 @@
 # Regenerates known_answers.json, against which `ccreport qualify` checks an installation:
 #   Rscript ccreport/package/qualification/known_answers.R
-# It calls no code of ccreport's. samples.py builds the same samples, and checks.py names each reference.
+# It calls no code of ccreport's. samples.py builds the same samples, and each check names its reference.
+# In a checkout, fixtures/reference/make_reference.R runs this, and reuses its functions for the tests.
 suppressPackageStartupMessages({
   library(pROC)
   library(survey)
@@ -8,7 +9,7 @@ suppressPackageStartupMessages({
   library(brglm2)
   library(splines)
 })
-here <- dirname(sub("--file=", "", grep("--file=", commandArgs(), value = TRUE)))
+if (!exists("here")) here <- dirname(sub("--file=", "", grep("--file=", commandArgs(), value = TRUE)))
 set.seed(1)
 
 # Samples ------------------------------------------------------------------------------------------------
@@ -159,7 +160,7 @@ record("recalibration", list(
 
 # Performance --------------------------------------------------------------------------------------------
 
-curve <- function(risk) roc(cohort$y, risk, direction = "<", quiet = TRUE)
+curve <- function(risk, y = cohort$y) roc(y, risk, direction = "<", quiet = TRUE)
 record("auc", list(`AUC and standard error` = c(auc(curve(cohort$risk)), sqrt(var(curve(cohort$risk)))),
   `DeLong limits` = ci.auc(curve(cohort$risk))[c(1, 3)]))
 # A 2.5% point from B normal draws has a standard error of 2.67 SD / sqrt(B).
@@ -238,10 +239,11 @@ record("subgroups", list(
   `O/E` = coef(by_stage), `standard errors` = known(SE(by_stage), min(SE(by_stage)) / (2 * (fewest - 1)))
 ))
 benefit <- function(risk, y) (risk >= threshold) * (y - threshold) / (1 - threshold)
-record("differences", list(
-  brier_difference = with_error(svymean(~ I((y - risk)^2 - (y - rival)^2), stratified)),
-  net_benefit_difference = with_error(svymean(~ I(benefit(risk, y) - benefit(rival, y)), stratified))
-))
+differences <- function(design) list(
+  brier_difference = with_error(svymean(~ I((y - risk)^2 - (y - rival)^2), design)),
+  net_benefit_difference = with_error(svymean(~ I(benefit(risk, y) - benefit(rival, y)), design))
+)
+record("differences", differences(stratified))
 tails <- list()
 for (side in c("bottom", "top")) for (percent in c(1, 5, 10)) {
   signed <- update(stratified, signed = if (side == "top") -risk else risk)
