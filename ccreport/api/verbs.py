@@ -205,14 +205,11 @@ def cbrm_frame(
         index=pd.Index(labels, name="test"),
         columns=pd.MultiIndex.from_tuples(headings, names=["family", "people", "effects"]),
     )
+    columns = dict(zip(headings, found, strict=True))
     table.attrs = {
-        "tail_max": {
-            heading: v.tests["tail_max"].statistic
-            for heading, v in zip(headings, found, strict=True)
-            if "tail_max" in v.tests
-        },
+        "tail_max": {heading: c.tail_max for heading, c in columns.items() if c.tail_max is not None},
         "selected": dict(zip(headings, cbrm.selected(found), strict=True)),
-        "remark": {heading: v.remark for heading, v in zip(headings, found, strict=True) if v.remark},
+        "remark": {heading: c.remark for heading, c in columns.items() if c.remark},
     }
     return table
 

@@ -185,7 +185,8 @@ class Table:
             return positions[0], None
         if (alias := self.source.headings.alias(name)) is None:
             raise InputError(f"There is no column {name!r} in {self._label}.{_nearest(name, self)}")
-        return self._resolve(alias.column)[0], alias.recode
+        column, recode = alias
+        return self._resolve(column)[0], recode
 
 
 def _nearest(name: str, table: Table) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 from ccreport.arrays import Floats
 from ccreport.genetics.alleles import (
@@ -16,11 +15,6 @@ from ccreport.genetics.alleles import (
 
 Recode = Callable[[Floats], tuple[Floats, list[str]]]
 """Turns a column's numbers into those that were asked for, and says so."""
-
-
-class Alias(NamedTuple):
-    column: str
-    recode: Recode | None = None
 
 
 class Headings:
@@ -63,18 +57,18 @@ class Headings:
         candidates = self._columns.get(asked[0] if asked else name, [])
         return candidates[0] if len(candidates) == 1 else None
 
-    def alias(self, name: str) -> Alias | None:
-        """Where to find the count of the allele that a name asks for."""
+    def alias(self, name: str) -> tuple[str, Recode | None] | None:
+        """The column, and any recoding, that give the count of the allele that a name asks for."""
         column, asked = self.locate(name), self.asked(name)
         if column is None or asked is None:
             return None
         found = self.declared(column) or alleles_in_name(column) or Alleles()
         if not is_flipped(*asked, found):
-            return Alias(column)
+            return column, None
         if is_strand_ambiguous(found) or is_strand_ambiguous(asked[1]):
             refuse_unknown_strand([asked[0]])
         note = f"The data count the other allele of {name!r}, and were recoded."
-        return Alias(column, lambda counts: (2 - counts, [note]))
+        return column, lambda counts: (2 - counts, [note])
 
     def alleles(self, name: str) -> Alleles | None:
         """Those that the format declares, as they are counted under this name."""

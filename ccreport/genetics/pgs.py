@@ -41,13 +41,8 @@ class Variant:
     """One variant of a score. `weight` is the log odds ratio for each copy of the effect allele."""
 
     name: str
-    effect_allele: str
-    other_allele: str | None
+    alleles: Alleles
     weight: float
-
-    @property
-    def alleles(self) -> Alleles:
-        return Alleles(self.effect_allele, self.other_allele)
 
 
 @dataclass(frozen=True)
@@ -139,7 +134,7 @@ def _variant(cells: dict[str, str], where: str) -> Variant:
     weight = cells.get("effect_weight", "")
     if not is_number(weight) or not math.isfinite(float(weight)):
         raise InputError(f"{where} has the effect_weight {weight[:20]!r}. It must be a number.")
-    return Variant(name, effect, other if other and "/" not in other else None, float(weight))
+    return Variant(name, Alleles(effect, other if other and "/" not in other else None), float(weight))
 
 
 def _weight_notes(kind: str, label: str) -> list[str]:

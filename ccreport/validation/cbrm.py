@@ -1,6 +1,7 @@
 """CBRM-style output: the tests under each family, set of people and assumption about cohorts."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -41,6 +42,10 @@ class Candidate:
     """By the row's label."""
     remark: str = ""
 
+    @property
+    def tail_max(self) -> float | None:
+        return self.tests["tail_max"].statistic if "tail_max" in self.tests else None
+
 
 @one_thread()
 def candidates(
@@ -79,15 +84,8 @@ def candidates(
             found.append(Candidate(*heading, None, {}, {}, str(error)))
             continue
         on_boundary = analysis.model_fit.solution.binding.size
-        found.append(
-            Candidate(
-                *heading,
-                analysis,
-                tests,
-                p_values,
-                "On its boundary: unconstrained, some odds would be negative." if on_boundary else "",
-            )
-        )
+        remark = "On its boundary: unconstrained, some odds would be negative." if on_boundary else ""
+        found.append(Candidate(*heading, analysis, tests, p_values, remark))
     return found
 
 
@@ -99,7 +97,7 @@ def selected(found: Sequence[Candidate]) -> list[bool]:
     """Among the families for the same people and effects, the one with the smallest tail max statistic."""
 
     def size(candidate: Candidate) -> float:
-        return candidate.tests["tail_max"].statistic if "tail_max" in candidate.tests else float("inf")
+        return float("inf") if candidate.tail_max is None else candidate.tail_max
 
     def best(candidate: Candidate) -> Candidate | None:
         rivals = [
@@ -183,12 +181,9 @@ def _heading(candidate: Candidate, found: Sequence[Candidate]) -> str:
 def _selection_cells(candidate: Candidate, multiples: Sequence[float]) -> list[Cell]:
     if candidate.analysis is None:
         return [None] * (2 + len(multiples))
-    sample, test = candidate.analysis.sample, candidate.tests.get("tail_max")
-    return [
-        float(len(sample)),
-        test.statistic if test else None,
-        *(cell(high_risk_share(sample, multiple)) for multiple in multiples),
-    ]
+    sample = candidate.analysis.sample
+    shares = [cell(high_risk_share(sample, multiple)) for multiple in multiples]
+    return [float(len(sample)), candidate.tail_max, *shares]
 
 
 def _fitted(specification: Specification, table: Table) -> Analysis:
@@ -205,10 +200,8 @@ def _tested(
     def run(settings: Settings, keys: Sequence[str]) -> dict[str, FitTest]:
         tests, found = FitTests(hypothesis, settings, keys), {}
         for key in keys:
-            try:
+            with suppress(NotComputable):
                 found[key] = tests.run(key)
-            except NotComputable:
-                continue
         return found
 
     tests = run(simulated, list(_TESTS))

@@ -3,6 +3,7 @@ import gzip
 import pytest
 
 from ccreport.errors import InputError
+from ccreport.genetics.alleles import Alleles
 from ccreport.genetics.pgs import Variant, is_pgs_scoring_file, read_pgs_scoring_file
 
 SCORE = """###PGS CATALOG SCORING FILE
@@ -20,7 +21,7 @@ def test_a_scoring_file_is_read(file):
     score = read_pgs_scoring_file(path)
     assert is_pgs_scoring_file(path)
     assert (score.name, score.notes) == ("PGS999999", ())
-    assert score.variants == (Variant("rs1", "A", "G", 0.25), Variant("2:200", "T", None, -0.01))
+    assert score.variants == (Variant("rs1", Alleles("A", "G"), 0.25), Variant("2:200", Alleles("T"), -0.01))
     assert "taken to be log odds" in read_pgs_scoring_file(file(SCORE.replace("log(OR)", "NR"))).notes[0]
 
 
