@@ -12,6 +12,7 @@ from ccreport.cli import main
 from ccreport.data import csv_bytes
 from ccreport.demo import wilms
 from ccreport.stats.catalogue import CATALOGUE
+from tools import write_keys
 
 TOP = Path(__file__).parents[1]
 PAGES = [TOP / "README.md", *sorted(TOP.glob("docs/*.md"))]
@@ -58,6 +59,12 @@ def test_links_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
             ]
+
+
+def test_the_table_of_keys_is_the_catalogues():
+    text = write_keys.REFERENCE.read_text()
+    assert write_keys.HEADER in text
+    assert write_keys.rewritten(text) == text, "Run python tools/write_keys.py"
 
 
 def test_the_reference_names_every_verb_key_and_option():
