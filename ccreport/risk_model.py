@@ -21,10 +21,11 @@ from ccreport.models import published, scoring, updating
 from ccreport.models.coefficients import coefficient_rows, describe_model
 from ccreport.models.contrasts import Profile, Standardiser
 from ccreport.models.families import Family
-from ccreport.models.fitting import Origin, Specification, fit_model
+from ccreport.models.fitting import Origin, fit_model
 from ccreport.models.intercept import Population
 from ccreport.models.model_file import ModelFile, read_model_file
 from ccreport.models.population import People, reference_people, reweighted
+from ccreport.models.specification import Specification
 from ccreport.models.statsmodels_fit import of_statsmodels
 from ccreport.models.uncertainty import UncertainCoefficients
 from ccreport.outcomes import CaseValue

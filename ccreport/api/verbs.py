@@ -16,7 +16,7 @@ from ccreport.design import Design, require_design
 from ccreport.errors import InputError, require_flags
 from ccreport.models.contrasts import Profile
 from ccreport.models.families import Family
-from ccreport.models.fitting import Specification
+from ccreport.models.specification import Specification
 from ccreport.outcomes import CaseValue
 from ccreport.r.objects.live import read
 from ccreport.request import ANALYSIS, CODING, FITTING, OUTCOME, among

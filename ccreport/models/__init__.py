@@ -1,4 +1,4 @@
-"""Formulas, families, the one solver, the population intercept and the model file."""
+"""Families, likelihoods, the one solver, baselines and the model file."""
 
 from ccreport.models.intercept import calibrate_intercept, correct_intercept
 

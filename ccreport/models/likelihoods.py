@@ -11,6 +11,9 @@ from ccreport.arrays import Floats, row_blocks
 from ccreport.logistic import expit, log_likelihoods, logit
 from ccreport.models.families import Predictor
 
+Block = tuple[slice, Floats, Floats, Floats]
+"""Some rows, their residuals r, J and a factor A. They add r'J to the score, and A'A to the information."""
+
 
 @dataclass(frozen=True)
 class Likelihood(ABC):
@@ -34,13 +37,8 @@ class Likelihood(ABC):
     def value(self, coefficients: Floats, log_odds: Floats) -> float: ...
 
     @abstractmethod
-    def blocks(
-        self, coefficients: Floats, log_odds: Floats, fill: bool = False
-    ) -> Iterator[tuple[slice, Floats, Floats, Floats]]:
-        """Each block's rows, residuals r, J and a factor A. It adds r'J to the score, A'A to the information.
-
-        With `fill`, the log-odds are computed on the way, which spares a reading of the matrix.
-        """
+    def blocks(self, coefficients: Floats, log_odds: Floats, fill: bool = False) -> Iterator[Block]:
+        """With `fill`, the log-odds are computed on the way, which spares a reading of the matrix."""
 
     def whitened_step(self, coefficients: Floats, log_odds: Floats, score: Floats, root: Floats) -> Floats:
         """s, for the step T s, where the root T has T T' the inverse information."""
@@ -58,9 +56,7 @@ class Bernoulli(Likelihood):
         terms = log_likelihoods(self.outcome, log_odds)
         return float(terms.sum() if self.weights is None else terms @ self.weights)
 
-    def blocks(
-        self, coefficients: Floats, log_odds: Floats, fill: bool = False
-    ) -> Iterator[tuple[slice, Floats, Floats, Floats]]:
+    def blocks(self, coefficients: Floats, log_odds: Floats, fill: bool = False) -> Iterator[Block]:
         for rows in row_blocks(len(log_odds), len(coefficients)):
             if fill:
                 log_odds[rows] = self.predictor.log_odds(coefficients, rows)

@@ -10,8 +10,8 @@ from ccreport.design import CaseControl, Interval, logit_standard_error
 from ccreport.errors import InputError
 from ccreport.logistic import expit
 from ccreport.models.cohort_sampling import require_comparable_cohorts
+from ccreport.models.development import calibration_step
 from ccreport.models.families import Predictor, Recalibrated
-from ccreport.models.fitting import calibration_step
 from ccreport.models.intercept import calibrated
 from ccreport.models.model_file import ModelFile, Recalibration
 from ccreport.models.population import IN_POPULATION, People, reweighted

@@ -10,7 +10,7 @@ from ccreport.data import Table
 from ccreport.errors import InputError, NotComputable
 from ccreport.formatting import number
 from ccreport.models.families import Family
-from ccreport.models.fitting import Specification
+from ccreport.models.specification import Specification
 from ccreport.result import Cell, Column, Exhibit
 from ccreport.risk_model import RiskModel
 from ccreport.stats.fit.p_values import FINE_TAIL_MAX, FitTest, FitTests, Settings

@@ -237,3 +237,12 @@ def test_a_damaged_model_file_ends_in_risks_or_an_input_error(saved, draws):
         model = cc.load_model(damaged)
         assert repr(model)
         assert len(model.predict(people)) == len(people)
+
+
+def test_a_recalibrated_model_file_that_denies_its_baseline_is_damaged(tmp_path):
+    path = tmp_path / "model.json"
+    people = {"risk": [0.2, 0.4, 0.6, 0.8] * 10, "y": [0, 1, 0, 1] * 10}
+    cc.RiskModel.from_risks("risk").recalibrate(people, outcome="y", design=cc.Cohort()).save(path)
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"absolute": False}))
+    with pytest.raises(cc.InputError, match="recalibrated, yet gives no absolute risk"):
+        cc.load_model(path)

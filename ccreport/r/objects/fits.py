@@ -7,9 +7,10 @@ from ccreport.data import Table, read
 from ccreport.design import Design
 from ccreport.errors import InputError
 from ccreport.formatting import number
-from ccreport.models.fitting import Origin, Specification, fit_model
+from ccreport.models.fitting import Origin, fit_model
 from ccreport.models.model_file import ModelFile
 from ccreport.models.published import SAME_FIT
+from ccreport.models.specification import Specification
 from ccreport.outcomes import CaseValue, code_outcome
 from ccreport.r.objects.matrix import AskR, RMatrix, refuse_codes
 from ccreport.r.objects.messages import Fit, RSample
