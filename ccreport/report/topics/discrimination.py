@@ -2,28 +2,12 @@
 
 from ccreport.formatting import number
 from ccreport.report.blocks import Paragraph
-from ccreport.report.cells import (
-    computed,
-    excludes,
-    first,
-    is_no_evidence,
-)
+from ccreport.report.cells import computed, excludes, first, is_no_evidence
 from ccreport.report.designs import design_of, within_cells
-from ccreport.report.topics.phrases import (
-    definitions,
-    estimated,
-    less_optimism,
-    not_assessed,
-    with_interval,
-)
+from ccreport.report.topics.phrases import definitions, estimated, less_optimism, not_assessed, with_interval
 from ccreport.report.wording import sentences, shortened
 from ccreport.result import EVERYONE, Findings
-from ccreport.stats.catalogue import (
-    AT_THRESHOLDS,
-    CHANCE,
-    DIFFERENCES,
-    OPTIMISM_CORRECTED,
-)
+from ccreport.stats.catalogue import AT_THRESHOLDS, CHANCE, DIFFERENCES, OPTIMISM_CORRECTED
 
 
 def answers(findings: Findings) -> list[Paragraph]:

@@ -3,23 +3,11 @@
 from ccreport import method_names
 from ccreport.errors import listed
 from ccreport.report.blocks import Paragraph
-from ccreport.report.cells import (
-    computed,
-    excludes,
-    first,
-    present,
-)
-from ccreport.report.topics.phrases import (
-    brief,
-    estimated,
-    in_words,
-)
+from ccreport.report.cells import computed, excludes, first, present
+from ccreport.report.topics.phrases import brief, estimated, in_words
 from ccreport.report.wording import p_clause, sentences
 from ccreport.result import Findings, Row
-from ccreport.stats.catalogue import (
-    CATALOGUE,
-    TESTS,
-)
+from ccreport.stats.catalogue import CATALOGUE, TESTS
 
 LEVEL = 0.05
 _P_VALUES = {
@@ -160,10 +148,9 @@ def _tests(findings: Findings) -> str:
 def _p_values(findings: Findings) -> str:
     # A subgroup's p-value can be found in another way than everyone's.
     tests = [row for row in findings.statistics if row.statistic in TESTS and row.p_value is not None]
-    methods = {method_names.without_details(test.method) for test in tests}
-    grouped = {
-        method_names.without_details(test.method) for test in tests if test.statistic == "hosmer_lemeshow"
-    }
+    found = {(test.statistic, method_names.without_details(test.method)) for test in tests}
+    methods = {method for _, method in found}
+    grouped = {method for key, method in found if key == "hosmer_lemeshow"}
     return sentences(
         *(text for method, text in _P_VALUES.items() if method in methods),
         _HOSMER_LEMESHOW_P.get((method_names.CHI_SQUARE in grouped, method_names.SIMULATED in grouped)),

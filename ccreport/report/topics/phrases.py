@@ -3,9 +3,7 @@
 from collections.abc import Container
 
 from ccreport.formatting import extra_digits, number
-from ccreport.report.cells import (
-    estimate,
-)
+from ccreport.report.cells import estimate
 from ccreport.report.wording import sentences, shortened
 from ccreport.result import Findings, Row
 from ccreport.stats.catalogue import about

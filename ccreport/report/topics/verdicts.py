@@ -4,9 +4,7 @@ from collections import Counter
 
 from ccreport.formatting import counted
 from ccreport.report.blocks import Paragraph
-from ccreport.report.topics.phrases import (
-    brief,
-)
+from ccreport.report.topics.phrases import brief
 from ccreport.report.wording import sentences
 from ccreport.result import CrossCheck, Verdict
 
