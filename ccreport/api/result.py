@@ -102,13 +102,8 @@ class Result(Findings, frozen=True, kw_only=True):
             )
         result = replace(self, document=document_with(self.document, title, paper, logo))
         pages: list[Literal["html", "pdf"]] = [kind for kind in ("html", "pdf") if f".{kind}" in suffixes]  # type: ignore[misc,unused-ignore]
-        contents = (
-            report.render(
-                result, pages, templates=None if templates is None else Path(templates).expanduser()
-            )
-            if pages
-            else {}
-        )
+        folder = None if templates is None else Path(templates).expanduser()
+        contents = report.render(result, pages, templates=folder) if pages else {}
         contents["json"] = json_bytes(result)
         if ".csv" in suffixes:
             from ccreport.data import csv_bytes

@@ -48,12 +48,15 @@ class Request:
 
     def resolved(self) -> tuple[RiskModel, NewData | None]:
         """The model on the population's scale, and the people unless they are its own."""
-        new_data = None
-        model = self._r_fit() if is_r_object(self.model) else _as_model(self.model)
+        new_data, design, coding = None, self.design, dict(self.coding)
+        if is_r_object(self.model):  # The design and the coding then describe the fit's own people.
+            model, design = self._r_fit(coding.pop("counts"), coding.pop("case_value")), None
+        else:
+            model = _as_model(self.model)
         if self.data is not None:
-            design = require_design(self.design)
-            new_data = *_with_response(model, read(self.data), **self.coding), design
-        elif any(given is not None for given in self._about_new_data()):
+            design = require_design(design)
+            new_data = *_with_response(model, read(self.data), **coding), design
+        elif any(given is not None for given in (design, *coding.values())):
             raise InputError(
                 "The design, outcome, case value and counts describe `data`. Give that too, or leave them "
                 "out."
@@ -62,24 +65,14 @@ class Request:
             model = _from_sample_scale(self.model, self.risk_scale, new_data)
         return model, new_data
 
-    def _about_new_data(self) -> list[object]:
-        """For an R fit, the design and the coding describe its own people instead."""
-        return [self.coding["outcome"]] if is_r_object(self.model) else [self.design, *self.coding.values()]
-
-    def _r_fit(self) -> RiskModel:
+    def _r_fit(self, counts: Counts, case_value: CaseValue) -> RiskModel:
         if self.data is not None:
             raise InputError(
                 "An R fit does not know how its own sample was drawn. For new data, say that first: "
                 "validate(RiskModel(fit, design=its_design), data, design=design)."
             )
-        design, counts, case_value = (
-            require_design(self.design),
-            self.coding["counts"],
-            self.coding["case_value"],
-        )
-        return RiskModel(
-            *live.model_of(self.model, design, counts or None, case_value, tuple(self.options.by))
-        )
+        design, by = require_design(self.design), tuple(self.options.by)
+        return RiskModel(*live.model_of(self.model, design, counts or None, case_value, by))
 
 
 def result_of(analysis: Analysis) -> Result:

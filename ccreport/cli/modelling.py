@@ -158,9 +158,9 @@ def contrast(first: str, second: str, model_path: Path, **given: Any) -> None:
     """
     from ccreport.formatting import interval
 
-    profiles = values.profile(first, "A profile"), values.profile(second, "A profile")
+    one, other = values.profile(first, "A profile"), values.profile(second, "A profile")
     counts, population = options.chosen(given, request.COUNTS), _population_from(given)
-    found = cc.load_model(model_path).contrast(*profiles, population=population, **counts, **given)
+    found = cc.load_model(model_path).contrast(one, other, population=population, **counts, **given)
     warn_of(found.attrs["notes"])
     labels = [f"Risk at {first}", f"Risk at {second}", "Risk ratio", "Risk difference"]
     rows = found.astype(object).where(found.notna(), None).to_numpy()

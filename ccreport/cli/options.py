@@ -83,9 +83,6 @@ workers = together(
     click.option("--scheduler", metavar="ADDRESS", help="Resample on this Dask cluster."),
 )
 no_r_check = click.option("--no-r-check", is_flag=True, help="Do not have R recompute the numbers.")
-templates = click.option(
-    "--templates", type=FILE, metavar="DIR", help="A folder of templates that replace the report's own."
-)
 
 
 def outputs(advice: str = ". Repeat for more.") -> Decorator:

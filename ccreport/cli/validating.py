@@ -25,7 +25,9 @@ _presentation = options.together(
         help="The PDF's paper size; letter by default.",
     ),
     click.option("--logo", type=FILE, help="A PNG or JPEG image for the first page."),
-    options.templates,
+    click.option(
+        "--templates", type=FILE, metavar="DIR", help="A folder of templates that replace the report's own."
+    ),
 )
 _comparing = options.together(
     click.option("--compare-model", type=FILE, multiple=True, help="Compare with this saved model."),

@@ -16,13 +16,7 @@ from ccreport.package.assembly import data_hashes
 from ccreport.package.confinement import confine, require_own
 from ccreport.package.contents import MODEL, PLAN, RESULT, belongs, clutter_among
 from ccreport.package.execution import analyse, measure, open_data
-from ccreport.package.manifest import (
-    MANIFEST,
-    Manifest,
-    names_in,
-    read_manifest,
-    state_of,
-)
+from ccreport.package.manifest import MANIFEST, Manifest, names_in, read_manifest, state_of
 from ccreport.package.plan import Plan
 from ccreport.package.plan_file import read_plan
 from ccreport.risk_model import load_model
