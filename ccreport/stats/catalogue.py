@@ -32,8 +32,8 @@ def about(*topics: Topic) -> dict[str, Statistic]:
 
 
 def in_reading_order(keys: Iterable[str]) -> list[str]:
-    """Each variant follows the statistic that it varies."""
-    return sorted(keys, key=lambda key: list(CATALOGUE).index(CATALOGUE[key].variant_of or key))
+    """Each follows the statistic that it is based on."""
+    return sorted(keys, key=lambda key: list(CATALOGUE).index(CATALOGUE[key].based_on or key))
 
 
 def _calibration_intercept(on: Workings, _: None) -> Linearised:
@@ -53,7 +53,7 @@ def _curve_error(key: str, label: str, index: int) -> Statistic:
 def _tail(side: str, percent: int) -> Statistic:
     return Statistic(
         f"observed_expected_{side}_{percent}", f"Observed / expected, {side} {percent}%", "number", "tails",
-        lambda on, _: on.tail_ratio(side, percent), LOG, ideal=1.0, variant_of="observed_expected",
+        lambda on, _: on.tail_ratio(side, percent), LOG, ideal=1.0, based_on="observed_expected",
         key_figure=f"O/E, {side} 5%" if percent == 5 else None,
     )  # fmt: skip
 
@@ -88,7 +88,7 @@ def _difference(
     return Statistic(
         f"{key}_difference", f"Difference in {name}", base.unit, "differences", compute or base.compute,
         lambda threshold: Scale(limits=(-largest(threshold), largest(threshold)), method="paired Wald"),
-        ideal=0.0, needs=("compare", *base.needs), variant_of=key,
+        ideal=0.0, needs=("compare", *base.needs), based_on=key,
     )  # fmt: skip
 
 
@@ -96,7 +96,7 @@ def _corrected(key: str, reweighted: Reweighted, key_figure: str | None = None) 
     base = CATALOGUE[key]
     return Statistic(
         f"{key}_corrected", f"{base.label}, corrected for optimism", base.unit, base.topic, None, base.scale,
-        yardstick=base.yardstick or base.ideal, needs=("bootstrap", "own_data"), variant_of=key,
+        yardstick=base.yardstick or base.ideal, needs=("bootstrap", "own_data"), based_on=key,
         reweighted=reweighted, key_figure=key_figure,
     )  # fmt: skip
 
@@ -168,7 +168,7 @@ declare(Statistic(
 declare(Statistic(
     "auc_bootstrap", "AUC, with a bootstrap interval", "index", "discrimination",
     lambda on, _: discrimination.bootstrap_auc(on.sample, on.bootstrap, on.settings.seed),
-    Scale(limits=(0, 1)), yardstick=CHANCE, needs=("bootstrap",), variant_of="auc",
+    Scale(limits=(0, 1)), yardstick=CHANCE, needs=("bootstrap",), based_on="auc",
 ))
 
 declare(_curve_error("ici", "Mean calibration error (ICI)", 0))

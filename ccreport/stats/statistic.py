@@ -40,7 +40,7 @@ class Statistic:
     """An untested value from which rounding must not hide its distance, such as an AUC of 0.5."""
     needs: tuple[Need, ...] = ()
     """The first is the option that brings it."""
-    variant_of: str | None = None
+    based_on: str | None = None
     """The key that it follows in a table, and that a correction for optimism corrects."""
     reweighted: Reweighted | None = None
     """What a correction for optimism measures on each resample."""

@@ -25,7 +25,7 @@ from ccreport.validation.measures import Measures, row_of
 
 def optimism_rows(analysis: Analysis, keys: Sequence[str]) -> list[Row]:
     wanted = {key: measure for key in keys if (measure := CATALOGUE[key].reweighted)}
-    bases = [CATALOGUE[key].variant_of or key for key in wanted]
+    bases = [CATALOGUE[key].based_on or key for key in wanted]
     apparent = Measures(analysis.sample, analysis.hypothesis, analysis.options, bases).rows()
     optimism = cache(partial(_optimism, analysis, list(wanted.values())))
 
