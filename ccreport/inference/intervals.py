@@ -1,13 +1,11 @@
 """An estimate, and intervals that stay inside its range."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from ccreport.arrays import Floats
 from ccreport.logistic import SMALLEST_P, Z_95, expit, logit, two_sided_p
 
 
@@ -50,37 +48,6 @@ def normal(
     return Estimate(value, lower, upper, std_error, p_value, method)
 
 
-def positive(
-    value: float, std_error: float, *, ideal: float | None = None, df: float | None = None
-) -> Estimate:
-    """Wald's interval and test on the log scale."""
-    if value <= 0:
-        return normal(value, 0.0)
-    null = None if ideal is None else math.log(ideal)
-    logged = normal(math.log(value), std_error / value, ideal=null, method="Wald, log scale", df=df)
-    return _transformed_back(logged, lambda limits: np.exp(limits.clip(max=700)), value, std_error)
-
-
-def proportion(
-    value: float, std_error: float, *, ideal: float | None = None, df: float | None = None
-) -> Estimate:
-    """The same on the logit scale, for a mean risk or score. Counted shares have exact intervals."""
-    if not (0 < value < 1 and std_error > 1e-14):
-        return normal(value, 0.0)
-    null, error = None if ideal is None else float(logit(ideal)), std_error / (value * (1 - value))
-    logged = normal(float(logit(value)), error, ideal=null, method="Wald, logit scale", df=df)
-    return _transformed_back(logged, expit, value, std_error)
-
-
-def _transformed_back(
-    linked: Estimate, inverse: Callable[[Floats], Floats], value: float, std_error: float
-) -> Estimate:
-    if linked.lower is None:
-        return normal(value, 0.0)
-    lower, upper = inverse(np.array([linked.lower, linked.upper])).tolist()
-    return Estimate(value, lower, upper, std_error, linked.p_value, linked.method)
-
-
 @dataclass(frozen=True)
 class Scale:
     """The scale on which an estimate is near normal: that of its Wald interval."""
@@ -90,10 +57,24 @@ class Scale:
     """The range of the estimate, at which an interval on the identity scale is cut."""
     method: str = "Wald"
 
-    def interval(self, value: float, std_error: float, ideal: float | None, df: float | None) -> Estimate:
+    def interval(
+        self, value: float, std_error: float, ideal: float | None = None, df: float | None = None
+    ) -> Estimate:
+        """g^-1(g(value) +/- q SE g'(value)), for the link g: the delta method."""
         if self.link == "identity":
             return normal(value, std_error, ideal=ideal, limits=self.limits, method=self.method, df=df)
-        return {"log": positive, "logit": proportion}[self.link](value, std_error, ideal=ideal, df=df)
+        is_log, method = self.link == "log", f"{self.method}, {self.link} scale"
+        if not (value > 0 and (is_log or (value < 1 and std_error > 1e-14))):
+            return normal(value, 0.0)
+        link = math.log if is_log else logit
+        error = std_error / (value if is_log else value * (1 - value))
+        null = None if ideal is None else float(link(ideal))
+        linked = normal(float(link(value)), error, ideal=null, method=method, df=df)
+        if linked.lower is None:
+            return normal(value, 0.0)
+        limits = np.array([linked.lower, linked.upper])
+        lower, upper = (np.exp(limits.clip(max=700)) if is_log else expit(limits)).tolist()
+        return Estimate(value, lower, upper, std_error, linked.p_value, linked.method)
 
 
 LOG, LOGIT = Scale("log", (0, math.inf)), Scale("logit", (0, 1))

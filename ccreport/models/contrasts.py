@@ -10,7 +10,7 @@ import pandas as pd
 from ccreport.arrays import Floats
 from ccreport.disclosure import FEWEST_SHOWN
 from ccreport.errors import InputError, did_you_mean, quoted
-from ccreport.inference.intervals import Estimate, normal, positive, proportion
+from ccreport.inference.intervals import LOG, LOGIT, Estimate, normal
 from ccreport.logistic import binomial_variance, expit
 from ccreport.models.intercept import Population
 from ccreport.models.model_file import ModelFile
@@ -54,9 +54,9 @@ class Standardiser:
             raise InputError("A profile's risk is 0, so there is no ratio. Check its values and their units.")
         ratio, difference = float(risks[0] / risks[1]), float(risks[0] - risks[1])
         return {
-            "risk_first": proportion(pair[0].risk, self._std_error(pair, [1, 0])),
-            "risk_second": proportion(pair[1].risk, self._std_error(pair, [0, 1])),
-            "risk_ratio": positive(ratio, ratio * self._std_error(pair, [1, -1] / risks), ideal=1.0),
+            "risk_first": LOGIT.interval(pair[0].risk, self._std_error(pair, [1, 0])),
+            "risk_second": LOGIT.interval(pair[1].risk, self._std_error(pair, [0, 1])),
+            "risk_ratio": LOG.interval(ratio, ratio * self._std_error(pair, [1, -1] / risks), ideal=1.0),
             "risk_difference": normal(difference, self._std_error(pair, [1, -1]), ideal=0.0, limits=(-1, 1)),
         }
 
@@ -77,7 +77,7 @@ class Standardiser:
                 value: self._average({**at, variable: value}) for value in np.atleast_1d(values).tolist()
             }
         return {
-            value: proportion(average.risk, self._std_error([average], [1]))
+            value: LOGIT.interval(average.risk, self._std_error([average], [1]))
             for value, average in averages.items()
         }
 

@@ -11,6 +11,7 @@ from ccreport.report.wording import sentence
 from ccreport.result import EVERYONE, Coefficient, Exhibit, Findings, RiskGroup, Row
 from ccreport.stats.catalogue import CATALOGUE, about, in_reading_order
 from ccreport.stats.statistic import Topic
+from ccreport.validation.by_construction import ideal_of
 
 ESTIMATE = "Estimate (95% CI)"
 _COLUMN_IDEALS = {entry.label: entry.ideal for entry in CATALOGUE.values()} | {"Risk ratio": 1.0}
@@ -38,11 +39,6 @@ def on_topics(findings: Findings, *topics: Topic) -> list[Row]:
 def excludes(row: Row, value: float) -> int:
     """+1 if the row's interval lies wholly above the value, -1 if wholly below, and otherwise 0."""
     return (row.lower is not None and row.lower > value) - (row.upper is not None and row.upper < value)
-
-
-def ideal_of(row: Row) -> float:
-    """Of a measure of calibration. The intercept has none in the catalogue, since nothing tests it."""
-    return CATALOGUE[row.statistic].ideal or 0.0
 
 
 def holds_exactly(row: Row) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ccreport.arrays import Floats, Ints, side_by_side
 from ccreport.errors import NotComputable
-from ccreport.inference.intervals import Estimate, proportion
+from ccreport.inference.intervals import LOGIT, Estimate
 from ccreport.inference.proportions import over_expected, rate_interval, share_interval
 from ccreport.logistic import expit
 from ccreport.models.families import Predictor
@@ -35,7 +35,7 @@ def event_rate(sample: Sample) -> Estimate:
     elif sampling.prevalence is None:
         estimate = share_interval(rate, sampling)
     else:
-        estimate = proportion(rate.value, rate.std_error)
+        estimate = LOGIT.interval(rate.value, rate.std_error)
     fixed = "Fixed by the weights and strata." if sampling.general_weights else "As declared."
     return replace(estimate, note=fixed) if estimate.lower is None else estimate
 

@@ -53,7 +53,7 @@ def _curve_error(key: str, label: str, index: int) -> Statistic:
 def _tail(side: str, percent: int) -> Statistic:
     return Statistic(
         f"observed_expected_{side}_{percent}", f"Observed / expected, {side} {percent}%", "number", "tails",
-        lambda on, _: on.tail_ratio(side, percent), LOG, ideal=1.0, based_on="observed_expected",
+        lambda on, _: on.groups.tail_ratio(side, percent), LOG, ideal=1.0, based_on="observed_expected",
         key_figure=f"O/E, {side} 5%" if percent == 5 else None,
     )  # fmt: skip
 

@@ -1,17 +1,37 @@
 """Observed against expected in slices of the population: its tenths, its tails, and cumulatively."""
 
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 
 from ccreport.arrays import Floats, Ints
-from ccreport.disclosure import all_rounded
+from ccreport.disclosure import FEWEST_SHOWN, all_rounded
+from ccreport.errors import NotComputable
+from ccreport.inference.intervals import Estimate
+from ccreport.inference.proportions import over_expected, rate_interval
 from ccreport.logistic import Z_95
 from ccreport.stats.cuts import Cuts
-from ccreport.stats.group_rates import GroupRate, groups_between
-from ccreport.stats.sample import Sample
+from ccreport.stats.sample import NEGLIGIBLE, Sample
 from ccreport.stats.slices import CASE, Amount, Slices
 
 TAIL_PERCENTS = (1, 5, 10)
 HISTOGRAM_BINS = 100
+
+
+@dataclass(frozen=True)
+class GroupRate:
+    above: float | None
+    """The risk at which the group starts; None if nobody is below it."""
+    up_to: float | None
+    population_share: float
+    people: int
+    cases: int
+    expected: float
+    observed: Estimate
+    ratio: Estimate | None
+    """Observed / expected; None if no event is expected."""
 
 
 class RiskGroups:
@@ -39,14 +59,26 @@ class RiskGroups:
 
     def tenths(self) -> list[GroupRate]:
         """A tenth that would end within a few people of an earlier cut ends there instead."""
-        return groups_between(self._slices, self._tenths[:-1], self._tenths[1:])
+        return _rates(self._slices, self._tenths[:-1], self._tenths[1:])
 
+    @cached_property
     def tails(self) -> dict[tuple[str, int], GroupRate]:
         """Those that can be shown, by side and percent, from the lowest to the highest."""
         if not self._tails:
             return {}
         starts, stops = np.array(list(self._tails.values())).T
-        return dict(zip(self._tails, groups_between(self._slices, starts, stops), strict=True))
+        rates = zip(self._tails, _rates(self._slices, starts, stops), strict=True)
+        return {tail: rate for tail, rate in rates if _is_shown(rate, self._sample)}
+
+    def tail_ratio(self, side: str, percent: int) -> Estimate:
+        if (side, percent) not in self.tails:
+            raise NotComputable(
+                f"This tail holds, or should hold, fewer than {FEWEST_SHOWN} people, or differs from"
+                " another by so few."
+            )
+        if (ratio := self.tails[side, percent].ratio) is None:
+            raise NotComputable("Every risk in this tail is 0.")
+        return ratio
 
     def cumulative(self, cuts: Ints) -> tuple[Floats, Floats, Floats, Floats]:
         """The population's share x, observed minus expected events in its lowest x, and pointwise limits."""
@@ -58,6 +90,49 @@ class RiskGroups:
         for values in series:
             values[:-1] = all_rounded(values[:-1])
         return self._sample.share_before[stops].clip(max=1), series[0], series[1], series[2]
+
+
+def _rates(slices: Slices, starts: Ints, stops: Ints) -> list[GroupRate]:
+    """O/E takes the interval of the event rate: within a narrow slice, the mean risk hardly varies."""
+    risk = slices.sample.risk
+    inside = slices.between(starts, stops)
+    expected = Amount(per_risk=inside)
+    shares = slices.total(Amount(inside))
+    means = slices.total(expected) / shares
+    _, ratio_errors = slices.ratio(Amount(inside * CASE), expected)
+    groups = []
+    for index, rate in enumerate(slices.proportions(CASE, inside)):
+        assert rate is not None, "Every group has someone."
+        start, stop, mean, share = starts[index], stops[index], float(means[index]), float(shares[index])
+        observed = rate_interval(rate, slices.sample.sampling, cut_at_quantile=True)
+        is_expected = mean * share > NEGLIGIBLE
+        groups.append(
+            GroupRate(
+                above=float(risk[start]) if start else None,
+                up_to=float(risk[stop - 1]) if stop < len(risk) else None,
+                population_share=min(share, 1.0),
+                people=int(stop - start),
+                cases=int(rate.counted.sum()),
+                expected=mean,
+                observed=observed,
+                ratio=over_expected(observed, mean, float(ratio_errors[index])) if is_expected else None,
+            )
+        )
+    return groups
+
+
+def _is_shown(tail: GroupRate, sample: Sample) -> bool:
+    """It has enough people, and would have them under the model too.
+
+    A tail of a case-control sample that is large enough only by an excess of cases would be shown just when
+    it misleads.
+    """
+    sampling = sample.sampling
+    if sampling.leftover_weights is not None or not sampling.common_offset or not tail.cases < tail.people:
+        return tail.people >= FEWEST_SHOWN
+    controls = (tail.people - tail.cases) / (1 - tail.observed.estimate)
+    expected = controls * (1 - tail.expected + tail.expected * math.exp(sampling.common_offset))
+    return min(tail.people, expected) >= FEWEST_SHOWN
 
 
 def even_edges(sample: Sample) -> Floats:

@@ -1,6 +1,7 @@
 """Ratios of population totals over slices of the risk distribution, with their variances.
 
 The sample is read once, into sums by slice and outcome. Any number of ratios then cost nothing more.
+`Variance.binned` is that shortcut: it is given every row, so a variance that needs whole influences has them.
 """
 
 from dataclasses import dataclass

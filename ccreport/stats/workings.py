@@ -4,13 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ccreport.disclosure import FEWEST_SHOWN
-from ccreport.errors import NotComputable
 from ccreport.inference.intervals import Estimate
 from ccreport.stats.calibration import calibration_line
 from ccreport.stats.fit.null import Hypothesis, fixed_risks
 from ccreport.stats.fit.p_values import FitTest, FitTests, Settings
-from ccreport.stats.group_rates import GroupRate, is_shown
 from ccreport.stats.groups import RiskGroups
 from ccreport.stats.linearised import Linearised
 from ccreport.stats.sample import Sample
@@ -35,16 +32,6 @@ class Workings:
         self.tests[key] = self._fit_tests.run(key)
         return self.tests[key]
 
-    def tail_ratio(self, side: str, percent: int) -> Estimate:
-        if (side, percent) not in self.tails:
-            raise NotComputable(
-                f"This tail holds, or should hold, fewer than {FEWEST_SHOWN} people, or differs from"
-                " another by so few."
-            )
-        if (ratio := self.tails[side, percent].ratio) is None:
-            raise NotComputable("Every risk in this tail is 0.")
-        return ratio
-
     @cached_property
     def hypothesis(self) -> Hypothesis:
         return self.make_hypothesis() if self.make_hypothesis else fixed_risks(self.sample)
@@ -60,10 +47,6 @@ class Workings:
     @cached_property
     def groups(self) -> RiskGroups:
         return RiskGroups(self.sample)
-
-    @cached_property
-    def tails(self) -> dict[tuple[str, int], GroupRate]:
-        return {tail: group for tail, group in self.groups.tails().items() if is_shown(group, self.sample)}
 
     @cached_property
     def line(self) -> list[Linearised]:

@@ -15,17 +15,17 @@ NEARLY = 0.1
 
 
 def as_by_construction(row: Row, because: str) -> Row:
-    note = (
-        f"Holds by construction: {because}."
-        if _is_ideal(row)
-        else f"Not an independent check: {because}, which draws this towards its ideal."
-    )
+    # A fit makes it ideal only for the people as sampled, and not once they are weighted to the population.
+    if looks_like(row.estimate, ideal_of(row)):
+        note = f"Holds by construction: {because}."
+    else:
+        note = f"Not an independent check: {because}, which draws this towards its ideal."
     return with_note(replace(row, p_value=None, by_construction=True), note)
 
 
-def _is_ideal(row: Row) -> bool:
-    """A fit makes it so only for the people as sampled, and not once they are weighted to the population."""
-    return looks_like(row.estimate, CATALOGUE[row.statistic].ideal or 0.0)
+def ideal_of(row: Row) -> float:
+    """Of a measure of calibration. The intercept has none in the catalogue, since nothing tests it."""
+    return CATALOGUE[row.statistic].ideal or 0.0
 
 
 def mark_by_construction(analysis: Analysis, rows: Sequence[Row], among_its_own: bool = False) -> list[Row]:

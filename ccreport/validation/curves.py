@@ -14,8 +14,7 @@ from ccreport.stats.catalogue import TAILS
 from ccreport.stats.cuts import Cuts
 from ccreport.stats.discrimination import roc_curve
 from ccreport.stats.fit.p_values import FitTest, TailRegion
-from ccreport.stats.group_rates import GroupRate
-from ccreport.stats.groups import even_edges, histogram
+from ccreport.stats.groups import GroupRate, even_edges, histogram
 from ccreport.stats.sample import Sample
 from ccreport.stats.thresholds import Thresholds, first_flagged
 from ccreport.study import Study
@@ -73,10 +72,11 @@ def curves_of(analysis: Analysis, measures: Measures) -> Curves:
             decision.insert(-1, _decision_curves(other.name, theirs, their_cuts, grid, options.thresholds)[0])
         roc.append(curve(*roc_curve(theirs, their_cuts), label=other.name))
         drawn.append((their_cuts, theirs, other.scored.study))
+    tenths, tails = (groups.tenths(), groups.tails) if groups else ([], {})
     return Curves(
         calibration=_unless_absent(lambda: curve(*measures.smooth.band())),
-        groups=_tenths(groups.tenths()) if groups else [],
-        tails=_tails(measures.tails) if groups else [],
+        groups=[_risk_group(str(number), rate) for number, rate in enumerate(tenths, start=1)],
+        tails=[_risk_group(f"{side.capitalize()} {share}%", rate) for (side, share), rate in tails.items()],
         regions=regions,
         histogram=distribution,
         cumulative=curve(*groups.cumulative(cuts.positions)) if groups else None,
@@ -134,14 +134,6 @@ def _histogram(sample: Sample, cuts: Cuts) -> Histogram:
     cases, controls, population = (shares.tolist() for shares in histogram(sample, positions))
     edges = [0.0, *inner.tolist(), float(even[-1])]
     return Histogram(edges=edges, cases=cases, controls=controls, population=population)
-
-
-def _tenths(groups: list[GroupRate]) -> list[RiskGroup]:
-    return [_risk_group(str(number), group) for number, group in enumerate(groups, start=1)]
-
-
-def _tails(groups: dict[tuple[str, int], GroupRate]) -> list[RiskGroup]:
-    return [_risk_group(f"{side.capitalize()} {share}%", group) for (side, share), group in groups.items()]
 
 
 def _risk_group(label: str, group: GroupRate) -> RiskGroup:

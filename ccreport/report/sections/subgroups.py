@@ -60,7 +60,7 @@ def subgroups(findings: Findings) -> Section:
         *_forests(groups, index),
         subgroups_table(findings),
         further_subgroups_table(findings),
-        _tests_table(groups, index),
+        _tests_table(findings),
         _at_thresholds(groups, index),
     ]
     return Section.of("subgroups", "Subgroups", blocks if groups else [])
@@ -73,46 +73,42 @@ def _measured(index: Index, statistics: Container[str]) -> list[Row]:
     return [row for place, row in found.items() if place in wanted]
 
 
-def _lines(
-    groups: list[str],
-    index: Index,
-    columns: list[Row],
+def _by_subgroup(
+    findings: Findings,
+    statistics: Container[str],
+    key: str,
+    title: str,
+    caption: str,
     cell: Callable[[Row | None], Cell] = estimate,
-) -> list[list[Cell]]:
-    return [
+) -> ReportTable:
+    """A line a group, and a column a statistic."""
+    index = _index(findings)
+    columns = _measured(index, statistics)
+    rows = [
         [Cell(_name(group)), *(cell(index.get((group, c.statistic, c.threshold))) for c in columns)]
-        for group in (groups if columns else [])
+        for group in (_groups(findings) if columns else [])
     ]
+    headers = [CATALOGUE[column.statistic].column or label(column) for column in columns]
+    return ReportTable(key, title, ["Subgroup", *headers], rows, caption)
 
 
 def subgroups_table(findings: Findings) -> ReportTable:
-    index = _index(findings)
-    columns = _measured(index, _MAIN)
-    return ReportTable(
-        "subgroups",
-        "Performance in each subgroup",
-        ["Subgroup", *(heading(column.statistic) for column in columns)],
-        _lines(_groups(findings), index, columns),
-        "People and cases are counted in the sample. Brackets hold 95% intervals.",
-    )
+    caption = "People and cases are counted in the sample. Brackets hold 95% intervals."
+    return _by_subgroup(findings, _MAIN, "subgroups", "Performance in each subgroup", caption)
 
 
 def further_subgroups_table(findings: Findings) -> ReportTable:
-    index = _index(findings)
-    columns = _measured(index, CATALOGUE.keys() - _MAIN - TESTS.keys() - AT_THRESHOLDS.keys())
-    rows = _lines(_groups(findings), index, columns)
+    further = CATALOGUE.keys() - {*_MAIN, *TESTS, *AT_THRESHOLDS}
     title, caption = "Further measures in each subgroup", "Brackets hold 95% intervals."
-    return ReportTable("subgroup_measures", title, ["Subgroup", *map(label, columns)], rows, caption)
+    return _by_subgroup(findings, further, "subgroup_measures", title, caption)
 
 
-def _tests_table(groups: list[str], index: Index) -> ReportTable:
+def _tests_table(findings: Findings) -> ReportTable:
     def p_value(row: Row | None) -> Cell:
         return BLANK if row is None else Cell(row.p_value, "p_value", draws=row.draws, note=note_of(row))
 
-    columns = _measured(index, TESTS)
-    rows = _lines(groups, index, columns, p_value)
     title, caption = "Tests of fit in each subgroup", "The p-values are unadjusted."
-    return ReportTable("subgroup_tests", title, ["Subgroup", *map(label, columns)], rows, caption)
+    return _by_subgroup(findings, TESTS, "subgroup_tests", title, caption, p_value)
 
 
 def _plotted(row: Row | None) -> Cell:

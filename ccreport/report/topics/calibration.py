@@ -2,12 +2,13 @@
 
 from ccreport.formatting import percent
 from ccreport.report.blocks import Paragraph
-from ccreport.report.cells import computed, excludes, first, holds_exactly, ideal_of, is_no_evidence
+from ccreport.report.cells import computed, excludes, first, holds_exactly, is_no_evidence
 from ccreport.report.designs import design_of
 from ccreport.report.topics.phrases import definitions, estimated, in_words, less_optimism, not_assessed
 from ccreport.report.wording import sentences
 from ccreport.result import Findings, Row
 from ccreport.stats.catalogue import CURVE_ERRORS
+from ccreport.validation.by_construction import ideal_of
 
 _NO_ABSOLUTE_RISK = (
     "Not assessed: without sampling fractions or a prevalence, these data give no absolute risk."
