@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from ccreport.errors import InputError
+from ccreport.r.worker import read_code, to_r
 
 
 def is_r_object(value: object) -> bool:
@@ -30,7 +31,7 @@ def refuse_converted(value: object) -> None:
 
 def call(function: str, *arguments: object) -> Any:
     """Call `live_<function>` of the R package, and return its value as an R object."""
-    answer = _code()["live_call"](_to_r(function), _to_r(arguments))
+    answer = _code()["live_call"](*(to_r(_interface(), each) for each in (function, arguments)))
     if answer.names[0] == "error":
         raise InputError(answer[0][0])
     return answer[0]
@@ -59,28 +60,6 @@ def as_robject(value: Any) -> Any:
         return robjects.ListVector(value)
 
 
-def _to_r(value: object) -> Any:
-    r = _interface()
-    match value:
-        case None:
-            return r.NULL
-        case bool() | np.bool_():
-            return r.BoolSexpVector([bool(value)])
-        case int() | float() | np.number():
-            return r.FloatSexpVector([float(value)])
-        case str():
-            return r.StrSexpVector([value])
-        case np.ndarray():
-            return r.FloatSexpVector.from_memoryview(np.ascontiguousarray(value, dtype=np.float64).data)
-        case dict():
-            named = _to_r(list(value.values()))
-            named.names = r.StrSexpVector(list(value))
-            return named
-        case list() | tuple():
-            return r.ListSexpVector([_to_r(item) for item in value])
-    return value
-
-
 @cache
 def _interface() -> Any:
     library_path = os.environ.get("LD_LIBRARY_PATH")
@@ -100,9 +79,4 @@ def _interface() -> Any:
 
 @cache
 def _code() -> Any:
-    base = _interface().baseenv
-    code = base["new.env"](parent=base)
-    for script in sorted(map(str, (files("ccreport_r") / "R").iterdir())):
-        if script.endswith(".R"):
-            base["eval"](base["parse"](script, **{"keep.source": False}), code)
-    return code
+    return read_code(_interface(), files("ccreport_r") / "R", _interface().baseenv)

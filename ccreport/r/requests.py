@@ -10,7 +10,6 @@ import pandas as pd
 from ccreport.api import verbs
 from ccreport.api.designs import design_of
 from ccreport.api.result import Result
-from ccreport.api.validation import Subject
 from ccreport.data import Table
 from ccreport.design import Design
 from ccreport.errors import InputError
@@ -60,17 +59,13 @@ class _ComparedFit(_Fitted, frozen=True, tag_field="kind", tag="fit"):
     name: str
 
 
-class _ComparedColumn(msgspec.Struct, frozen=True, tag_field="kind", tag="column"):
-    name: str
-    risk: str
-
-
 class _ComparedRisks(msgspec.Struct, frozen=True, tag_field="kind", tag="risks"):
     name: str
-    risks: RColumn
+    risks: RColumn | str
+    """The risks themselves, or the name of their column."""
 
 
-_Compared = _ComparedFit | _ComparedColumn | _ComparedRisks
+_Compared = _ComparedFit | _ComparedRisks
 
 
 class _Hello(msgspec.Struct, frozen=True, tag_field="verb", tag="hello"):
@@ -86,20 +81,12 @@ class _Validate(_Fitted, frozen=True, tag_field="verb", tag="validate"):
     compare: list[_Compared] = []
 
     def serve(self, folder: Path) -> Answer:
-        _add_compared_risks(self.people, self.compare)
-        options, model = _validation_options(self.options, self.compare), self.fitted()
-        if self.new_design is None:
-            return answers.result_for_r(verbs.validate(model, **options))
-        assert self.new_counts is not True, "R refuses it."
-        result = verbs.validate(
-            model,
-            self.people.table(),
-            design=self.new_design.design(),
-            outcome=self.outcome,
-            counts=self.new_counts,
-            **options,
-        )
-        return answers.result_for_r(result)
+        given = {**dict(self.options), "compare": _comparators(self.compare, self.people)}
+        model = self.fitted()
+        if self.new_design is not None:
+            given |= {"data": self.people.table(), "design": self.new_design.design()}
+            given |= {"outcome": self.outcome, "counts": self.new_counts}
+        return answers.result_for_r(verbs.validate(model, **given))
 
 
 class _ValidateRisks(
@@ -114,16 +101,9 @@ class _ValidateRisks(
     compare: list[_Compared] = []
 
     def serve(self, folder: Path) -> Answer:
-        _add_compared_risks(self.sample, self.compare)
-        result = verbs.validate(
-            self.risk,
-            self.sample.table(),
-            design=self.design.design(),
-            outcome=self.outcome,
-            counts=self.counts,
-            **_validation_options(self.options, self.compare),
-        )
-        return answers.result_for_r(result)
+        given = {**dict(self.options), "compare": _comparators(self.compare, self.sample)}
+        given |= {"design": self.design.design(), "outcome": self.outcome, "counts": self.counts}
+        return answers.result_for_r(verbs.validate(self.risk, self.sample.table(), **given))
 
 
 class _Predict(_Fitted, frozen=True, tag_field="verb", tag="predict"):
@@ -229,22 +209,18 @@ def _own_table(model: RiskModel) -> Table:
     return _origin(model).model_fit.study.supplied.table
 
 
-def _add_compared_risks(people: RSample, compare: list[_Compared]) -> None:
-    risks = [other.risks for other in compare if isinstance(other, _ComparedRisks)]
-    if clash := {column.name for column in risks} & {c.name for c in (*people.columns, *people.outcome)}:
-        raise InputError(f"The risks to compare are named {min(clash)!r}, as a column is. Rename them.")
-    people.columns.extend(risks)
-
-
-def _validation_options(given: Arguments, compare: list[_Compared]) -> dict[str, Any]:
-    return dict(given) | {"compare": {other.name: _subject(other) for other in compare}}
-
-
-def _subject(other: _Compared) -> Subject:
-    match other:
-        case _ComparedFit():
-            return other.fitted()
-        case _ComparedColumn():
-            return other.risk
-        case _ComparedRisks():
-            return other.risks.name
+def _comparators(compare: list[_Compared], people: RSample) -> dict[str, RiskModel | str]:
+    """Risks that come as a vector join the people's columns."""
+    taken = {column.name for column in (*people.columns, *people.outcome)}
+    subjects: dict[str, RiskModel | str] = {}
+    for other in compare:
+        subject = other.fitted() if isinstance(other, _ComparedFit) else other.risks
+        if isinstance(subject, RColumn):
+            if subject.name in taken:
+                raise InputError(
+                    f"The risks to compare are named {subject.name!r}, as a column is. Rename them."
+                )
+            people.columns.append(subject)
+            subject = subject.name
+        subjects[other.name] = subject
+    return subjects

@@ -9,8 +9,43 @@ import sys
 import time
 from array import array
 from importlib.metadata import version
+from numbers import Real
 from pathlib import Path
 from typing import Any
+
+
+def to_r(r: Any, value: Any) -> Any:
+    """A Python value as an R object, for the check and the user's own session. `r` is rpy2.rinterface."""
+    match value:
+        case None:
+            return r.NULL
+        case bool():
+            return r.BoolSexpVector([value])
+        case Real():
+            return r.FloatSexpVector([float(value)])
+        case str():
+            return r.StrSexpVector([value])
+        case array() | memoryview():
+            return (
+                r.FloatSexpVector.from_memoryview(memoryview(value)) if len(value) else r.FloatSexpVector([])
+            )
+        case dict():
+            named = to_r(r, list(value.values()))
+            named.names = r.StrSexpVector(list(value))
+            return named
+        case list() | tuple():
+            return r.ListSexpVector([to_r(r, item) for item in value])
+    return value
+
+
+def read_code(r: Any, folder: Any, parent: Any) -> Any:
+    """A private environment that holds the functions of a folder's R files."""
+    base = r.baseenv
+    code = base["new.env"](parent=parent)
+    for script in sorted(map(str, folder.iterdir())):
+        if script.endswith(".R"):
+            base["eval"](base["parse"](script, **{"keep.source": False}), code)
+    return code
 
 
 class EmbeddedR:
@@ -24,30 +59,12 @@ class EmbeddedR:
         embedded.set_initoptions(options)
         rinterface.initr(interactive=False)
         self.r: Any = rinterface
-        self.functions = self.r.baseenv["new.env"](parent=self.r.globalenv)
-        for script in sorted(code.glob("*.R")):
-            self.r.baseenv["sys.source"](str(script), self.functions)
+        self.functions = read_code(rinterface, code, rinterface.globalenv)
 
     def call(self, function: str, arguments: dict[str, Any]) -> Any:
-        return self.from_r(self.functions.find(function)(**{k: self.to_r(v) for k, v in arguments.items()}))
-
-    def to_r(self, value: Any) -> Any:
-        match value:
-            case None:
-                return self.r.NULL
-            case bool():
-                return self.r.BoolSexpVector([value])
-            case int() | float():
-                return self.r.FloatSexpVector([value])
-            case str():
-                return self.r.StrSexpVector([value])
-            case array() if not value:
-                return self.r.FloatSexpVector([])
-            case array():
-                return self.r.FloatSexpVector.from_memoryview(memoryview(value))
-            case dict():
-                return self.r.baseenv["list"](**{name: self.to_r(item) for name, item in value.items()})
-        return self.r.baseenv["list"](*map(self.to_r, value))
+        return self.from_r(
+            self.functions.find(function)(**{k: to_r(self.r, v) for k, v in arguments.items()})
+        )
 
     def from_r(self, value: Any) -> Any:
         """A named or empty list becomes a dict; any other list, or a vector of numbers or strings, a list."""

@@ -32,7 +32,7 @@ comparators_in <- function(others, data, size, rows = NULL) {
   }
   unname(Map(others$each, others$labels, f = function(other, label) {
     if (is_string(other)) {
-      return(list(kind = "column", name = label, risk = other))
+      return(list(kind = "risks", name = label, risks = other))
     }
     if (is.numeric(other)) {
       if (length(other) != size) refuse(quoted(label), " must hold a risk for each of the data's ", size, " rows.")

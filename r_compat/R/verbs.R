@@ -6,12 +6,10 @@ cc_validate <- function(x, design, ..., data = NULL, newdata = NULL, newdata_des
   given <- common_arguments(if (!missing(design)) design, data, ...)
   settings <- given$settings
   require_flags(list(r_check = r_check, cbrm_table = cbrm_table))
-  options <- list(
-    by = require_names(by, "by"), thresholds = thresholds, risk_multiples = risk_multiples,
-    contrasts = profile_pairs(contrasts), risk_curves = risk_curves, prevalences = prevalences,
-    cbrm_table = cbrm_table, statistics = statistics, primary_test = primary_test, grid = grid,
-    p_values = p_values, draws = draws, bootstrap = bootstrap, risk_scale = risk_scale, r_check = r_check
-  )
+  # Every argument that is not about the model or the people is an option of the core's, under the same name.
+  about_people <- c("x", "design", "...", "data", "newdata", "newdata_design", "newdata_counts", "outcome", "compare")
+  options <- mget(setdiff(names(formals(cc_validate)), about_people))
+  options[c("by", "contrasts")] <- list(require_names(by, "by"), profile_pairs(contrasts))
   is_risks <- is.numeric(x) || is.character(x)
   if (is_risks) {
     do.call(refuse_unused, c(

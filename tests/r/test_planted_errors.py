@@ -130,12 +130,12 @@ def test_an_error_in_one_statistic_neither_passes_nor_hides_a_disagreement(valid
     assert r.cross_check(analysis, wrong).status == "disagreed"
 
 
-@pytest.mark.parametrize("what", ["design", "outcome", "family"])
+@pytest.mark.parametrize("what", ["design", "outcome", "family", "baseline"])
 def test_a_kind_that_r_lacks_is_never_agreement(validation, monkeypatch, what):
     analysis, findings, _ = validation
     arguments = arguments_for(analysis, Scope.of(analysis))
     study = arguments["study"]
-    holder = {"design": study["design"], "outcome": study, "family": arguments["model"]}[what]
+    holder = {"design": study["design"], "outcome": study}.get(what, arguments["model"])
     holder["kind" if what == "design" else what] = "novel"
     monkeypatch.setattr(recomputation, "arguments_for", lambda *_: arguments)
     found = r.cross_check(analysis, findings)

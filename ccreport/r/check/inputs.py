@@ -66,7 +66,7 @@ def _is_own_design(analysis: Analysis) -> bool:
         return False
     # Designs that give the same coefficients differ in what they know, or in the intercept's variance.
     sampling, root = analysis.study.sampling, analysis.model_fit.population.root
-    if root is None or stored.covariance is None or stored.absolute != sampling.knows_population:
+    if root is None or stored.covariance is None or stored.baseline.gives_risk != sampling.knows_population:
         return False
     return bool(np.allclose(np.square(root).sum(axis=1), np.diag(stored.covariance), rtol=1e-8, atol=0))
 
@@ -178,7 +178,7 @@ def _model(stored: ModelFile, study: Study, as_fitted: bool) -> Message:
         "variants": [names[name] for name in equation.frequencies],
         "heterogeneous": cohorts is not None and cohorts.heterogeneous,
         "absolute": stored.baseline.gives_risk and not is_within_cohorts(stored, study),
-        "recalibrated": stored.recalibration is not None,
+        "baseline": type(stored.baseline).__name__,
         "saved": {
             "coefficients": _doubles(stored.coefficients),
             "frequencies": {names[name]: value for name, value in equation.frequencies.items()},

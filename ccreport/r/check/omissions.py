@@ -65,7 +65,7 @@ def decisions(analysis: Analysis, scope: Scope) -> str:
         f"that a recalibration fitted its {refitted} to these data": refitted != "nothing",
         "that it was not recalibrated on these data": stored.recalibration and refitted == "nothing",
         "that its intercept was later calibrated on its own sample": scope.later_prevalence,
-        f"that it gives {'absolute' if stored.absolute else 'only relative'} risks": True,
+        f"that it gives {'absolute' if stored.baseline.gives_risk else 'only relative'} risks": True,
         "whether people are ranked within their cohorts": equation.cohorts,
         "which cohorts it leaves out": equation.cohorts and scope.development is None,
         "which genotypes may be missing": equation.genotypes,

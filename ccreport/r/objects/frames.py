@@ -49,9 +49,10 @@ def column_for_r(name: str, values: "pd.Series[Any]") -> dict[str, object]:
     """A selected column, laid out as R sends its own."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         positions, levels = levels_of(values)
-        return {"name": name, "kind": "factor", "values": positions + 1.0, "levels": levels}
+        return {"name": name, "kind": "factor", "values": (positions + 1.0).data, "levels": levels}
     kind = "logical" if pd.api.types.is_bool_dtype(values.dtype) else "number"
-    return {"name": name, "kind": kind, "values": values.to_numpy(dtype=np.float64, na_value=np.nan)}
+    doubles = np.ascontiguousarray(values.to_numpy(dtype=np.float64, na_value=np.nan))
+    return {"name": name, "kind": kind, "values": doubles.data}
 
 
 class _Columns(Source):

@@ -4,6 +4,7 @@ from functools import wraps
 from typing import Any
 
 import msgspec
+import numpy as np
 from msgspec.structs import replace
 
 from ccreport.data import Data, Table
@@ -47,6 +48,7 @@ def model_of(
     if design.weight_column is not None:
         roles = ("weights", "inclusion_probabilities")
         declared["arguments"] = {role: name for role in roles if (name := getattr(design, role, None))}
+    case_value = case_value.item() if isinstance(case_value, np.generic) else case_value
     model = embedded.call("model", fit, declared, None if counts is None else True, case_value)
     own = embedded.from_r(embedded.call("own", model, [*design.columns, *needed]))
     described = msgspec.convert(own["model"], Fit)

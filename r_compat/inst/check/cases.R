@@ -1,4 +1,4 @@
-# Python names a kind of design, outcome or family, and R looks up `<what>.<name>`. Every file of this folder
+# Python names a kind of design, outcome, family or baseline, and R looks up `<what>.<name>`. Every file here
 # is read, so a new kind is a new file that defines its name. Without one, the check says that it did not run.
 case_of <- function(what, name) {
   found <- get0(paste0(what, ".", name), environment(case_of), inherits = FALSE)
@@ -8,3 +8,7 @@ case_of <- function(what, name) {
 
 # An outcome is a function from a study to each person's 0, 1 or NA. Counts arrive as one row for each person.
 outcome.YesNo <- outcome.CaseCounts <- function(study) study$y
+
+# A baseline owns the last `size` coefficients, with which it turns the family's log-odds into the model's.
+baseline.Intercept <- baseline.NoBaseline <- list(size = 0, log_odds = function(eta, b) eta)
+baseline.RecalibrationLine <- list(size = 2, log_odds = function(eta, b) b[1] + b[2] * eta)

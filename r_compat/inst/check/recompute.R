@@ -21,7 +21,8 @@ log_odds_under <- function(model, own, study) {
   supplied <- model_data(model, study)
   supplied$usable <- supplied$usable & !in_left_out_cohorts(model, model$columns)
   data <- rows_where(supplied$data, supplied$usable)
-  size <- length(own$b) - 2 * model$recalibrated
+  baseline <- case_of("baseline", model$baseline)
+  size <- length(own$b) - baseline$size
   if (is.null(model$right_side)) {
     eta <- qlogis(data$v1) + own$b[1]
   } else {
@@ -29,8 +30,7 @@ log_odds_under <- function(model, own, study) {
     columns <- if (isTRUE(model$is_development)) own$fit$columns else model_columns(form, data)
     eta <- log_odds_of(family_of(model$family, columns, own$frequencies), own$b[seq_len(size)], seq_len(nrow(data)))
   }
-  if (model$recalibrated) eta <- own$b[size + 1] + own$b[size + 2] * eta
-  replace(rep(NA_real_, length(study$y)), supplied$usable, eta)
+  replace(rep(NA_real_, length(study$y)), supplied$usable, baseline$log_odds(eta, own$b[-seq_len(size)]))
 }
 
 saved_form <- function(model, data) {
