@@ -21,7 +21,7 @@ from ccreport.package.folder import check_destination, write_folder
 from ccreport.package.manifest import MANIFEST, manifest_bytes
 from ccreport.package.plan import Plan, Report
 from ccreport.package.plan_file import in_plan, plan_bytes, read_plan
-from ccreport.package.r_script import r_script
+from ccreport.r.check.script import r_script
 from ccreport.result import Document
 from ccreport.validation import Analysis
 from ccreport.validation.description import provenance
@@ -84,7 +84,8 @@ def assemble(
     contents |= {f"templates/{file.name}": file.read_bytes() for file in overrides}
     if portable.report.logo and document.logo:
         contents[portable.report.logo] = base64.b64decode(document.logo.partition(",")[2])
-    contents[PLAN], contents[SCRIPT] = plan_bytes(portable), r_script(portable, analysis, result)
+    data_files = {role: (each.file, each.encoding) for role, each in portable.data_sets.items()}
+    contents[PLAN], contents[SCRIPT] = plan_bytes(portable), r_script(data_files, analysis, result)
     contents[GUIDE] = files("ccreport.package").joinpath(GUIDE).read_bytes()
     drawn_by = {name: version(name) for name in ("matplotlib", "weasyprint")}
     contents[MANIFEST] = manifest_bytes(

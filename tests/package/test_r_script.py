@@ -1,5 +1,6 @@
 """The authority is R itself: the script exits with 0 only if its numbers are the package's."""
 
+import gzip
 import os
 import subprocess
 
@@ -112,3 +113,16 @@ def test_an_rds_file_is_opened_only_on_trust(made, tmp_path):
     refused = rscript(made.folder, first, second)
     assert (refused.returncode, "add --trust-rds" in refused.stderr) == (2, True)
     assert rscript(made.folder, "--trust-rds", first, second).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("file", "encoding"), [("d.csv.gz", "latin-1"), ("d.csv", "utf-8-sig"), ("d.csv", "utf-16-le")]
+)
+def test_text_is_read_as_ccreport_read_it_in_any_locale(kit, tmp_path, undrawn, monkeypatch, file, encoding):
+    rows = kit.draw(8).replace({"north": "C\u00f4te"}).to_csv(index=False, sep=";", lineterminator="\r\n")
+    content = (rows if encoding == "utf-8-sig" else f"Anna's export\r\n\r\n{rows}").encode(encoding)
+    (tmp_path / file).write_bytes(gzip.compress(content) if file.endswith(".gz") else content)
+    data = f'file = "{file}"\nencoding = "{encoding}"\ndesign = "cohort"\noutcome = "case"'
+    folder = packaged(tmp_path, data, 'risk = "old"', 'by = "site"')
+    monkeypatch.setenv("LC_ALL", "C")
+    assert_agrees(rscript(folder, tmp_path))

@@ -23,7 +23,6 @@ from ccreport.formatting import printable
 from ccreport.method_names import SIMULATED
 from ccreport.models.equation import Equation
 from ccreport.outcomes import CaseCounts
-from ccreport.package.plan import Plan
 from ccreport.r.check.agreement import tolerance
 from ccreport.r.check.comparing import label_of
 from ccreport.r.check.inputs import Message, Scope, arguments_for, key_of, requests_for
@@ -49,10 +48,13 @@ _IMPERSONAL = {"saved", "case_fraction", "control_fraction", "prevalence", "shar
 """The only settings that may hold a vector of numbers."""
 
 
-def r_script(plan: Plan, analysis: Analysis, findings: Findings) -> bytes:
+def r_script(
+    data_files: Mapping[str, tuple[str, str | None]], analysis: Analysis, findings: Findings
+) -> bytes:
+    """`data_files` has the name and the encoding of the development data, the validation data, or both."""
     scope = Scope.of(analysis)
     settings = arguments_for(analysis, scope)
-    main = _File("validation" if plan.validation else "development", analysis.study)
+    main = _File("validation" if "validation" in data_files else "development", analysis.study)
     data, model = [main], settings["model"]
     main.replace_study(settings["study"])
     main.replace_columns(model["columns"], analysis.stored.equation)
@@ -67,7 +69,7 @@ def r_script(plan: Plan, analysis: Analysis, findings: Findings) -> bytes:
         raise RuntimeError(f"The R script would hold people's values, in {personal}.")
     rows = [row for row in findings.statistics if row.estimate is not None]
     values: Message = {
-        "data_sets": {each.role: each.description(plan) for each in data},
+        "data_sets": {each.role: each.description(*data_files[each.role]) for each in data},
         "coefficients": [_stated(row, f"Coefficient of {row.term}", True) for row in findings.coefficients],
         "statistics": _requests(analysis, [row for row in rows if scope.covers(analysis, row)]),
         "not_attempted": [printable(label_of(row)) for row in rows if not scope.covers(analysis, row)],
@@ -98,8 +100,8 @@ class _File:
     def table(self) -> Table:
         return self.study.supplied.table
 
-    def description(self, plan: Plan) -> Message:
-        declared, supplied = plan.data_sets[self.role], self.study.supplied
+    def description(self, file: str, encoding: str | None) -> Message:
+        supplied = self.study.supplied
         response, first = supplied.response, supplied.response.columns[0]
         outcome: Message = {"counts": self._cells(response.counts) if response.counts else None}
         if isinstance(response, CaseCounts):
@@ -108,9 +110,9 @@ class _File:
         else:
             labels = [supplied.control_label, supplied.case_label]
             outcome["y"] = self._cells(first, labels=labels, values=[0, 1])
-        encoding = codecs.lookup(declared.encoding or "utf-8").name.removesuffix("-sig")
+        encoding = codecs.lookup(encoding or "utf-8").name.removesuffix("-sig")
         return {
-            "file": declared.file,
+            "file": file,
             "encoding": "UTF-8-BOM"
             if encoding == "utf-8"
             else encoding.replace("-le", "le").replace("-be", "be").upper(),
