@@ -16,7 +16,7 @@ def brier(sample: Sample) -> Linearised:
     """The population's mean of (y - p)^2."""
     sample.require_level()
     score = population_mean(sample, np.square(sample.outcome - sample.risk))
-    return replace(score, unseen=_unseen_controls(sample, np.square(sample.risk)))
+    return replace(score, unseen=lambda: _unseen_controls(sample, np.square(sample.risk)))
 
 
 def reweighted_brier(outcome: Floats, log_odds: Floats, _: Ints | None) -> Callable[[Floats], float]:
@@ -32,7 +32,9 @@ def scaled_brier(sample: Sample) -> Linearised:
     reference = rate.value * (1 - rate.value)
     ratio = score.value / reference
     influence = (ratio * (1 - 2 * rate.value) * rate.by_row - score.by_row) / reference
-    return Linearised(1 - ratio, influence, sample, unseen=-score.unseen / reference)
+    return Linearised(
+        1 - ratio, influence, sample, unseen=lambda: -_unseen_controls(sample, sample.risk**2) / reference
+    )
 
 
 def log_loss(sample: Sample) -> Linearised:
@@ -46,7 +48,7 @@ def log_loss(sample: Sample) -> Linearised:
     losses[sample.uncertain] = -log_likelihoods(interior.outcome, interior.log_odds)
     loss = population_mean(sample, losses)
     losses[sample.uncertain] = np.logaddexp(0, interior.log_odds)
-    return replace(loss, unseen=_unseen_controls(sample, losses))
+    return replace(loss, unseen=lambda: _unseen_controls(sample, losses))
 
 
 def _unseen_controls(sample: Sample, loss_as_control: Floats) -> float:

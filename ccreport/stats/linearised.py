@@ -31,8 +31,8 @@ class Linearised:
     note: str | None = None
     heavy_tailed: bool = False
     """A few rows can make up most of the variance, so the interval is Student's."""
-    unseen: float = 0.0
-    """A further standard error, which widens only the upper limit or, if negative, the lower."""
+    unseen: Callable[[], float] | None = None
+    """Gives a further standard error, which widens only the upper limit or, if negative, the lower."""
     has_interval: bool = True
 
     @property
@@ -49,9 +49,9 @@ class Linearised:
         """With its Wald interval on this scale, and the test of the ideal value."""
         df = satterthwaite_df(self.by_row) if self.heavy_tailed else None
         found = scale.interval(self.value, self.std_error if self.has_interval else 0.0, ideal, df)
-        if self.unseen and found.lower is not None:
-            wider = scale.interval(self.value, math.hypot(self.std_error, self.unseen), ideal, df)
-            lower, upper = (found.lower, wider.upper) if self.unseen > 0 else (wider.lower, found.upper)
+        if self.unseen and found.lower is not None and (unseen := self.unseen()):
+            wider = scale.interval(self.value, math.hypot(self.std_error, unseen), ideal, df)
+            lower, upper = (found.lower, wider.upper) if unseen > 0 else (wider.lower, found.upper)
             found = replace(found, lower=lower, upper=upper)
         return replace(found, note=self.note or found.note)
 

@@ -31,10 +31,10 @@ class Slices:
         self.sample = sample
         self.edges: Ints = np.unique(np.concatenate([[0, len(sample)], *cuts]).astype(np.intp))
         count = len(self.edges) - 1
-        bins = (2 * np.arange(count)).repeat(np.diff(self.edges))
-        bins += sample.outcome.astype(np.intp)
+        self._bins = (2 * np.arange(count)).repeat(np.diff(self.edges))
+        self._bins += sample.outcome.astype(np.intp)
         self._sums = sample.sampling.variance.binned(
-            bins, (count, 2), sample.weights, sample.weights * sample.risk
+            self._bins, (count, 2), sample.weights, sample.weights * sample.risk
         )
         self.rows = self._sums.rows
 
@@ -73,9 +73,9 @@ class Slices:
 
     def _by_row(self, constant: Floats, slope: Floats) -> Floats:
         """One ratio's whole influence."""
-        sample = self.sample
-        place = np.arange(len(constant)).repeat(np.diff(self.edges)), sample.outcome.astype(np.intp)
-        influence: Floats = sample.weights * (constant[place] + slope[place] * sample.risk)
+        influence: Floats = slope.take(self._bins) * self.sample.risk
+        influence += constant.take(self._bins)
+        influence *= self.sample.weights
         return influence
 
     def proportions(self, counted: Floats, among: Floats) -> list[Proportion | None]:
