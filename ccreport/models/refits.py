@@ -44,7 +44,7 @@ class Refitter:
             if settled[draw]:
                 coefficients = fit.coefficients + fit.root @ shifts[draw]
                 log_odds = fit.predictor.log_odds(coefficients)
-                yield replace(fit, likelihood=likelihood, coefficients=coefficients, log_odds=log_odds)
+                yield Solution(likelihood, coefficients, log_odds, fit.root, fit.binding)
             else:
                 yield self._maximised(likelihood)
 

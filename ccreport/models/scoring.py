@@ -190,8 +190,9 @@ def predict(model: ModelFile, table: Table, *, extrapolate: bool, offset: bool) 
     rows = np.flatnonzero(usable)
     complete = frame if len(rows) == size else frame.take(rows).reset_index(drop=True)
     values = np.full((3, size), np.nan)
-    predictor = model.predictor(complete, rows, extrapolate=extrapolate, offset=offset, finite=table.extents)
-    values[:, rows] = risks_with_limits(model, predictor)
+    values[:, rows] = risks_with_limits(
+        model, model.predictor(complete, rows, extrapolate=extrapolate, offset=offset, finite=table.extents)
+    )
     if model.development is None and equation.encoding is not None and not extrapolate:
         refuse_certain_risks(values[0, rows])
     if (no_risk := usable & np.isnan(values[0])).any():
