@@ -84,8 +84,8 @@ def assemble(
     contents |= {f"templates/{file.name}": file.read_bytes() for file in overrides}
     if portable.report.logo and document.logo:
         contents[portable.report.logo] = base64.b64decode(document.logo.partition(",")[2])
-    data_files = {role: (each.file, each.encoding) for role, each in portable.data_sets.items()}
-    contents[PLAN], contents[SCRIPT] = plan_bytes(portable), r_script(data_files, analysis, result)
+    declared = {role: (each.file, each.encoding) for role, each in portable.data_sets.items()}
+    contents[PLAN], contents[SCRIPT] = plan_bytes(portable), r_script(declared, analysis, result)
     contents[GUIDE] = files("ccreport.package").joinpath(GUIDE).read_bytes()
     drawn_by = {name: version(name) for name in ("matplotlib", "weasyprint")}
     contents[MANIFEST] = manifest_bytes(

@@ -59,7 +59,7 @@ class EmbeddedR:
         embedded.set_initoptions(options)
         rinterface.initr(interactive=False)
         self.r: Any = rinterface
-        self.functions = read_code(rinterface, code, rinterface.globalenv)
+        self.functions = read_code(self.r, code, self.r.globalenv)
 
     def call(self, function: str, arguments: dict[str, Any]) -> Any:
         return self.from_r(

@@ -156,3 +156,13 @@ def test_the_decisions_that_r_takes_from_python_are_listed(people):
     other = cc.validate(model, people().head(500), design=FRACTIONS, statistics="auc", r_check=True)
     assert "these are the data that the model was fitted to" in own.cross_check.not_checked[-1]
     assert "these are not the data" in other.cross_check.not_checked[-1]
+
+
+def test_a_saved_model_is_refitted_only_under_its_own_design(people, unchecked, tmp_path):
+    """The last design gives the same coefficients as the first, and another variance."""
+    own = cc.CaseControl(prevalence=0.05)
+    cc.fit("y ~ x", people(), design=own).save(tmp_path / "m.json")
+    model = cc.load_model(tmp_path / "m.json")
+    designs = [own, FRACTIONS, cc.CaseControl(prevalence=0.05, prevalence_interval=(0.04, 0.06))]
+    scopes = [Scope.of(unchecked(model, people(), design=each, statistics="auc")[0]) for each in designs]
+    assert [scope.development is not None for scope in scopes] == [True, False, False]

@@ -51,7 +51,8 @@ class RMatrix(Formula):
         terms = ["1" if fit.intercept else "0", *map(quote, columns.values())]
         terms += [f"offset({quote(name)})" for name in spelled[len(places) :]]
         added = parse(f"{left_side(sample.response().columns)} ~ {' + '.join(terms)}", table.columns)
-        return cls(**vars(added) | {"text": fit.formula}, fit=fit, ask_r=ask_r, table=table, built=built)
+        fields = vars(dataclasses.replace(added, text=fit.formula))
+        return cls(**fields, fit=fit, ask_r=ask_r, table=table, built=built)
 
     @property
     def offsets(self) -> tuple[str, ...]:
