@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from ccreport import models, stats
     from ccreport.api.result import Result, load_result
     from ccreport.api.verbs import cbrm_table, fit, validate
-    from ccreport.design import CaseControl, Cohort, Weighted
+    from ccreport.design import CaseControl, Cohort, Matched, Weighted
     from ccreport.inference.resample import parallel
     from ccreport.package.assembly import run
     from ccreport.package.qualification import qualify
@@ -26,6 +26,7 @@ __all__ = [
     "Cohort",
     "Grid",
     "InputError",
+    "Matched",
     "NotComputable",
     "Result",
     "RiskModel",
@@ -51,7 +52,7 @@ _HOMES = {
     for home, names in {
         "api.result": "Result load_result",
         "api.verbs": "cbrm_table fit validate",
-        "design": "CaseControl Cohort Weighted",
+        "design": "CaseControl Cohort Matched Weighted",
         "package.assembly": "run",
         "package.qualification": "qualify",
         "package.verification": "verify",

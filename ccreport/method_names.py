@@ -4,6 +4,7 @@ CLOPPER_PEARSON = "Clopper-Pearson"
 REWEIGHTED = "Clopper-Pearson, reweighted"
 MOVER = "Clopper-Pearson, MOVER"
 KORN_GRAUBARD = "Korn-Graubard"
+WITHIN_SETS = "Wald, within matched sets"
 
 SIMULATED = "simulated scores"
 BOOTSTRAP = "parametric bootstrap"

@@ -20,6 +20,7 @@ class Code(Codes):
     MISSING = "missing {}"
     ZERO_WEIGHT = "a weight of 0"
     ONE_CLASS_COHORT = "{} {} had only cases or only controls"
+    SET_WITHOUT = "a matched set with no usable {}"
     NO_COMPARATOR_RISK = "no risk from the other model"
     NEGATIVE_RISK = "the additive model gives a negative risk"
     OUTSIDE_RANGE = "{} is outside the fitted range"

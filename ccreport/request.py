@@ -83,7 +83,7 @@ DESIGN = {
     "matched_sets": Option(
         str | bool,
         "COL",
-        "Individual matching, which is refused with the reason.",
+        "Design: individually matched, in the sets that this column names.",
         negation="The many small groups are not matched sets.",
     ),
 }

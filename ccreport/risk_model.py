@@ -196,6 +196,10 @@ class RiskModel:
         to the prevalence.
         """
         people = self._people(population, weights, counts, needs_level=False)
+        if people is None and self.origin is not None:
+            raise InputError(
+                "Matched controls do not represent the population. Give `population`: people who do."
+            )
         if people is None:
             raise InputError("A saved model holds nobody's data. Give `population`: people who represent it.")
         own = self.origin.model_fit.study.outcome if population is None and self.origin else None
@@ -276,7 +280,7 @@ class RiskModel:
             return reference_people(self.stored, read(population), weights, counts)
         if weights is not None or counts is not None:
             raise InputError("`weights` and `counts` describe `population`. Give that too.")
-        if self.origin is None:
+        if self.origin is None or self.origin.model_fit.study.sampling.sets is not None:
             return None
         study, prevalence = self.origin.model_fit.study, self.stored.prevalence
         own = Population(study.sampling.weights, study.sampling, fitted_here=True)

@@ -77,6 +77,11 @@ def enrol(
     outcome, source = supplied.outcome, supplied.source_rows
     if supplied.response.counts is None and design.weight_column is None:
         refuse_undeclared_weight(supplied.table)
+    if supplied.response.counts and design.conditions_on_sets:
+        raise InputError(
+            f"With matched sets, {supplied.response.counts!r} could count people or whole sets. Give a row"
+            " for each person, or count the people of each set as cbind(cases, controls)."
+        )
     if source is not None:
         memory.require_room(len(source), memory.TO_FIT + memory.PER_PREDICTOR * frame.shape[1])
     declared = supplied.people(supplied.table.select(design.columns))
@@ -85,6 +90,8 @@ def enrol(
     for reason, missing in gaps(frame, required, supplied.table.extents, term_of).items():
         reasons[reason] = missing if source is None else missing[source]
     keep, dropped = account(outcome, reasons | (exclude or {}))
+    if alone := design.without_comparison(declared, outcome, keep):
+        keep, dropped = account(outcome, reasons | (exclude or {}) | alone)
     kept = supplied.observed.take(keep) if dropped else supplied.observed
     _require_both_classes(supplied, kept.indicator, dropped)
     for rows in supplied.outside.values():

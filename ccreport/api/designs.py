@@ -1,7 +1,7 @@
 """Designs by name, as the command, plans and R declare them. Everything here follows from their fields."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, fields
+from dataclasses import MISSING, asdict, fields
 from typing import Any, get_args
 
 from ccreport.design import Design
@@ -22,6 +22,9 @@ def design_of(name: str, values: Mapping[str, Any]) -> Design:
             f'{quoted(idle)} cannot go with design = "{name}". Change the design, or leave '
             f"{'it' if len(idle) == 1 else 'them'} out."
         )
+    needed = [field.name for field in fields(DESIGNS[name]) if field.default is MISSING]
+    if absent := [key for key in needed if key not in given]:
+        raise InputError(f'design = "{name}" needs {quoted(absent)}.')
     for key, value in values.items():
         if isinstance(value, list) and types[key] == str | None:
             if len(value) != 1:

@@ -160,7 +160,8 @@ def design_from(given: Given) -> "Design":
     if (declared := optional_design_from(given)) is None:
         raise InputError(
             "Say how the sample was drawn: --cohort, --case-fraction S1 --control-fraction S0, --prevalence"
-            " P, --case-control (neither known), --weights COL or --inclusion-probabilities COL."
+            " P, --case-control (neither known), --matched-sets COL, --weights COL or"
+            " --inclusion-probabilities COL."
         )
     return declared
 
@@ -171,6 +172,8 @@ def optional_design_from(given: Given) -> "Design | None":
 
     used = chosen(given, request.DESIGN)
     owners = {key: [name for name, fields in FIELDS.items() if key == name or key in fields] for key in used}
+    if "matched_sets" in used:  # Its two flags belong to different designs.
+        owners["matched_sets"] = ["matched" if used["matched_sets"] else "case_control"]
     declaring = {name: keys[0] for name in FIELDS if (keys := [key for key in used if owners[key] == [name]])}
     if len(declaring) > 1:
         typed = [flag(f"no_{key}" if used[key] is False else key) for key in declaring.values()]

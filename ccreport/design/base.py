@@ -8,8 +8,9 @@ import pandas as pd
 from ccreport.arrays import Bools, Floats
 from ccreport.errors import InputError
 from ccreport.inference.sampling import Sampling
+from ccreport.notes import Note
 
-Kind = Literal["cohort", "fractions", "prevalence", "case_control", "weighted"]
+Kind = Literal["cohort", "fractions", "prevalence", "case_control", "weighted", "matched"]
 LIKE_THOSE_LEFT_OUT = "The cases and the controls who remain are each taken to be like those left out"
 NO_SINGLE_CORRECTION = (
     "No single correction suits strata or the probit family. Fit the model with ccreport.fit."
@@ -32,6 +33,8 @@ class BaseDesign(ABC):
     """What plans and R call it."""
     shifts_intercept: ClassVar[bool] = False
     """Cases and controls are separate random samples, so a logistic fit is wrong only in its intercept."""
+    conditions_on_sets: ClassVar[bool] = False
+    """People may be compared only within their matched set, so a fit is conditional."""
 
     @property
     @abstractmethod
@@ -83,6 +86,10 @@ class BaseDesign(ABC):
     def weightless(self, frame: pd.DataFrame) -> Bools | None:
         """Those who were sampled and stand for nobody, such as a survey's people who were not examined."""
         return None
+
+    def without_comparison(self, frame: pd.DataFrame, outcome: Floats, keep: Bools) -> dict[Note, Bools]:
+        """By reason, those who have nobody to be compared with among the rows to `keep`."""
+        return {}
 
     def taken_as_exact(self) -> Self:
         """Without the uncertainty of anything that it declares."""

@@ -42,7 +42,7 @@ class CaseControl(BaseDesign):
     shares
         With a prevalence per stratum: each stratum's size in the population, on any scale.
     matched_sets
-        A column of individually matched sets is refused, with the reason. False says that a model's many
+        For individually matched sets, use `Matched`. False says that a model's many
         small groups are not such sets.
     """
 
@@ -101,7 +101,7 @@ class CaseControl(BaseDesign):
                 "Matching changes the mix of the controls, so strata need sampling fractions or prevalences. "
                 f"Without them, if {self.strata!r} holds a few broad groups (frequency matching), leave "
                 "`strata` out and put it in the formula. If it names individually matched sets, that would "
-                "inflate the odds ratios: use conditional logistic regression."
+                f"inflate the odds ratios: use Matched({self.strata!r}), or --matched-sets."
             )
         stratified_prevalence = self.strata is not None and self.kind == "prevalence"
         if stratified_prevalence and not (isinstance(self.prevalence, Mapping) and self.shares):

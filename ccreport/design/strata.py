@@ -12,8 +12,8 @@ from ccreport.errors import InputError, quoted
 MOST_STRATA = 200
 MATCHED_SETS = (
     "Individually matched sets have no single intercept, so a logistic fit to them gives neither population "
-    "risks nor unbiased odds ratios. Use conditional logistic regression for odds ratios or, if each "
-    "person's probability of being sampled is known, the Weighted design."
+    "risks nor unbiased odds ratios. For conditional logistic regression, declare them: "
+    "design=Matched('set'), or --matched-sets COL."
 )
 
 

@@ -83,8 +83,8 @@ COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _OPERATORS = frozenset({*ARITHMETIC, *COMPARISONS, "&", "|", "%in%"})
 
 _ADVICE = {
-    "strata clogit": "Individually matched sets have no single intercept, so they give no population risk, "
-    "and as a factor they inflate the odds ratios: use conditional logistic regression. For frequency "
+    "strata clogit": "Matched sets are part of the design, not of the formula. For conditional logistic "
+    "regression, leave this term out and say design=Matched('set'), or --matched-sets COL. For frequency "
     "matching on a few broad groups, enter the matching variables as terms.",
     "s te ti lo pspline": "Penalised smooths are not fitted. Use a natural spline: ns(x, df = 4).",
     "rcs": "Use ns(), which spans the same curves: rcs() with k knots is ns() with the outer two as "

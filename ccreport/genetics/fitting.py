@@ -50,4 +50,6 @@ def left_out_notes(declared: Sequence[str], family: Family, study: Study) -> lis
     if not (lost := [name for name in declared if Code.MISSING.of(name) in dropped]):
         return []
     why = "the probit family" if family == "probit" else "a genotype that is not a plain main effect"
+    if study.design.conditions_on_sets:
+        why = "a conditional fit"
     return [f"People without a call for {quoted(lost)} were left out: {why} cannot average over it."]

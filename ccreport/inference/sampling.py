@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ccreport.arrays import Floats, Ints
-from ccreport.inference.variance import ByOutcome, Variance
+from ccreport.inference.variance import ByOutcome, OverSets, Variance
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,14 @@ class Sampling:
         return self.variance if isinstance(self.variance, ByOutcome) else None
 
     @property
+    def sets(self) -> Ints | None:
+        """Each row's matched set, where people may be compared only within those."""
+        return self.variance.sets if isinstance(self.variance, OverSets) else None
+
+    @property
     def general_weights(self) -> bool:
         """Selection may depend on anything, so a model is fitted with the weights, and not the offset."""
-        return self.by_outcome is None
+        return self.by_outcome is None and self.sets is None
 
     @property
     def fit_weights(self) -> Floats | None:

@@ -31,7 +31,7 @@ def coefficient_rows(model: ModelFile) -> list[dict[str, Any]]:
                 math.exp(value) if is_ratio and value is not None and value < 700 else None
             )
         rows.append({"term": term, **row})
-    return rows
+    return rows[1:] if model.development is not None and model.development.conditional else rows
 
 
 def _by_likelihood_ratio(fit: Development | None, index: int) -> dict[str, float | None]:
@@ -78,7 +78,9 @@ def describe_model(model: ModelFile) -> str:
         closing.append(f"The log-odds are {a} + {b} x those from before the recalibration.")
     if development is not None and development.p_values is not None:
         closing.append("The effects' p-values and intervals are from the likelihood ratio.")
-    if not baseline.gives_risk:
+    if not baseline.gives_risk and development is not None and development.conditional:
+        closing.append("No absolute risk: matched sets have no intercept. Calibrate the model to get one.")
+    elif not baseline.gives_risk:
         closing.append("No absolute risk: the sampling fractions and the prevalence are unknown.")
     closing += equation.coding_notes
     closing += [f"Note: {note}" for note in model.notes]

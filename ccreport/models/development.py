@@ -55,6 +55,7 @@ def model_file(
         counts=specification.counts or None,
         firth=specification.firth,
         weighted=sampling.general_weights,
+        conditional=sampling.sets is not None,
         estimates=estimates.tolist(),
         std_errors=None if model_fit.std_errors is None else model_fit.std_errors.tolist(),
         p_values=p_values,
@@ -110,7 +111,7 @@ def cautions(
 
 def _own_signature(model_fit: ModelFit) -> Signature:
     model, fit, study = model_fit.predictor, model_fit.solution, model_fit.study
-    if fit.predictor.curved or isinstance(model.offset, np.ndarray):
+    if fit.predictor.curved or fit.predictor.size < model.size or isinstance(model.offset, np.ndarray):
         return signature(model, model_fit.in_sample.coefficients.tolist(), study)
     # The fit's log-odds already hold the score, which spares a reading of the matrix.
     score = model.matrix[:, 0] * -fit.coefficients[0]

@@ -40,10 +40,10 @@ def maximise_or_explain(likelihood: Likelihood, names: Sequence[str]) -> Solutio
         return solution
 
     def diagnose(rows: slice) -> None:
-        columns = predictor.jacobian(np.zeros(predictor.size), rows)
+        columns, compared = likelihood.comparisons(rows)
         refuse_collinearity(columns, names)
         if not likelihood.penalised:
-            refuse_separation(columns, outcome[rows], names)
+            refuse_separation(columns, compared, names, likelihood.remedies)
 
     # Everyone is free of both faults if a few cases and controls are.
     few, is_sound = slice(None, None, 31), False
@@ -104,7 +104,9 @@ def refuse_collinearity(matrix: Floats, names: Sequence[str]) -> None:
     )
 
 
-def refuse_separation(matrix: Floats, outcome: Floats, names: Sequence[str]) -> None:
+def refuse_separation(
+    matrix: Floats, outcome: Floats, names: Sequence[str], remedies: str = Likelihood.remedies
+) -> None:
     """Name columns that predict some outcomes perfectly, if a linear programme proves that any do."""
     has_intercept = names[0] == INTERCEPT
     centre = matrix.mean(axis=0) * has_intercept
@@ -122,8 +124,7 @@ def refuse_separation(matrix: Floats, outcome: Floats, names: Sequence[str]) -> 
     if guilty:
         raise InputError(
             f"The data show separation: {quoted(guilty)} can tell some or all cases from controls without "
-            "error, so the odds ratios have no finite estimate. Remove these terms, merge their sparse "
-            "levels, or ask for Firth's fit (firth=True, --firth)."
+            f"error, so the odds ratios have no finite estimate. {remedies}"
         )
 
 

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ccreport.arrays import Floats
+from ccreport.arrays import Floats, Ints
 from ccreport.design import cohort_sampling
-from ccreport.errors import InputError
+from ccreport.errors import InputError, NotComputable
+from ccreport.logistic import logit
 from ccreport.models.additive import Centred
+from ccreport.models.conditional import without_intercept
 from ccreport.models.diagnosis import independent_columns, maximise_or_explain
 from ccreport.models.equation import Equation
 from ccreport.models.families import Additive, Extended, Predictor
@@ -45,6 +47,8 @@ class ModelFit:
 def estimate(equation: Equation, study: Study, frame: pd.DataFrame, firth: bool = False) -> ModelFit:
     outcome, sampling = study.outcome, study.sampling
     model = equation.predictor(frame, study.rows, finite=study.supplied.table.extents)
+    if sampling.sets is not None:
+        return _within_sets(equation, study, frame, model, sampling.sets)
     stand_ins = model.stand_ins()
     nuisance = stand_ins.nuisance_terms(outcome) if stand_ins else None
     if nuisance is not None and equation.cohorts is not None:
@@ -96,6 +100,30 @@ def estimate(equation: Equation, study: Study, frame: pd.DataFrame, firth: bool 
     return ModelFit(
         study, frame, model, score, solution, stand_in_errors, in_sample, errors, population, notes, profile
     )
+
+
+def _within_sets(
+    equation: Equation, study: Study, frame: pd.DataFrame, model: Predictor, sets: Ints
+) -> ModelFit:
+    """The conditional fit. The intercept stays among the terms, at 0, for a calibration to set."""
+    names = equation.terms[1:]
+    if model.curved or equation.cohorts is not None or not equation.intercepts:
+        raise InputError("Matched sets take the multiplicative family, without cohorts or missing genotypes.")
+    try:
+        likelihood = without_intercept(model, study.outcome, sets, names)
+    except NotComputable as reason:
+        raise InputError(str(reason)) from None
+    solution = maximise_or_explain(likelihood, names)
+    root, chances = solution.root, likelihood.chances(solution.log_odds)
+    equations = EstimatingEquations(solution.predictor, solution.coefficients, study.outcome, logit(chances))
+    estimated = UncertainCoefficients(
+        np.append(0.0, solution.coefficients),
+        np.pad(root, ((1, 0), (0, 0))),
+        np.eye(len(root)),
+        ((root.T, equations),),
+    )
+    errors = np.sqrt(estimated.variances)
+    return ModelFit(study, frame, model, model, solution, None, estimated, errors, estimated, [], None)
 
 
 def _std_errors(under_design: UncertainCoefficients, in_sample: UncertainCoefficients) -> Floats | None:

@@ -50,6 +50,7 @@ def fit_model(specification: Specification, table: Table) -> tuple[ModelFile, Or
     uncoded = [name for name in variables if name not in coded.dosages]
     frame = coded.beside(formula.with_sources(table.select(uncoded), table))
     may_keep = not specification.complete_cases and specification.family != "probit"
+    may_keep &= not design.conditions_on_sets
     plain = set(formula.plain_terms)
     optional = [name for name in declared if may_keep and name in plain]
     supplied = outcome_of(formula, specification.case_value, specification.counts).read(table)
@@ -99,6 +100,8 @@ def _formula(specification: Specification, table: Table) -> tuple[Formula, list[
     """The formula with the genotypes added to it, and those genotypes."""
     design, cohorts = specification.design, specification.cohorts
     reserved = [specification.counts, cohorts, design.weight_column]
+    if design.conditions_on_sets:
+        reserved += design.columns
     formula = specification.formula
     if isinstance(formula, str):
         formula = parse(formula, table.columns, reserved=[name for name in reserved if name])
@@ -110,7 +113,7 @@ def _formula(specification: Specification, table: Table) -> tuple[Formula, list[
             f"{cohorts!r} names the cohorts, and each gets its own intercept. Take it out of the formula."
         )
     needs_intercept = design.shifts_intercept or cohorts or specification.family != "multiplicative"
-    if needs_intercept and not formula.has_intercept:
+    if (needs_intercept or design.conditions_on_sets) and not formula.has_intercept:
         raise InputError(
             "This design or family needs an intercept. Take the '0' or '- 1' out of the formula."
         )

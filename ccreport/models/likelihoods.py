@@ -7,11 +7,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from ccreport.arrays import Floats, row_blocks
+from ccreport.arrays import Floats, Ints, row_blocks
 from ccreport.logistic import expit, log_likelihoods, logit
 from ccreport.models.families import Predictor
 
-Block = tuple[slice, Floats, Floats, Floats]
+Block = tuple[slice | Ints, Floats, Floats, Floats]
 """Some rows, their residuals r, J and a factor A. They add r'J to the score, and A'A to the information."""
 
 
@@ -27,6 +27,10 @@ class Likelihood(ABC):
 
     penalised: ClassVar[bool] = False
     """It has a finite maximum even under separation."""
+    remedies: ClassVar[str] = (
+        "Remove these terms, merge their sparse levels, or ask for Firth's fit (firth=True, --firth)."
+    )
+    """For separation."""
 
     @property
     def is_newton(self) -> bool:
@@ -43,6 +47,10 @@ class Likelihood(ABC):
     def whitened_step(self, coefficients: Floats, log_odds: Floats, score: Floats, root: Floats) -> Floats:
         """s, for the step T s, where the root T has T T' the inverse information."""
         return score @ root
+
+    def comparisons(self, rows: slice) -> tuple[Floats, Floats]:
+        """Columns and outcomes that are collinear or separated just when this likelihood has no maximum."""
+        return self.predictor.jacobian(np.zeros(self.predictor.size), rows), self.outcome[rows]
 
     @abstractmethod
     def start(self) -> Floats | None:

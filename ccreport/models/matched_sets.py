@@ -24,8 +24,9 @@ def refuse_small_groups(design: Design, name: str, levels: int, people: int) -> 
         raise InputError(
             f"{name!r} has {levels:,} levels that average {number(people / levels, 'score')} people, as"
             " individually matched sets do. An intercept for each inflates the odds ratios, and gives no"
-            " population risk. For matched sets, use conditional logistic regression. Otherwise merge the"
-            " levels or, to fit them as they are, say CaseControl(matched_sets=False) or --no-matched-sets."
+            " population risk. For matched sets, use conditional logistic regression: leave the term out,"
+            " and say design=Matched('set') or --matched-sets COL. Otherwise merge the levels"
+            " or, to fit them as they are, say CaseControl(matched_sets=False) or --no-matched-sets."
         )
 
 

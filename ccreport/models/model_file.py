@@ -33,6 +33,8 @@ class Development(Part, frozen=True, kw_only=True):
     """The column that said how many people each row stood for."""
     firth: bool
     weighted: bool
+    conditional: bool = False
+    """It was to matched sets, which absorb the intercept: that estimate is only a placeholder."""
     estimates: list[float]
     std_errors: list[float] | None
     p_values: list[float | None] | None = None

@@ -41,6 +41,8 @@ class Specification:
                 f"There is no family {self.family!r}: choose among {quoted(families)}."
                 + did_you_mean(str(self.family), families)
             )
+        if self.design.conditions_on_sets:
+            self._check_conditional()
         if self.family == "probit" and not self.design.knows_population:
             raise InputError(
                 "The probit family needs the sampling fractions or the prevalence: its shape depends on them."
@@ -51,4 +53,15 @@ class Specification:
             raise InputError(
                 "The complete-case option is for `genotypes`. Rows that lack anything else are always left"
                 " out."
+            )
+
+    def _check_conditional(self) -> None:
+        if self.family != "multiplicative":
+            raise InputError(f"Matched sets take the multiplicative family, not the {self.family}.")
+        if self.firth:
+            raise InputError("Firth's fit is not available for matched sets. Leave it out.")
+        if self.cohorts is not None:
+            raise InputError(
+                "Matched sets absorb each cohort's intercept, so leave `cohorts` out. See that no two cohorts"
+                " use the same name for a set."
             )

@@ -52,6 +52,12 @@ def calibrate(
         step = calibration_step(prevalence, f"a reference population of {len(people.frame):,} rows")
     else:
         population = reweighted(population, outcome, prevalence)
+    notes = list(people.notes)
+    if model.development is not None and model.development.conditional:
+        notes.append(
+            f"{IN_POPULATION}The model has no main effect of what was matched on, such as age, so its risks"
+            " are averages over that, and take it to be unrelated to the other terms."
+        )
     predictor = model.predictor(people.frame)
     if np.isnan(predictor.log_odds(estimated.coefficients)).any():
         raise InputError(
@@ -59,7 +65,7 @@ def calibrate(
         )
     error = 0.0 if interval is None else logit_standard_error(prevalence, interval)
     estimated = calibrated(estimated, predictor, population, prevalence, outcome=outcome, logit_error=error)
-    return _updated(model, estimated, step, float(prevalence), people.notes), estimated
+    return _updated(model, estimated, step, float(prevalence), notes), estimated
 
 
 @one_thread()

@@ -51,6 +51,13 @@ DESIGNS = {
         "It is taken {cells}",
         is_weighted=False,
     ),
+    "matched": DesignWording(
+        "Controls were individually matched to cases, so people are compared only within their own set, and "
+        "nothing is weighted to a population",
+        "It is taken over the sets' totals",
+        cells=("as whole matched sets", "as whole matched sets"),
+        is_weighted=False,
+    ),
     "weighted": DesignWording(
         "Each person carries the supplied sampling weight, so that estimates describe the population",
         "It is taken {cells}",

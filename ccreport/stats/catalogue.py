@@ -6,7 +6,9 @@ from typing import Any
 
 from ccreport.formatting import Unit
 from ccreport.inference.intervals import LOG, LOGIT, Estimate, Scale
-from ccreport.stats import accuracy, calibration, discrimination
+from ccreport.stats import accuracy, calibration, discrimination, within_sets
+from ccreport.stats.fit.p_values import FitTest
+from ccreport.stats.fit.within_sets import TESTS_WITHIN_SETS
 from ccreport.stats.groups import TAIL_PERCENTS
 from ccreport.stats.linearised import Linearised
 from ccreport.stats.sample import Sample
@@ -59,9 +61,12 @@ def _tail(side: str, percent: int) -> Statistic:
 
 
 def _test(key: str, label: str, definition: str, in_subgroups: bool = False) -> Statistic:
+    def run(on: Workings, _: None) -> FitTest:
+        return on.test(key)
+
     return Statistic(
-        key, label, "test", "tests", lambda on, _: on.test(key), definition=definition,
-        in_subgroups=in_subgroups,
+        key, label, "test", "tests", run, definition=definition, in_subgroups=in_subgroups,
+        within_sets=run if key in TESTS_WITHIN_SETS else None,
     )  # fmt: skip
 
 
@@ -88,16 +93,18 @@ def _difference(
     return Statistic(
         f"{key}_difference", f"Difference in {name}", base.unit, "differences", compute or base.compute,
         lambda threshold: Scale(limits=(-largest(threshold), largest(threshold)), method="paired Wald"),
-        ideal=0.0, needs=("compare", *base.needs), based_on=key,
+        ideal=0.0, needs=("compare", *base.needs), based_on=key, within_sets=base.within_sets,
     )  # fmt: skip
 
 
-def _corrected(key: str, reweighted: Reweighted, key_figure: str | None = None) -> Statistic:
+def _corrected(
+    key: str, reweighted: Reweighted, in_sets: Reweighted | None = None, key_figure: str | None = None
+) -> Statistic:
     base = CATALOGUE[key]
     return Statistic(
         f"{key}_corrected", f"{base.label}, corrected for optimism", base.unit, base.topic, None, base.scale,
         yardstick=base.yardstick or base.ideal, needs=("bootstrap", "own_data"), based_on=key,
-        reweighted=reweighted, key_figure=key_figure,
+        reweighted=reweighted, reweighted_within_sets=in_sets, key_figure=key_figure,
     )  # fmt: skip
 
 
@@ -133,7 +140,7 @@ declare(Statistic(
 ))
 declare(Statistic(
     "calibration_slope", "Calibration slope", "number", "calibration",
-    lambda on, _: on.line[1], ideal=1.0, fixed_by="spread",
+    lambda on, _: on.line[1], ideal=1.0, fixed_by="spread", within_sets=of_sample(within_sets.slope),
     in_subgroups=True, of_comparators=True, key_figure="Calibration slope", column="Slope",
     definition="The calibration slope is that of a logistic regression of the outcome on the predicted "
     "log-odds (Cox 1958), with Student's t on Satterthwaite's degrees of freedom",
@@ -145,6 +152,7 @@ declare(Statistic(
 declare(Statistic(
     "auc", "AUC", "index", "discrimination",
     of_sample(discrimination.auc), Scale(limits=(0, 1), method="DeLong"), yardstick=CHANCE,
+    within_sets=of_sample(within_sets.auc),
     in_subgroups=True, of_comparators=True, key_figure="AUC", column="AUC",
 ))
 declare(Statistic(
@@ -169,6 +177,7 @@ declare(Statistic(
     "auc_bootstrap", "AUC, with a bootstrap interval", "index", "discrimination",
     lambda on, _: discrimination.bootstrap_auc(on.sample, on.bootstrap, on.settings.seed),
     Scale(limits=(0, 1)), yardstick=CHANCE, needs=("bootstrap",), based_on="auc",
+    within_sets=lambda on, _: within_sets.bootstrap_auc(on.sample, on.bootstrap, on.settings.seed),
 ))
 
 declare(_curve_error("ici", "Mean calibration error (ICI)", 0))
@@ -222,9 +231,11 @@ declare(_difference("auc", "AUC", lambda _: 1))
 declare(_difference("brier", "Brier score", lambda _: 1))
 declare(_difference("net_benefit", "net benefit", lambda risk: max(1, risk / (1 - risk)), _net_benefit))
 
-declare(_corrected("auc", discrimination.reweighted_auc, key_figure="AUC, corrected"))
+declare(
+    _corrected("auc", discrimination.reweighted_auc, within_sets.reweighted_auc, key_figure="AUC, corrected")
+)
 declare(_corrected("brier", accuracy.reweighted_brier))
-declare(_corrected("calibration_slope", calibration.reweighted_slope))
+declare(_corrected("calibration_slope", calibration.reweighted_slope, within_sets.reweighted_slope))
 
 CURVE_ERRORS, TAILS, TESTS = about("curve"), about("tails"), about("tests")
 AT_THRESHOLDS, DIFFERENCES = about("thresholds"), about("differences")

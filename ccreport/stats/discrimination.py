@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from ccreport.stats.linearised import Linearised
 from ccreport.stats.sample import Sample, snap_ties
 
 ROC_POINTS = 200
+REVERSED = "Below 0.5: controls have the higher risks. Check which value is the case."
 
 
 @dataclass(frozen=True)
@@ -122,29 +124,34 @@ def auc(sample: Sample) -> Linearised:
     if min(sample.cases, len(sample) - sample.cases) < 2:
         too_few = "No interval: that needs two cases and two controls."
         return Linearised(area, influence, sample, too_few, has_interval=False)
-    reversal = "Below 0.5: controls have the higher risks. Check which value is the case."
-    return Linearised(area, influence, sample, reversal if area < 0.5 - 1e-12 else None)
+    return Linearised(area, influence, sample, REVERSED if area < 0.5 - 1e-12 else None)
 
 
 def bootstrap_auc(sample: Sample, draws: int, seed: int) -> Estimate:
     """The AUC with a percentile interval, from resampling people within the design's cells."""
     sample.require_classes()
     ranked = rankings(sample.outcome, sample.score, sample.cohorts)
+    return bootstrap_area(sample, partial(area_under, ranked), draws, seed)
+
+
+def bootstrap_area(sample: Sample, under: Callable[[Floats], float], draws: int, seed: int) -> Estimate:
+    """For any AUC that is a function of the weights."""
     resample = sample.sampling.variance.bootstrap(sample.canonical_order())
 
     def areas(generator: np.random.Generator, count: int) -> Floats:
         resamples = map(sample.resampled_weights, resample(generator, count))
-        return np.array([area_under(ranked, weights) for weights in resamples])
+        return np.array([under(weights) for weights in resamples])
 
     drawn = repeat(areas, draws, seed, rows=len(sample), stream="AUC bootstrap", label="AUC bootstrap")
     lower, upper = np.nanquantile(drawn, [0.025, 0.975]).clip(0, 1).tolist()
     method = f"percentile bootstrap, {draws:,} draws"
-    area = area_under(ranked, sample.weights)
+    area = under(sample.weights)
     return Estimate(area, lower, upper, float(np.nanstd(drawn, ddof=1)), method=method)
 
 
 def roc_curve(sample: Sample, cuts: Cuts) -> tuple[Floats, Floats]:
     """1 - specificity and sensitivity at the cuts, to which it adds points evenly spaced along the curve."""
+    sample.require_unmatched()
     sample.require_classes(1)
     cases = np.append(0.0, np.cumsum(sample.weights * sample.outcome))
     controls = sample.share_before - cases

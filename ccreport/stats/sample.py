@@ -137,7 +137,15 @@ class Sample:
                 "The model gives no absolute risk: its sampling fractions and prevalence are unknown."
             )
 
+    def require_unmatched(self) -> None:
+        if self.sampling.sets is not None:
+            raise NotComputable(
+                "Matched sets cannot show this: their controls were chosen to resemble the cases, and do not"
+                " stand for the population. It needs a cohort or an unmatched sample."
+            )
+
     def require_population(self) -> None:
+        self.require_unmatched()
         if not self.sampling.knows_population:
             raise NotComputable(
                 "This needs the sampling fractions or the prevalence of the validation sample."

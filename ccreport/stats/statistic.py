@@ -1,12 +1,13 @@
 """What there is to know about a statistic. `catalogue.py` declares each one."""
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal
 
 from ccreport.arrays import Floats, Ints
 from ccreport.formatting import Unit
 from ccreport.inference.intervals import Estimate, Scale
+from ccreport.method_names import WITHIN_SETS
 from ccreport.stats.fit.p_values import FitTest
 from ccreport.stats.linearised import Linearised
 from ccreport.stats.workings import Workings
@@ -44,6 +45,9 @@ class Statistic:
     """The key that it follows in a table, and that a correction for optimism corrects."""
     reweighted: Reweighted | None = None
     """What a correction for optimism measures on each resample."""
+    within_sets: Compute | None = None
+    reweighted_within_sets: Reweighted | None = None
+    """What takes the place of `compute` and of `reweighted` in matched sets, if those can show it at all."""
     in_subgroups: bool = False
     """By default. Any statistic of one sample is there if it is named."""
     of_comparators: bool = False
@@ -66,11 +70,18 @@ class Statistic:
         return self.scale if isinstance(self.scale, Scale) else self.scale(threshold or 0.0)
 
     def measure(self, on: Workings, threshold: float | None = None) -> Estimate | FitTest:
+        found, scale = self.computed(on, threshold), self.scale_at(threshold)
+        if on.sample.sampling.sets is not None:
+            scale = replace(scale, method=WITHIN_SETS)
+        return found.estimate(scale, self.ideal) if isinstance(found, Linearised) else found
+
+    def computed(self, on: Workings, threshold: float | None) -> Linearised | Estimate | FitTest:
+        if self.within_sets is not None and on.sample.sampling.sets is not None:
+            return self.within_sets(on, threshold)
+        if self.unit != "count":
+            on.sample.require_unmatched()
         assert self.compute is not None
-        found = self.compute(on, threshold)
-        return (
-            found.estimate(self.scale_at(threshold), self.ideal) if isinstance(found, Linearised) else found
-        )
+        return self.compute(on, threshold)
 
     def estimate(self, on: Workings) -> Estimate:
         """For a statistic that is no test."""

@@ -8,6 +8,7 @@ from ccreport.inference.intervals import Estimate
 from ccreport.stats.calibration import calibration_line
 from ccreport.stats.fit.null import Hypothesis, fixed_risks
 from ccreport.stats.fit.p_values import FitTest, FitTests, Settings
+from ccreport.stats.fit.within_sets import FitTestsWithinSets
 from ccreport.stats.groups import RiskGroups
 from ccreport.stats.linearised import Linearised
 from ccreport.stats.sample import Sample
@@ -58,4 +59,5 @@ class Workings:
 
     @cached_property
     def _fit_tests(self) -> FitTests:
-        return FitTests(self.hypothesis, self.settings, self.keys)
+        tests = FitTests if self.sample.sampling.sets is None else FitTestsWithinSets
+        return tests(self.hypothesis, self.settings, self.keys)

@@ -17,6 +17,7 @@ from ccreport.models.signature import Signature
 from ccreport.outcomes import Outcome
 from ccreport.risk_model import RiskModel
 from ccreport.stats.fit.null import Hypothesis, fitted_here, fixed_risks
+from ccreport.stats.fit.within_sets import matched_hypothesis
 from ccreport.stats.sample import Sample
 from ccreport.study import Study
 from ccreport.validation.options import Options
@@ -124,6 +125,9 @@ class Analysis:
     def hypothesis(self, subgroup: Sample | None = None, *, free_slope: bool = False) -> Hypothesis:
         """What the fit tests examine. In a subgroup the model is held fixed."""
         study = self.study
+        if study.sampling.sets is not None:
+            own = self.model_fit.solution if self.apparent and subgroup is None else None
+            return matched_hypothesis(self.sample if subgroup is None else subgroup, own, free_slope)
         if self.apparent and subgroup is None:
             fit, to_score = self.model_fit, ranking_score(self.stored, self.scored)
             return fitted_here(self.sample, fit.score, fit.solution, fit.stand_in_errors, to_score)
@@ -200,8 +204,10 @@ def sample_of(model: ModelFile, scored: Scored) -> Sample:
 
 def is_within_cohorts(model: ModelFile, study: Study) -> bool:
     """Nothing corrects each cohort for its own share of cases, so they cannot be ranked together."""
-    return model.equation.cohorts is not None and not (
-        model.baseline.gives_risk and study.sampling.knows_population
+    return (
+        model.equation.cohorts is not None
+        and study.sampling.sets is None
+        and not (model.baseline.gives_risk and study.sampling.knows_population)
     )
 
 

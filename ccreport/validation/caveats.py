@@ -40,6 +40,11 @@ def _scale_notes(analysis: Analysis) -> list[str]:
             " compares cases with the controls of their own cohort, and the tails are of the log-odds less"
             " those controls' mean."
         )
+    elif sample.sampling.sets is not None:
+        notes.append(
+            "Matched sets cannot show how common the outcome is, nor whether risks are right on average. They"
+            " give odds ratios, the AUC within sets, the slope and tests of shape."
+        )
     elif not sample.absolute:
         notes.append(
             "The model gives no absolute risk, because nothing says how common the outcome is in its"

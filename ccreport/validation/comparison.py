@@ -33,8 +33,7 @@ def comparison_rows(analysis: Analysis, other: Comparator, keys: Sequence[str]) 
             raise NotComputable(
                 "One model ranks people within cohorts and the other does not. Give both the same cohorts."
             )
-        assert statistic.compute is not None
-        found, rival = (statistic.compute(on, threshold) for on in (ours, theirs))
+        found, rival = (statistic.computed(on, threshold) for on in (ours, theirs))
         assert isinstance(found, Linearised)
         assert isinstance(rival, Linearised)
         return (found - rival).estimate(statistic.scale_at(threshold), statistic.ideal)

@@ -49,13 +49,13 @@ def pooled_distribution(rising: Floats, label: str) -> Curve:
 
 
 def curves_of(analysis: Analysis, measures: Measures) -> Curves:
-    """Every curve that exists for these data; only the tests' regions if statistics were named."""
+    """Every curve that exists; only the tests' regions for matched sets or named statistics."""
     sample, options = analysis.sample, analysis.options
     has_groups = options.statistics is None or TAILS.keys() & options.statistics
     groups = _unless_absent(lambda: measures.groups) if has_groups else None
     cuts = _first_cuts(sample, options, groups.cuts if groups else [])
     regions = _regions(measures, cuts) if measures.tests else []
-    if options.statistics is not None:
+    if options.statistics is not None or sample.sampling.sets is not None:
         return Curves(regions=regions)
     # Curves that need a cut at a round risk choose before those that can use any.
     grid = _unless_absent(lambda: _decision_grid(sample, options.thresholds))

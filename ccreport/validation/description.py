@@ -156,6 +156,7 @@ def model_summary(analysis: Analysis) -> ModelSummary:
     equation, development = stored.equation, stored.development
     source: Literal["fitted", "coefficients", "risk_column"] = "fitted" if development else "coefficients"
     has_intercept = equation.encoding is not None and equation.intercepts
+    has_own_intercept = development is not None and has_intercept and not development.conditional
     cohorts: Literal["homogeneous", "heterogeneous"] | None = None
     if equation.cohorts is not None:
         cohorts = "heterogeneous" if equation.cohorts.heterogeneous else "homogeneous"
@@ -170,7 +171,7 @@ def model_summary(analysis: Analysis) -> ModelSummary:
         cohorts=cohorts,
         reference_levels=_reference_levels(equation),
         development=development.description if development else None,
-        sample_intercept=development.estimates[0] if development and has_intercept else None,
+        sample_intercept=development.estimates[0] if development and has_own_intercept else None,
         population_intercept=analysis.model.population_intercept if has_intercept else None,
         corrections=stored.corrections,
         offsets=[] if equation.encoding is None else list(equation.encoding.parsed.offsets),

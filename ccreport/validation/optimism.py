@@ -25,14 +25,18 @@ from ccreport.validation.measures import Measures, row_of
 
 def optimism_rows(analysis: Analysis, keys: Sequence[str]) -> list[Row]:
     wanted = {key: measure for key in keys if (measure := CATALOGUE[key].reweighted)}
+    keys = list(wanted)
     bases = [CATALOGUE[key].based_on or key for key in wanted]
     apparent = Measures(analysis.sample, analysis.hypothesis, analysis.options, bases).rows()
+    if analysis.study.sampling.sets is not None:
+        wanted = {key: measure for key in wanted if (measure := CATALOGUE[key].reweighted_within_sets)}
+    measured = [CATALOGUE[key].based_on for key in wanted]
     optimism = cache(partial(_optimism, analysis, list(wanted.values())))
 
     def corrected(row: Row) -> Estimate:
         if row.estimate is None:
             raise NotComputable(row.note)
-        gaps = optimism()[:, bases.index(row.statistic)]
+        gaps = optimism()[:, measured.index(row.statistic)]
         usable = gaps[~np.isnan(gaps)]
         if len(usable) < len(gaps) / 2:
             raise NotComputable(f"Only {len(usable):,} of {len(gaps):,} bootstrap samples could be refitted.")
@@ -50,7 +54,7 @@ def optimism_rows(analysis: Analysis, keys: Sequence[str]) -> list[Row]:
         method = f"bootstrap, {len(usable):,} refits; the apparent interval, shifted"
         return Estimate(estimate or 0.0, lower, upper, method=method, note=note)
 
-    return [row_of(key, partial(corrected, row)) for key, row in zip(wanted, apparent, strict=True)]
+    return [row_of(key, partial(corrected, row)) for key, row in zip(keys, apparent, strict=True)]
 
 
 def _optimism(analysis: Analysis, measures: Sequence[Reweighted]) -> Floats:
@@ -63,6 +67,7 @@ def _optimism(analysis: Analysis, measures: Sequence[Reweighted]) -> Floats:
         sample.order[sample.canonical_order()], pooled=study.sampling.is_whole_cohort
     )
     cohorts = None if sample.cohorts is None else sample.cohorts[places]
+    groups = cohorts if study.sampling.sets is None else study.sampling.sets
     refitter = Refitter(fit.solution)
     to_score = ranking_score(analysis.stored, analysis.scored)
     has_nuisance = fit.solution.predictor.size > fit.score.size
@@ -85,7 +90,7 @@ def _optimism(analysis: Analysis, measures: Sequence[Reweighted]) -> Floats:
             if recalibrate:
                 log_odds += calibrate_intercept(log_odds, prevalence=float(drawn @ outcome), weights=drawn)
             score = to_score(log_odds)
-            under = [measure(outcome, score, cohorts) for measure in measures]
+            under = [measure(outcome, score, groups) for measure in measures]
             found[draw] = [value(drawn) - value(weights) for value in under]
         return found
 

@@ -134,7 +134,7 @@ def subgroup_rows(analysis: Analysis, keys: Sequence[str]) -> list[Row]:
 
 def _has_own_term(analysis: Analysis, subgroup: Sample) -> bool:
     """The fit made this subgroup's residuals sum to zero, as a term for its own level does."""
-    if not analysis.is_as_fitted:
+    if not analysis.is_as_fitted or subgroup.sampling.sets is not None:
         return False
     fit, rows = analysis.model_fit.solution, subgroup.order
     weights = np.ones(len(rows)) if fit.likelihood.weights is None else fit.likelihood.weights[rows]

@@ -1,6 +1,6 @@
 """Tests of a model's fit, and their p-values."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
 
@@ -17,7 +17,7 @@ from ccreport.stats.fit import directions
 from ccreport.stats.fit.directions import Grid, Tails
 from ccreport.stats.fit.null import Hypothesis, Null
 from ccreport.stats.fit.null_draws import NullDraws
-from ccreport.stats.fit.scores import Scores, score
+from ccreport.stats.fit.scores import Directions, Scores, score
 
 PValues = Literal["simulated", "asymptotic", "bootstrap"]
 FINE_TAIL_MAX = "tail_max_fine"
@@ -162,11 +162,14 @@ class FitTests:
             note=f"{note}, so the p-value is approximate." if smallest < 5 else None,
         )
 
+    def _score(self, null: Null, along: Directions) -> Scores:
+        return score(null, along)
+
     def _score_test(self, key: str) -> FitTest:
         null, sample = self._hypothesis.null, self._hypothesis.sample
         if key == "tail_max" and self._settings.grid.has_risks:
             sample.require_absolute()
-        scores, tails = _scores(null, key, self._settings.grid)
+        scores, tails = _scores(null, key, self._settings.grid, scorer=self._score)
         z = scores.z
         size = float(_sizes(key, z[None], scores)[0])
         test = FitTest(size if key in (*MAX_TESTS, "stukel") else float(z[0]), None, ASYMPTOTIC)
@@ -268,7 +271,13 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return [float(value) for value in adjusted.clip(max=1)]
 
 
-def _scores(null: Null, key: str, grid: Grid, score_shift: float = 0.0) -> tuple[Scores, Tails | None]:
+def _scores(
+    null: Null,
+    key: str,
+    grid: Grid,
+    score_shift: float = 0.0,
+    scorer: Callable[[Null, Directions], Scores] = score,
+) -> tuple[Scores, Tails | None]:
     if key in MAX_TESTS:
         grid = _FINE_GRID if key == FINE_TAIL_MAX else grid
         tails = (
@@ -276,13 +285,13 @@ def _scores(null: Null, key: str, grid: Grid, score_shift: float = 0.0) -> tuple
             if key == "tail_hinge"
             else directions.tail_regions(null, grid, score_shift)
         )
-        return score(null, tails.directions), tails
+        return scorer(null, tails.directions), tails
     along = {
         "windmeijer": directions.windmeijer,
         "stukel": directions.stukel,
         "spiegelhalter": directions.spiegelhalter,
     }
-    return score(null, along[key](null)), None
+    return scorer(null, along[key](null)), None
 
 
 def _sizes(key: str, z: Floats, scores: Scores) -> Floats:
