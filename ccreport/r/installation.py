@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ccreport.r import session
 
-OUTSIDE_AUTHORITIES = {"pROC": "r-cran-proc", "survey": "r-cran-survey"}
+OUTSIDE_AUTHORITIES = {"pROC": "r-cran-proc", "survey": "r-cran-survey", "survival": "r-cran-survival"}
 
 
 @dataclass(frozen=True)

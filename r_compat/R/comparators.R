@@ -10,7 +10,7 @@ comparators <- function(compare, design, data, size, case_value, counts = NULL, 
     other <- compare[[index]]
     labels[index] <- if (is_name[index]) {
       other
-    } else if (inherits(other, c("glm", "lrm"))) {
+    } else if (inherits(other, c("glm", "lrm", "clogit"))) {
       one_line(stats::formula(other))
     } else {
       paste("risks", index)

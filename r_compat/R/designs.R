@@ -39,6 +39,8 @@ weighted <- function(weights = NULL, inclusion_probabilities = NULL, strata = NU
   )
 }
 
+matched <- function(matched_sets = NULL) new_design("matched", matched_sets = matched_sets)
+
 print.ccreport_design <- function(x, ...) {
   shown <- lapply(x$arguments, function(value) if (length(value) > 20L) quote(...) else value)
   cat("Design: ", one_line(as.call(c(as.name(x$kind), shown))), "\n", sep = "")
@@ -49,7 +51,7 @@ require_design <- function(design, argument = "design", what = "the sample") {
   if (!inherits(design, "ccreport_design")) {
     refuse(
       "Say how ", what, " was drawn: ", argument, " = cohort(), case_control(prevalence = ...), ",
-      "case_control(case_fraction = ..., control_fraction = ...), case_control() or weighted(\"w\")."
+      "case_control(case_fraction = ..., control_fraction = ...), case_control(), matched(\"set\") or weighted(\"w\")."
     )
   }
   design
@@ -59,6 +61,17 @@ require_design <- function(design, argument = "design", what = "the sample") {
 design_in <- function(design, data, size, rows = NULL, own_weights = NULL) {
   arguments <- design$arguments
   columns <- columns_named(arguments$strata, data, size, rows)
+  if (design$kind == "matched") {
+    sets <- arguments$matched_sets
+    if (is_string(sets)) {
+      columns[sets] <- columns_named(sets, data, size, rows)
+    } else if (is.atomic(sets) && length(sets) == size) {
+      arguments$matched_sets <- "(set)"
+      columns[["(set)"]] <- take(sets, rows)
+    } else {
+      refuse("matched() needs the name of the column of sets, or a set for each of the ", size, " rows of the data.")
+    }
+  }
   if (design$kind == "weighted") {
     given <- intersect(c("weights", "inclusion_probabilities"), names(arguments))
     if (!length(given) && !is.null(own_weights)) {

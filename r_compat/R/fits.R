@@ -5,10 +5,20 @@
 
 fit_settings <- function(fit, design) {
   kind <- class(fit)[1L]
+  if (kind == "clogit") {
+    check_clogit(fit, design)
+    return(list(family = "multiplicative", firth = FALSE))
+  }
   if (!kind %in% c("glm", "lrm", "brglmFit")) {
     refuse(
-      "A fit of class ", quoted(kind), " cannot be fitted again from its model matrix. Give a glm, an lrm or ",
+      "A fit of class ", quoted(kind), " cannot be fitted again from its model matrix. Give a glm, an lrm, a clogit or ",
       "a formula; or validate its predicted risks, as in cc_validate(risks, outcome = y, design = ...)."
+    )
+  }
+  if (design$kind == "matched") {
+    refuse(
+      "This fit ignores the matched sets. Give a clogit fit or the formula. If it was fitted to other people, ",
+      "give their design, and the sets as `newdata` with newdata_design = matched(\"set\")."
     )
   }
   if (kind == "lrm") check_lrm(fit) else check_glm(fit, design)

@@ -18,6 +18,9 @@ evaluate <- function(model, expression, data = model$data) eval(expression, data
 model_of_fit <- function(fit, design, counts = NULL, case_value = NULL) {
   settings <- fit_settings(fit, design)
   settings$case_value <- case_value
+  design <- design_for(fit, design)
+  sets <- if (inherits(fit, "clogit")) sets_of(fit)
+  if (!is.null(sets)) fit <- as_logistic(fit)
   lost <- function(error) refuse_changed(conditionMessage(error))
   model <- tryCatch(new_model(stats::terms(fit), data_of(fit), fit = fit, settings = settings), error = lost)
   model$weights <- fit$call[["weights"]]
@@ -27,6 +30,7 @@ model_of_fit <- function(fit, design, counts = NULL, case_value = NULL) {
   response <- evaluate(model, model$response)
   model[c("kept", "rows")] <- rows_of(fit, model$data, response)[c("kept", "supplied")]
   if (length(model$kept) != length(fit$linear.predictors)) refuse_changed("the number of rows differs")
+  if (!is.null(sets)) check_sets(model, sets, design)
   model <- with_outcome(model, take(response, model$kept), design)
   model$value_labels <- value_labels(response)
   check_weights(model, design, counts)
@@ -47,11 +51,14 @@ model_of_fit <- function(fit, design, counts = NULL, case_value = NULL) {
 
 model_of_formula <- function(formula, data, design, settings) {
   reserved <- c(settings$counts, settings$cohorts, Filter(is.character, design$arguments[
-    intersect(names(design$arguments), c("weights", "inclusion_probabilities"))
+    intersect(names(design$arguments), c("weights", "inclusion_probabilities", "matched_sets"))
   ]))
   terms <- stats::terms(formula, data = data[0L, setdiff(names(data), unlist(reserved)), drop = FALSE])
   if (any(settings$cohorts %in% all.vars(terms))) {
     refuse(quoted(settings$cohorts), " names the cohorts, and each gets its own intercept. Take it out of the formula.")
+  }
+  if (any(vapply(as.list(attr(terms, "variables"))[-1L], is_strata, NA))) {
+    refuse("Matched sets are part of the design. Leave strata() out of the formula, and say design = matched(\"set\").")
   }
   unusable <- function(error) refuse("R cannot evaluate the formula: ", conditionMessage(error), ".")
   frame <- tryCatch(

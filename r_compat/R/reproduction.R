@@ -5,6 +5,13 @@ check_reproduced <- function(model, built, coefficients, response) {
   if (length(coefficients) != length(built$names)) refuse_changed("the terms differ")
   score <- (built$values %*% replace(coefficients, is.na(coefficients), 0))[model$kept]
   log_odds <- if (is.null(built$offset)) score else score + built$offset[model$kept]
+  if (inherits(fit, "clogit")) {
+    centred <- function(values) values - mean(values)
+    if (!same(centred(log_odds), centred(fit$linear.predictors))) refuse_changed("the linear predictors differ")
+    events <- as.double(take(response, model$kept))
+    if (!same(events - min(events), fit[["y"]][, 2L])) refuse_changed("the outcomes differ")
+    return()
+  }
   is_lrm <- inherits(fit, "lrm")
   # Some versions of rms leave the offset out of an lrm's linear predictors.
   if (!same(log_odds, fit$linear.predictors) && !(is_lrm && same(score, fit$linear.predictors))) {

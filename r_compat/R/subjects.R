@@ -17,6 +17,7 @@ model_request <- function(x, design, data, settings, newdata = NULL, newdata_des
       list("with a fitted model. Give its formula and data instead, or new data as `newdata`", data = data),
       settings[!names(settings) %in% c("counts", "case_value", "not_missing")]
     ))
+    design <- design_for(x, design)
     model <- model_of_fit(x, design, settings$counts, settings$case_value)
     model$settings$not_missing <- settings$not_missing
   }

@@ -2,6 +2,7 @@
 \alias{designs}
 \alias{case_control}
 \alias{cohort}
+\alias{matched}
 \alias{weighted}
 \title{How a Sample Was Drawn}
 \description{
@@ -12,6 +13,9 @@ Every estimate, interval and test honours the design, so there is no default.
 \code{case_control}: cases and controls were sampled separately. Give both sampling fractions, or the prevalence,
 or neither. With neither there are odds ratios, the AUC and tests of shape, but no absolute risk.
 
+\code{matched}: controls were individually matched to cases. It takes a formula or a \code{clogit} fit, and gives
+odds ratios, the AUC within sets, the slope and tests of shape.
+
 \code{weighted}: each person was sampled with a known probability, which may depend on anything.
 }
 \usage{
@@ -20,6 +24,8 @@ cohort()
 case_control(..., prevalence = NULL, case_fraction = NULL,
              control_fraction = NULL, prevalence_interval = NULL,
              strata = NULL, shares = NULL, matched_sets = NULL)
+
+matched(matched_sets = NULL)
 
 weighted(weights = NULL, inclusion_probabilities = NULL, strata = NULL)
 }
@@ -32,8 +38,9 @@ weighted(weights = NULL, inclusion_probabilities = NULL, strata = NULL)
   values may then be vectors named by stratum, and the intervals a named list. For \code{weighted}, the names of
   the columns within which the number sampled was fixed.}
 \item{shares}{With a prevalence for each stratum: the strata's sizes in the population, on any scale.}
-\item{matched_sets}{A column of individually matched sets is refused, with the reason. \code{FALSE} says that a
-model's many small groups are not such sets.}
+\item{matched_sets}{For \code{matched}, the name of the column of sets, or a set for each row of the data. A
+  \code{clogit} fit needs neither. For \code{case_control}, \code{FALSE} says that a model's many small groups are
+  not such sets.}
 \item{weights, inclusion_probabilities}{Either one: the name of a column, or a number for each row of the data.
   With neither, the prior weights of the fit are the sampling weights.}
 }
@@ -45,5 +52,6 @@ case_control(
   strata = "age_group"
 )
 weighted("w", strata = "case")
+matched("set")
 cohort()
 }

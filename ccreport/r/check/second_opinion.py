@@ -18,6 +18,8 @@ def second_opinion(analysis: Analysis, findings: Findings) -> Ledger:
     ledger, origin = Ledger(), analysis.model.origin
     if origin is None or origin.model_fit.predictor.curved or origin.specification.firth:
         return ledger
+    if origin.specification.design.conditions_on_sets:
+        return ledger
     from statsmodels.genmod.families import Binomial
     from statsmodels.genmod.generalized_linear_model import GLM
 

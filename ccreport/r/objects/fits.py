@@ -69,7 +69,9 @@ def _refit_notes(stored: ModelFile, fit: Fit) -> list[str]:
     development = stored.development
     if fit.coefficients is None or development is None or development.std_errors is None:
         return []
-    gap = float(np.max(np.abs(np.subtract(development.estimates, fit.coefficients)) / development.std_errors))
+    estimated = slice(int(development.conditional), None)
+    gaps = np.abs(np.subtract(development.estimates, fit.coefficients))[estimated]
+    gap = float(np.max(gaps / development.std_errors[estimated]))
     if gap <= SAME_FIT:
         return []
     return [

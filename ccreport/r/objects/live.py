@@ -45,8 +45,8 @@ def model_of(
 ) -> tuple[ModelFile, Origin]:
     """`needed` names variables to fetch from R where the fit has no data frame."""
     declared: dict[str, object] = {"kind": design.name}
-    if design.weight_column is not None:
-        roles = ("weights", "inclusion_probabilities")
+    if design.weight_column is not None or design.conditions_on_sets:
+        roles = ("weights", "inclusion_probabilities", "matched_sets")
         declared["arguments"] = {role: name for role in roles if (name := getattr(design, role, None))}
     case_value = case_value.item() if isinstance(case_value, np.generic) else case_value
     model = embedded.call("model", fit, declared, None if counts is None else True, case_value)

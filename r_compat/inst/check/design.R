@@ -16,12 +16,18 @@ sampled_people <- function(design, y, keep) {
 
 scheme_of <- function(design) case_of("design", design$kind)
 
+comparable <- function(study, keep) {
+  narrow <- scheme_of(study$design)$comparable
+  if (is.null(narrow)) keep else narrow(study$design, study$y, keep)
+}
+
 # A kind of design: how it weights `people`, and all that the rest of the check may ask about it.
 #   general_weights   weights vary among cases or among controls, so a fit is weighted and not offset
 #   whole_cohort      people were drawn without regard to the outcome
 #   knows_population  it says how common the outcome is
 #   fixes_counts      it set the numbers of cases and controls, whose variance the likelihood overstates
 #   sets_prevalence   the event rate is declared and not estimated
+# A design that is not analysed by weighting adds functions: who is `comparable`, its `own_fit` and `own_answer`.
 scheme <- function(people, general_weights = FALSE, whole_cohort = FALSE, knows_population = TRUE,
                    fixes_counts = FALSE, sets_prevalence = FALSE) {
   as.list(environment())

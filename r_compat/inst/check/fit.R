@@ -5,7 +5,7 @@ model_data <- function(model, study) {
   data <- data.frame(row = seq_along(study$y))
   data[names(model$columns)] <- lapply(model$columns, as_column)
   required <- setdiff(names(data), unlist(model$variants))
-  list(data = data, usable = !is.na(study$y) & complete.cases(data[required]))
+  list(data = data, usable = comparable(study, !is.na(study$y) & complete.cases(data[required])))
 }
 
 # A fit leaves out any cohort that has only cases, or only controls.
@@ -44,6 +44,7 @@ allele_frequencies <- function(calls, people, value = NULL) {
 # An estimate has coefficients b and their covariance. Two matrices of people by coefficients go with
 # it: each person's influence, and its `pull`, which is what a unit rise in their true log-odds adds to b.
 fit_model <- function(model, study, known_frequencies = NULL) {
+  if (!is.null(own_fit <- scheme_of(study$design)$own_fit)) return(own_fit(model, study))
   supplied <- model_data(model, study)
   data <- rows_where(supplied$data, supplied$usable)
   people <- sampled_people(study$design, study$y, supplied$usable)

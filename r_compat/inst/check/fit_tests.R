@@ -4,6 +4,7 @@
 is_weighted <- function(null) !is.null(null$typical_weight)
 
 scores_along <- function(null, directions) {
+  if (!is.null(null$choices)) return(scores_along(null$choices, null$centred(directions)))
   everyone <- seq_along(null$eta)
   variance <- null$variance
   if (length(null$root)) {

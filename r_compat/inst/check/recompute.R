@@ -143,7 +143,7 @@ recompute <- function(study, model, comparators, subgroups, wanted, options) {
     } else if (!is.null(request$comparator)) {
       other <- comparators[[request$comparator]]
       other_eta <- log_odds_under(other, own_model(other), study)
-      both <- keep & !is.na(other_eta)
+      both <- comparable(study, keep & !is.na(other_eta))
       group <- group_of(scored_people(study, other, other_eta, both), scheme, other$absolute)
       group$under_main_model <- scored_people(study, model, eta, both)
       group
@@ -154,6 +154,10 @@ recompute <- function(study, model, comparators, subgroups, wanted, options) {
   answer <- function(request, group) {
     overall <- identical(group, everyone)
     if (request$key == "population_intercept") return(population_intercept(own))
+    if (!is.null(scheme$own_answer)) {
+      fit <- if (overall && options$apparent && request$is_test) own_fit()
+      return(scheme$own_answer(request, group, fit, options, overall && options$simulate))
+    }
     if (request$key == "risk_groups") return(list(groups = risk_groups(group)))
     if (request$is_test) {
       residuals <- function() if (overall && options$simulate) group$residuals
@@ -170,6 +174,7 @@ recompute <- function(study, model, comparators, subgroups, wanted, options) {
 }
 
 about_the_fit <- function(fit, scheme) {
+  if (!is.null(fit$table)) return(list(coefficients = fit$table, fitted_by = fit$fitted_by, survey_coefficients = list()))
   in_survey <- scheme$general_weights && fit$by_glm && uses_survey(fit$people, scheme)
   list(
     coefficients = coefficient_table(fit), fitted_by = if (fit$by_glm) "R glm" else "R",
