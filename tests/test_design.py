@@ -25,7 +25,7 @@ from tests.studies import BY_SITE, FORMULA, numbers, simulated
         ({"prevalence": {"a": 0.1}, "strata": "site"}, "its share of the population"),
         ({"prevalence": 0.1, "shares": {"a": 1}, "strata": "site"}, "each stratum's prevalence"),
         ({"strata": "site"}, "strata need sampling fractions or prevalences"),
-        ({"matched_sets": "pair"}, "no single intercept"),
+        ({"matched_sets": "pair"}, "design=Matched"),
     ],
 )
 def test_an_impossible_case_control_design_is_refused(declared, message):

@@ -41,7 +41,7 @@ def test_formula_reports_what_it_reads():
         ("y ~ dose (mg)", "`dose (mg)`"),
         ("y ~ system('ls')", "system() cannot be used"),
         ("y ~ ns(age, df = nchar('abc'))", "needs fixed values"),
-        ("y ~ age + strata(k)", "no single intercept"),
+        ("y ~ age + strata(k)", "design=Matched"),
         ("y ~ age + (1 | site)", "Random effects"),
         ("y ~ rcs(age, 3)", "Use ns()"),
         ("y ~ I(age - mean(age))", "would change with the rows"),
