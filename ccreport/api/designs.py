@@ -37,4 +37,5 @@ def design_of(name: str, values: Mapping[str, Any]) -> Design:
 
 def keys_of(design: Design) -> dict[str, Any]:
     """The design as a plan declares it."""
-    return {"design": design.name} | {key: value for key, value in asdict(design).items() if value}
+    given = {key: value for key, value in asdict(design).items() if value or value is False}
+    return {"design": design.name} | given

@@ -94,3 +94,8 @@ def test_an_existing_plan_is_kept(command, data, tmp_path):
     (tmp_path / "plan.toml").write_text("mine")
     assert command("init", data).exit_code == 2
     assert (tmp_path / "plan.toml").read_text() == "mine"
+
+
+def test_a_plan_keeps_the_declaration_that_groups_are_not_matched_sets(command, data, tmp_path):
+    command("init", data, "--case-control", "--no-matched-sets")
+    assert plan_in(tmp_path / "plan.toml")["development"]["matched_sets"] is False
