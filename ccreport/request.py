@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 
 # The types that a plan may give. `cli/options.py` knows how each is typed at the command.
 Value = str | bool | int | float
+Values = Value | list[Value]
 Names = str | list[str]
 WholeNames = Annotated[Names, "never split at a comma"]
 Numbers = float | list[float]
@@ -20,6 +21,7 @@ Intervals = tuple[float, float] | dict[str, tuple[float, float]]
 Code = str | int | float
 Codes = Code | list[Code] | dict[str, Code | list[Code]]
 Contrasts = list[tuple[dict[str, Value], dict[str, Value]]]
+Censoring = Literal["risk", "pooled"]
 PValues = Literal["simulated", "bootstrap", "asymptotic"]
 
 
@@ -63,9 +65,18 @@ COUNTS = {
         negation="Each row is one person, whatever a column suggests.",
     )
 }
+FOLLOW_UP = {
+    "horizon": Option(float, "TIME", "For Surv(time, status): the time within which risks are meant."),
+    "censoring": Option(
+        Censoring, None, "Estimate censoring within shares of risk (the default), or pooled."
+    ),
+    "censoring_by": Option(str, "COL", "Estimate censoring apart in each level, such as a centre."),
+    "censored_value": Option(Values, "VALUE", "The status that means censored, where it is not 0."),
+}
 CODING = {
     "case_value": Option(Value, "VALUE", "The outcome's value for a case, where that is not evident."),
     **COUNTS,
+    **FOLLOW_UP,
 }
 """How the outcome is read, in fitting and in validating."""
 

@@ -28,10 +28,11 @@ from ccreport.models.population import People, reference_people, reweighted
 from ccreport.models.specification import Specification
 from ccreport.models.statsmodels_fit import of_statsmodels
 from ccreport.models.uncertainty import UncertainCoefficients
-from ccreport.outcomes import CaseValue
+from ccreport.outcomes import CaseValue, CensoredValue
 from ccreport.r.embedded import is_r_object, refuse_converted
 from ccreport.r.objects.live import model_of, read
 from ccreport.r.objects.portable import portable
+from ccreport.request import CODING, Censoring, among
 
 
 class RiskModel:
@@ -162,6 +163,11 @@ class RiskModel:
         return self.stored.baseline.intercept
 
     @property
+    def horizon(self) -> float | None:
+        """The time within which its risks are meant, if it knows one."""
+        return self.stored.horizon
+
+    @property
     def notes(self) -> list[str]:
         return list(self.stored.notes)
 
@@ -218,11 +224,18 @@ class RiskModel:
         outcome: str | None = None,
         case_value: CaseValue = None,
         counts: Counts = None,
+        horizon: float | None = None,
+        censoring: Censoring | None = None,
+        censoring_by: str | None = None,
+        censored_value: CensoredValue = None,
     ) -> Self:
-        """A new model, with the intercept, and if `slope` the calibration slope, refitted to these data."""
+        """A new model, with the intercept, and if `slope` the calibration slope, refitted to these data.
+
+        The other arguments are those of `validate`. The new model remembers a `horizon`.
+        """
         require_flags(slope=slope)
         table = read(data)
-        response = scoring.response_for(self.stored, table, outcome, case_value, counts)
+        response = scoring.response_for(self.stored, table, outcome, **among(locals(), CODING))
         scored = scoring.score_study(
             self.stored, scoring.people_for(self.stored, table, response), require_design(design)
         )
@@ -283,7 +296,8 @@ class RiskModel:
         if self.origin is None or self.origin.model_fit.study.sampling.sets is not None:
             return None
         study, prevalence = self.origin.model_fit.study, self.stored.prevalence
-        own = Population(study.sampling.weights, study.sampling, fitted_here=True)
+        sampling = self.origin.model_fit.sampling
+        own = Population(sampling.weights, sampling, fitted_here=True)
         if needs_level and prevalence is not None:
             own = reweighted(own, study.outcome, prevalence)
         return People(self.origin.model_fit.frame, own)

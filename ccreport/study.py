@@ -16,7 +16,7 @@ from ccreport.formatting import counted, percent
 from ccreport.inference.sampling import Sampling
 from ccreport.logistic import two_sided_p
 from ccreport.notes import Code, Note
-from ccreport.outcomes import Observed, Supplied
+from ccreport.outcomes import FollowUp, Observed, Supplied
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,10 @@ class Study:
         return self.observed.indicator
 
     @property
+    def horizon(self) -> float | None:
+        return self.observed.horizon if isinstance(self.observed, FollowUp) else None
+
+    @property
     def cases(self) -> int:
         return int(self.outcome.sum())
 
@@ -57,9 +61,7 @@ class Study:
             memory.require_room(len(self.outcome), bytes_each)
 
     def describe(self) -> str:
-        return (
-            f"{counted(self.cases, 'case')} and {counted(self.controls, 'control')}, {self.design.describe()}"
-        )
+        return f"{self.observed.describe()}, {self.design.describe()}"
 
 
 def enrol(
@@ -82,6 +84,12 @@ def enrol(
             f"With matched sets, {supplied.response.counts!r} could count people or whole sets. Give a row"
             " for each person, or count the people of each set as cbind(cases, controls)."
         )
+    if isinstance(supplied.observed, FollowUp) and (design.conditions_on_sets or not design.knows_population):
+        raise InputError(
+            "Censoring cannot be estimated from a sample that does not know its population. Give the sampling"
+            " fractions of those who ever had the event and of the rest, or the former's prevalence."
+            " Matched sets that were drawn from a cohort need that cohort's file."
+        )
     if source is not None:
         memory.require_room(len(source), memory.TO_FIT + memory.PER_PREDICTOR * frame.shape[1])
     declared = supplied.people(supplied.table.select(design.columns))
@@ -93,7 +101,10 @@ def enrol(
     if alone := design.without_comparison(declared, outcome, keep):
         keep, dropped = account(outcome, reasons | (exclude or {}) | alone)
     kept = supplied.observed.take(keep) if dropped else supplied.observed
+    kept.require_enough()
     _require_both_classes(supplied, kept.indicator, dropped)
+    if design.samples_on_outcome:
+        outcome = supplied.observed.sampled_on
     for rows in supplied.outside.values():
         outcome = np.where(rows, np.nan, outcome)
     sampling = design.resolve(declared, outcome, keep)

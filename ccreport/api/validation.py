@@ -58,8 +58,8 @@ class Request:
             new_data = *_with_response(model, read(self.data), **coding), design
         elif any(given is not None for given in (design, *coding.values())):
             raise InputError(
-                "The design, outcome, case value and counts describe `data`. Give that too, or leave them "
-                "out."
+                "The design, outcome, case value, counts and follow-up describe `data`. Give that too, or "
+                "leave them out."
             )
         if self.risk_scale != "population":
             model = _from_sample_scale(self.model, self.risk_scale, new_data)
@@ -80,16 +80,23 @@ def result_of(analysis: Analysis) -> Result:
 
 
 def _with_response(
-    model: RiskModel, table: Table, outcome: str | None, case_value: CaseValue, counts: Counts
+    model: RiskModel,
+    table: Table,
+    outcome: str | None,
+    case_value: CaseValue,
+    counts: Counts,
+    **follow_up: Any,
 ) -> tuple[Table, Outcome]:
     """R evaluates the left side of its own formula, which may be any expression."""
     encoding, development = r_encoding(model.stored), model.stored.development
     if encoding is None or outcome is not None or development is None:
-        return table, response_for(model.stored, table, outcome, case_value, counts)
+        return table, response_for(model.stored, table, outcome, case_value, counts, **follow_up)
     sample = encoding.matrix.ask_r(table, True)
     response = sample.response(development.case_value if case_value is None else case_value)
     table = sample.with_outcome(table)
-    return table, counted_as_fitted(model.stored, table, replace(response, counts=counts))
+    return table, counted_as_fitted(
+        model.stored, table, replace(response, counts=counts).with_follow_up(**follow_up)
+    )
 
 
 def _as_model(subject: object) -> RiskModel:

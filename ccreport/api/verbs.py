@@ -17,9 +17,9 @@ from ccreport.errors import InputError, require_flags
 from ccreport.models.contrasts import Profile
 from ccreport.models.families import Family
 from ccreport.models.specification import Specification
-from ccreport.outcomes import CaseValue
+from ccreport.outcomes import CaseValue, CensoredValue
 from ccreport.r.objects.live import read
-from ccreport.request import ANALYSIS, CODING, FITTING, OUTCOME, among
+from ccreport.request import ANALYSIS, CODING, FITTING, OUTCOME, Censoring, among
 from ccreport.risk_model import RiskModel
 from ccreport.stats.fit.directions import Grid
 from ccreport.stats.fit.p_values import PValues
@@ -40,13 +40,18 @@ def fit(
     firth: bool = False,
     case_value: CaseValue = None,
     counts: Counts = None,
+    horizon: float | None = None,
+    censoring: Censoring | None = None,
+    censoring_by: str | None = None,
+    censored_value: CensoredValue = None,
 ) -> RiskModel:
     """Fit a model to a sample, and put it on the population's scale.
 
     Parameters
     ----------
     formula
-        As in R: "case ~ age + smoker", or "cbind(cases, controls) ~ ..." for counts. It can run no code.
+        As in R: "case ~ age + smoker", or "cbind(cases, controls) ~ ..." for counts, or
+        "Surv(time, status) ~ ..." for the risk by a `horizon`. It can run no code.
     data
         A frame (pandas, polars or R), a path, or what `read` returns.
     design
@@ -67,6 +72,14 @@ def fit(
     counts
         A column that says how many people each row stands for. False says that each row is one person,
         where a file's own weight leaves that open.
+    horizon
+        For Surv(time, status) or Surv(entry, exit, status): the time from entry within which risks are
+        meant. Of several kinds of event, `case_value` names the one predicted, and the rest compete.
+    censoring, censoring_by
+        "risk" (the default) lets drop-out depend on risk, and "pooled" takes it to be the same for all.
+        With a column, such as the centre, either holds within each of its levels.
+    censored_value
+        The status that means censored, or several, where it is not 0.
     """
     return RiskModel.fitted(_specification(formula, design, among(locals(), FITTING, CODING)), read(data))
 
@@ -79,6 +92,10 @@ def validate(
     outcome: str | None = None,
     case_value: CaseValue = None,
     counts: Counts = None,
+    horizon: float | None = None,
+    censoring: Censoring | None = None,
+    censoring_by: str | None = None,
+    censored_value: CensoredValue = None,
     risk_scale: Literal["population", "sample"] = "population",
     by: str | Sequence[str] = (),
     thresholds: float | Sequence[float] = (),
@@ -110,6 +127,8 @@ def validate(
     outcome, case_value, counts
         As in `fit`. A model knows its own outcome; a column of risks needs it named. If other data have the
         column that counted a model's own people, `counts` must name it or be False.
+    horizon, censoring, censoring_by, censored_value
+        As in `fit`, for outcome="Surv(time, status)". A model that has a horizon refuses any other.
     risk_scale
         "sample" if a column's risks are those of a sample drawn like this one, and not yet corrected.
     by
@@ -173,6 +192,10 @@ def cbrm_table(
     seed: int = 0,
     case_value: CaseValue = None,
     counts: Counts = None,
+    horizon: float | None = None,
+    censoring: Censoring | None = None,
+    censoring_by: str | None = None,
+    censored_value: CensoredValue = None,
 ) -> pd.DataFrame:
     """CBRM-style p-values: tests as rows, and family x people x effects as columns.
 

@@ -26,6 +26,7 @@ _REPEATABLE: dict[object, Callable[[Any, str], object]] = {
     request.Intervals: values.intervals,
     request.Contrasts: values.contrasts,
     request.Codes: lambda texts, _: texts,
+    request.Values: lambda texts, _: texts[0] if len(texts) == 1 else list(texts),
     request.WholeNames: lambda texts, _: list(texts),
 }
 """For each type whose flag may be repeated, what reads its texts. `Names` also need the data's columns."""

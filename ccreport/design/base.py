@@ -31,6 +31,8 @@ class BaseDesign(ABC):
 
     name: ClassVar[str]
     """What plans and R call it."""
+    samples_on_outcome: ClassVar[bool] = True
+    """It may have. Under follow-up, `resolve` is then told who ever had the event, whatever the horizon."""
     shifts_intercept: ClassVar[bool] = False
     """Cases and controls are separate random samples, so a logistic fit is wrong only in its intercept."""
     conditions_on_sets: ClassVar[bool] = False

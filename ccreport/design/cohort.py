@@ -16,6 +16,7 @@ class Cohort(BaseDesign):
     """People were sampled without regard to their outcome."""
 
     name = "cohort"
+    samples_on_outcome = False
 
     @property
     def kind(self) -> Kind:

@@ -31,6 +31,7 @@ from ccreport.formula.syntax import (
 )
 from ccreport.formula.terms import Terms, expand
 
+_SURV = ("Surv", "survival::Surv")
 _AS_NUMBERS = ("as.numeric", "as.integer")
 
 
@@ -43,7 +44,7 @@ class Formula:
     text
         The formula as R prints it, with '.' written out.
     response
-        The outcome's column; two columns for cbind(); none for ``~ x``.
+        The outcome's column; two columns for cbind(); two or three for Surv(); none for ``~ x``.
     second_is_total
         Whether the response is ``cbind(cases, total - cases)``.
     variables
@@ -58,6 +59,7 @@ class Formula:
     variables: tuple[str, ...]
     plain_terms: tuple[str, ...]
     structure: Terms = field(repr=False, compare=False)
+    has_follow_up: bool = field(default=False, kw_only=True)
 
     @property
     def has_intercept(self) -> bool:
@@ -157,6 +159,8 @@ def _response(left: Node | None) -> tuple[tuple[str, ...], bool]:
             return (), False
         case Name(name):
             return (name,), False
+        case Call(function, arguments) if function in _SURV:
+            return _surv_columns(left, arguments), False
         case Call("cbind", ((_, Name(cases)), (_, second))):
             match second.inner if isinstance(second, Parentheses) else second:
                 case Name(controls) if controls != cases:
@@ -164,9 +168,26 @@ def _response(left: Node | None) -> tuple[tuple[str, ...], bool]:
                 case Chain((Name(total), Name(subtracted)), ("-",)) if subtracted == cases != total:
                     return (cases, total), True
     raise InputError(
-        f"The left side of the formula, {shown(left)}, must be the outcome's column, cbind(cases, controls) "
-        "or cbind(cases, total - cases). To say which value marks a case, give the case value."
+        f"The left side of the formula, {shown(left)}, must be the outcome's column, cbind(cases, controls), "
+        "cbind(cases, total - cases) or Surv(time, status). To say which value marks a case, give the case "
+        "value."
     )
+
+
+def _surv_columns(left: Node, arguments: Sequence[tuple[str | None, Node]]) -> tuple[str, ...]:
+    """In the order of R's arguments, which may be named."""
+    slots = ["time", "time2", "event"] if len(arguments) == 3 else ["time", "event"]
+    named = {key: value for key, value in arguments if key is not None}
+    unnamed = iter(value for key, value in arguments if key is None)
+    parts = [named[slot] if slot in named else next(unnamed, None) for slot in slots]
+    columns = tuple(dict.fromkeys(part.name for part in parts if isinstance(part, Name)))
+    if len(columns) != len(slots) or len(arguments) != len(slots):
+        raise InputError(
+            f"{shown(left)} must name different columns, as Surv(time, status) or Surv(entry, exit, status)."
+            " To say which status is the event, give the case value. To change the units of time, give the"
+            " horizon in those of the data."
+        )
+    return columns
 
 
 class _DotExpander:
@@ -217,7 +238,9 @@ def _checked(left: Node | None, right: Node) -> Formula:
     read_by = [columns_of(variable) for variable in structure.variables]
     uses = Counter(name for term in structure.terms for index in sorted(term) for name in read_by[index])
     uses.update(name for offset in structure.offsets for name in columns_of(offset))
-    for name in response[:1] if second_is_total else response:
+    has_follow_up = isinstance(left, Call) and left.function in _SURV
+    # The time of entry, such as an age, may be a predictor too.
+    for name in response[:1] if second_is_total else response[-2:]:
         if name in uses:
             raise InputError(f"The outcome {name!r} is also on the right side of the formula. Remove it.")
     for variable in (*structure.variables, *structure.offsets):
@@ -227,7 +250,9 @@ def _checked(left: Node | None, right: Node) -> Formula:
 
     main_effects = (structure.variables[min(term)] for term in structure.terms if len(term) == 1)
     plain = tuple(node.name for node in main_effects if isinstance(node, Name) and uses[node.name] == 1)
-    return Formula(text, response, second_is_total, tuple(uses), plain, structure)
+    return Formula(
+        text, response, second_is_total, tuple(uses), plain, structure, has_follow_up=has_follow_up
+    )
 
 
 def _check_variable(variable: Node, columns: Collection[str]) -> None:

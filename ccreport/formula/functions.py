@@ -101,7 +101,8 @@ _ADVICE = {
     "cbind": "It belongs on the left, as cbind(cases, controls).",
     "logit": "Use qlogis().",
     "ln": "Use log().",
-    "cluster frailty Surv": "Only logistic models of independent people are fitted.",
+    "Surv": "It belongs on the left, as Surv(time, status).",
+    "cluster frailty": "Only logistic models of independent people are fitted.",
 }
 ADVICE = {name: advice for names, advice in _ADVICE.items() for name in names.split()}
 

@@ -81,7 +81,7 @@ class Sampling:
     def is_whole_cohort(self) -> bool:
         """The cells' sizes are as random as a cohort's: it is one, or was sampled with fractions of 1."""
         noise = np.square(self.variance.size_noise).sum(axis=1)
-        return bool(np.allclose(noise * self.variance.sizes, 1, rtol=1e-12))
+        return self.by_outcome is not None and bool(np.allclose(noise * self.variance.sizes, 1, rtol=1e-12))
 
     @property
     def has_everyone(self) -> bool:

@@ -47,7 +47,7 @@ class Variance:
     def take(self, rows: Ints | slice) -> Self:
         return replace(self, cells=self.cells[rows])
 
-    def totals(self, values: Floats, rows: slice = slice(None)) -> Floats:
+    def totals(self, values: Floats, rows: slice | Ints = slice(None)) -> Floats:
         """Sums within cells, of values for these rows: one per cell, or cells x columns."""
         cells, count = self.cells[rows], len(self.sizes)
         if count <= _FEW_CELLS:
@@ -89,7 +89,7 @@ class Variance:
 
         return Binned(total(None).sum(2), sums[0].sum(2), sums[1].sum(2), squares[0].sum(2), variance)
 
-    def covariance(self, blocks: Iterable[tuple[slice, Floats, Floats]]) -> Floats:
+    def covariance(self, blocks: Iterable[tuple[slice | Ints, Floats, Floats]]) -> Floats:
         """Covariance of the column sums of a matrix of influences.
 
         Each block gives its rows, and their influences as the product of two matrices.

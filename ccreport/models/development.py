@@ -10,6 +10,7 @@ from ccreport.models.estimation import ModelFit
 from ccreport.models.model_file import Development, ModelFile
 from ccreport.models.signature import Signature, signature
 from ccreport.models.specification import Specification
+from ccreport.outcomes.coding import label_of
 from ccreport.study import Study
 
 EVENTS_PER_COEFFICIENT = 10
@@ -19,7 +20,7 @@ def model_file(
     specification: Specification, equation: Equation, model_fit: ModelFit, notes: list[str]
 ) -> ModelFile:
     study, in_sample, population = model_fit.study, model_fit.in_sample, model_fit.population
-    sampling, estimates = study.sampling, in_sample.coefficients.copy()
+    sampling, estimates = model_fit.sampling, in_sample.coefficients.copy()
     shift = sampling.common_offset
     corrections = []
     if sampling.general_weights:
@@ -53,6 +54,7 @@ def model_file(
         case_label=study.supplied.case_label,
         case_value=None if specification.case_value is None else study.supplied.case_label,
         counts=specification.counts or None,
+        censored_value=_censored_labels(specification),
         firth=specification.firth,
         weighted=sampling.general_weights,
         conditional=sampling.sets is not None,
@@ -69,10 +71,18 @@ def model_file(
         covariance_root=None if population.root is None else population.root.tolist(),
         absolute=sampling.knows_population,
         prevalence=sampling.prevalence,
+        horizon=study.horizon,
         corrections=corrections,
         development=development,
         notes=[*notes, *study.notes, *study.supplied.table.notes],
     )
+
+
+def _censored_labels(specification: Specification) -> list[str] | None:
+    given = specification.censored_value
+    if given is None:
+        return None
+    return [label_of(value) for value in (given if isinstance(given, list | tuple) else [given])]
 
 
 def calibration_step(prevalence: float, where: str = "the sample, reweighted to that prevalence") -> str:

@@ -8,8 +8,10 @@ import pandas as pd
 from ccreport.arrays import Floats, Ints
 from ccreport.design import cohort_sampling
 from ccreport.errors import InputError, NotComputable
+from ccreport.inference.sampling import Sampling
 from ccreport.logistic import logit
 from ccreport.models.additive import Centred
+from ccreport.models.censoring_score import with_censoring_score
 from ccreport.models.conditional import without_intercept
 from ccreport.models.diagnosis import independent_columns, maximise_or_explain
 from ccreport.models.equation import Equation
@@ -25,6 +27,8 @@ from ccreport.study import Study
 @dataclass(frozen=True)
 class ModelFit:
     study: Study
+    sampling: Sampling
+    """The design's, with the outcome's own weights as the fit had them."""
     frame: pd.DataFrame
     """The model's variables, for the people in the study."""
     predictor: Predictor
@@ -45,8 +49,9 @@ class ModelFit:
 
 
 def estimate(equation: Equation, study: Study, frame: pd.DataFrame, firth: bool = False) -> ModelFit:
-    outcome, sampling = study.outcome, study.sampling
     model = equation.predictor(frame, study.rows, finite=study.supplied.table.extents)
+    outcome = study.outcome
+    sampling = with_censoring_score(study, model).weigh(study.sampling, np.zeros(len(outcome)))
     if sampling.sets is not None:
         return _within_sets(equation, study, frame, model, sampling.sets)
     stand_ins = model.stand_ins()
@@ -58,8 +63,8 @@ def estimate(equation: Equation, study: Study, frame: pd.DataFrame, firth: bool 
     weights, offset = sampling.fit_weights, sampling.fit_offset
     if firth and (model.curved or weights is not None):
         raise InputError(
-            "Firth's fit is for the multiplicative family, without sampling weights or missing genotypes. "
-            "Leave it out, or use the complete cases."
+            "Firth's fit is for the multiplicative family, without sampling weights, censoring or missing "
+            "genotypes. Leave it out, or use the complete cases."
         )
 
     def for_sample(score: Predictor) -> Predictor:
@@ -76,19 +81,19 @@ def estimate(equation: Equation, study: Study, frame: pd.DataFrame, firth: bool 
         notes = stand_ins.notes(frame, outcome)
     profile = None
     if centred is None:
-        estimated = _with_covariance(solution, study)
+        estimated = _with_covariance(solution, sampling)
     elif solution.binding.size:
         estimated = UncertainCoefficients(centred.natural(solution.coefficients))
         notes.insert(0, _constraint_note(solution, len(centred.means)))
     else:
         natural = centred.natural(solution.coefficients)
         at_maximum = solve(for_sample(model), outcome, weights, start=natural, tolerance=1e-6)
-        estimated = _with_covariance(at_maximum, study)
+        estimated = _with_covariance(at_maximum, sampling)
         profile = Profile(centred, solution, np.linalg.norm(at_maximum.root[: model.size], axis=1))
     in_sample = estimated.first(model.size)
     if nuisance is not None and equation.intercepts:
         in_sample = _intercepts_for_everyone(
-            in_sample, model.shifted(offset), equation.intercepts, study, weights
+            in_sample, model.shifted(offset), equation.intercepts, outcome, sampling
         )
     population = in_sample.with_fixed_counts(sampling)
     # Otherwise the design alters only the intercept's error, and that intercept is shown as the sample's.
@@ -98,7 +103,18 @@ def estimate(equation: Equation, study: Study, frame: pd.DataFrame, firth: bool 
         sample = Population(sampling.weights, sampling, fitted_here=True)
         population = calibrated(population, model, sample, sampling.prevalence, outcome=outcome)
     return ModelFit(
-        study, frame, model, score, solution, stand_in_errors, in_sample, errors, population, notes, profile
+        study,
+        sampling,
+        frame,
+        model,
+        score,
+        solution,
+        stand_in_errors,
+        in_sample,
+        errors,
+        population,
+        notes,
+        profile,
     )
 
 
@@ -123,7 +139,9 @@ def _within_sets(
         ((root.T, equations),),
     )
     errors = np.sqrt(estimated.variances)
-    return ModelFit(study, frame, model, model, solution, None, estimated, errors, estimated, [], None)
+    return ModelFit(
+        study, study.sampling, frame, model, model, solution, None, estimated, errors, estimated, [], None
+    )
 
 
 def _std_errors(under_design: UncertainCoefficients, in_sample: UncertainCoefficients) -> Floats | None:
@@ -134,21 +152,21 @@ def _std_errors(under_design: UncertainCoefficients, in_sample: UncertainCoeffic
     return np.sqrt(np.where(variances > 1e-7 * in_sample.variances, variances, 0.0))
 
 
-def _with_covariance(solution: Solution, study: Study) -> UncertainCoefficients:
-    sampling, root = study.sampling, solution.root
+def _with_covariance(solution: Solution, sampling: Sampling) -> UncertainCoefficients:
+    root = solution.root
     weights = sampling.weights if sampling.general_weights else 1.0
     equations = EstimatingEquations(
-        solution.predictor, solution.coefficients, study.outcome, solution.log_odds, weights
+        solution.predictor, solution.coefficients, solution.likelihood.outcome, solution.log_odds, weights
     )
     core = equations.covariance(sampling, root) if sampling.general_weights else np.eye(len(root))
     return UncertainCoefficients(solution.coefficients, root, core, ((root.T, equations),))
 
 
 def _intercepts_for_everyone(
-    estimated: UncertainCoefficients, predictor: Predictor, count: int, study: Study, weights: Floats | None
+    estimated: UncertainCoefficients, predictor: Predictor, count: int, outcome: Floats, sampling: Sampling
 ) -> UncertainCoefficients:
     """Beside the nuisance terms the intercepts are those of people who lack nothing. Refit them to all."""
-    free, outcome = np.arange(count), study.outcome
+    free, weights = np.arange(count), sampling.fit_weights
     columns = np.asfortranarray(predictor.matrix[:, :count])
     refit = solve(Predictor(columns, predictor.log_odds(estimated.coefficients)), outcome, weights)
     coefficients = estimated.coefficients.copy()
@@ -156,7 +174,7 @@ def _intercepts_for_everyone(
     equations = EstimatingEquations.on_columns(
         columns, outcome, refit.log_odds, 1.0 if weights is None else weights
     )
-    sampling = cohort_sampling(outcome) if weights is None else study.sampling
+    sampling = cohort_sampling(outcome) if weights is None else sampling
     return estimated.solved_again(predictor, coefficients, free, equations, sampling, same_rows=True)
 
 

@@ -22,6 +22,7 @@ from ccreport.models.model_file import ModelFile
 from ccreport.models.specification import Specification
 from ccreport.models.variables import declarations, doubts_in
 from ccreport.outcomes import outcome_of
+from ccreport.request import FOLLOW_UP, among
 from ccreport.study import enrol
 
 MOST_COHORTS = 100
@@ -45,6 +46,7 @@ def fit_model(specification: Specification, table: Table) -> tuple[ModelFile, Or
     table.expect(
         [*formula.response, *formula.variables, *design.columns, cohort_column, specification.counts or None]
     )
+    table.expect([specification.censoring_by])
     coded = code_genotypes(table, [*declared, *declared_by_file(table, formula.variables)])
     variables = [*formula.variables, *filter(None, [cohort_column])]
     uncoded = [name for name in variables if name not in coded.dosages]
@@ -53,7 +55,8 @@ def fit_model(specification: Specification, table: Table) -> tuple[ModelFile, Or
     may_keep &= not design.conditions_on_sets
     plain = set(formula.plain_terms)
     optional = [name for name in declared if may_keep and name in plain]
-    supplied = outcome_of(formula, specification.case_value, specification.counts).read(table)
+    response = outcome_of(formula, specification.case_value, specification.counts)
+    supplied = response.with_follow_up(**among(vars(specification), FOLLOW_UP)).read(table)
 
     required = [name for name in variables if name not in set(optional)]
     cohorts = None
@@ -99,7 +102,7 @@ def _cohorts(people: pd.DataFrame, outcome: Floats, column: str, specification: 
 def _formula(specification: Specification, table: Table) -> tuple[Formula, list[str]]:
     """The formula with the genotypes added to it, and those genotypes."""
     design, cohorts = specification.design, specification.cohorts
-    reserved = [specification.counts, cohorts, design.weight_column]
+    reserved = [specification.counts, cohorts, design.weight_column, specification.censoring_by]
     if design.conditions_on_sets:
         reserved += design.columns
     formula = specification.formula

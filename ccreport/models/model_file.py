@@ -31,6 +31,8 @@ class Development(Part, frozen=True, kw_only=True):
     """The case value, if the user had to give it."""
     counts: str | None = None
     """The column that said how many people each row stood for."""
+    censored_value: list[str] | None = None
+    """The statuses that meant censored, if the user had to give them."""
     firth: bool
     weighted: bool
     conditional: bool = False
@@ -64,6 +66,8 @@ class ModelFile(Part, frozen=True, kw_only=True):
     """Read it through `baseline`."""
     prevalence: float | None = None
     """The prevalence that the intercept was calibrated to."""
+    horizon: float | None = None
+    """The time within which its risks are meant, if it knows one."""
     corrections: list[str] = []
     development: Development | None = None
     recalibration: Recalibration | None = None
@@ -113,6 +117,8 @@ def _inconsistency(model: ModelFile) -> str | None:
         return fault
     if model.prevalence is not None and not 0 < model.prevalence < 1:
         return "its prevalence is impossible."
+    if model.horizon is not None and not 0 < model.horizon < np.inf:
+        return "its horizon is impossible."
     if model.recalibration is not None and not model.absolute:
         return "it was recalibrated, yet gives no absolute risk."
     size = len(model.terms) + 2 * (model.recalibration is not None)

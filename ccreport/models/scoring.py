@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ from ccreport.models.model_file import ModelFile
 from ccreport.models.plausibility import refuse_certain_risks
 from ccreport.models.signature import Signature, signature
 from ccreport.notes import Code, Note
-from ccreport.outcomes import CaseCounts, CaseValue, Outcome, Supplied, outcome_named, outcome_of
+from ccreport.outcomes import CaseCounts, CaseValue, Outcome, Supplied, Surv, outcome_named, outcome_of
 from ccreport.study import Study, enrol
 
 NO_ADDITIVE_RISK = Code.NEGATIVE_RISK.of()
@@ -54,11 +55,20 @@ def own_outcome(model: ModelFile) -> Outcome | None:
     encoding = model.equation.encoding
     if encoding is None or not encoding.parsed.response:
         return None
-    return outcome_of(encoding.parsed, model.development.case_value if model.development else None)
+    development = model.development
+    own = outcome_of(encoding.parsed, development.case_value if development else None)
+    if isinstance(own, Surv):
+        return replace(own, horizon=model.horizon, censored_value=development and development.censored_value)
+    return own
 
 
 def response_for(
-    model: ModelFile, table: Table, outcome: str | None, case_value: CaseValue, counts: Counts
+    model: ModelFile,
+    table: Table,
+    outcome: str | None,
+    case_value: CaseValue,
+    counts: Counts,
+    **follow_up: Any,
 ) -> Outcome:
     """The outcome that the user named, or else the model's own, coded and counted as it was for the fit."""
     require_name(outcome, "outcome")
@@ -66,9 +76,27 @@ def response_for(
     named = own if outcome is None else outcome_named(outcome, table.columns)
     if named is None:
         raise InputError("Name the outcome's column: outcome='case', or --outcome case.")
-    if case_value is None and own is not None and named.columns == own.columns:
+    if (
+        case_value is None
+        and own is not None
+        and (
+            named.columns == own.columns or (isinstance(named, Surv) and named.columns[-1] == own.columns[-1])
+        )
+    ):
         case_value = own.case_value
-    return counted_as_fitted(model, table, replace(named, case_value=case_value, counts=counts))
+    if isinstance(named, Surv):
+        codes = own.censored_value if isinstance(own, Surv) and own.columns[-1] == named.columns[-1] else None
+        named = replace(named, horizon=model.horizon, censored_value=codes)
+    named = replace(named, case_value=case_value, counts=counts).with_follow_up(**follow_up)
+    return counted_as_fitted(model, table, named)
+
+
+def require_own_horizon(model: ModelFile, response: Outcome) -> None:
+    if isinstance(response, Surv) and model.horizon not in (None, response.horizon):
+        raise InputError(
+            f"The model {model.equation.name!r} gives the risk by time {model.horizon:g}, and says nothing of"
+            f" a horizon of {response.horizon:g}. Use its own, with the times in the same units."
+        )
 
 
 def counted_as_fitted(model: ModelFile, table: Table, response: Outcome) -> Outcome:
@@ -93,6 +121,7 @@ def counted_as_fitted(model: ModelFile, table: Table, response: Outcome) -> Outc
 
 def people_for(model: ModelFile, table: Table, response: Outcome) -> Supplied:
     """Everyone in the table. Cohorts that the model left out are not part of its population."""
+    require_own_horizon(model, response)
     codes = {name: model.equation.codes[name] for name in response.columns if name in model.equation.codes}
     supplied = response.read(table.for_model(codes))
     return replace(supplied, outside=_left_out(model, supplied))
@@ -114,6 +143,7 @@ def score_study(
     among: Bools | None = None,
 ) -> Scored:
     """Enrol everyone, or everyone `among` some, to whom the model gives a risk."""
+    require_own_horizon(model, supplied.response)
     inputs = model.equation.read(supplied.table)
     if inputs.doubts:
         refuse_doubts(inputs.doubts, supplied.people(inputs.frame))

@@ -9,7 +9,8 @@ from ccreport.design import Design
 from ccreport.errors import InputError, did_you_mean, quoted, require_flags, require_name
 from ccreport.formula import Formula
 from ccreport.models.families import Family
-from ccreport.outcomes import CaseValue
+from ccreport.outcomes import CaseValue, CensoredValue
+from ccreport.request import Censoring
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +27,10 @@ class Specification:
     firth: bool = False
     case_value: CaseValue = None
     counts: Counts = None
+    horizon: float | None = None
+    censoring: Censoring | None = None
+    censoring_by: str | None = None
+    censored_value: CensoredValue = None
     tests_coefficients: bool = True
     """False spares the likelihood-ratio tests, for a fit whose coefficients nobody will see."""
 

@@ -74,7 +74,7 @@ def recalibrate(
 ) -> tuple[ModelFile, UncertainCoefficients]:
     """Refit a, or a and b, in a + b x log-odds, by the population's likelihood."""
     study, predictor = scored.study, scored.predictor
-    sampling, outcome = study.sampling, study.outcome
+    sampling, outcome = study.observed.weigh(study.sampling, scored.log_odds), study.outcome
     require_comparable_cohorts(model)
     if not sampling.knows_population:
         raise InputError("Recalibration needs the sampling fractions or the prevalence of these data.")
@@ -90,7 +90,7 @@ def recalibrate(
             " none."
         )
     certain = np.isinf(scored.log_odds)
-    if (expit(scored.log_odds[certain]) != outcome[certain]).any():
+    if ((expit(scored.log_odds[certain]) != outcome[certain]) & (sampling.weights[certain] > 0)).any():
         raise InputError(
             "Some risks of exactly 0 or 1 were wrong, and no recalibration can move them. Correct the risks."
         )
@@ -125,7 +125,7 @@ def recalibrate(
     )
     notes += [_IN_RECALIBRATION + note for note in (*study.notes, *scored.notes, *study.supplied.table.notes)]
     updated = _updated(model, estimated, step, sampling.prevalence, notes)
-    return replace(updated, recalibration=record), estimated
+    return replace(updated, recalibration=record, horizon=study.horizon or model.horizon), estimated
 
 
 def _updated(

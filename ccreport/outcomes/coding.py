@@ -1,11 +1,12 @@
 """Which rows are cases."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from ccreport.arrays import Floats
+from ccreport.arrays import Floats, Ints
 from ccreport.data.missing import code_key
 from ccreport.data.rows import level_counts, level_label, positions_among_values
 from ccreport.data.source import Convention
@@ -37,7 +38,7 @@ class Coded(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Level:
+class Level:
     label: str
     code: str | None = None  # The number behind a value label.
 
@@ -46,13 +47,13 @@ def code_outcome(table: Table, name: str, case_value: CaseValue = None) -> Coded
     """Code a column of two values. `case_value` is needed unless the values speak for themselves."""
     series = table.select([name])[name]
     positions, distinct = positions_among_values(series)
-    labels = [_label(value) for value in distinct[:10]]
+    labels = [label_of(value) for value in distinct[:10]]
     if not labels:
         raise InputError(f"The outcome {name!r} is missing in every row. Check the column and its codes.")
     if len(distinct) > 2:
         counts = level_counts(positions, len(distinct))
         rarest = int(counts.argmin())
-        odd = _label(distinct[rarest])
+        odd = label_of(distinct[rarest])
         raise InputError(
             f"The outcome {name!r} must have two values, but has {len(distinct):,}, such as "
             f"{quoted(labels[:6])}. The rarest is {odd!r}, in {counted(counts[rarest], 'row')} (first: row "
@@ -63,34 +64,38 @@ def code_outcome(table: Table, name: str, case_value: CaseValue = None) -> Coded
     pair = convention.case_and_control
     if pair and labels == [pair[1]] and (positions < 0).any():
         raise InputError(convention.if_no_cases)
-    codes = table.codes(name)
-    levels = [
-        _Level(label, None if codes is None else level_label(codes[np.argmax(positions == at)]))
-        for at, label in enumerate(labels)
-    ]
+    levels = levels_in(table, name, positions, distinct)
     if case_value is None and pair and set(labels) <= set(pair):
         is_case, (case, control) = [label == pair[0] for label in labels], pair
     elif case_value is None:
         is_case, case, control = _by_convention(name, levels)
     else:
-        is_case, case, control = _by_choice(name, levels, _label(case_value))
+        is_case, case, control = _by_choice(name, levels, label_of(case_value))
     shown = dict(zip(is_case, labels, strict=True))
     values = np.array([*is_case, np.nan], dtype=np.float64)[positions]
     return Coded(values, shown.get(True, case), shown.get(False, control))
 
 
-def _label(value: object) -> str:
+def levels_in(table: Table, name: str, positions: Ints, distinct: Iterable[object]) -> list[Level]:
+    codes = table.codes(name)
+    return [
+        Level(label_of(value), None if codes is None else level_label(codes[np.argmax(positions == at)]))
+        for at, value in enumerate(distinct)
+    ]
+
+
+def label_of(value: object) -> str:
     return tidy(level_label(value))
 
 
-def _key(label: str) -> str:
+def key_of(label: str) -> str:
     key = code_key(label)
     return {"true": "1", "false": "0"}.get(key, key)
 
 
-def _by_convention(name: str, levels: list[_Level]) -> tuple[list[bool], str, str]:
+def _by_convention(name: str, levels: list[Level]) -> tuple[list[bool], str, str]:
     # Labels come first: a file may well code 0 = case and 1 = control.
-    for keys in ([_key(level.label) for level in levels], [level.code for level in levels]):
+    for keys in ([key_of(level.label) for level in levels], [level.code for level in levels]):
         for case, control in _CASE_AND_CONTROL:
             if set(keys) <= {case, control} and len(set(keys)) == len(keys):
                 return [key == case for key in keys], case, control
@@ -105,21 +110,23 @@ def _by_convention(name: str, levels: list[_Level]) -> tuple[list[bool], str, st
     )
 
 
-def _words_disagree(levels: list[_Level]) -> bool:
+def _words_disagree(levels: list[Level]) -> bool:
     """Whether a label, such as 0 = case beside 1 = healthy, contradicts its code."""
     cases, controls = zip(*_CASE_AND_CONTROL, strict=True)
     contrary = {"0": cases, "1": (*controls, "healthy")}
-    return any(_key(level.label) in contrary.get(level.code or "", ()) for level in levels)
+    return any(key_of(level.label) in contrary.get(level.code or "", ()) for level in levels)
 
 
-def _by_choice(name: str, levels: list[_Level], chosen: str) -> tuple[list[bool], str, str]:
-    key = _key(chosen)
-    is_case = [_key(level.label) == key for level in levels]
+def _by_choice(name: str, levels: list[Level], chosen: str) -> tuple[list[bool], str, str]:
+    key = key_of(chosen)
+    is_case = [key_of(level.label) == key for level in levels]
     if not any(is_case):
         is_case = [level.code == key for level in levels]
     # Controls alone are plausible only if the chosen value is their customary partner.
     pairs = [{*pair} for pair in [*_CASE_AND_CONTROL, ("1", "2")]]
-    partner = len(levels) == 1 and any({key, own} in pairs for own in (_key(levels[0].label), levels[0].code))
+    partner = len(levels) == 1 and any(
+        {key, own} in pairs for own in (key_of(levels[0].label), levels[0].code)
+    )
     if sum(is_case) != 1 and not partner:
         raise InputError(
             f"{_OPTION} is {chosen!r}, but the outcome {name!r} holds "

@@ -2,12 +2,15 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from typing import Any, Self
 
 import pandas as pd
 
 from ccreport.arrays import Bools, Floats, Ints
 from ccreport.data import Table
 from ccreport.data.counts import Counts, require_counts
+from ccreport.errors import InputError, quoted
+from ccreport.formatting import counted
 from ccreport.inference.sampling import Sampling
 from ccreport.notes import Note
 from ccreport.outcomes.coding import CaseValue
@@ -15,10 +18,27 @@ from ccreport.outcomes.coding import CaseValue
 
 @dataclass(frozen=True)
 class Observed:
-    """People's outcomes, each seen in full. A kind that sees only some in full overrides both methods."""
+    """People's outcomes, each seen in full. A kind that sees only some in full overrides these methods."""
 
     indicator: Floats
     """1 for a case, 0 for a control, and NaN where missing."""
+
+    @property
+    def sampled_on(self) -> Floats:
+        """What a design calls a case."""
+        return self.indicator
+
+    @property
+    def tie_breakers(self) -> tuple[Floats | Ints, ...]:
+        """All else that tells two people with the same indicator apart."""
+        return ()
+
+    def describe(self) -> str:
+        cases = int(self.indicator.sum())
+        return f"{counted(cases, 'case')} and {counted(len(self.indicator) - cases, 'control')}"
+
+    def require_enough(self) -> None:
+        """Refuse people of whom too little was seen."""
 
     def take(self, rows: Ints | Bools) -> "Observed":
         return Observed(self.indicator[rows])
@@ -45,6 +65,15 @@ class Outcome(ABC):
     @property
     @abstractmethod
     def label(self) -> str: ...
+
+    def with_follow_up(self, **options: Any) -> Self:
+        """With the options of `ccreport.request.FOLLOW_UP`, of which those not given are None."""
+        if given := [name for name, value in options.items() if value is not None]:
+            raise InputError(
+                f"{quoted(given)} cannot go with the outcome {self.label!r}, which has no times. Write it as"
+                " Surv(time, status)."
+            )
+        return self
 
     @abstractmethod
     def people_counted(self, table: Table) -> Floats | None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ccreport.arrays import Floats, Ints, side_by_side
 from ccreport.errors import NotComputable
+from ccreport.inference.censoring import Censored
 from ccreport.inference.intervals import LOGIT, Estimate
 from ccreport.inference.proportions import over_expected, rate_interval, share_interval
 from ccreport.logistic import expit
@@ -42,7 +43,7 @@ def event_rate(sample: Sample) -> Estimate:
 
 def mean_risk(sample: Sample) -> Linearised:
     sample.require_level()
-    return population_mean(sample, sample.risk)
+    return population_mean(sample.for_expected, sample.risk)
 
 
 def observed_expected(sample: Sample) -> Linearised | Estimate:
@@ -56,12 +57,19 @@ def observed_expected(sample: Sample) -> Linearised | Estimate:
     It is 1 by construction when the intercept was calibrated on this sample.
     """
     sample.require_level()
-    expected = float(sample.weights @ sample.risk)
+    everyone = sample.for_expected
+    expected = float(everyone.weights @ sample.risk)
     if expected < NEGLIGIBLE:
         raise NotComputable("Every risk is 0, so no event is expected.")
     ratio = float(sample.weights @ sample.outcome) / expected
-    influence = sample.weights * (sample.outcome - ratio * sample.risk) / expected
-    found = Linearised(ratio, influence, sample)
+    if everyone is sample:
+        influence = sample.weights * (sample.outcome - ratio * sample.risk) / expected
+    else:
+        censored = sample.sampling.variance
+        assert isinstance(censored, Censored)
+        observed = censored.with_term(population_mean(sample, sample.outcome).by_row)
+        influence = (observed - ratio * population_mean(everyone, sample.risk).by_row) / expected
+    found = Linearised(ratio, influence, everyone)
     if rate := _rate_of_few_events(sample, found.std_error / ratio if ratio else 0.0):
         return replace(over_expected(rate, expected, found.std_error), note=_FEW)
     return found

@@ -59,7 +59,7 @@ class RiskGroups:
 
     def tenths(self) -> list[GroupRate]:
         """A tenth that would end within a few people of an earlier cut ends there instead."""
-        return _rates(self._slices, self._tenths[:-1], self._tenths[1:])
+        return list(filter(None, _rates(self._slices, self._tenths[:-1], self._tenths[1:])))
 
     @cached_property
     def tails(self) -> dict[tuple[str, int], GroupRate]:
@@ -68,7 +68,7 @@ class RiskGroups:
             return {}
         starts, stops = np.array(list(self._tails.values())).T
         rates = zip(self._tails, _rates(self._slices, starts, stops), strict=True)
-        return {tail: rate for tail, rate in rates if _is_shown(rate, self._sample)}
+        return {tail: rate for tail, rate in rates if rate and _is_shown(rate, self._sample)}
 
     def tail_ratio(self, side: str, percent: int) -> Estimate:
         if (side, percent) not in self.tails:
@@ -92,17 +92,19 @@ class RiskGroups:
         return self._sample.share_before[stops].clip(max=1), series[0], series[1], series[2]
 
 
-def _rates(slices: Slices, starts: Ints, stops: Ints) -> list[GroupRate]:
+def _rates(slices: Slices, starts: Ints, stops: Ints) -> list[GroupRate | None]:
     """O/E takes the interval of the event rate: within a narrow slice, the mean risk hardly varies."""
     risk = slices.sample.risk
     inside = slices.between(starts, stops)
     expected = Amount(per_risk=inside)
     shares = slices.total(Amount(inside))
-    means = slices.total(expected) / shares
+    means = slices.total(expected) / np.where(shares > 0, shares, np.nan)
     _, ratio_errors = slices.ratio(Amount(inside * CASE), expected)
-    groups = []
+    groups: list[GroupRate | None] = []
     for index, rate in enumerate(slices.proportions(CASE, inside)):
-        assert rate is not None, "Every group has someone."
+        if rate is None:  # Everyone in it was censored.
+            groups.append(None)
+            continue
         start, stop, mean, share = starts[index], stops[index], float(means[index]), float(shares[index])
         observed = rate_interval(rate, slices.sample.sampling, cut_at_quantile=True)
         is_expected = mean * share > NEGLIGIBLE

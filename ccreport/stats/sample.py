@@ -8,9 +8,10 @@ import numpy as np
 from ccreport.arrays import Floats, Ints
 from ccreport.errors import NotComputable
 from ccreport.formatting import counted
+from ccreport.inference.censoring import Censored
 from ccreport.inference.sampling import Sampling
 from ccreport.logistic import expit, logit
-from ccreport.outcomes import Observed
+from ccreport.outcomes import FollowUp, Observed
 
 NEGLIGIBLE = 1e-60
 """A total this small is taken as 0, since a ratio to it could overflow."""
@@ -68,6 +69,14 @@ class Sample:
         observed, as_drawn = self._unweighed
         return observed.weigh(replace(as_drawn, weights=as_drawn.weights * counts), self.risk).weights
 
+    @property
+    def for_expected(self) -> "Sample":
+        """Whose mean risk is expected. Under pooled censoring, by convention, the censored count too."""
+        is_pooled = isinstance(self.observed, FollowUp) and self.observed.pooled
+        if is_pooled and isinstance(self.sampling.variance, Censored):
+            return replace(self, sampling=self._unweighed[1])
+        return self
+
     @cached_property
     def _unweighed(self) -> tuple[Observed, Sampling]:
         return self.observed.take(self.order), self.as_drawn.take(self.order)
@@ -110,9 +119,15 @@ class Sample:
     def cases(self) -> int:
         return int(self.outcome.sum())
 
+    @cached_property
+    def controls(self) -> int:
+        """Those known to be no case. A censored person, who has no weight, is neither."""
+        return int(np.count_nonzero(self.sampling.weights)) - self.cases
+
     def lowest(self, shares: Floats) -> Ints:
         """Where the lowest `shares` of the population end. Tied people stay together, and are included."""
         last = np.searchsorted(self.share_before[1:], shares - 1e-10).clip(max=len(self) - 1)
+        last[shares >= 1] = len(self) - 1  # Those at the top may have no weight.
         return np.asarray(np.searchsorted(self.score, self.score[last], side="right"))
 
     def highest(self, shares: Floats) -> Ints:
@@ -122,13 +137,13 @@ class Sample:
 
     def canonical_order(self) -> Ints:
         """Positions in an order that the order of the rows cannot change, so that no resample does."""
-        return np.lexsort((self.weights, self.outcome, self.score))
+        return np.lexsort((*self._unweighed[0].tie_breakers, self.weights, self.outcome, self.score))
 
     def require_classes(self, each: int = 2) -> None:
-        if min(self.cases, len(self) - self.cases) < each:
+        if min(self.cases, self.controls) < each:
             raise NotComputable(
                 f"Too few people: {counted(self.cases, 'case')} and"
-                f" {counted(len(self) - self.cases, 'control')}, where at least {each} of each are needed."
+                f" {counted(self.controls, 'control')}, where at least {each} of each are needed."
             )
 
     def require_absolute(self) -> None:
@@ -173,7 +188,8 @@ class Sample:
         certain = len(self) - (rows.stop - rows.start)
         if not certain:
             return self, None
-        cases, controls = self.outcome[: rows.start].sum(), (1 - self.outcome[rows.stop :]).sum()
+        cases = self.outcome[: rows.start].sum()
+        controls = (1 - self.outcome[rows.stop :]) @ (self.sampling.weights[rows.stop :] > 0)
         if cases or controls:
             failures = []
             if cases:

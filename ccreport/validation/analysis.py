@@ -10,11 +10,12 @@ from ccreport.arrays import Floats, one_thread
 from ccreport.data import Table
 from ccreport.design import Design
 from ccreport.errors import InputError, NotComputable
+from ccreport.models.censoring_score import with_censoring_score
 from ccreport.models.estimation import ModelFit, estimate
 from ccreport.models.model_file import ModelFile
 from ccreport.models.scoring import Scored, people_for, score_study
 from ccreport.models.signature import Signature
-from ccreport.outcomes import Outcome
+from ccreport.outcomes import Observed, Outcome
 from ccreport.risk_model import RiskModel
 from ccreport.stats.fit.null import Hypothesis, fitted_here, fixed_risks
 from ccreport.stats.fit.within_sets import matched_hypothesis
@@ -57,7 +58,12 @@ class Analysis:
 
     @cached_property
     def sample(self) -> Sample:
-        return sample_of(self.stored, self.scored)
+        """On a model's own data, censoring is estimated as it was for the fit."""
+        at_horizon = self.study.horizon is not None
+        terms = [self.scored.before_recalibration] if at_horizon and self.apparent else []
+        return sample_of(
+            self.stored, self.scored, with_censoring_score(self.study, *terms) if terms else None
+        )
 
     @cached_property
     def apparent(self) -> bool:
@@ -157,7 +163,7 @@ def prepare(
     if new_data is not None:
         table, response, design = new_data
         variables = [name for each in (model, *others.values()) for name in each.stored.equation.variables]
-        table.expect([*variables, *design.columns, *options.by, response.counts or None])
+        table.expect([*variables, *design.columns, *options.by, response.counts or None, *response.columns])
         scored = score_study(
             model.stored, people_for(model.stored, table, response), design, extrapolate=options.extrapolate
         )
@@ -189,13 +195,17 @@ def _with_strata(options: Options, study: Study) -> Options:
     return replace(options, by=[*options.by, *study.design.columns])
 
 
-def sample_of(model: ModelFile, scored: Scored) -> Sample:
-    """The one path from a study and a model's scores to what every statistic takes."""
+def sample_of(model: ModelFile, scored: Scored, observed: Observed | None = None) -> Sample:
+    """The one path from a study and a model's scores to what every statistic takes.
+
+    `observed` stands in for the study's own outcomes, to weigh them otherwise.
+    """
     study, column = scored.study, model.equation.risk_column
+    observed = observed or study.observed
     if column is not None and model.baseline.gives_risk and model.coefficients == [0.0]:
-        return Sample.of_risks(study.observed, scored.frame[column].to_numpy(), study.sampling)
+        return Sample.of_risks(observed, scored.frame[column].to_numpy(), study.sampling)
     score = ranking_score(model, scored)(scored.log_odds)
-    sample = Sample.of_log_odds(study.observed, score, study.sampling, model.baseline.gives_risk)
+    sample = Sample.of_log_odds(observed, score, study.sampling, model.baseline.gives_risk)
     if not is_within_cohorts(model, study):
         return sample
     cohorts = model.equation.cohort_indicators(scored.frame).argmax(axis=1)

@@ -72,21 +72,21 @@ def _optimism(analysis: Analysis, measures: Sequence[Reweighted]) -> Floats:
     to_score = ranking_score(analysis.stored, analysis.scored)
     has_nuisance = fit.solution.predictor.size > fit.score.size
     # The refit's intercept needs the same last step as the model's had.
-    recalibrate = study.sampling.prevalence is not None or has_nuisance
+    recalibrate = fit.sampling.prevalence is not None or has_nuisance
 
     def gaps(generator: np.random.Generator, count: int) -> Floats:
         counts = resample(generator, count)
         found = np.full((count, len(measures)), np.nan)
-        fit_weights = counts if study.sampling.fit_weights is None else counts * study.sampling.fit_weights
+        resampled = np.array([sample.resampled_weights(each[sample.order])[places] for each in counts])
+        fit_weights = resampled if fit.sampling.general_weights else counts
         for draw, refit in enumerate(refitter.refit(outcome, fit_weights)):
             if refit is None:
                 continue
             if has_nuisance:
                 log_odds = fit.score.log_odds(refit.coefficients[: fit.score.size])
             else:
-                log_odds = refit.log_odds - study.sampling.fit_offset
-            drawn = sample.resampled_weights(counts[draw][sample.order])[places]
-            drawn /= drawn.sum()
+                log_odds = refit.log_odds - fit.sampling.fit_offset
+            drawn = resampled[draw] / resampled[draw].sum()
             if recalibrate:
                 log_odds += calibrate_intercept(log_odds, prevalence=float(drawn @ outcome), weights=drawn)
             score = to_score(log_odds)

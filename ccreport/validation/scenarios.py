@@ -97,6 +97,8 @@ def prevalence_exhibits(analysis: Analysis) -> list[Exhibit]:
     if not options.prevalences:
         return []
     cohorts = stored.equation.cohorts
+    if study.horizon is not None:
+        raise InputError("A range of prevalences is for outcomes without follow-up. Leave it out.")
     if (
         not study.design.shifts_intercept
         or study.design.strata_columns
@@ -171,6 +173,7 @@ def _standardiser(analysis: Analysis) -> Standardiser:
     origin = analysis.model.origin
     if sampling.knows_population:
         own = origin is not None and origin.model_fit.study is analysis.study
+        sampling = analysis.model_fit.sampling if own else sampling
         people = People(analysis.scored.frame, Population(sampling.weights, sampling, fitted_here=own))
     return Standardiser(analysis.stored, analysis.model.estimated, people)
 

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
-from ccreport.arrays import Bools, Floats, Ints
+from ccreport.arrays import Bools, Ints
 from ccreport.data.rows import levels_of
 from ccreport.disclosure import FEWEST_SHOWN, showable_together
-from ccreport.errors import InputError
+from ccreport.errors import InputError, NotComputable
 from ccreport.formatting import counted
 from ccreport.logistic import expit
 from ccreport.result import Row
@@ -33,6 +33,8 @@ class Subgroup(NamedTuple):
     is_shown: bool
     shows_sums: bool
     """No few cases or controls are set apart by it."""
+    obstacle: str | None = None
+    """Why nothing can be estimated in it. Its sample then serves only to count people."""
 
 
 def subgroups(analysis: Analysis) -> Iterator[Subgroup]:
@@ -55,17 +57,21 @@ def subgroups(analysis: Analysis) -> Iterator[Subgroup]:
             )
         levels.append(np.where(codes < 0, len(labels), codes)[sample.order])
         names.append([*labels, "(missing)"])
-    shown, with_sums = _showable(levels, [len(labels) for labels in names], sample.outcome)
+    shown, with_sums = _showable(levels, [len(labels) for labels in names], sample)
     for at, column in enumerate(analysis.options.by):
         for code, label in enumerate(names[at]):
             if len(rows := np.flatnonzero(levels[at] == code)):
+                try:
+                    own, obstacle = sample.subgroup(rows), None
+                except NotComputable as reason:
+                    own, obstacle = sample.take(rows), str(reason)
                 yield Subgroup(
-                    column, f"{column}={label}", sample.subgroup(rows), shown[at][code], with_sums[at][code]
+                    column, f"{column}={label}", own, shown[at][code], with_sums[at][code], obstacle
                 )
 
 
 def _showable(
-    levels: Sequence[Ints], counts: Sequence[int], outcome: Floats
+    levels: Sequence[Ints], counts: Sequence[int], sample: Sample
 ) -> tuple[list[Bools], list[Bools]]:
     """For each column, the levels that set no few people apart; and of those, no few cases or controls."""
     cell, size = levels[0], counts[0]
@@ -73,11 +79,13 @@ def _showable(
     for codes, count in zip(levels[1:], counts[1:], strict=True):
         cell, pairs = pd.factorize(cell * count + codes)
         columns, size = [*(column[pairs // count] for column in columns), pairs % count], len(pairs)
-    people, cases = np.bincount(cell, minlength=size).astype(np.float64), np.bincount(cell, outcome, size)
+    people = np.bincount(cell, minlength=size).astype(np.float64)
+    cases = np.bincount(cell, sample.outcome, size)
+    controls = np.bincount(cell, sample.sampling.weights > 0, size) - cases
     shown = with_sums = showable_together(columns, people, [np.ones(count, dtype=bool) for count in counts])
     # To withhold a level for its controls' sake can leave a few cases to subtraction, and the reverse.
     while True:
-        fewer = showable_together(columns, people - cases, showable_together(columns, cases, with_sums))
+        fewer = showable_together(columns, controls, showable_together(columns, cases, with_sums))
         if all(map(np.array_equal, fewer, with_sums)):
             return shown, with_sums
         with_sums = fewer
@@ -88,12 +96,12 @@ def subgroup_rows(analysis: Analysis, keys: Sequence[str]) -> list[Row]:
     if options.statistics is None:
         keys = [key for key in keys if CATALOGUE[key].in_subgroups or key == options.primary_test]
     rows = []
-    for column, group, sample, is_shown, shows_sums in subgroups(analysis):
-        cases, controls = sample.cases, len(sample) - sample.cases
+    for column, group, sample, is_shown, shows_sums, obstacle in subgroups(analysis):
+        cases, controls = sample.cases, sample.controls
         small = (
             f"This subgroup is too small, with {counted(cases, 'case')} and {counted(controls, 'control')}"
         )
-        if not is_shown:
+        if obstacle or not is_shown:
             rows.append(Row(group=group, statistic="n", estimate=float(len(sample))))
             note = (
                 f"This subgroup is too small: the outcomes of fewer than {FEWEST_SHOWN} people are not shown."
@@ -101,7 +109,7 @@ def subgroup_rows(analysis: Analysis, keys: Sequence[str]) -> list[Row]:
                 else f"Not shown: subtraction would give the outcomes of fewer than {FEWEST_SHOWN} people."
             )
             rows += [
-                Row(group=group, statistic=key, note=note)
+                Row(group=group, statistic=key, note=obstacle if is_shown else note)
                 for key in keys
                 if key != "n" and CATALOGUE[key].in_subgroups and not CATALOGUE[key].needs
             ]

@@ -9,7 +9,7 @@ from ccreport.stats.sample import Sample
 
 
 def has_few_of_a_class(sample: Sample) -> bool:
-    return is_few(sample.cases) or is_few(len(sample) - sample.cases)
+    return is_few(sample.cases) or is_few(sample.controls)
 
 
 def without_sums(row: Row) -> Row:

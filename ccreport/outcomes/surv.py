@@ -1,0 +1,127 @@
+"""The outcome Surv(time, status) or Surv(entry, exit, status), at a horizon."""
+
+import math
+import re
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, Self, get_args
+
+import numpy as np
+import pandas as pd
+
+from ccreport.arrays import Floats, Ints, as_float
+from ccreport.data import Table, numbers
+from ccreport.data.counts import counts_in, one_per_person
+from ccreport.data.repeats import refuse_stacked_copies
+from ccreport.data.rows import levels_of, refuse_rows
+from ccreport.errors import InputError, require_name
+from ccreport.formula.syntax import quote
+from ccreport.inference.censoring import HORIZON
+from ccreport.outcomes.follow_up import FollowUp, in_ticks
+from ccreport.outcomes.outcome import Outcome, Supplied
+from ccreport.outcomes.status import EVENT, CensoredValue, Statuses, code_status
+from ccreport.request import Censoring
+
+_DATE = re.compile(r"\d{1,4}[-/. ]?([A-Za-z]{3,9}|\d{1,2}(?=[-/.]))[-/. ]?\d{1,4}")
+
+
+@dataclass(frozen=True)
+class Surv(Outcome):
+    """The event by the horizon. `ccreport.fit` describes each field."""
+
+    horizon: float | None = None
+    censoring: Censoring | None = None
+    censoring_by: str | None = None
+    censored_value: CensoredValue = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_name(self.censoring_by, "censoring_by")
+        if self.horizon is not None:
+            object.__setattr__(self, "horizon", checked_horizon(self.horizon))
+        if self.censoring not in (None, *get_args(Censoring)):
+            raise InputError(f"`censoring` must be 'risk' or 'pooled', not {self.censoring!r}.")
+        if self.censoring_by in self.columns[-2:]:
+            raise InputError(
+                f"`censoring_by` must be known at entry, as a centre is, and {self.censoring_by!r} is part of"
+                " the outcome."
+            )
+
+    @property
+    def label(self) -> str:
+        return f"Surv({', '.join(map(quote, self.columns))})"
+
+    def with_follow_up(self, **options: Any) -> Self:
+        return replace(self, **{name: value for name, value in options.items() if value is not None})
+
+    def people_counted(self, table: Table) -> Floats | None:
+        return counts_in(table, [self.counts]) if self.counts else None
+
+    def statuses(self, table: Table) -> Statuses:
+        return code_status(table, self.columns[-1], self.case_value, self.censored_value)
+
+    def read(self, table: Table) -> Supplied:
+        if self.horizon is None:
+            raise InputError(
+                f"{self.label} needs a horizon: the time within which the risks are meant, in the units of"
+                f" {self.columns[-2]!r}. Give it as horizon=5, or --horizon 5."
+            )
+        table.expect([*self.columns, self.censoring_by])
+        refuse_stacked_copies(table)
+        statuses, exit = self.statuses(table), _times(table, self.columns[-2])
+        entry = _times(table, self.columns[0]) if len(self.columns) == 3 else None
+        time = exit if entry is None else exit - entry
+        must = (
+            "lengths of follow-up, of 0 or more"
+            if entry is None
+            else f"exits at or after {self.columns[0]!r}"
+        )
+        refuse_rows(time < 0, exit, self.columns[-2], must, "Correct them, or declare a code for missing.")
+        by_horizon = (statuses.values == EVENT) & (in_ticks(time, self.horizon) <= HORIZON)
+        levels, names = self._levels(table)
+        observed = FollowUp(
+            np.where(np.isnan(time + statuses.values), np.nan, by_horizon),
+            exit=exit,
+            entry=entry,
+            status=statuses.values,
+            horizon=self.horizon,
+            pooled=self.censoring == "pooled",
+            levels=levels,
+            level_names=names,
+        )
+        counts = self.people_counted(table)
+        rows = None if counts is None else one_per_person(counts)
+        people = observed if rows is None else observed.take(rows)
+        return Supplied(table, self, people, statuses.event_label, "no event by the horizon", rows)
+
+    def _levels(self, table: Table) -> tuple[Ints | None, tuple[str, ...]]:
+        if (name := self.censoring_by) is None:
+            return None, ()
+        codes, labels = levels_of(table.select([name])[name])
+        names = tuple(f"{name}={label}" for label in (*labels, "(missing)"))
+        return np.where(codes < 0, len(labels), codes), names
+
+
+def checked_horizon(horizon: object) -> float:
+    if (
+        isinstance(horizon, bool)
+        or not isinstance(horizon, Real)
+        or not 1e-100 < as_float(horizon) < math.inf
+    ):
+        raise InputError(
+            f"The horizon must be one number above 0, in the units of the times, not {horizon!r}."
+        )
+    return float(horizon)
+
+
+def _times(table: Table, name: str) -> Floats:
+    frame = table.select([name])
+    column = frame[name]
+    if isinstance(column.dtype, pd.CategoricalDtype) and _DATE.match(str(column.cat.categories[0])):
+        raise InputError(
+            f"Column {name!r} holds dates, such as {column.cat.categories[0]!r}. Give each person's length of"
+            " follow-up as a number, in the horizon's units: the end date less the start date."
+        )
+    if column.dtype.kind == "b":
+        raise InputError(f"Column {name!r} holds true and false, not times. Write Surv(time, status).")
+    return numbers(frame, name)
