@@ -14,7 +14,7 @@ from ccreport.data.counts import Counts
 from ccreport.design import Design, require_design
 from ccreport.errors import InputError
 from ccreport.models.scoring import counted_as_fitted, response_for
-from ccreport.outcomes import CaseValue, Outcome
+from ccreport.outcomes import CaseValue, Outcome, Surv
 from ccreport.r.embedded import is_r_object, refuse_converted
 from ccreport.r.objects import live
 from ccreport.r.objects.live import read
@@ -133,6 +133,11 @@ def _from_sample_scale(column: object, risk_scale: str, new_data: NewData | None
             " twice."
         )
     table, response, design = new_data
+    if isinstance(response, Surv):
+        raise InputError(
+            "No single correction turns a sample's risks by a horizon into the population's. Recalibrate the"
+            " column instead, or fit the model under its design."
+        )
     if not design.shifts_intercept:
         raise InputError("Only a case-control sample has a scale of its own. Leave the risk scale out.")
     share = float(np.nanmean(response.read(table).outcome)) if design.declares_prevalence else None

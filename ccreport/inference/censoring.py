@@ -1,13 +1,13 @@
 """Inverse probability of censoring weights, and what estimating them adds to a variance."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
 
-from ccreport.arrays import Bools, Floats, Ints, row_blocks
+from ccreport.arrays import Bools, Floats, Ints
 from ccreport.inference.variance import Binned, Variance
 
 TICK_BITS = 36
@@ -148,16 +148,8 @@ class Censored(Variance):
         return self.design.of(self.with_term(influence))
 
     def covariance(self, blocks: Iterable[tuple[slice | Ints, Floats, Floats]]) -> Floats:
-        size, whole = len(self.curves.drawn), None
-        for rows, values, loadings in blocks:
-            if whole is None:
-                whole = np.zeros((size, loadings.shape[1]), order="F")
-            whole[rows if self.rows is None else self.rows[rows]] = values @ loadings
-        assert whole is not None
-        for column in whole.T:
-            column[:] = self.curves.with_term(column)
-        same = np.eye(whole.shape[1])
-        return self.design.covariance((rows, whole[rows], same) for rows in row_blocks(*whole.shape))
+        rows, values, loadings = zip(*blocks, strict=True)
+        return _Blocks(self, rows, values).covariance(loadings)
 
     def kernel(self, influence: Floats) -> Floats:
         columns = influence.reshape(len(influence), -1).T
@@ -173,68 +165,64 @@ class Censored(Variance):
         def total(values: Floats | None) -> Floats:
             return np.bincount(bins, values, np.prod(shape)).reshape(shape).astype(np.float64)
 
-        everyones = bins if self.rows is None else self._for_everyone(bins.astype(np.float64)).astype(np.intp)
-        terms = _BinnedTerms(self, everyones, shape[1], self._for_everyone(x), self._for_everyone(y))
-        return Binned(total(None), total(x), total(y), total(x * x), terms.variance)
+        @cache
+        def by_slice() -> _Blocks:
+            slices, classes = np.divmod(bins, shape[1])
+            order = np.argsort(slices, kind="stable")
+            parts = np.array([each * (classes == own) for each in (x, y) for own in range(shape[1])])
+            rows = np.split(order, np.bincount(slices, minlength=shape[0]).cumsum()[:-1])
+            return _Blocks(self, rows, [parts[:, own].T for own in rows])
+
+        def variance(a: Floats, b: Floats) -> Floats:
+            if len(a) <= 2 * shape[1]:
+                pairs = zip(a, b, strict=True)
+                return np.array([self.of(p.take(bins) * x + q.take(bins) * y) for p, q in pairs])
+            loadings, blocks = np.concatenate([a, b], axis=2).transpose(1, 2, 0), by_slice()
+            step = max(_MOST_VALUES_AT_ONCE // max(len(blocks.straddling), 1), 1)
+            parts = (loadings[:, :, first : first + step] for first in range(0, len(a), step))
+            return np.concatenate([blocks.covariance(list(part)).diagonal() for part in parts]).clip(min=0)
+
+        return Binned(total(None), total(x), total(y), total(x * x), variance)
 
 
-@dataclass(frozen=True)
-class _BinnedTerms:
-    """Variances of many influences a x + b y, where a and b depend on a row's slice and class.
+class _Blocks:
+    """Many influences, each of which is in every block of rows a combination of a few columns.
 
-    The censoring term is linear, and stays within a group. So in the groups that lie within one slice, it is
-    found once for x and for y in each class. Only the other groups need it for every a and b.
+    The censoring term is linear, and stays within a group. So for the groups that lie within one block it is
+    found once for each column. Only the groups that straddle blocks need it for every influence.
     """
 
-    of: Censored
-    bins: Ints
-    classes: int
-    x: Floats
-    y: Floats
-
-    @cached_property
-    def _straddles(self) -> Bools:
-        groups, slices = self.of.curves.sets.groups, self.bins // self.classes
+    def __init__(self, of: Censored, rows: Sequence[slice | Ints], values: Sequence[Floats]) -> None:
+        curves, groups = of.curves, of.curves.sets.groups
+        here = np.arange(len(groups)) if of.rows is None else of.rows
+        people = [here[own] for own in rows]
+        block = np.full(len(groups), -1)
+        columns = np.zeros((max(own.shape[1] for own in values), len(groups)))
+        for index, (own, given) in enumerate(zip(people, values, strict=True)):
+            block[own], columns[: given.shape[1], own] = index, given.T
         one = np.zeros(groups.max() + 1, dtype=np.intp)
-        one[groups] = slices
-        return (np.bincount(groups, slices != one[groups]) > 0)[groups]
+        one[groups] = block
+        straddles = (np.bincount(groups, block != one[groups]) > 0)[groups]
+        self.straddling = rest = np.flatnonzero(straddles)
+        self._design, self._curves = of.design, curves
+        if len(rest) < len(groups):
+            self._curves = CensoringCurves(curves.sets.take(rest), curves.drawn[rest])
+            for column in columns:
+                np.copyto(column, curves.with_term(column), where=~straddles)
+        self._within, self._across = [], []
+        for own, given in zip(people, values, strict=True):
+            inside, across = own[~straddles[own]], own[straddles[own]]
+            self._within.append((inside, columns[: given.shape[1], inside].T))
+            self._across.append((np.searchsorted(rest, across), columns[: given.shape[1], across]))
 
-    @cached_property
-    def _within(self) -> list[tuple[int, Ints, Floats]]:
-        """Each slice, the rows of its own groups, and their whole influences for x and y in each class."""
-        rows = np.flatnonzero(~self._straddles)
-        if not len(rows):
-            return []
-        slices, classes = np.divmod(self.bins, self.classes)
-        rows = rows[np.argsort(slices[rows], kind="stable")]
-        parts = (values * (classes == each) for values in (self.x, self.y) for each in range(self.classes))
-        whole = np.array([self.of.curves.with_term(part)[rows] for part in parts]).T
-        starts = np.flatnonzero(np.diff(slices[rows])) + 1
-        pieces = zip(np.split(rows, starts), np.split(whole, starts), strict=True)
-        return [(int(slices[own[0]]), own, values) for own, values in pieces]
-
-    @cached_property
-    def _across(self) -> tuple[Ints, CensoringCurves]:
-        rows, curves = np.flatnonzero(self._straddles), self.of.curves
-        if len(rows) == len(self.bins):
-            return rows, curves
-        return rows, CensoringCurves(curves.sets.take(rows), curves.drawn[rows])
-
-    def variance(self, a: Floats, b: Floats) -> Floats:
-        rows, curves = self._across
-        bins, x, y = self.bins[rows], self.x[rows], self.y[rows]
-
-        def blocks(a: Floats, b: Floats) -> Iterator[tuple[Ints, Floats, Floats]]:
-            for index, own, values in self._within:
-                yield own, values, np.hstack([a[:, index], b[:, index]]).T
-            if len(rows):
-                pairs = zip(a, b, strict=True)
-                whole = np.array([curves.with_term(p.take(bins) * x + q.take(bins) * y) for p, q in pairs])
-                yield rows, whole.T, np.eye(len(a))
-
-        step = max(_MOST_VALUES_AT_ONCE // max(len(rows), 1), 1)
-        found = [
-            self.of.design.covariance(blocks(a[first : first + step], b[first : first + step])).diagonal()
-            for first in range(0, len(a), step)
-        ]
-        return np.concatenate(found).clip(min=0)
+    def covariance(self, loadings: Sequence[Floats]) -> Floats:
+        """Of the influences whose loadings these are, for each block."""
+        blocks = [(*own, each) for own, each in zip(self._within, loadings, strict=True) if len(own[0])]
+        if len(self.straddling):
+            whole = np.zeros((loadings[0].shape[1], len(self.straddling)))
+            for (places, columns), each in zip(self._across, loadings, strict=True):
+                whole[:, places] = each.T @ columns
+            for influence in whole:
+                influence[:] = self._curves.with_term(influence)
+            blocks.append((self.straddling, whole.T, np.eye(len(whole))))
+        return self._design.covariance(blocks)

@@ -1,13 +1,11 @@
 """The outcome Surv(time, status) or Surv(entry, exit, status), at a horizon."""
 
 import math
-import re
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Self, get_args
 
 import numpy as np
-import pandas as pd
 
 from ccreport.arrays import Floats, Ints, as_float
 from ccreport.data import Table, numbers
@@ -21,8 +19,6 @@ from ccreport.outcomes.follow_up import FollowUp, in_ticks
 from ccreport.outcomes.outcome import Outcome, Supplied
 from ccreport.outcomes.status import EVENT, CensoredValue, Statuses, code_status
 from ccreport.request import Censoring
-
-_DATE = re.compile(r"\d{1,4}[-/. ]?([A-Za-z]{3,9}|\d{1,2}(?=[-/.]))[-/. ]?\d{1,4}")
 
 
 @dataclass(frozen=True)
@@ -116,12 +112,6 @@ def checked_horizon(horizon: object) -> float:
 
 def _times(table: Table, name: str) -> Floats:
     frame = table.select([name])
-    column = frame[name]
-    if isinstance(column.dtype, pd.CategoricalDtype) and _DATE.match(str(column.cat.categories[0])):
-        raise InputError(
-            f"Column {name!r} holds dates, such as {column.cat.categories[0]!r}. Give each person's length of"
-            " follow-up as a number, in the horizon's units: the end date less the start date."
-        )
-    if column.dtype.kind == "b":
+    if frame[name].dtype.kind == "b":
         raise InputError(f"Column {name!r} holds true and false, not times. Write Surv(time, status).")
     return numbers(frame, name)
