@@ -104,7 +104,11 @@ class StudySummary(Record, frozen=True, kw_only=True):
 
     @property
     def knows_population(self) -> bool:
-        return self.design != "case_control"
+        return self.design not in ("case_control", "matched")
+
+    @property
+    def is_matched(self) -> bool:
+        return self.design == "matched"
 
     @property
     def rows_are_counts(self) -> bool:
@@ -121,6 +125,8 @@ class ModelSummary(Record, frozen=True, kw_only=True):
     family: Literal["multiplicative", "additive", "probit"] = "multiplicative"
     apparent: bool
     """Validated on the data it was fitted to."""
+    conditional: bool = False
+    """It was fitted to matched sets."""
     firth: bool = False
     weighted: bool = False
     """It was fitted with sampling weights."""
@@ -352,7 +358,7 @@ class Findings(Record, frozen=True, kw_only=True):
     def ranks_within_cohorts(self) -> bool:
         """Nothing corrects each cohort for its own share of cases."""
         has_level = self.model.population_intercept is not None and self.study.knows_population
-        return self.model.cohorts is not None and not has_level
+        return self.model.cohorts is not None and not has_level and not self.study.is_matched
 
     def find(
         self, statistic: str, group: str = EVERYONE, threshold: float | None = None, model: str | None = None

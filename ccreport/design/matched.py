@@ -51,7 +51,7 @@ class Matched(BaseDesign):
         return False
 
     def describe(self) -> str:
-        return f"a case-control sample individually matched in the sets of {self.matched_sets}"
+        return f"a case-control sample individually matched in sets (column {self.matched_sets!r})"
 
     def without_comparison(self, frame: pd.DataFrame, outcome: Floats, keep: Bools) -> dict[Note, Bools]:
         sets = self._sets(frame) + 1

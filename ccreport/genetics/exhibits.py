@@ -36,9 +36,9 @@ class OwnExhibits(NamedTuple):
 
 
 def own_exhibits(analysis: Analysis, overall: list[Row]) -> OwnExhibits:
-    return OwnExhibits(
-        _allele_exhibits(analysis), _complete_case_exhibits(analysis, overall), _allele_charts(analysis)
-    )
+    # The chart's fits are unconditional, and so would be biased in matched sets.
+    charts = _allele_charts(analysis) if analysis.study.sampling.sets is None else []
+    return OwnExhibits(_allele_exhibits(analysis), _complete_case_exhibits(analysis, overall), charts)
 
 
 def _allele_exhibits(analysis: Analysis) -> list[Exhibit]:

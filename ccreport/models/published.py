@@ -97,6 +97,12 @@ def on_population_scale(
     design = require_design(design)
     if design.weight_column is not None:
         raise InputError("A fit with sampling weights is already the population's. Give design=Cohort().")
+    if design.conditions_on_sets:
+        raise InputError(
+            "An ordinary logistic fit to matched sets is biased, and no intercept corrects it. Fit the model"
+            " with ccreport.fit and design=Matched. For published conditional odds ratios, give an"
+            " intercept of 0 with design=CaseControl(), and then calibrate the model."
+        )
     if not design.shifts_intercept:
         return model
     if design.strata_columns or model.equation.family == "probit":

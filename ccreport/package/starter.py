@@ -42,6 +42,9 @@ _DESIGNS = """\
 # design = "case_control"
 # prevalence = 0.03
 # prevalence_interval = [0.025, 0.035]
+#   Controls individually matched to cases, in sets that a column names:
+# design = "matched"
+# matched_sets = "set"
 #   Each with a known sampling weight:
 # design = "weighted"
 # weights = "w\""""
@@ -86,6 +89,7 @@ def write_starter(
         code_outcome(table, outcome, reading.get("case_value"))
     if fits and "formula" not in model:
         used = [design.weight_column if design else None, reading.get("counts")]
+        used += design.columns if design and design.conditions_on_sets else ()
         lines, left = _suggestion(table, kinds, outcome, used, "case_value" in reading)
         to_do += left
     elif "risk" in model and outcome is None:

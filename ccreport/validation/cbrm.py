@@ -57,6 +57,11 @@ def candidates(
     seed: int,
 ) -> list[Candidate]:
     """Fit and test every combination. One that cannot be fitted keeps its column, with the reason."""
+    if specification.design.conditions_on_sets:
+        raise InputError(
+            "The CBRM-style table compares families, and matched sets take only the multiplicative. Leave it"
+            " out: the validation has the tests."
+        )
     settings = [Settings(draws=draws, seed=seed)]
     if bootstrap:
         settings.append(Settings(p_values="bootstrap", draws=bootstrap, seed=seed))

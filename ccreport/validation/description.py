@@ -115,6 +115,28 @@ def strata_exhibits(analysis: Analysis) -> list[Exhibit]:
     ]
 
 
+def sets_exhibits(analysis: Analysis) -> list[Exhibit]:
+    """How many matched sets there are of each make-up."""
+    if (sets := analysis.study.sampling.sets) is None:
+        return []
+    outcome = analysis.study.outcome
+    counts = pd.DataFrame({"cases": np.bincount(sets, outcome), "controls": np.bincount(sets, 1 - outcome)})
+    shapes = counts.value_counts().reset_index().sort_values(["count", "cases", "controls"], ascending=False)
+    caption = f"The {len(counts):,} sets analysed."
+    if len(shapes) > MOST_LEVELS:
+        caption += f" Only the {MOST_LEVELS} commonest kinds are shown."
+    return [
+        Exhibit(
+            key="matched_sets",
+            section="data",
+            title="Matched sets",
+            caption=caption,
+            columns=[Column(label, "count") for label in ("Cases in the set", "Controls in the set", "Sets")],
+            rows=shapes.head(MOST_LEVELS).to_numpy(np.float64).tolist(),
+        )
+    ]
+
+
 def characteristics(name: str, column: "pd.Series[float]", outcome: Floats) -> list[Characteristic]:
     cases = float(outcome.sum())
     sizes = np.array([cases, len(outcome) - cases])
@@ -165,6 +187,7 @@ def model_summary(analysis: Analysis) -> ModelSummary:
         name=equation.name,
         family=equation.family,
         apparent=analysis.apparent,
+        conditional=bool(development and development.conditional),
         firth=analysis.is_firth,
         weighted=bool(development and development.weighted),
         missing_genotypes=analysis.scored.before_recalibration.stand_ins() is not None,

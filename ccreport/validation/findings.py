@@ -51,7 +51,13 @@ def findings_of(analysis: Analysis) -> Findings:
     return Findings(
         statistics=[*overall, *optimism_rows(analysis, keys), *compared, *in_subgroups],
         coefficients=[Coefficient(**row) for row in coefficients],
-        exhibits=[*description.strata_exhibits(analysis), *own.listings, *exhibits, *own.findings],
+        exhibits=[
+            *description.strata_exhibits(analysis),
+            *description.sets_exhibits(analysis),
+            *own.listings,
+            *exhibits,
+            *own.findings,
+        ],
         notes=[*alerts, *caveats.notes_on(analysis, overall)],
         alerts=alerts,
         tests_refit_level=analysis.tests_refit_level and not analysis.apparent,

@@ -78,7 +78,7 @@ def test_r_finds_the_same_errors_and_limits(design, family):
 )
 def test_matched_sets_are_refused_however_they_enter(term, options):
     infert = pd.read_csv(FIXTURES / "infert.csv").assign(name=lambda data: "set" + data.stratum.astype(str))
-    with pytest.raises(cc.InputError, match=r"matched sets.*conditional logistic regression"):
+    with pytest.raises(cc.InputError, match=r"conditional logistic regression.*design=Matched"):
         cc.fit(f"case ~ spontaneous + induced {term}", infert, design=cc.CaseControl(), **options)
 
 

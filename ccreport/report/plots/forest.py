@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 ROW = 0.19
 MARGINS = 0.55
 _LONGEST_LABEL = 34
+_LONGEST_TERM = 18
 _INCHES_A_LETTER = 0.066
 _WIDEST_RATIO = 20
 _REMARK: dict[str, Any] = {"va": "center", "color": style.GREY, "bbox": {"color": "white", "pad": 0.5}}
@@ -41,6 +42,16 @@ def forest(labels: Sequence[str], panels: Mapping[str, Sequence[Cell]], canvas: 
                 plot.text(
                     -0.08 / step, line, name, transform=plot.get_yaxis_transform(), ha="right", va="center"
                 )
+
+
+def odds_ratios(labels: Sequence[str], cells: Sequence[Cell], canvas: "Canvas") -> None:
+    names = [shortened(label, _LONGEST_TERM) for label in labels]
+    plot = style.axes(canvas, left=0.2 + _INCHES_A_LETTER * max(map(width, names)), right=0.15)
+    _intervals(plot, cells, 1.0, True, 4)
+    plot.set(ylim=(len(names) - 0.4, -0.6), xlabel="Odds ratio (log scale)")
+    plot.set_yticks(range(len(names)), names)
+    plot.tick_params(axis="y", length=0)
+    plot.spines["left"].set_visible(False)
 
 
 def _intervals(

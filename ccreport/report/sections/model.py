@@ -2,18 +2,21 @@
 
 import math
 import re
+from functools import partial
 
 from ccreport.errors import listed
 from ccreport.formatting import significant
 from ccreport.formula.layout import INTERCEPT
-from ccreport.report.blocks import Block, Cell, Paragraph, ReportTable, Section
+from ccreport.report.blocks import Block, Cell, Figure, Paragraph, ReportTable, Section
 from ccreport.report.cells import coefficients_table, estimate, first, precise
+from ccreport.report.plots import forest
 from ccreport.report.sections.extras import extras
 from ccreport.report.topics.study import COHORT_TERMS, FAMILY_NAMES
 from ccreport.report.wording import MINUS, NO_BREAK, TIMES, sentences, typeset
 from ccreport.result import Findings, ModelSummary
 
 _MOST_TERMS_WRITTEN_OUT = 8
+_MOST_TERMS_DRAWN = 11
 _LARGEST_LOG_ODDS = 700
 _NEGLIGIBLE_SHIFT = 0.01
 """A fit with the sampling as an offset is the population's already, and calibration barely moves it."""
@@ -62,6 +65,22 @@ def model(findings: Findings) -> Section:
     return Section.of("model", "Model", blocks)
 
 
+def odds_ratios_figure(findings: Findings) -> Figure | None:
+    """For a conditional fit, whose main result they are."""
+    terms = findings.coefficients
+    if not findings.model.conditional or len(terms) > _MOST_TERMS_DRAWN:
+        return None
+    cells = [Cell(term.odds_ratio, "number", term.odds_ratio_lower, term.odds_ratio_upper) for term in terms]
+    return Figure(
+        "odds_ratios",
+        "Odds ratios",
+        "From the fit to matched sets, for one unit of each term, with 95% intervals.",
+        "The odds ratio of each term, with its interval.",
+        partial(forest.odds_ratios, [term.term for term in terms], cells),
+        height=forest.MARGINS + forest.ROW * max(len(terms), 4),
+    )
+
+
 def _reference_levels(summary: ModelSummary) -> str | None:
     levels = [f"'{level}' for {name}" for name, level in summary.reference_levels.items()]
     opening = "The reference level is" if len(levels) == 1 else "The reference levels are"
@@ -91,6 +110,7 @@ def _equation(findings: Findings) -> list[Block]:
         score = f" + log(1{score})"
     score += "".join(f" + {offset}" for offset in summary.offsets)
     lacks_intercept = len(terms) == len(findings.coefficients) and intercept is None
+    lacks_intercept &= not summary.conditional
     start = (
         "" if lacks_intercept else "intercept" if intercept is None else typeset(significant(intercept, 4))
     )

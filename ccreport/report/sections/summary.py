@@ -12,6 +12,7 @@ from ccreport.report.cells import ESTIMATE, computed, estimate, holds_exactly, p
 from ccreport.report.sections.calibration import calibration_figure
 from ccreport.report.sections.discrimination import roc_figure
 from ccreport.report.sections.extras import extras, own_words
+from ccreport.report.sections.model import odds_ratios_figure
 from ccreport.report.wording import sentence, sentences, shortened, width
 from ccreport.result import Findings, Verdict
 from ccreport.stats.catalogue import CATALOGUE, about, in_reading_order
@@ -74,6 +75,7 @@ def summary(findings: Findings) -> tuple[Section, Section]:
     findings = msgspec.structs.replace(findings, notes=topics.other_notes(findings))
     # Page 1 has no room for the legend of comparators.
     figure = calibration_figure(findings) or roc_figure(findings, model_alone=True)
+    figure = figure or odds_ratios_figure(findings)
     has_own_limits = bool(findings.document.text.get("limits", "").strip())
     room = _PAGE - _MASTHEAD - _HEADING - 15 * _lines(title(findings), "title")
     room -= _LINE * _lines(findings.document.text.get("author", ""), "title")

@@ -5,10 +5,10 @@ Each returns paragraphs, and an empty one is not shown.
 """
 
 from ccreport.report.blocks import Paragraph
-from ccreport.report.topics import calibration, discrimination, fit_tests, study, verdicts
+from ccreport.report.topics import calibration, discrimination, fit_tests, matching, study, verdicts
 from ccreport.result import Findings
 
-TOPICS = (study, calibration, fit_tests, discrimination)
+TOPICS = (study, matching, calibration, fit_tests, discrimination)
 
 
 def answers(findings: Findings) -> list[Paragraph]:

@@ -32,7 +32,8 @@ def _on_average(findings: Findings) -> str:
     if level is None:
         return ""
     if level.estimate is None:
-        return not_assessed(level) if findings.study.knows_population else _NO_ABSOLUTE_RISK
+        has_reason = findings.study.knows_population or findings.study.is_matched
+        return not_assessed(level) if has_reason else _NO_ABSOLUTE_RISK
     predicted, observed = computed(findings, "mean_risk"), computed(findings, "event_rate")
     design, rates = design_of(findings), None
     if predicted and observed:
@@ -87,6 +88,8 @@ def _why_untested(row: Row, name: str) -> str:
 
 
 def _calibration(findings: Findings) -> str:
+    if findings.study.is_matched:
+        return ""
     used = estimated(findings)
     curves = findings.curves
     errors = used.keys() & CURVE_ERRORS

@@ -34,6 +34,8 @@ def ranking(findings: Findings) -> str:
     doubt = {1: None, 0: "The interval includes chance", -1: "The model ranks worse than chance"}
     gain = "The uncorrected gain" if corrected else "The gain"
     control = "a control of the same cohort" if findings.ranks_within_cohorts else "a control"
+    if findings.study.is_matched:
+        control = "a control of the same matched set"
     return sentences(
         f"The AUC, the chance that a case ranks above {control}, is {with_interval(auc)}",
         None if auc.lower is None else doubt[excludes(auc, CHANCE)],
@@ -71,7 +73,7 @@ def _discrimination(findings: Findings) -> str:
         ),
         (
             "Its variance is from placement values (DeLong et al. 1988)"
-            if auc and auc.lower is not None
+            if auc and auc.lower is not None and not findings.study.is_matched
             else None
         ),
         (

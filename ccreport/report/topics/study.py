@@ -56,6 +56,7 @@ def _model(findings: Findings) -> str:
     if summary.source == "risk_column":
         return f"The risks supplied in the column '{name}'."
     kind = FAMILY_NAMES[summary.family] + (" with Firth's penalty" if summary.firth else "")
+    kind = "Conditional logistic regression" if summary.conditional else kind
     origin = f", fitted to {summary.development}" if summary.development and not summary.apparent else ""
     if summary.source == "coefficients":
         origin = ", from supplied coefficients"
@@ -108,12 +109,15 @@ def _fitting(findings: Findings) -> str:
     fit = "maximum likelihood"
     if model.firth:
         fit = "penalised likelihood (Firth 1993)"
+    elif model.conditional:
+        fit = "the exact conditional likelihood of the matched sets, which has no intercept"
     elif model.weighted:
         fit = "weighted likelihood, with design-based standard errors"
     tests = "their intervals and p-values are Wald's"
     if model.family == "additive":
         tests = "the effects' intervals and p-values are from the likelihood ratio"
     is_corrected = model.family != "probit" and model.sample_intercept != model.population_intercept
+    is_corrected &= not model.conditional
     return sentences(
         _FAMILIES[model.family],
         f"The coefficients were estimated by {fit}, and {tests}",

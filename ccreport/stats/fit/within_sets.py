@@ -5,6 +5,7 @@ that of the cases' sum of A, less what the fitted terms J absorbed.
 """
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -13,10 +14,12 @@ import numpy as np
 
 from ccreport.arrays import Floats, Ints
 from ccreport.errors import NotComputable
+from ccreport.inference.resample import repeat
 from ccreport.models.conditional import Conditional
 from ccreport.models.families import Predictor
 from ccreport.models.set_laws import Batch
 from ccreport.models.solver import NoSolution, Solution, maximise, solve
+from ccreport.outcomes import Observed
 from ccreport.stats.fit.null import Hypothesis, Null
 from ccreport.stats.fit.null_draws import NullDraws
 from ccreport.stats.fit.p_values import FitTests, Settings
@@ -41,6 +44,17 @@ class MatchedHypothesis(Hypothesis):
     """In the sample's order. Its columns are the terms that were fitted to these people, whitened."""
     log_odds: Floats = field(kw_only=True)
     """Under the conditional fit."""
+    slope_is_free: bool = field(kw_only=True)
+
+    def fitted_again(self, outcome: Floats) -> "MatchedHypothesis":
+        """To other outcomes, in the sample's order, with the same number of cases in each set."""
+        columns, log_odds, fit = self.conditional.predictor.matrix, self.sample.log_odds, None
+        if columns.size and not self.slope_is_free:
+            model = Predictor(columns - columns.mean(axis=0), log_odds)
+            fit = maximise(replace(self.conditional, predictor=model, outcome=outcome), most_iterations=30)
+            log_odds = fit.log_odds
+        sample = Sample.of_log_odds(Observed(outcome), log_odds, self.sample.sampling, self.sample.absolute)
+        return matched_hypothesis(sample, fit, self.slope_is_free)
 
     def score(self, directions: Directions) -> Scores:
         count, size = len(directions.loadings), len(directions.loadings) + self.conditional.predictor.size
@@ -99,7 +113,14 @@ def matched_hypothesis(sample: Sample, fit: Solution | None, free_slope: bool = 
         raise NotComputable("The risks separate the cases from their own controls.") from None
     conditional = replace(line, predictor=Predictor(columns))
     return MatchedHypothesis(
-        sample, None, intercept, 0, note=note, conditional=conditional, log_odds=log_odds
+        sample,
+        None,
+        intercept,
+        0,
+        note=note,
+        conditional=conditional,
+        log_odds=log_odds,
+        slope_is_free=free_slope,
     )
 
 
@@ -153,7 +174,7 @@ def draw_cases(batch: Batch, log_odds: Floats, draws: int, generator: np.random.
 
 class FitTestsWithinSets(FitTests):
     def __init__(self, hypothesis: Hypothesis, settings: Settings, wanted: Collection[str]) -> None:
-        super().__init__(hypothesis, settings, wanted)
+        super().__init__(hypothesis, settings, [key for key in wanted if key in TESTS_WITHIN_SETS])
         assert isinstance(hypothesis, MatchedHypothesis)
         self._matched = hypothesis
         self._draws = SetDraws(hypothesis, self._draws.draws, settings.seed)
@@ -162,4 +183,27 @@ class FitTestsWithinSets(FitTests):
         return self._matched.score(along)
 
     def _bootstrap(self) -> Floats:
-        raise NotComputable("Matched sets have no parametric bootstrap. Use the simulated p-values.")
+        """Draws x wanted tests: draw each set's cases, refit, and recompute regions and statistics."""
+        if self._refitted is not None:
+            return self._refitted
+        hypothesis, wanted, settings = self._matched, self._wanted, self._settings
+        quick = replace(settings, p_values="asymptotic", draws=19)
+
+        def statistics(generator: np.random.Generator, count: int) -> Floats:
+            outcomes, sizes = np.zeros((count, len(hypothesis.sample))), np.full((count, len(wanted)), np.nan)
+            for batch in hypothesis.conditional.batches:
+                cases = batch.rows.ravel()[draw_cases(batch, hypothesis.log_odds, count, generator)]
+                np.put_along_axis(outcomes, cases, 1.0, axis=1)
+            for draw, outcome in enumerate(outcomes):
+                with suppress(NotComputable):
+                    tests = FitTestsWithinSets(hypothesis.fitted_again(outcome), quick, wanted)
+                    for column, key in enumerate(wanted):
+                        with suppress(NotComputable):
+                            sizes[draw, column] = abs(tests.run(key).statistic)
+            return sizes
+
+        name, rows = "Parametric bootstrap", len(hypothesis.sample)
+        self._refitted = repeat(
+            statistics, settings.draws or 999, settings.seed, rows=rows, stream=name, label=name
+        )
+        return self._refitted
