@@ -8,6 +8,7 @@ suppressPackageStartupMessages({
   library(rms)
   library(brglm2)
   library(splines)
+  library(survival)
 })
 if (!exists("here")) here <- dirname(sub("--file=", "", grep("--file=", commandArgs(), value = TRUE)))
 set.seed(1)
@@ -103,6 +104,29 @@ best <- optim(rep(0, 5), deviance_of, method = "BFGS")$par
 for (step in 1:4) best <- best - solve(numDeriv::hessian(deviance_of, best), numDeriv::grad(deviance_of, best))
 record("genotypes", list(
   `effects, everyone` = best[2:3], `effects, complete cases` = coef(converged(y ~ g1 + g2, cohort))[-1]
+))
+
+# Matched sets: each case takes the next three controls. `merged` joins those sets in threes ------------------
+
+in_sets <- within(cohort, {
+  set <- ifelse(y == 1, cumsum(y) - 1, (cumsum(1 - y) - 1) %/% 3)
+  merged <- set %/% 3
+})
+in_sets <- subset(in_sets, set < sum(y))
+conditional <- function(formula, ...) clogit(formula, in_sets, control = coxph.control(eps = 1e-12, toler.chol = 1e-14, ...))
+record("conditional_fit", unlist(recursive = FALSE, list(
+  `one case` = table_of(conditional(y ~ unfavourable + stage + age + strata(set))),
+  `several cases` = table_of(conditional(y ~ unfavourable + stage + age + strata(merged)))
+)))
+line <- conditional(y ~ lp + strata(set))
+in_sets$direction <- with(in_sets, {
+  p <- fitted(converged(y ~ offset(lp), in_sets))
+  (1 - 2 * p) / (p * (1 - p))
+})
+record("within_sets", list(
+  auc = concordance(y ~ lp + strata(set), in_sets)$concordance,
+  slope = c(coef(line), sqrt(vcov(line))),
+  `Windmeijer's z squared` = conditional(y ~ direction + offset(lp) + strata(merged))$score
 ))
 
 # Population risks ---------------------------------------------------------------------------------------
@@ -365,7 +389,7 @@ record("scoring_file", list(auc = with(
   na.omit(cohort), auc(y, 0.31 * g1 + 0.87 * g2, direction = "<", quiet = TRUE)
 )))
 
-packages <- c("pROC", "survey", "rms", "Hmisc", "brglm2", "mvtnorm")
+packages <- c("pROC", "survey", "rms", "Hmisc", "brglm2", "mvtnorm", "survival")
 versions <- c(list(R = format(getRversion())), sapply(packages, packageDescription, fields = "Version"))
 jsonlite::write_json(
   list(versions = versions, answers = answers), file.path(here, "known_answers.json"),
