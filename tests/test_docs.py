@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -19,7 +20,10 @@ PAGES = [TOP / "README.md", *sorted(TOP.glob("docs/*.md"))]
 # The other pages' examples are run by the tests of their own subjects.
 RUN = [
     "README.md",
-    *(f"docs/{name}.md" for name in ("tutorial", "designs", "risks", "tails", "reference", "performance")),
+    *(
+        f"docs/{name}.md"
+        for name in ("tutorial", "designs", "matched", "risks", "tails", "reference", "performance")
+    ),
 ]
 
 
@@ -28,6 +32,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, people in wilms.inputs()[0].items():
         Path(name).write_bytes(csv_bytes(people))
+    shutil.copy(TOP / "fixtures" / "infert.csv", tmp_path)
     namespace, ran = {}, 0
     for language, code in re.findall(
         r"^```(python|sh)\n(.*?)^```", (TOP / page).read_text(), re.DOTALL | re.MULTILINE
@@ -73,9 +78,7 @@ def test_the_reference_names_every_verb_key_and_option():
         for name in ("reference.md", "designs.md", "tutorial.md", "risks.md")
     )
     commands = [name for name, command in main.commands.items() if not command.hidden]
-    flags = [
-        option.opts[0] for option in main.commands["validate"].params[1:] if option.name != "matched_sets"
-    ]
+    flags = [option.opts[0] for option in main.commands["validate"].params[1:]]
     assert [
         name for name in (*cc.__all__, *cc.stats.__all__, *CATALOGUE, *commands, *flags) if name not in text
     ] == []

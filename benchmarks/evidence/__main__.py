@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 import ccreport as cc
-from benchmarks.evidence import coverage, hinge, level, paper, proportions
+from benchmarks.evidence import coverage, hinge, level, matched, paper, proportions
 from benchmarks.markdown import rewrite_table
 
 PAGE = Path(__file__).parents[2] / "docs" / "evidence.md"
@@ -16,6 +16,7 @@ STUDIES = {
     "table4": (paper.table_4, 1_000),
     "level": (level.table, 4_000),
     "missing": (level.missing_genotypes_table, 500),
+    "matched": (matched.table, 2_000),
     "hinge": (hinge.table, 1_000),
     "coverage": (coverage.table, 2_000),
     "nwtco": (coverage.nwtco_table, 1_000),

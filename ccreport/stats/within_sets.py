@@ -8,6 +8,7 @@ import numpy as np
 
 from ccreport.arrays import Floats, Ints
 from ccreport.errors import NotComputable
+from ccreport.formatting import counted
 from ccreport.inference.intervals import Estimate
 from ccreport.models.conditional import Conditional, influences
 from ccreport.models.families import Predictor
@@ -53,11 +54,15 @@ def auc(sample: Sample) -> Linearised:
 
     A case's influence is (its share - AUC) / cases, and the variance is that of the sets' totals.
     """
+    people = len(sample)
     sample, sets = complete_sets(sample)
     placed, influence = Placements.of(sample.outcome, sample.score, sets), np.zeros(len(sample))
     area = float(placed.shares.mean())
     influence[placed.cases] = (placed.shares - area) / len(placed.cases)
-    return Linearised(area, influence, sample, REVERSED if area < 0.5 - 1e-12 else None)
+    notes = [REVERSED] if area < 0.5 - 1e-12 else []
+    if len(sample) < people:
+        notes.append(f"From the {counted(len(np.unique(sets)), 'set')} with both a case and a control here.")
+    return Linearised(area, influence, sample, " ".join(notes) or None)
 
 
 def bootstrap_auc(sample: Sample, draws: int, seed: int) -> Estimate:
