@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from ccreport import models, stats
     from ccreport.api.result import Result, load_result
     from ccreport.api.verbs import cbrm_table, fit, validate
-    from ccreport.design import CaseControl, Cohort, Matched, Weighted
+    from ccreport.design import CaseCohort, CaseControl, Cohort, Matched, Nested, Weighted
     from ccreport.inference.resample import parallel
     from ccreport.package.assembly import run
     from ccreport.package.qualification import qualify
@@ -22,11 +22,13 @@ if TYPE_CHECKING:
 
 __version__ = VERSION
 __all__ = [
+    "CaseCohort",
     "CaseControl",
     "Cohort",
     "Grid",
     "InputError",
     "Matched",
+    "Nested",
     "NotComputable",
     "Result",
     "RiskModel",
@@ -52,7 +54,7 @@ _HOMES = {
     for home, names in {
         "api.result": "Result load_result",
         "api.verbs": "cbrm_table fit validate",
-        "design": "CaseControl Cohort Matched Weighted",
+        "design": "CaseCohort CaseControl Cohort Matched Nested Weighted",
         "package.assembly": "run",
         "package.qualification": "qualify",
         "package.verification": "verify",

@@ -19,6 +19,7 @@ class Code(Codes):
 
     MISSING = "missing {}"
     ZERO_WEIGHT = "a weight of 0"
+    NOT_SAMPLED = "in the cohort, but not sampled"
     ONE_CLASS_COHORT = "{} {} had only cases or only controls"
     SET_WITHOUT = "a matched set with no usable {}"
     NO_COMPARATOR_RISK = "no risk from the other model"

@@ -89,6 +89,12 @@ DESIGN = {
     "case_control": Option(bool, None, "Design: case-control, with neither known."),
     "weights": Option(str, "COL", "Design: sampling weights (inverse inclusion probabilities)."),
     "inclusion_probabilities": Option(str, "COL", "Design: each person's chance of being sampled."),
+    "subcohort": Option(str, "COL", "Design: case-cohort, with the subcohort that this column marks."),
+    "cohort_size": Option(PerStratum, "N", "The cohort's size, if the file holds only that sample."),
+    "sampled": Option(
+        str, "COL", "Design: nested case-control, marked in the cohort's file.", flags=("--nested",)
+    ),
+    "controls": Option(float, "M", "The controls drawn for each of its cases."),
     "strata": Option(WholeNames, "COL", "Sampling strata. Give values as young=0.01,old=0.05."),
     "shares": Option(Shares, "NAME=SHARE", "The strata's sizes in the population."),
     "matched_sets": Option(

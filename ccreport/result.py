@@ -87,7 +87,9 @@ class Characteristic(Record, frozen=True, kw_only=True):
 class StudySummary(Record, frozen=True, kw_only=True):
     """Who the model was validated on, and how they were sampled."""
 
-    design: Literal["cohort", "fractions", "prevalence", "case_control", "weighted", "matched"]
+    design: Literal[
+        "cohort", "fractions", "prevalence", "case_control", "weighted", "matched", "case_cohort", "nested"
+    ]
     """`case_control` has neither fractions nor a prevalence, and so no absolute risk."""
     description: str
     """The design as a noun phrase, such as "a case-control sample from a population with prevalence 3%"."""

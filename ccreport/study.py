@@ -10,7 +10,7 @@ from ccreport.arrays import Bools, Floats, Ints
 from ccreport.data import memory
 from ccreport.data.counts import refuse_undeclared_weight
 from ccreport.data.rows import Dropped, account, gaps
-from ccreport.design import Design
+from ccreport.design import Design, Times
 from ccreport.errors import InputError
 from ccreport.formatting import counted, percent
 from ccreport.inference.sampling import Sampling
@@ -94,7 +94,9 @@ def enrol(
         memory.require_room(len(source), memory.TO_FIT + memory.PER_PREDICTOR * frame.shape[1])
     declared = supplied.people(supplied.table.select(design.columns))
     weightless = {Code.ZERO_WEIGHT.of(): zero} if (zero := design.weightless(declared)) is not None else {}
-    reasons = weightless | {Code.MISSING.of(supplied.response.label): np.isnan(outcome)} | supplied.outside
+    passed_over = design.not_sampled(declared, supplied.observed.sampled_on)
+    by_design = weightless | ({} if passed_over is None else {Code.NOT_SAMPLED.of(): passed_over})
+    reasons = by_design | {Code.MISSING.of(supplied.response.label): np.isnan(outcome)} | supplied.outside
     for reason, missing in gaps(frame, required, supplied.table.extents, term_of).items():
         reasons[reason] = missing if source is None else missing[source]
     keep, dropped = account(outcome, reasons | (exclude or {}))
@@ -107,9 +109,12 @@ def enrol(
         outcome = supplied.observed.sampled_on
     for rows in supplied.outside.values():
         outcome = np.where(rows, np.nan, outcome)
-    sampling = design.resolve(declared, outcome, keep)
-    lost = [entry for entry in dropped if entry.reason not in supplied.outside | weightless]
-    notes = _dropping_notes(design, kept.indicator, lost)
+    if isinstance(everyone := supplied.observed, FollowUp):
+        sampling = design.resolve_over_time(declared, outcome, keep, Times(everyone.entry, everyone.exit))
+    else:
+        sampling = design.resolve(declared, outcome, keep)
+    lost = [entry for entry in dropped if entry.reason not in supplied.outside | by_design]
+    notes = [*sampling.notes, *_dropping_notes(design, kept.indicator, lost)]
     notes += [
         f"People with a weight of 0 ({entry.rows:,}) add nothing to the estimates, and still count in the"
         " size of the sample for their standard errors."

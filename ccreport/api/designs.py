@@ -9,6 +9,10 @@ from ccreport.errors import InputError, quoted
 
 DESIGNS: dict[str, type[Design]] = {design.name: design for design in get_args(Design)}
 FIELDS = {name: {field.name: field.type for field in fields(design)} for name, design in DESIGNS.items()}
+NEEDED = {
+    name: [field.name for field in fields(design) if field.default is MISSING]
+    for name, design in DESIGNS.items()
+}
 
 
 def design_of(name: str, values: Mapping[str, Any]) -> Design:
@@ -22,8 +26,7 @@ def design_of(name: str, values: Mapping[str, Any]) -> Design:
             f'{quoted(idle)} cannot go with design = "{name}". Change the design, or leave '
             f"{'it' if len(idle) == 1 else 'them'} out."
         )
-    needed = [field.name for field in fields(DESIGNS[name]) if field.default is MISSING]
-    if absent := [key for key in needed if key not in given]:
+    if absent := [key for key in NEEDED[name] if key not in given]:
         raise InputError(f'design = "{name}" needs {quoted(absent)}.')
     for key, value in values.items():
         if isinstance(value, list) and types[key] == str | None:

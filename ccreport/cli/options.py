@@ -42,7 +42,8 @@ def together(*decorators: Decorator) -> Decorator:
 
 
 def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+    own = request.DESIGN[name].flags if name in request.DESIGN else ()
+    return own[0] if own else "--" + name.replace("_", "-")
 
 
 def flags(group: Group, **before: Decorator) -> Decorator:
@@ -161,15 +162,15 @@ def design_from(given: Given) -> "Design":
     if (declared := optional_design_from(given)) is None:
         raise InputError(
             "Say how the sample was drawn: --cohort, --case-fraction S1 --control-fraction S0, --prevalence"
-            " P, --case-control (neither known), --matched-sets COL, --weights COL or"
-            " --inclusion-probabilities COL."
+            " P, --case-control (neither known), --matched-sets COL, --subcohort COL, --nested COL"
+            " --controls M, --weights COL or --inclusion-probabilities COL."
         )
     return declared
 
 
 def optional_design_from(given: Given) -> "Design | None":
     """A design is declared by its name, or by a field that no other design has."""
-    from ccreport.api.designs import FIELDS, design_of
+    from ccreport.api.designs import FIELDS, NEEDED, design_of
 
     used = chosen(given, request.DESIGN)
     owners = {key: [name for name, fields in FIELDS.items() if key == name or key in fields] for key in used}
@@ -183,4 +184,6 @@ def optional_design_from(given: Given) -> "Design | None":
     for key, designs in owners.items():
         if name not in designs:
             refuse([key], f"without a {' or a '.join(designs).replace('_', '-')} design")
+    if absent := [flag(key) for key in NEEDED.get(name or "", ()) if key not in used]:
+        raise InputError(f"{flag(declaring[str(name)])} needs {' and '.join(absent)} too.")
     return None if name is None else design_of(name, {key: used[key] for key in used if key != name})

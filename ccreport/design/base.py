@@ -10,7 +10,9 @@ from ccreport.errors import InputError
 from ccreport.inference.sampling import Sampling
 from ccreport.notes import Note
 
-Kind = Literal["cohort", "fractions", "prevalence", "case_control", "weighted", "matched"]
+Kind = Literal[
+    "cohort", "fractions", "prevalence", "case_control", "weighted", "matched", "case_cohort", "nested"
+]
 LIKE_THOSE_LEFT_OUT = "The cases and the controls who remain are each taken to be like those left out"
 NO_SINGLE_CORRECTION = (
     "No single correction suits strata or the probit family. Fit the model with ccreport.fit."
@@ -24,6 +26,13 @@ class InterceptShift(NamedTuple):
     variance: float
     """The change in the intercept's variance once it is taken off."""
     prevalence: float | None
+
+
+class Times(NamedTuple):
+    """When each person was at risk, on the user's own scale."""
+
+    entry: Floats | None
+    exit: Floats
 
 
 class BaseDesign(ABC):
@@ -51,6 +60,15 @@ class BaseDesign(ABC):
     def resolve(self, frame: pd.DataFrame, outcome: Floats, keep: Bools) -> Sampling:
         """For the rows to `keep`. `frame` has the `columns`, and with `outcome` covers everyone supplied."""
 
+    def resolve_over_time(self, frame: pd.DataFrame, outcome: Floats, keep: Bools, times: Times) -> Sampling:
+        """The same under follow-up."""
+        return self.resolve(frame, outcome, keep)
+
+    @property
+    def selection_column(self) -> str | None:
+        """The column that says who was drawn from a cohort."""
+        return None
+
     @property
     def weight_column(self) -> str | None:
         return None
@@ -62,9 +80,7 @@ class BaseDesign(ABC):
     @property
     def columns(self) -> tuple[str, ...]:
         """All that it reads from the data."""
-        return (
-            self.strata_columns if self.weight_column is None else (self.weight_column, *self.strata_columns)
-        )
+        return (*filter(None, [self.weight_column, self.selection_column]), *self.strata_columns)
 
     @property
     def matched_on(self) -> str | None:
@@ -87,6 +103,10 @@ class BaseDesign(ABC):
 
     def weightless(self, frame: pd.DataFrame) -> Bools | None:
         """Those who were sampled and stand for nobody, such as a survey's people who were not examined."""
+        return None
+
+    def not_sampled(self, frame: pd.DataFrame, outcome: Floats) -> Bools | None:
+        """Those of a cohort's file who are not in the sample, which stands for them."""
         return None
 
     def without_comparison(self, frame: pd.DataFrame, outcome: Floats, keep: Bools) -> dict[Note, Bools]:

@@ -12,8 +12,8 @@ import pandas as pd
 from ccreport.arrays import Bools, Floats, Ints
 from ccreport.data.rows import level_label
 from ccreport.design.base import LIKE_THOSE_LEFT_OUT, BaseDesign, InterceptShift, Kind
-from ccreport.design.strata import MATCHED_SETS, strata_of
-from ccreport.errors import InputError, did_you_mean, quoted, require_name
+from ccreport.design.strata import MATCHED_SETS, strata_of, values_by_stratum
+from ccreport.errors import InputError, require_name
 from ccreport.formatting import percent
 from ccreport.inference.sampling import Sampling
 from ccreport.inference.variance import ByOutcome
@@ -268,19 +268,7 @@ class CaseControl(BaseDesign):
         return replace(sampling, prevalence=float(sizes[:, 1].sum()))
 
     def _by_stratum(self, given: object, name: str, labels: list[str]) -> Floats:
-        if not isinstance(given, Mapping):
-            return np.array([given] * len(labels), dtype=np.float64)
-        values = {level_label(stratum): value for stratum, value in given.items()}
-        if unknown := [stratum for stratum in values if stratum not in labels]:
-            raise InputError(
-                f"A {name} is given for {quoted(unknown)}, but the strata of {self.strata!r} in the data are "
-                f"{quoted(labels)}.{did_you_mean(unknown[0], labels)}"
-            )
-        if absent := [stratum for stratum in labels if stratum not in values]:
-            raise InputError(
-                f"No {name} is given for {quoted(absent)} of {self.strata!r}. Give one for each."
-            )
-        return np.array([values[stratum] for stratum in labels], dtype=np.float64)
+        return values_by_stratum(given, name, labels, self.strata)
 
 
 def logit_standard_error(prevalence: float, interval: Any) -> float:

@@ -10,7 +10,7 @@ from ccreport.arrays import Bools, Floats, Ints
 from ccreport.data import numbers
 from ccreport.data.rows import refuse_rows
 from ccreport.design.base import LIKE_THOSE_LEFT_OUT, BaseDesign, Kind
-from ccreport.design.strata import strata_of
+from ccreport.design.strata import in_use, strata_of
 from ccreport.errors import InputError
 from ccreport.inference.sampling import Sampling
 from ccreport.inference.variance import Variance
@@ -106,7 +106,7 @@ class Weighted(BaseDesign):
                 " value, so nobody is left to stand for them. Merge it with a neighbouring stratum."
             )
         weights = weights * supplied[groups] / np.bincount(groups, weights)[groups]
-        used, cells = _in_use(strata[keep], len(labels))
+        used, cells = in_use(strata[keep], len(labels))
         idle = np.bincount(strata[weightless], minlength=len(labels))[used]
         sizes = np.bincount(cells) + idle
         if (sizes < 2).any():
@@ -133,12 +133,6 @@ class Weighted(BaseDesign):
                 "--inclusion-probabilities. If they are weights, multiply them all by 1,000."
             )
         return values
-
-
-def _in_use(strata: Ints, count: int) -> tuple[Ints, Ints]:
-    """The strata that have rows, and each row's position among them."""
-    has_rows = np.bincount(strata, minlength=count) > 0
-    return np.flatnonzero(has_rows), (has_rows.cumsum() - 1)[strata]
 
 
 def weighted_sampling(outcome: Floats, weights: Floats, strata: Ints, weightless: Ints | int = 0) -> Sampling:

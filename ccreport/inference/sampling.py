@@ -25,6 +25,8 @@ class Sampling:
     """The declared prevalence, where one set the weights."""
     leftover_weights: Floats | None = None
     """What `offset` leaves of the weights; None if selection depends on the outcome and stratum alone."""
+    notes: tuple[str, ...] = ()
+    """What the design found in working out the weights."""
 
     def take(self, rows: Ints | slice) -> "Sampling":
         """These rows, in this order, with the weights that they have in the whole sample."""

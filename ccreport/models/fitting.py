@@ -102,7 +102,8 @@ def _cohorts(people: pd.DataFrame, outcome: Floats, column: str, specification: 
 def _formula(specification: Specification, table: Table) -> tuple[Formula, list[str]]:
     """The formula with the genotypes added to it, and those genotypes."""
     design, cohorts = specification.design, specification.cohorts
-    reserved = [specification.counts, cohorts, design.weight_column, specification.censoring_by]
+    reserved = [specification.counts, cohorts, design.weight_column, design.selection_column]
+    reserved.append(specification.censoring_by)
     if design.conditions_on_sets:
         reserved += design.columns
     formula = specification.formula

@@ -103,6 +103,11 @@ def on_population_scale(
             " with ccreport.fit and design=Matched. For published conditional odds ratios, give an"
             " intercept of 0 with design=CaseControl(), and then calibrate the model."
         )
+    if design.selection_column is not None:
+        raise InputError(
+            "No single correction suits a fit to a case-cohort or nested sample. If it was weighted to the"
+            " cohort, give design=Cohort(). Otherwise fit the model with ccreport.fit."
+        )
     if not design.shifts_intercept:
         return model
     if design.strata_columns or model.equation.family == "probit":

@@ -45,6 +45,12 @@ _DESIGNS = """\
 #   Controls individually matched to cases, in sets that a column names:
 # design = "matched"
 # matched_sets = "set"
+#   A cohort's file, in which a column marks a random subcohort, or a nested case-control sample:
+# design = "case_cohort"
+# subcohort = "in_subcohort"
+# design = "nested"
+# sampled = "in_study"
+# controls = 2
 #   Each with a known sampling weight:
 # design = "weighted"
 # weights = "w\""""
@@ -88,7 +94,7 @@ def write_starter(
     elif outcome is not None:
         code_outcome(table, outcome, reading.get("case_value"))
     if fits and "formula" not in model:
-        used = [design.weight_column if design else None, reading.get("counts")]
+        used = [design and (design.weight_column or design.selection_column), reading.get("counts")]
         used += design.columns if design and design.conditions_on_sets else ()
         lines, left = _suggestion(table, kinds, outcome, used, "case_value" in reading)
         to_do += left

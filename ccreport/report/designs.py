@@ -58,6 +58,22 @@ DESIGNS = {
         cells=("as whole matched sets", "as whole matched sets"),
         is_weighted=False,
     ),
+    "case_cohort": DesignWording(
+        "Those who ever had the event stand for themselves, and the subcohort's other members for all the "
+        "cohort's others (estimator II of Borgan et al. 2000). The weights allow for any rows left out",
+        "It is taken {cells}, and adds the uncertainty of their numbers in the cohort",
+        cells=(
+            "within cases and within the rest of the subcohort",
+            "within cases and within the rest of the subcohort, in each stratum",
+        ),
+    ),
+    "nested": DesignWording(
+        "The matching is broken, and each person counts once. Those who ever had the event stand for "
+        "themselves. Each control is weighted by the inverse of their chance of ever being drawn, worked out "
+        "from the cohort's risk sets (Samuelsen 1997). The weights allow for any rows left out",
+        "It takes people to be drawn independently, which makes some intervals a little wide",
+        cells=("from the whole sample", "from the whole sample"),
+    ),
     "weighted": DesignWording(
         "Each person carries the supplied sampling weight, so that estimates describe the population",
         "It is taken {cells}",

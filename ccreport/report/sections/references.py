@@ -9,6 +9,10 @@ REFERENCES = {
         "Binder DA (1983). On the variances of asymptotically normal estimators from complex surveys. "
         "International Statistical Review 51:279-292."
     ),
+    "Borgan et al. 2000": (
+        "Borgan O, Langholz B, Samuelsen SO, Goldstein L, Pogoda J (2000). Exposure stratified case-cohort "
+        "designs. Lifetime Data Analysis 6:39-58."
+    ),
     "Brier 1950": (
         "Brier GW (1950). Verification of forecasts expressed in terms of probability. Monthly Weather "
         "Review 78:1-3."
@@ -45,6 +49,10 @@ REFERENCES = {
     "Rao and Scott 1984": (
         "Rao JNK, Scott AJ (1984). On chi-squared tests for multiway contingency tables with cell "
         "proportions estimated from survey data. Annals of Statistics 12:46-60."
+    ),
+    "Samuelsen 1997": (
+        "Samuelsen SO (1997). A pseudolikelihood approach to analysis of nested case-control studies. "
+        "Biometrika 84:379-394."
     ),
     "Song et al. 2015": (
         "Song M, Kraft P, Joshi AD, Barrdahl M, Chatterjee N (2015). Testing calibration of risk models at "
