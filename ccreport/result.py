@@ -84,6 +84,28 @@ class Characteristic(Record, frozen=True, kw_only=True):
     controls: tuple[float | None, float | None]
 
 
+class FollowUpSummary(Record, frozen=True, kw_only=True):
+    """The horizon, and what had become by then of the people who are not cases."""
+
+    horizon: float
+    columns: list[str]
+    """Those of Surv(): any entry, the time, and the status."""
+    censored_labels: list[str]
+    competing_labels: list[str]
+    competing: int
+    censored: int
+    followed: int
+    """To the horizon, without the event. These three counts make up the study's `controls`."""
+    censoring: Literal["risk", "pooled"]
+    censoring_by: str | None
+    alternative: list[Row]
+    """The main figures under `other_censoring`. Empty if nobody was censored, or statistics were named."""
+
+    @property
+    def other_censoring(self) -> str:
+        return "pooled" if self.censoring == "risk" else "risk"
+
+
 class StudySummary(Record, frozen=True, kw_only=True):
     """Who the model was validated on, and how they were sampled."""
 
@@ -103,6 +125,7 @@ class StudySummary(Record, frozen=True, kw_only=True):
     cases: int
     controls: int
     characteristics: list[Characteristic]
+    follow_up: FollowUpSummary | None = None
 
     @property
     def knows_population(self) -> bool:
@@ -182,6 +205,20 @@ class RiskGroup(Record, frozen=True, kw_only=True):
     ratio_upper: float | None
 
 
+class Incidence(Record, frozen=True, kw_only=True):
+    """The events over time in a slice of the population. Its other fields are as in `RiskGroup`."""
+
+    lowest_risk: float | None
+    highest_risk: float | None
+    population_share: float
+    expected: float
+    observed: Curve
+    """The population's cumulative incidence, at round times up to the horizon."""
+    at_risk_times: list[float]
+    at_risk: list[int | None]
+    """People in the sample; null where the count would set a few apart."""
+
+
 class Region(Record, frozen=True, kw_only=True):
     """One direction of a max-test: a lower tail, an upper tail, or both."""
 
@@ -241,6 +278,8 @@ class Curves(Record, frozen=True, kw_only=True):
     """Sensitivity against 1 - specificity: the model, then each comparator."""
     decision: list[Curve] = []
     """Net benefit against threshold: the model, each comparator, and last "Treat all"."""
+    incidence: list[Incidence] = []
+    """Under follow-up, in groups of rising risk."""
     charts: list[Chart] = []
 
 

@@ -11,12 +11,16 @@ from ccreport.data import memory
 from ccreport.data.counts import refuse_undeclared_weight
 from ccreport.data.rows import Dropped, account, gaps
 from ccreport.design import Design, Times
+from ccreport.disclosure import FEWEST_SHOWN
 from ccreport.errors import InputError
 from ccreport.formatting import counted, percent
 from ccreport.inference.sampling import Sampling
 from ccreport.logistic import two_sided_p
 from ccreport.notes import Code, Note
 from ccreport.outcomes import FollowUp, Observed, Supplied
+
+MANY_MISSING = 0.05
+"""If this share were censored, leaving them out would raise the event rate by about as much."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ class Study:
     """As the design drew them, without the outcome's own weights."""
     dropped: list[Dropped]
     notes: list[str]
+    alerts: Sequence[str] = ()
+    """Those of the notes that could make every result wrong."""
 
     @property
     def outcome(self) -> Floats:
@@ -114,7 +120,8 @@ def enrol(
     else:
         sampling = design.resolve(declared, outcome, keep)
     lost = [entry for entry in dropped if entry.reason not in supplied.outside | by_design]
-    notes = [*sampling.notes, *_dropping_notes(design, kept.indicator, lost)]
+    alerts = _missing_outcome_alerts(supplied, kept, lost)
+    notes = [*alerts, *sampling.notes, *kept.notes(), *_dropping_notes(design, kept.indicator, lost)]
     notes += [
         f"People with a weight of 0 ({entry.rows:,}) add nothing to the estimates, and still count in the"
         " size of the sample for their standard errors."
@@ -128,7 +135,7 @@ def enrol(
     if supplied.response.counts:
         notes.append(f"Each row stands for as many people as {supplied.response.counts!r} says.")
     kept_rows = np.flatnonzero(keep) if source is None else source[keep]
-    return Study(supplied, design, keep, kept_rows, kept, sampling, dropped, notes)
+    return Study(supplied, design, keep, kept_rows, kept, sampling, dropped, notes, alerts)
 
 
 def _require_both_classes(supplied: Supplied, outcome: Floats, dropped: Sequence[Dropped]) -> None:
@@ -142,6 +149,23 @@ def _require_both_classes(supplied: Supplied, outcome: Floats, dropped: Sequence
         + (f" (rows left out: {lost})." if lost else ".")
         + " Check the outcome column, the case value and the missing values."
     )
+
+
+def _missing_outcome_alerts(supplied: Supplied, kept: Observed, lost: Sequence[Dropped]) -> list[str]:
+    missing = sum(entry.rows for entry in lost if entry.reason == Code.MISSING.of(supplied.response.label))
+    share = missing / (len(kept.indicator) + sum(entry.rows for entry in lost))
+    if share < MANY_MISSING or missing < FEWEST_SHOWN:
+        return []
+    advice = (
+        "Give each of them the time last seen, and the status for censored."
+        if isinstance(kept, FollowUp)
+        else "Declare their follow-up: the outcome Surv(time, status), with a horizon (horizon=, --horizon)."
+    )
+    return [
+        f"The outcome is missing for {missing:,} people ({percent(share)}), who were left out. If that is"
+        " because their follow-up ended early, they are censored, and these results are wrong: the event"
+        f" rate is too high. {advice}"
+    ]
 
 
 def _dropping_notes(design: Design, outcome: Floats, dropped: Sequence[Dropped]) -> list[str]:

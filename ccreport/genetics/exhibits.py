@@ -132,7 +132,8 @@ def _allele_charts(analysis: Analysis) -> list[Chart]:
         return []
     study, equation = analysis.study, analysis.stored.equation
     rows = np.argsort(count, kind="stable")[: np.count_nonzero(~np.isnan(count))]
-    count, outcome, sampling = count[rows], study.outcome[rows], study.sampling.take(rows)
+    weighed = analysis.sample.sampling.take(np.argsort(analysis.sample.order)[rows])
+    count, outcome, sampling = count[rows], study.outcome[rows], weighed
     if min(outcome.sum(), (1 - outcome).sum()) < 30:
         return []
     intercepts = np.ones((len(rows), 1))

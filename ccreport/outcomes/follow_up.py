@@ -15,6 +15,7 @@ from ccreport.outcomes.status import CENSORED, EVENT
 
 FEWEST_FOLLOWED = 10
 """To the horizon: in the whole sample, and in each share of it."""
+_ENOUGH_FOLLOWED = 20
 
 
 def in_ticks(time: Floats, horizon: float) -> Floats:
@@ -32,6 +33,9 @@ class FollowUp(Observed):
     status: Floats
     """At exit: `CENSORED`, `EVENT` or `COMPETING`."""
     horizon: float
+    censored_labels: tuple[str, ...] = ()
+    competing_labels: tuple[str, ...] = ()
+    """What the data call those statuses."""
     pooled: bool = False
     """One curve of censoring serves each level, and not one for each share of it."""
     levels: Ints | None = None
@@ -101,6 +105,25 @@ class FollowUp(Observed):
             raise InputError(
                 f"{reason} Merge that level with another, or choose an earlier horizon."
             ) from None
+
+    def notes(self) -> list[str]:
+        notes, followed = [], int(self.followed.sum())
+        if self.censored.any() and followed < _ENOUGH_FOLLOWED:
+            notes.append(
+                f"Only {followed} people were followed to the horizon, and they stand for many. With under"
+                f" {_ENOUGH_FOLLOWED}, intervals are too narrow. An earlier horizon would be safer."
+            )
+        if 2 * np.count_nonzero(self.time > 100 * self.horizon) > len(self.exit):
+            notes.append(
+                f"Most people were followed for over 100 times the horizon, {self.horizon:g}. Check that it"
+                " is in the units of the times."
+            )
+        return notes
+
+    def caveat(self) -> str | None:
+        if self.censored.any() and self.followed.sum() < FEWEST_FOLLOWED:
+            return f"Under {FEWEST_FOLLOWED} were followed to the horizon, so the interval may be too narrow."
+        return None
 
     def _require_someone_followed(self) -> None:
         levels = np.zeros(len(self.exit), dtype=np.intp) if self.levels is None else self.levels

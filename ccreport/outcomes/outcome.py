@@ -40,6 +40,13 @@ class Observed:
     def require_enough(self) -> None:
         """Refuse people of whom too little was seen."""
 
+    def notes(self) -> list[str]:
+        return []
+
+    def caveat(self) -> str | None:
+        """For an interval that rests on these people alone, such as a tail's or a subgroup's."""
+        return None
+
     def take(self, rows: Ints | Bools) -> "Observed":
         return Observed(self.indicator[rows])
 

@@ -81,6 +81,8 @@ class Surv(Outcome):
             entry=entry,
             status=statuses.values,
             horizon=self.horizon,
+            censored_labels=tuple(statuses.censored_labels),
+            competing_labels=tuple(statuses.competing_labels),
             pooled=self.censoring == "pooled",
             levels=levels,
             level_names=names,

@@ -89,8 +89,11 @@ def write_starter(
     outcome = reading.pop("outcome", None) if fits else reading.get("outcome")
     if "risk" in model:
         table.select([model["risk"]])
-    if outcome is not None and not fits and len(columns := outcome_named(outcome, table.columns).columns) > 1:
-        table.select(columns)
+    named = None if outcome is None else outcome_named(outcome, table.columns)
+    if named is not None and len(named.columns) > 1:
+        if fits:
+            raise InputError(f"Give the whole formula, as in --formula '{named.label} ~ age + smoker'.")
+        table.select(named.columns)
     elif outcome is not None:
         code_outcome(table, outcome, reading.get("case_value"))
     if fits and "formula" not in model:

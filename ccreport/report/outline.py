@@ -8,6 +8,7 @@ from ccreport.report.sections import checks, subgroups
 from ccreport.report.sections.calibration import calibration
 from ccreport.report.sections.data import data
 from ccreport.report.sections.discrimination import discrimination
+from ccreport.report.sections.follow_up import follow_up
 from ccreport.report.sections.methods import methods
 from ccreport.report.sections.model import model
 from ccreport.report.sections.summary import summary
@@ -22,6 +23,7 @@ def outline(findings: Findings) -> list[Section]:
         page_one,
         context,
         data(findings),
+        follow_up(findings),
         model(findings),
         calibration(findings),
         tails(findings),

@@ -1,7 +1,7 @@
 """Observed against expected in slices of the population: its tenths, its tails, and cumulatively."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -54,12 +54,12 @@ class RiskGroups:
             if cuts.add(stop := int(self.percentiles[percent - 1])):
                 self._tails = {("bottom", percent): (0, stop), **self._tails}
         stops = [cuts.at_or_near(stop) for stop in self.percentiles[9::10].tolist()]
-        self._tenths = np.unique([0, *stops])
+        self.edges_of_tenths = np.unique([0, *stops])
         self.cuts = cuts.positions.tolist()
 
     def tenths(self) -> list[GroupRate]:
         """A tenth that would end within a few people of an earlier cut ends there instead."""
-        return list(filter(None, _rates(self._slices, self._tenths[:-1], self._tenths[1:])))
+        return list(filter(None, _rates(self._slices, self.edges_of_tenths[:-1], self.edges_of_tenths[1:])))
 
     @cached_property
     def tails(self) -> dict[tuple[str, int], GroupRate]:
@@ -78,7 +78,8 @@ class RiskGroups:
             )
         if (ratio := self.tails[side, percent].ratio) is None:
             raise NotComputable("Every risk in this tail is 0.")
-        return ratio
+        note = self._sample.observed.take(self._sample.order[slice(*self._tails[side, percent])]).caveat()
+        return replace(ratio, note=ratio.note or note)
 
     def cumulative(self, cuts: Ints) -> tuple[Floats, Floats, Floats, Floats]:
         """The population's share x, observed minus expected events in its lowest x, and pointwise limits."""

@@ -64,6 +64,11 @@ class Sample:
         observed, as_drawn = part._unweighed
         return replace(part, sampling=observed.weigh(as_drawn, part.risk))
 
+    def observed_as(self, observed: Observed) -> "Sample":
+        """The same people and outcomes, weighed in another way."""
+        sampling = observed.take(self.order).weigh(self._unweighed[1], self.risk)
+        return replace(self, observed=observed, sampling=sampling)
+
     def resampled_weights(self, counts: Floats) -> Floats:
         """Weights, up to a constant, in a resample that draws each person `counts` times."""
         observed, as_drawn = self._unweighed

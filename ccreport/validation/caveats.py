@@ -21,6 +21,7 @@ def notes_on(analysis: Analysis, rows: Sequence[Row]) -> list[str]:
     stand_ins = None if analysis.apparent else analysis.scored.before_recalibration.stand_ins()
     notes = [
         *_scale_notes(analysis),
+        *_horizon_notes(analysis),
         *_evidence_notes(analysis, rows),
         *analysis.study.design.caveats(analysis.study.sampling),
         *(stand_ins.notes(analysis.scored.frame, study.outcome) if stand_ins else []),
@@ -64,6 +65,19 @@ def _scale_notes(analysis: Analysis) -> list[str]:
     return notes
 
 
+def _horizon_notes(analysis: Analysis) -> list[str]:
+    if analysis.study.horizon is not None:
+        return []
+    models = {"The model": analysis.model} | {repr(other.name): other.model for other in analysis.comparators}
+    return [
+        f"{name} gives the risk by time {model.horizon:g}, and the outcome has no times. It is taken to be"
+        " the event within that time, known for everyone. If some were followed for less or for longer,"
+        " declare Surv(time, status)."
+        for name, model in models.items()
+        if model.horizon is not None
+    ]
+
+
 def _evidence_notes(analysis: Analysis, rows: Sequence[Row]) -> list[str]:
     study, notes = analysis.study, []
     level, spread = (
@@ -101,7 +115,7 @@ def _evidence_notes(analysis: Analysis, rows: Sequence[Row]) -> list[str]:
             "One prevalence set both the model's intercept and this sample's weights, which draws O/E towards"
             " 1. These data cannot show whether that prevalence is right."
         )
-    rarer = min(study.cases, study.controls)
+    rarer = min(study.cases, analysis.sample.controls)
     if rarer < ENOUGH_EVENTS:
         notes.append(
             f"The sample has only {counted(rarer, 'case' if rarer == study.cases else 'control')}, where"

@@ -19,6 +19,7 @@ from ccreport.stats.sample import Sample
 from ccreport.stats.thresholds import Thresholds, first_flagged
 from ccreport.study import Study
 from ccreport.validation.analysis import Analysis, sample_of
+from ccreport.validation.follow_up import incidence_curves
 from ccreport.validation.measures import Measures
 from ccreport.validation.options import Options
 
@@ -82,6 +83,7 @@ def curves_of(analysis: Analysis, measures: Measures) -> Curves:
         cumulative=curve(*groups.cumulative(cuts.positions)) if groups else None,
         roc=roc,
         decision=decision,
+        incidence=incidence_curves(sample, groups) if groups else [],
     )
 
 

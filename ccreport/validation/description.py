@@ -29,6 +29,7 @@ from ccreport.result import (
     StudySummary,
 )
 from ccreport.validation.analysis import Analysis
+from ccreport.validation.follow_up import follow_up_summary
 from ccreport.version import VERSION
 
 MOST_DESCRIBED = 40
@@ -64,6 +65,7 @@ def study_summary(analysis: Analysis) -> StudySummary:
         ],
         cases=study.cases,
         controls=study.controls,
+        follow_up=follow_up_summary(analysis),
         characteristics=[
             line
             for name in (described if analysis.options.statistics is None else [])

@@ -37,7 +37,7 @@ def findings_of(analysis: Analysis) -> Findings:
     exhibits += cbrm_exhibits(analysis)
     measures = Measures(analysis.sample, analysis.hypothesis, options, keys)
     overall = with_slope_refitted(analysis, mark_by_construction(analysis, measures.rows()))
-    alerts = [*scale_alerts(analysis), *strata_alerts(analysis, in_subgroups)]
+    alerts = [*analysis.study.alerts, *scale_alerts(analysis), *strata_alerts(analysis, in_subgroups)]
     if has_few_of_a_class(analysis.sample):
         overall = list(map(without_sums, overall))
     if "population_intercept" in keys:
@@ -58,7 +58,7 @@ def findings_of(analysis: Analysis) -> Findings:
             *exhibits,
             *own.findings,
         ],
-        notes=[*alerts, *caveats.notes_on(analysis, overall)],
+        notes=list(dict.fromkeys([*alerts, *caveats.notes_on(analysis, overall)])),
         alerts=alerts,
         tests_refit_level=analysis.tests_refit_level and not analysis.apparent,
         primary_test=options.primary_test,

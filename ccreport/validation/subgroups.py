@@ -115,6 +115,7 @@ def subgroup_rows(analysis: Analysis, keys: Sequence[str]) -> list[Row]:
             ]
             continue
         has_own_term = _has_own_term(analysis, sample)
+        caveat = sample.observed.take(sample.order).caveat()
         for row in Measures(sample, partial(analysis.hypothesis, sample), options, keys).rows(group=group):
             row = row if shows_sums else without_sums(row)
             if CATALOGUE[row.statistic].unit == "count":
@@ -126,6 +127,8 @@ def subgroup_rows(analysis: Analysis, keys: Sequence[str]) -> list[Row]:
                 row = with_note(
                     replace(row, p_value=None, p_adjusted=None, p_asymptotic=None), f"{small}, {advice}."
                 )
+            elif caveat and row.lower is not None and row.note != caveat:
+                row = with_note(row, caveat)
             if analysis.apparent and row.estimate is not None:
                 if CATALOGUE[row.statistic].fixed_by == "level" and has_own_term:
                     row = as_by_construction(

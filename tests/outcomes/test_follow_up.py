@@ -16,6 +16,8 @@ from ccreport.cli import main
 from ccreport.design import weighted_sampling
 from ccreport.outcomes import FollowUp
 from ccreport.outcomes.follow_up import equal_shares
+from ccreport.package.execution import analyse, measure, open_data
+from ccreport.package.plan_file import read_plan
 
 REFERENCE = Path(__file__).parents[2] / "fixtures" / "reference"
 SURV, COHORT = "Surv(time, status)", cc.Cohort()
@@ -248,7 +250,9 @@ def test_the_command_and_a_plan_give_what_python_does(people, tmp_path, monkeypa
         assert finished.exit_code == 0, finished.output
     expected = values(validated(people, censoring="pooled", censoring_by="site"))
     assert_allclose(values(cc.load_result("result.json")), expected)
-    assert_allclose(values(cc.run("plan.toml", "package", r_check=False)), expected)
+    plan = read_plan(tmp_path / "plan.toml")
+    analysis = analyse(plan, tmp_path, open_data(plan, {"validation": tmp_path / "people.csv"}))
+    assert_allclose(values(measure(plan, analysis)), expected)
 
 
 def dated(data):

@@ -83,13 +83,18 @@ def band(plot: "Axes", curve: Curve, colour: str = BAND, opacity: float = 1) -> 
         )
 
 
+def dash(index: int) -> Any:
+    """That of the curve at this index in `lines`."""
+    return _DASHES[index % len(_DASHES)]
+
+
 def lines(plot: "Axes", curves: Sequence[Curve]) -> list[Any]:
     """Draw curves, the first the most prominent, and return their lines."""
     drawn = []
-    for index, (curve, colour, dash) in enumerate(zip(curves, cycle(_COLOURS), cycle(_DASHES))):
+    for index, (curve, colour) in enumerate(zip(curves, cycle(_COLOURS))):
         band(plot, curve, *((BAND, 1) if index == 0 else (colour, 0.12)))
         drawn += plot.plot(
-            curve.x, values(curve.y), color=colour, linestyle=dash, linewidth=1.1 if index else 1.4
+            curve.x, values(curve.y), color=colour, linestyle=dash(index), linewidth=1.1 if index else 1.4
         )
     return drawn
 

@@ -7,6 +7,7 @@ from ccreport.errors import listed
 from ccreport.formatting import counted
 from ccreport.report.blocks import Cell, Paragraph, ReportTable, Section
 from ccreport.report.cells import precise
+from ccreport.report.sections import follow_up
 from ccreport.report.sections.extras import extras, own_words
 from ccreport.report.wording import sentences
 from ccreport.result import Characteristic, Findings, StudySummary
@@ -25,6 +26,8 @@ def data(findings: Findings) -> Section:
     coding = f"In the column '{study.outcome}', a case is {case} and a control is {control}"
     if study.rows_are_counts:
         coding = f"Each row counts its cases in {case}, and its controls in {control}"
+    if study.follow_up:
+        coding = follow_up.coding(study.case_label, study.follow_up)
     blocks = [
         *own_words(findings, "population", "Population"),
         Paragraph(design, "Sampling"),
@@ -34,6 +37,11 @@ def data(findings: Findings) -> Section:
         _characteristics_table(study),
     ]
     return Section.of("data", "Data and design", blocks)
+
+
+def _others(study: StudySummary) -> str:
+    """Under follow-up they include the censored, who are not known to be controls."""
+    return "Others" if study.follow_up else "Controls"
 
 
 def _rows_table(study: StudySummary) -> ReportTable:
@@ -47,7 +55,7 @@ def _rows_table(study: StudySummary) -> ReportTable:
     return ReportTable(
         "rows",
         "What became of each row",
-        ["Step", "Rows", "Cases", "Controls"],
+        ["Step", "Rows", "Cases", _others(study)],
         [[Cell(step), *(Cell(count, "count") for count in counts)] for step, *counts in lines],
         "A row is counted under the first reason that applies. One without an outcome is neither case nor "
         "control.",
@@ -79,9 +87,9 @@ def _characteristics_table(study: StudySummary) -> ReportTable:
     return ReportTable(
         "characteristics",
         "Characteristics of the sample, by outcome",
-        ["Characteristic", "Cases", "Controls"],
+        ["Characteristic", "Cases", _others(study)],
         [cells(line) for line in study.characteristics],
         f"Mean (SD) or count (share), unweighted, of {counted(study.cases, 'case')} and "
-        f"{counted(study.controls, 'control')}."
+        f"{counted(study.controls, 'other' if study.follow_up else 'control')}."
         + (f" What would describe under {FEWEST_SHOWN} people is not shown." if has_gaps else ""),
     )

@@ -5,10 +5,18 @@ Each returns paragraphs, and an empty one is not shown.
 """
 
 from ccreport.report.blocks import Paragraph
-from ccreport.report.topics import calibration, discrimination, fit_tests, matching, study, verdicts
+from ccreport.report.topics import (
+    calibration,
+    discrimination,
+    fit_tests,
+    follow_up,
+    matching,
+    study,
+    verdicts,
+)
 from ccreport.result import Findings
 
-TOPICS = (study, matching, calibration, fit_tests, discrimination)
+TOPICS = (study, follow_up, matching, calibration, fit_tests, discrimination)
 
 
 def answers(findings: Findings) -> list[Paragraph]:

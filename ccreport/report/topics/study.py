@@ -77,8 +77,13 @@ def _brief_formula(formula: str) -> str:
 def _people(findings: Findings) -> str:
     study = findings.study
     dropped = sum(reason.rows for reason in study.dropped)
+    people = f"{counted(study.cases, 'case')} and {counted(study.controls, 'control')}"
+    if study.follow_up:
+        people = (
+            f"{study.cases + study.controls:,} people, with {counted(study.cases, 'event')} by the horizon"
+        )
     return sentences(
-        f"{counted(study.cases, 'case')} and {counted(study.controls, 'control')}: {study.description}",
+        f"{people}: {study.description}",
         f"Left out: {dropped:,} of the {study.rows_supplied:,} rows supplied" if dropped else None,
         "The model was fitted to these same people, so the validation is apparent"
         if findings.model.apparent
