@@ -136,7 +136,7 @@ def chance_of_being_drawn(entry: Floats, exit: Floats, strata: Ints, cases: Bool
     n_j people were at risk at t_j, and m of those other than j were drawn.
 
     >>> exit, strata = np.arange(1.0, 6), np.zeros(5, dtype=int)
-    >>> chance_of_being_drawn(np.zeros(5), exit, strata, np.isin(exit, (1, 3)), 1)[[1, 3]].tolist()
+    >>> chance_of_being_drawn(np.zeros(5), exit, strata, np.isin(exit, (1, 3)), 1)[[1, 3]].round(3).tolist()
     [0.25, 0.625]
     """
     # Ranks put every stratum on one axis, each after the last.
