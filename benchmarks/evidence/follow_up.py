@@ -92,14 +92,23 @@ def truths():
     )
 
 
-def covered(design_name, people, drop_out, censoring, runs):
+def whole(generator, data):
+    return data, cc.Cohort()
+
+
+def case_control(generator, data):
+    chance = np.where(data["status"] == 1, *FRACTIONS.values())
+    return data[generator.random(len(data)) < chance], cc.CaseControl(**FRACTIONS)
+
+
+DRAWS = {"Cohort": whole, "Case-control": case_control}
+
+
+def covered(design_name, people, drop_out, censoring, runs, draws=DRAWS):
     """The share of runs whose interval holds each truth, among those that give one."""
 
     def intervals(generator):
-        data, design = cohort(generator, people, DROP_OUT[drop_out]), cc.Cohort()
-        if design_name == "Case-control":
-            chance = np.where(data["status"] == 1, *FRACTIONS.values())
-            data, design = data[generator.random(people) < chance], cc.CaseControl(**FRACTIONS)
+        data, design = draws[design_name](generator, cohort(generator, people, DROP_OUT[drop_out]))
         declared = {"design": design, "horizon": HORIZON, "case_value": 1, "censoring": censoring}
         result = cc.validate(
             "risk", data, outcome=OUTCOME, compare="rival", statistics=[*KEYS, "auc_difference"], **declared
@@ -116,14 +125,14 @@ def covered(design_name, people, drop_out, censoring, runs):
     return ((lower <= truths()) & (truths() <= upper)).sum(axis=0) / np.isfinite(lower).sum(axis=0)
 
 
-def table(runs):
+def table(runs, settings=SETTINGS, draws=DRAWS):
     rows = [
         [
             f"{design}, {people:,}" + (", `pooled`" if censoring == "pooled" else ""),
             drop_out,
-            *(f"{100 * share:.1f}" for share in covered(design, people, drop_out, censoring, runs)),
+            *(f"{100 * share:.1f}" for share in covered(design, people, drop_out, censoring, runs, draws)),
         ]
-        for design, people, drop_out, censoring in SETTINGS
+        for design, people, drop_out, censoring in settings
     ]
     return markdown_table(
         ["Sample, cohort's size", "Drop-out follows", *KEYS.values(), "Difference of AUCs", "Fit: x", "z"],
