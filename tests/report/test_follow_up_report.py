@@ -77,9 +77,10 @@ def test_many_missing_outcomes_open_the_report(people, blank, is_flagged):
     assert any("Surv(" in note for note in cc.fit("y ~ risk", data, design=cc.Cohort()).notes) == is_flagged
 
 
-def test_a_tail_with_few_followed_says_so(result):
-    assert "Under 10 were followed" in result["observed_expected_top_1"].note
-    assert result["observed_expected_top_10"].note is None
+def test_a_tail_with_few_followed_says_so(fixtures):
+    result = cc.validate("risk", fixtures / "reference" / "gbsg.csv", **(DECLARED | {"horizon": 1826}))
+    assert "Under 10 were followed" in result["observed_expected_top_5"].note
+    assert result["observed_expected_bottom_10"].note is None
 
 
 def test_doubtful_horizons_are_noted(people):
