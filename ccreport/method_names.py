@@ -11,6 +11,7 @@ BOOTSTRAP = "parametric bootstrap"
 ASYMPTOTIC = "asymptotic"
 DESIGN_BASED = "design-based"
 CHI_SQUARE = "chi-square"
+OVER_CLUSTERS = "simulated scores with clusters"
 RAO_SCOTT = "Rao-Scott"
 
 

@@ -96,6 +96,7 @@ DESIGN = {
     ),
     "controls": Option(float, "M", "The controls drawn for each of its cases."),
     "strata": Option(WholeNames, "COL", "Sampling strata. Give values as young=0.01,old=0.05."),
+    "clusters": Option(str, "COL", "With --cohort or weights: a survey's PSUs, or the person measured."),
     "shares": Option(Shares, "NAME=SHARE", "The strata's sizes in the population."),
     "matched_sets": Option(
         str | bool,

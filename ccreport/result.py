@@ -117,6 +117,10 @@ class StudySummary(Record, frozen=True, kw_only=True):
     """The design as a noun phrase, such as "a case-control sample from a population with prevalence 3%"."""
     strata: list[str]
     """The columns that define sampling strata."""
+    clusters: int | None = None
+    """How many the people lie in, if they were drawn in clusters."""
+    df: int | None = None
+    """The design's degrees of freedom: those clusters, less their strata."""
     outcome: str
     case_label: str
     control_label: str

@@ -78,9 +78,14 @@ class BaseDesign(ABC):
         return ()
 
     @property
+    def cluster_column(self) -> str | None:
+        return None
+
+    @property
     def columns(self) -> tuple[str, ...]:
         """All that it reads from the data."""
-        return (*filter(None, [self.weight_column, self.selection_column]), *self.strata_columns)
+        names = (self.weight_column, self.selection_column, *self.strata_columns, self.cluster_column)
+        return tuple(name for name in names if name is not None)
 
     @property
     def matched_on(self) -> str | None:

@@ -19,7 +19,9 @@ MOST_CLUSTERED_STRATA = 100_000
 
 def require_cluster_name(name: object, taken: Sequence[str] = ()) -> None:
     if name is not None and not (isinstance(name, str) and name):
-        raise InputError("`clusters` takes the name of one column: the first stage of sampling, or the person.")
+        raise InputError(
+            "`clusters` takes the name of one column: the first stage of sampling, or the person."
+        )
     if name in taken:
         raise InputError(f"{name!r} cannot name the clusters and also the weights or strata. Choose one.")
 
@@ -44,17 +46,17 @@ def clustered(
             raise InputError(f"Everyone is in one cluster of {name!r}, and a variance needs at least two.")
         others = f" (as {'does' if len(lonely) == 2 else 'do'} {len(lonely) - 1:,} more)" * (len(lonely) > 1)
         raise InputError(
-            f"Stratum {names[lonely[0]]!r} has only one cluster of {name!r}{others}, so its variance cannot be"
-            " estimated. Merge it with a similar stratum, and keep their clusters' labels distinct. If these"
-            " rows are part of a survey, give all its rows, with a weight of 0 for the others."
+            f"Stratum {names[lonely[0]]!r} has only one cluster of {name!r}{others}, so its variance cannot"
+            " be estimated. Merge it with a similar stratum, and keep their clusters' labels distinct. If"
+            " these rows are part of a survey, give all its rows, with a weight of 0 for the others."
         )
     if len(pairs) > len(labels):
         cases, people = np.bincount(strata[keep], outcome[keep]), np.bincount(strata[keep])
         if ((cases == 0) | (cases == people)).all():
             raise InputError(
                 f"The strata ({quoted(strata_names)}) separate cases from controls, and some clusters of"
-                f" {name!r} lie in several, which would split them. Leave the outcome out of the strata or, if"
-                " those are different clusters, give them different labels."
+                f" {name!r} lie in several, which would split them. Leave the outcome out of the strata or,"
+                " if those are different clusters, give them different labels."
             )
     return Clustered.of_rows(clusters[keep], per_stratum)
 

@@ -1,7 +1,7 @@
 """The design in which each person has a sampling weight."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,8 @@ from ccreport.arrays import Bools, Floats, Ints
 from ccreport.data import numbers
 from ccreport.data.rows import refuse_rows
 from ccreport.design.base import LIKE_THOSE_LEFT_OUT, BaseDesign, Kind
-from ccreport.design.strata import in_use, strata_of
+from ccreport.design.clusters import MOST_CLUSTERED_STRATA, cluster_caveats, clustered, require_cluster_name
+from ccreport.design.strata import MOST_STRATA, in_use, strata_of
 from ccreport.errors import InputError
 from ccreport.inference.sampling import Sampling
 from ccreport.inference.variance import Variance
@@ -29,7 +30,10 @@ class Weighted(BaseDesign):
         Instead, the column of the probabilities themselves.
     strata
         The columns within which the number of people sampled was fixed. Include the outcome if the
-        numbers of cases and controls were.
+        numbers of cases and controls were. With clusters, those within which the clusters were drawn.
+    clusters
+        The column of a survey's primary sampling units, or of the person who has several rows. A label
+        names a cluster only within its stratum.
     """
 
     name = "weighted"
@@ -38,6 +42,7 @@ class Weighted(BaseDesign):
     _: KW_ONLY
     inclusion_probabilities: str | None = None
     strata: str | Sequence[str] = ()
+    clusters: str | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.strata, Sequence) or not all(isinstance(name, str) for name in self.strata):
@@ -45,6 +50,7 @@ class Weighted(BaseDesign):
         given = [name for name in (self.weights, self.inclusion_probabilities) if name is not None]
         if len(given) != 1 or not isinstance(given[0], str):
             raise InputError("Name one column: either of sampling weights, or of inclusion probabilities.")
+        require_cluster_name(self.clusters, (self.weight_column, *self.strata_columns))
 
     @property
     def kind(self) -> Kind:
@@ -58,10 +64,16 @@ class Weighted(BaseDesign):
     def strata_columns(self) -> tuple[str, ...]:
         return (self.strata,) if isinstance(self.strata, str) else tuple(self.strata)
 
+    @property
+    def cluster_column(self) -> str | None:
+        return self.clusters
+
     def describe(self) -> str:
         what, strata = "sampling weights" if self.weights else "inclusion probabilities", self.strata_columns
-        return f"a sample with {what} in {self.weight_column}" + (
-            f", stratified by {', '.join(strata)}" if strata else ""
+        return (
+            f"a sample with {what} in {self.weight_column}"
+            + (f", stratified by {', '.join(strata)}" if strata else "")
+            + (f", clustered by {self.clusters}" if self.clusters else "")
         )
 
     def weightless(self, frame: pd.DataFrame) -> Bools:
@@ -85,13 +97,21 @@ class Weighted(BaseDesign):
             else "Intervals take the number of cases as random. If the design fixed it, name the outcome"
             " among the strata."
         )
-        return [undersampled, assumed] if sampling.offset < -np.log(1.5) else [assumed]
+        found = [undersampled] if sampling.offset < -np.log(1.5) else []
+        if self.clusters:
+            return found + cluster_caveats(sampling)
+        independent = (
+            "People are taken to be independent. If they were sampled in clusters, as in most surveys, the"
+            " intervals are too narrow: name the clusters in the design."
+        )
+        return [*found, assumed, independent]
 
     def resolve(self, frame: pd.DataFrame, outcome: Floats, keep: Bools) -> Sampling:
         weightless = self.weightless(frame)
         outcome = np.where(weightless, np.nan, outcome)
         weightless &= frame[list(self.strata_columns)].notna().all(axis=1).to_numpy()
-        strata, labels = strata_of(frame, self.strata_columns, np.where(weightless, 0.0, outcome))
+        most = MOST_CLUSTERED_STRATA if self.clusters else MOST_STRATA
+        strata, labels = strata_of(frame, self.strata_columns, np.where(weightless, 0.0, outcome), most)
         weights = self._weights(frame, outcome)
         # Any scale will do, and on this one no product overflows.
         weights = weights / weights[~np.isnan(outcome)].max()
@@ -107,6 +127,9 @@ class Weighted(BaseDesign):
             )
         weights = weights * supplied[groups] / np.bincount(groups, weights)[groups]
         used, cells = in_use(strata[keep], len(labels))
+        if self.clusters:
+            variance = clustered(frame, self.clusters, self.strata_columns, outcome, keep)
+            return replace(weighted_sampling(outcome[keep], weights, cells), variance=variance)
         idle = np.bincount(strata[weightless], minlength=len(labels))[used]
         sizes = np.bincount(cells) + idle
         if (sizes < 2).any():

@@ -10,7 +10,7 @@ from ccreport.arrays import Bools, Floats
 from ccreport.disclosure import FEWEST_SHOWN, is_few
 from ccreport.errors import InputError, NotComputable
 from ccreport.formatting import interval, number, p_value
-from ccreport.logistic import Z_95
+from ccreport.inference.intervals import critical_value
 from ccreport.models.families import Additive, Predictor, Probit
 from ccreport.models.scoring import score_study
 from ccreport.models.solver import solve
@@ -149,7 +149,7 @@ def _allele_charts(analysis: Analysis) -> list[Chart]:
     curves: list[Curve] = []
     with suppress(NotComputable):
         knots = np.unique(sorted_quantiles(count, np.array(KNOT_QUANTILES[5])))
-        if len(knots) >= 3:
+        if len(knots) >= 3 and sampling.variance.df != 0:
             columns = np.hstack([intercepts, spline_basis(count, knots)[:, 1:]])
             fit = solve(Predictor(columns, offset), outcome, weights)
             equations = EstimatingEquations.on_columns(
@@ -162,12 +162,8 @@ def _allele_charts(analysis: Analysis) -> list[Chart]:
                 .sum(axis=1)
                 .clip(min=0)
             )
-            smooth = contrasts @ fit.coefficients
-            curves.append(
-                curve(
-                    points, smooth, smooth - Z_95 * errors, smooth + Z_95 * errors, label="Observed, smoothed"
-                )
-            )
+            smooth, margin = contrasts @ fit.coefficients, critical_value(sampling.variance.df) * errors
+            curves.append(curve(points, smooth, smooth - margin, smooth + margin, label="Observed, smoothed"))
     inside = np.arange(intercepts.shape[1] + 1) == intercepts.shape[1]
     # About the mean count, so that additive odds need be positive only at the counts that occur.
     matrix = np.column_stack([intercepts, count - reference])

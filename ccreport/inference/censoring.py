@@ -133,6 +133,17 @@ class Censored(Variance):
         here = np.arange(len(self.cells)) if self.rows is None else self.rows
         return replace(self, cells=self.cells[rows], rows=here[rows])
 
+    @property
+    def df(self) -> int | None:
+        return self.design.df
+
+    @property
+    def cluster_count(self) -> int | None:
+        return self.design.cluster_count
+
+    def unclustered(self) -> Self:
+        return replace(self, design=self.design.unclustered())
+
     def _for_everyone(self, values: Floats) -> Floats:
         if self.rows is None:
             return values

@@ -2,11 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 
 from ccreport.logistic import SMALLEST_P, Z_95, expit, logit, two_sided_p
+
+Degrees = TypeVar("Degrees", bound=float)
+TOO_FEW_CLUSTERS = "these people lie in one cluster, or in one of each stratum"
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,29 @@ class Estimate:
     note: str | None = None
 
 
+def critical_value(df: float | None) -> float:
+    """For a two-sided 95% interval: Student's t, or without degrees of freedom the normal's."""
+    if df is None:
+        return Z_95
+    from scipy.special import stdtrit
+
+    return float(stdtrit(df, 0.975))
+
+
+def p_value_of(t: float, df: float | None) -> float:
+    """Two-sided, and never 0."""
+    if df is None:
+        return two_sided_p(t)
+    from scipy.special import stdtr
+
+    return max(2 * float(stdtr(df, -abs(t))), SMALLEST_P)
+
+
+def fewest(*dfs: Degrees | None) -> Degrees | None:
+    """Degrees of freedom for a variance with several sources."""
+    return min((df for df in dfs if df is not None), default=None)
+
+
 def normal(
     value: float,
     std_error: float,
@@ -31,20 +57,19 @@ def normal(
     method: str = "Wald",
     df: float | None = None,
 ) -> Estimate:
-    """Wald's interval and test, on Student's t if the standard error has so many degrees of freedom."""
+    """Wald's interval and test, on Student's t if the standard error has so many degrees of freedom.
+
+    A design's are an `int`. Any others are an approximation of Satterthwaite's kind.
+    """
+    if df == 0:
+        return Estimate(value, method=method, note=f"No interval: {TOO_FEW_CLUSTERS}.")
     if not std_error > 1e-14 * abs(value):
         return Estimate(value, method=method, note="No interval: these data show no variation in it.")
-    multiple, two_sided = Z_95, two_sided_p
+    multiple = critical_value(df)
     if df is not None:
-        from scipy.special import stdtr, stdtrit
-
-        multiple, method = float(stdtrit(df, 0.975)), f"{method}, Satterthwaite's t"
-
-        def two_sided(z: float) -> float:
-            return max(2 * float(stdtr(df, -abs(z))), SMALLEST_P)
-
+        method += f", t on {df:,} df" if isinstance(df, int) else ", Satterthwaite's t"
     lower, upper = np.clip([value - multiple * std_error, value + multiple * std_error], *limits).tolist()
-    p_value = None if ideal is None else two_sided((value - ideal) / std_error)
+    p_value = None if ideal is None else p_value_of((value - ideal) / std_error, df)
     return Estimate(value, lower, upper, std_error, p_value, method)
 
 
@@ -65,13 +90,13 @@ class Scale:
             return normal(value, std_error, ideal=ideal, limits=self.limits, method=self.method, df=df)
         is_log, method = self.link == "log", f"{self.method}, {self.link} scale"
         if not (value > 0 and (is_log or (value < 1 and std_error > 1e-14))):
-            return normal(value, 0.0)
+            return normal(value, 0.0, df=df)
         link = math.log if is_log else logit
         error = std_error / (value if is_log else value * (1 - value))
         null = None if ideal is None else float(link(ideal))
         linked = normal(float(link(value)), error, ideal=null, method=method, df=df)
         if linked.lower is None:
-            return normal(value, 0.0)
+            return normal(value, 0.0, df=df)
         limits = np.array([linked.lower, linked.upper])
         lower, upper = (np.exp(limits.clip(max=700)) if is_log else expit(limits)).tolist()
         return Estimate(value, lower, upper, std_error, linked.p_value, linked.method)

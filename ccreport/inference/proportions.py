@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ccreport.arrays import Floats
-from ccreport.inference.intervals import Estimate, normal
+from ccreport.inference.intervals import Estimate, critical_value, normal
 from ccreport.inference.sampling import Sampling
 from ccreport.logistic import Z_95, expit
 from ccreport.method_names import CLOPPER_PEARSON, KORN_GRAUBARD, MOVER, REWEIGHTED
@@ -42,18 +42,24 @@ def clopper_pearson(count: float, size: float) -> tuple[float, float]:
     return lower, upper
 
 
-def korn_graubard(value: float, std_error: float, steps: tuple[float, float]) -> Estimate:
+def korn_graubard(
+    value: float, std_error: float, steps: tuple[float, float], df: int | None = None, rows: int = 0
+) -> Estimate:
     """Clopper-Pearson at the effective size r (1 - r) / SE^2, for any design.
 
     At 0 and 1 there is no SE, and the size is the total weight over that of the row that was not seen.
+    With clusters it shrinks by the square of t on the `rows` less 1 over t on the design's `df`.
     """
+    if df == 0:
+        return normal(value, 0.0, df=df)
+    shrink = 1.0 if df is None else (critical_value(rows - 1) / critical_value(df)) ** 2
     if not 1e-12 < value < 1 - 1e-12:
         value = float(round(value))
-        size = 1 / steps[int(value)]
+        size = shrink / steps[int(value)]
         return Estimate(value, *clopper_pearson(value * size, size), method=KORN_GRAUBARD)
     if not std_error > 1e-14:
         return normal(value, 0.0)
-    size = value * (1 - value) / std_error**2
+    size = shrink * value * (1 - value) / std_error**2
     return Estimate(value, *clopper_pearson(value * size, size), std_error, method=KORN_GRAUBARD)
 
 
@@ -62,7 +68,9 @@ def share_interval(found: Proportion, sampling: Sampling) -> Estimate:
     rows = found.counted + found.others
     if sampling.is_whole_cohort or (sampling.two_samples and not rows.all()):
         return _with_limits(found, clopper_pearson(found.counted.sum(), rows.sum()), CLOPPER_PEARSON)
-    return korn_graubard(found.value, found.std_error, found.steps)
+    return korn_graubard(
+        found.value, found.std_error, found.steps, sampling.variance.df, len(sampling.weights)
+    )
 
 
 def rate_interval(found: Proportion, sampling: Sampling, *, cut_at_quantile: bool = False) -> Estimate:

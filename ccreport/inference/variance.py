@@ -47,6 +47,20 @@ class Variance:
     def take(self, rows: Ints | slice) -> Self:
         return replace(self, cells=self.cells[rows])
 
+    @property
+    def df(self) -> int | None:
+        """Degrees of freedom, where intervals are on Student's t."""
+        return None
+
+    @property
+    def cluster_count(self) -> int | None:
+        """How many clusters these rows lie in; None if they were not drawn in clusters."""
+        return None
+
+    def unclustered(self) -> "Variance":
+        """What it would be, had these rows been drawn one by one."""
+        return self
+
     def totals(self, values: Floats, rows: slice | Ints = slice(None)) -> Floats:
         """Sums within cells, of values for these rows: one per cell, or cells x columns."""
         cells, count = self.cells[rows], len(self.sizes)

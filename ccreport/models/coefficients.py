@@ -14,14 +14,18 @@ from ccreport.models.model_file import Development, ModelFile
 
 def coefficient_rows(model: ModelFile) -> list[dict[str, Any]]:
     """Those of the fit to the sample, or a published model's own, with the keys of `result.Coefficient`."""
-    estimates, errors = model.coefficients, None
+    estimates, errors, df = model.coefficients, None, model.df
     if model.development is not None:
-        estimates, errors = model.development.estimates, model.development.std_errors
+        estimates, errors, df = (
+            model.development.estimates,
+            model.development.std_errors,
+            model.development.df,
+        )
     elif model.covariance is not None:
         errors = np.sqrt(np.diagonal(model.covariance)).tolist()
     rows = []
     for index, term in enumerate(model.terms):
-        found = normal(estimates[index], 0.0 if errors is None else errors[index], ideal=0.0)
+        found = normal(estimates[index], 0.0 if errors is None else errors[index], ideal=0.0, df=df)
         row = {name: getattr(found, name) for name in ("estimate", "std_error", "p_value", "lower", "upper")}
         if model.equation.family == "additive" and index >= model.equation.intercepts:
             row |= _by_likelihood_ratio(model.development, index)
@@ -76,6 +80,8 @@ def describe_model(model: ModelFile) -> str:
     if baseline.line is not None:
         a, b = (number(value, "index") for value in baseline.line)
         closing.append(f"The log-odds are {a} + {b} x those from before the recalibration.")
+    if development is not None and development.df is not None:
+        closing.append(f"Standard errors allow for clusters, on {development.df:,} degrees of freedom.")
     if development is not None and development.p_values is not None:
         closing.append("The effects' p-values and intervals are from the likelihood ratio.")
     if not baseline.gives_risk and development is not None and development.conditional:

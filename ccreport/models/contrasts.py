@@ -10,7 +10,7 @@ import pandas as pd
 from ccreport.arrays import Floats
 from ccreport.disclosure import FEWEST_SHOWN
 from ccreport.errors import InputError, did_you_mean, quoted
-from ccreport.inference.intervals import LOG, LOGIT, Estimate, normal
+from ccreport.inference.intervals import LOG, LOGIT, Estimate, fewest, normal
 from ccreport.logistic import binomial_variance, expit
 from ccreport.models.intercept import Population
 from ccreport.models.model_file import ModelFile
@@ -53,11 +53,16 @@ class Standardiser:
         if not risks.all():
             raise InputError("A profile's risk is 0, so there is no ratio. Check its values and their units.")
         ratio, difference = float(risks[0] / risks[1]), float(risks[0] - risks[1])
+        df = self._df(pair[0])
         return {
-            "risk_first": LOGIT.interval(pair[0].risk, self._std_error(pair, [1, 0])),
-            "risk_second": LOGIT.interval(pair[1].risk, self._std_error(pair, [0, 1])),
-            "risk_ratio": LOG.interval(ratio, ratio * self._std_error(pair, [1, -1] / risks), ideal=1.0),
-            "risk_difference": normal(difference, self._std_error(pair, [1, -1]), ideal=0.0, limits=(-1, 1)),
+            "risk_first": LOGIT.interval(pair[0].risk, self._std_error(pair, [1, 0]), df=df),
+            "risk_second": LOGIT.interval(pair[1].risk, self._std_error(pair, [0, 1]), df=df),
+            "risk_ratio": LOG.interval(
+                ratio, ratio * self._std_error(pair, [1, -1] / risks), ideal=1.0, df=df
+            ),
+            "risk_difference": normal(
+                difference, self._std_error(pair, [1, -1]), ideal=0.0, limits=(-1, 1), df=df
+            ),
         }
 
     def curve(self, variable: str, values: Sequence[float] | None, at: Profile) -> dict[float, Estimate]:
@@ -77,7 +82,7 @@ class Standardiser:
                 value: self._average({**at, variable: value}) for value in np.atleast_1d(values).tolist()
             }
         return {
-            value: LOGIT.interval(average.risk, self._std_error([average], [1]))
+            value: LOGIT.interval(average.risk, self._std_error([average], [1]), df=self._df(average))
             for value, average in averages.items()
         }
 
@@ -138,6 +143,10 @@ class Standardiser:
         mean = float(shares @ risks)
         gradient = predictor.jacobian_sums(coefficients, shares * binomial_variance(log_odds))
         return _Average(mean, gradient, None if population.sampling is None else shares * (risks - mean))
+
+    def _df(self, average: _Average) -> int | None:
+        sampling = self.people.population.sampling if self.people and average.influence is not None else None
+        return fewest(self.model.df, sampling.variance.df if sampling else None)
 
     def _std_error(self, averages: list[_Average], multipliers: "Sequence[float] | Floats") -> float:
         """Of a linear combination of averages; 0, which gives no interval, if the model has no covariance."""

@@ -22,8 +22,9 @@ def model_file(
     study, in_sample, population = model_fit.study, model_fit.in_sample, model_fit.population
     sampling, estimates = model_fit.sampling, in_sample.coefficients.copy()
     shift = sampling.common_offset
-    corrections = []
-    if sampling.general_weights:
+    corrections, df = [], sampling.variance.df
+    is_weighted = sampling.general_weights and sampling.outcome_dependent
+    if is_weighted:
         corrections.append("The fit is weighted to the population, so its intercept needs no correction.")
     elif sampling.outcome_dependent and sampling.knows_population:
         if shift is not None and equation.family != "probit":
@@ -45,7 +46,7 @@ def model_file(
             corrections.append(calibration_step(sampling.prevalence))
     p_values, limits = None, None
     if specification.tests_coefficients and model_fit.profile and model_fit.std_errors is not None:
-        p_values, limits = model_fit.profile.inference(model_fit.std_errors)
+        p_values, limits = model_fit.profile.inference(model_fit.std_errors, df)
         effects = list(zip(equation.terms, p_values, strict=True))[equation.intercepts :]
         if untested := [term for term, p_value in effects if p_value is None]:
             notes.append(f"The likelihood could not be profiled for {quoted(untested)}: no test or limits.")
@@ -56,10 +57,11 @@ def model_file(
         counts=specification.counts or None,
         censored_value=_censored_labels(specification),
         firth=specification.firth,
-        weighted=sampling.general_weights,
+        weighted=is_weighted,
         conditional=sampling.sets is not None,
         estimates=estimates.tolist(),
         std_errors=None if model_fit.std_errors is None else model_fit.std_errors.tolist(),
+        df=df,
         p_values=p_values,
         limits=limits,
         signature=_own_signature(model_fit),
@@ -69,6 +71,7 @@ def model_file(
         terms=equation.terms,
         coefficients=population.coefficients.tolist(),
         covariance_root=None if population.root is None else population.root.tolist(),
+        df=df,
         absolute=sampling.knows_population,
         prevalence=sampling.prevalence,
         horizon=study.horizon,

@@ -63,8 +63,8 @@ def estimate(equation: Equation, study: Study, frame: pd.DataFrame, firth: bool 
     weights, offset = sampling.fit_weights, sampling.fit_offset
     if firth and (model.curved or weights is not None):
         raise InputError(
-            "Firth's fit is for the multiplicative family, without sampling weights, censoring or missing "
-            "genotypes. Leave it out, or use the complete cases."
+            "Firth's fit is for the multiplicative family, without sampling weights, clusters, censoring "
+            "or missing genotypes. Leave it out, or use the complete cases."
         )
 
     def for_sample(score: Predictor) -> Predictor:

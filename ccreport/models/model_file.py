@@ -39,6 +39,8 @@ class Development(Part, frozen=True, kw_only=True):
     """It was to matched sets, which absorb the intercept: that estimate is only a placeholder."""
     estimates: list[float]
     std_errors: list[float] | None
+    df: int | None = None
+    """The standard errors' degrees of freedom, if people were drawn in clusters."""
     p_values: list[float | None] | None = None
     """Likelihood-ratio p-values, for a family whose Wald tests mislead."""
     limits: list[tuple[float | None, float | None] | None] | None = None
@@ -62,6 +64,8 @@ class ModelFile(Part, frozen=True, kw_only=True):
     """On the population's scale if `absolute`."""
     covariance_root: list[list[float]] | None = None
     """L, whose L L' is the coefficients' covariance. It keeps digits that the covariance would lose."""
+    df: int | None = None
+    """The covariance's degrees of freedom: the fewest of any clustered sample that it rests on."""
     absolute: bool
     """Read it through `baseline`."""
     prevalence: float | None = None
@@ -128,6 +132,8 @@ def _inconsistency(model: ModelFile) -> str | None:
         by_term = development.estimates, development.std_errors, development.p_values, development.limits
         if any(values is not None and len(values) != len(model.terms) for values in by_term):
             return "its fit needs one estimate, standard error and p-value for each term."
+    if any(df is not None and df < 0 for df in (model.df, development.df if development else None)):
+        return "its degrees of freedom are negative."
     root = model.covariance_root
     if root is not None and {len(root), *map(len, root)} != {size}:
         return "its covariance has the wrong size."

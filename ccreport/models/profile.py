@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ccreport.arrays import Bools, Floats, Ints, row_blocks
-from ccreport.logistic import Z_95, two_sided_p
+from ccreport.inference.intervals import critical_value, p_value_of
 from ccreport.models.additive import Centred
 from ccreport.models.constraints import SMALLEST_RELATIVE_ODDS, at_floor
 from ccreport.models.solver import NoSolution, Solution
@@ -41,20 +41,24 @@ class Profile:
     likelihood_errors: Floats
     """The terms' standard errors, were the sample a cohort with this likelihood."""
 
-    def inference(self, std_errors: Floats) -> tuple[list[float | None], list[Limits | None]]:
+    def inference(
+        self, std_errors: Floats, df: int | None = None
+    ) -> tuple[list[float | None], list[Limits | None]]:
         """By term, p-values and 95% limits; None for an intercept, and where a search fails.
 
         Each deviance is divided by its coefficient's design effect (Rao and Scott).
         """
         design_effects = np.square(std_errors / self.likelihood_errors)
         terms = np.flatnonzero(self.centred.predictor.inside & (design_effects > 0))
-        searches = _Searches(self, terms.repeat(3), np.tile(_SIDES, len(terms)), design_effects)
+        searches = _Searches(
+            self, terms.repeat(3), np.tile(_SIDES, len(terms)), critical_value(df) ** 2 * design_effects
+        )
         p_values: list[float | None] = [None] * len(design_effects)
         limits: list[Limits | None] = [None] * len(design_effects)
         for term, (lower, deviance, upper) in zip(terms, searches.run().reshape(-1, 3).tolist(), strict=True):
             # All or none, so that a missing limit beside a p-value means that there is no bound.
             if not np.isnan([lower, deviance, upper]).any():
-                p_values[term] = two_sided_p(np.sqrt(max(deviance, 0) / design_effects[term]))
+                p_values[term] = p_value_of(np.sqrt(max(deviance, 0) / design_effects[term]), df)
                 limits[term] = (None if np.isinf(lower) else lower, None if np.isinf(upper) else upper)
         return p_values, limits
 
@@ -117,10 +121,10 @@ class Profile:
 class _Searches:
     """Each finds a limit of an effect, or on side 0 the deviance of the model without it."""
 
-    def __init__(self, profile: Profile, terms: Ints, sides: Ints, design_effects: Floats) -> None:
+    def __init__(self, profile: Profile, terms: Ints, sides: Ints, critical: Floats) -> None:
         fit, inside = profile.fit, profile.centred.predictor.inside
         self.profile, self.terms, self.sides = profile, terms, sides
-        self.critical = Z_95**2 * design_effects[terms]
+        self.critical = critical[terms]
         self.sets = (terms - np.count_nonzero(~inside)) * len(profile.baselines) // max(inside.sum(), 1)
         baselines = profile.baselines[self.sets]
         self.excess, self.excess_slope = fit.coefficients[terms], fit.root[terms]

@@ -15,7 +15,8 @@ from ccreport.data.doubts import refuse_doubts
 from ccreport.design import Cohort, Design
 from ccreport.errors import InputError, quoted, require_flags, require_name
 from ccreport.formatting import counted
-from ccreport.logistic import Z_95, expit
+from ccreport.inference.intervals import critical_value
+from ccreport.logistic import expit
 from ccreport.models.cohort_sampling import refuse_shared_sampling
 from ccreport.models.families import Predictor, Recalibrated
 from ccreport.models.model_file import ModelFile
@@ -181,7 +182,7 @@ def risks_with_limits(model: ModelFile, predictor: Predictor) -> tuple[Floats, F
     if (root := model.root) is not None:
         for rows in row_blocks(len(log_odds), len(root)):
             errors = predictor.jacobian(coefficients, rows) @ root
-            half_width[rows] = Z_95 * np.sqrt(np.einsum("ij,ij->i", errors, errors))
+            half_width[rows] = critical_value(model.df) * np.sqrt(np.einsum("ij,ij->i", errors, errors))
     return expit(log_odds), expit(log_odds - half_width), expit(log_odds + half_width)
 
 

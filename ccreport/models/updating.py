@@ -8,6 +8,8 @@ from msgspec.structs import replace
 from ccreport.arrays import Floats, one_thread
 from ccreport.design import CaseControl, Interval, logit_standard_error
 from ccreport.errors import InputError
+from ccreport.inference.intervals import fewest
+from ccreport.inference.sampling import Sampling
 from ccreport.logistic import expit
 from ccreport.models.cohort_sampling import require_comparable_cohorts
 from ccreport.models.development import calibration_step
@@ -65,7 +67,7 @@ def calibrate(
         )
     error = 0.0 if interval is None else logit_standard_error(prevalence, interval)
     estimated = calibrated(estimated, predictor, population, prevalence, outcome=outcome, logit_error=error)
-    return _updated(model, estimated, step, float(prevalence), notes), estimated
+    return _updated(model, estimated, step, float(prevalence), notes, population.sampling), estimated
 
 
 @one_thread()
@@ -124,7 +126,7 @@ def recalibrate(
         signature=signature(predictor.base, model.coefficients, study), slope_refitted=slope
     )
     notes += [_IN_RECALIBRATION + note for note in (*study.notes, *scored.notes, *study.supplied.table.notes)]
-    updated = _updated(model, estimated, step, sampling.prevalence, notes)
+    updated = _updated(model, estimated, step, sampling.prevalence, notes, sampling)
     return replace(updated, recalibration=record, horizon=study.horizon or model.horizon), estimated
 
 
@@ -134,11 +136,13 @@ def _updated(
     step: str,
     prevalence: float | None,
     notes: Sequence[str],
+    sampling: Sampling | None,
 ) -> ModelFile:
     return replace(
         model,
         coefficients=estimated.coefficients.tolist(),
         covariance_root=None if estimated.root is None else estimated.root.tolist(),
+        df=fewest(model.df, sampling.variance.df if sampling else None),
         absolute=True,
         prevalence=prevalence,
         corrections=[*model.corrections, step],

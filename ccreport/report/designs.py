@@ -1,7 +1,8 @@
 """All that the report says differently for each design."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from ccreport.formatting import counted
 from ccreport.result import Findings
 
 
@@ -84,7 +85,23 @@ DESIGNS = {
 
 
 def design_of(findings: Findings) -> DesignWording:
-    return DESIGNS[findings.study.design]
+    study = findings.study
+    wording = DESIGNS[study.design]
+    if study.clusters is None or study.df is None:
+        return wording
+    cells = ("as whole clusters", "as whole clusters within their strata")
+    return replace(
+        wording,
+        variance=(
+            f"Influences are summed within each of the {counted(study.clusters, 'cluster')}, and the"
+            f" variance is that between clusters{' of a stratum' if study.strata else ''}, as if they were"
+            f" drawn with replacement. Intervals use Student's t on {counted(study.df, 'degree')} of freedom,"
+            " or fewer in a subgroup that lacks some clusters"
+        ),
+        unstratified_variance=None,
+        cells=cells,
+        refitted_from=None,
+    )
 
 
 def within_cells(findings: Findings) -> str:

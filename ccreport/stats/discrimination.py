@@ -8,8 +8,9 @@ import numpy as np
 
 from ccreport.arrays import Floats, Ints
 from ccreport.errors import NotComputable
-from ccreport.inference.intervals import Estimate
+from ccreport.inference.intervals import Estimate, critical_value, normal
 from ccreport.inference.resample import repeat
+from ccreport.logistic import two_sided_p
 from ccreport.stats.cuts import Cuts
 from ccreport.stats.linearised import Linearised
 from ccreport.stats.sample import Sample, snap_ties
@@ -136,15 +137,20 @@ def bootstrap_auc(sample: Sample, draws: int, seed: int) -> Estimate:
 
 def bootstrap_area(sample: Sample, under: Callable[[Floats], float], draws: int, seed: int) -> Estimate:
     """For any AUC that is a function of the weights."""
-    resample = sample.sampling.variance.bootstrap(sample.canonical_order())
+    variance = sample.sampling.variance
+    if variance.df == 0:
+        return normal(under(sample.weights), 0.0, df=0)
+    resample = variance.bootstrap(sample.canonical_order())
 
     def areas(generator: np.random.Generator, count: int) -> Floats:
         resamples = map(sample.resampled_weights, resample(generator, count))
         return np.array([under(weights) for weights in resamples])
 
     drawn = repeat(areas, draws, seed, rows=len(sample), stream="AUC bootstrap", label="AUC bootstrap")
-    lower, upper = np.nanquantile(drawn, [0.025, 0.975]).clip(0, 1).tolist()
-    method = f"percentile bootstrap, {draws:,} draws"
+    # With few clusters the percentiles move out, as t does from the normal (Hesterberg's expanded interval).
+    tail = 0.025 if variance.df is None else two_sided_p(critical_value(variance.df)) / 2
+    lower, upper = np.nanquantile(drawn, [tail, 1 - tail]).clip(0, 1).tolist()
+    method = f"percentile bootstrap, {draws:,} draws" + ("" if variance.df is None else " of clusters")
     area = under(sample.weights)
     return Estimate(area, lower, upper, float(np.nanstd(drawn, ddof=1)), method=method)
 

@@ -11,7 +11,6 @@ from ccreport.disclosure import FEWEST_SHOWN, all_rounded
 from ccreport.errors import NotComputable
 from ccreport.inference.intervals import Estimate
 from ccreport.inference.proportions import over_expected, rate_interval
-from ccreport.logistic import Z_95
 from ccreport.stats.cuts import Cuts
 from ccreport.stats.sample import NEGLIGIBLE, Sample
 from ccreport.stats.slices import CASE, Amount, Slices
@@ -86,7 +85,8 @@ class RiskGroups:
         stops = np.intersect1d(cuts, self._slices.edges)
         inside = self._slices.between(0, stops)
         excess, error = self._slices.ratio(Amount(inside * CASE, -inside), Amount(1.0))
-        series = np.array([excess, excess - Z_95 * error, excess + Z_95 * error])
+        margin = self._sample.band_multiple * error
+        series = np.array([excess, excess - margin, excess + margin])
         # Only one set of people fits a step's sum of risks in full. The last point is everyone's.
         for values in series:
             values[:-1] = all_rounded(values[:-1])

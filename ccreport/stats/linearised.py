@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ccreport.arrays import Floats
-from ccreport.inference.intervals import Estimate, Scale
+from ccreport.inference.intervals import Estimate, Scale, fewest
 from ccreport.stats.sample import Sample
 
 
@@ -47,7 +47,9 @@ class Linearised:
 
     def estimate(self, scale: Scale, ideal: float | None = None) -> Estimate:
         """With its Wald interval on this scale, and the test of the ideal value."""
-        df = satterthwaite_df(self.by_row) if self.heavy_tailed else None
+        df = fewest(
+            self.sample.sampling.variance.df, satterthwaite_df(self.by_row) if self.heavy_tailed else None
+        )
         found = scale.interval(self.value, self.std_error if self.has_interval else 0.0, ideal, df)
         if self.unseen and found.lower is not None and (unseen := self.unseen()):
             wider = scale.interval(self.value, math.hypot(self.std_error, unseen), ideal, df)

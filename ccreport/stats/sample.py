@@ -9,6 +9,7 @@ from ccreport.arrays import Floats, Ints
 from ccreport.errors import NotComputable
 from ccreport.formatting import counted
 from ccreport.inference.censoring import Censored
+from ccreport.inference.intervals import TOO_FEW_CLUSTERS, critical_value
 from ccreport.inference.sampling import Sampling
 from ccreport.logistic import expit, logit
 from ccreport.outcomes import FollowUp, Observed
@@ -128,6 +129,13 @@ class Sample:
     def controls(self) -> int:
         """Those known to be no case. A censored person, who has no weight, is neither."""
         return int(np.count_nonzero(self.sampling.weights)) - self.cases
+
+    @property
+    def band_multiple(self) -> float:
+        """The standard errors on each side of a curve, in its pointwise 95% band."""
+        if (df := self.sampling.variance.df) == 0:
+            raise NotComputable(f"No band: {TOO_FEW_CLUSTERS}.")
+        return critical_value(df)
 
     def lowest(self, shares: Floats) -> Ints:
         """Where the lowest `shares` of the population end. Tied people stay together, and are included."""

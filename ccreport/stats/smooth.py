@@ -8,7 +8,7 @@ from ccreport.arrays import Floats
 from ccreport.disclosure import FEWEST_SHOWN, all_rounded
 from ccreport.errors import NotComputable
 from ccreport.inference.intervals import Estimate
-from ccreport.logistic import Z_95, expit, logit
+from ccreport.logistic import expit, logit
 from ccreport.models.uncertainty import EstimatingEquations
 from ccreport.stats.calibration import regress
 from ccreport.stats.sample import Sample
@@ -54,7 +54,7 @@ class SmoothCurve:
             raise NotComputable("Nearly every risk rounds to 0 or 1.")
         basis = spline_basis(logit(risks), self.knots)
         middle = basis @ self.coefficients
-        half_width = Z_95 * np.sqrt(((basis @ self.covariance) * basis).sum(axis=1))
+        half_width = self.sample.band_multiple * np.sqrt(((basis @ self.covariance) * basis).sum(axis=1))
         rate, lower, upper = (all_rounded(expit(middle + side * half_width)) for side in (0, -1, 1))
         return risks, rate, lower, upper
 
@@ -72,6 +72,11 @@ class SmoothCurve:
             distance, [0.5 - 1e-10, 0.9 - 1e-10], weights=sample.sampling.weights, method="inverted_cdf"
         )
         values = [float(sample.weights @ distance), *quantiles.tolist(), float(distance.max())]
+        if (df := sample.sampling.variance.df) is not None and df < len(self.knots):
+            note = f"No interval: the curve's {len(self.knots)} coefficients need more clusters."
+            return [
+                Estimate(value, method=f"spline with {len(self.knots)} knots", note=note) for value in values
+            ]
         rows = np.searchsorted(sample.share_before[1:], (np.arange(_ERROR_POINTS) + 0.5) / _ERROR_POINTS)
         extremes = np.searchsorted(sample.log_odds, np.linspace(sample.log_odds[0], sample.log_odds[-1], 40))
         rows = np.concatenate([rows, extremes]).clip(max=len(sample) - 1)
@@ -99,7 +104,7 @@ class SmoothCurve:
     def _confidence_region(self) -> Floats:
         """Coefficients spread over the region's surface, and the point of it on the way to the diagonal."""
         size = len(self.coefficients)
-        radius = np.sqrt(_CHI_SQUARE_95[size])
+        radius = np.sqrt(_region_size(size, self.sample.sampling.variance.df))
         values, vectors = np.linalg.eigh(self.covariance)
         root = vectors * np.sqrt(values.clip(min=0)) @ vectors.T
         directions = np.random.default_rng(0).standard_normal((600, size))
@@ -110,6 +115,16 @@ class SmoothCurve:
             [surface, to_diagonal * radius / max(distance, radius)]
         )
         return region
+
+
+def _region_size(coefficients: int, df: int | None) -> float:
+    """The 95th percentile of Wald's statistic: chi-square, or with clusters Hotelling's T-squared."""
+    if df is None:
+        return _CHI_SQUARE_95[coefficients]
+    from scipy.special import fdtri
+
+    left = df - coefficients + 1
+    return coefficients * df / left * float(fdtri(coefficients, left, 0.95))
 
 
 def smooth_curve(sample: Sample) -> SmoothCurve:

@@ -9,7 +9,6 @@ from ccreport.arrays import Floats, Ints
 from ccreport.errors import NotComputable
 from ccreport.inference.intervals import Estimate
 from ccreport.inference.proportions import Proportion, rate_interval, share_interval
-from ccreport.logistic import Z_95
 from ccreport.stats.linearised import Linearised
 from ccreport.stats.sample import SAME_SCORE, Sample
 from ccreport.stats.slices import CASE, CONTROL, Amount, Slices
@@ -69,7 +68,8 @@ class Thresholds:
         benefit = flagged * benefit_of_flagging(CASE, self.thresholds[:, None, None])
         value, error = self._slices.ratio(Amount(benefit), Amount(1.0))
         lowest = benefit_of_flagging(0, self.thresholds)
-        return value, np.maximum(value - Z_95 * error, lowest), np.minimum(value + Z_95 * error, 1)
+        margin = self._sample.band_multiple * error
+        return value, np.maximum(value - margin, lowest), np.minimum(value + margin, 1)
 
 
 def high_risk_share(sample: Sample, multiple: float) -> Estimate:

@@ -7,6 +7,7 @@ from functools import cached_property
 from ccreport.inference.intervals import Estimate
 from ccreport.stats.calibration import calibration_line
 from ccreport.stats.fit.null import Hypothesis, fixed_risks
+from ccreport.stats.fit.over_clusters import FitTestsOverClusters
 from ccreport.stats.fit.p_values import FitTest, FitTests, Settings
 from ccreport.stats.fit.within_sets import FitTestsWithinSets
 from ccreport.stats.groups import RiskGroups
@@ -59,5 +60,13 @@ class Workings:
 
     @cached_property
     def _fit_tests(self) -> FitTests:
-        tests = FitTests if self.sample.sampling.sets is None else FitTestsWithinSets
-        return tests(self.hypothesis, self.settings, self.keys)
+        return fit_tests(self.hypothesis, self.settings, self.keys)
+
+
+def fit_tests(hypothesis: Hypothesis, settings: Settings, keys: Sequence[str]) -> FitTests:
+    """With the null distribution that the design calls for."""
+    sampling = hypothesis.sample.sampling
+    if sampling.sets is not None:
+        return FitTestsWithinSets(hypothesis, settings, keys)
+    kind = FitTests if sampling.variance.cluster_count is None else FitTestsOverClusters
+    return kind(hypothesis, settings, keys)

@@ -13,8 +13,9 @@ from ccreport.models.families import Family
 from ccreport.models.specification import Specification
 from ccreport.result import Cell, Column, Exhibit
 from ccreport.risk_model import RiskModel
-from ccreport.stats.fit.p_values import FINE_TAIL_MAX, FitTest, FitTests, Settings
+from ccreport.stats.fit.p_values import FINE_TAIL_MAX, FitTest, Settings
 from ccreport.stats.thresholds import high_risk_share
+from ccreport.stats.workings import fit_tests
 from ccreport.validation.analysis import Analysis, prepare
 from ccreport.validation.options import Options
 from ccreport.validation.scenarios import cell
@@ -203,7 +204,7 @@ def _tested(
     hypothesis = analysis.hypothesis()
 
     def run(settings: Settings, keys: Sequence[str]) -> dict[str, FitTest]:
-        tests, found = FitTests(hypothesis, settings, keys), {}
+        tests, found = fit_tests(hypothesis, settings, keys), {}
         for key in keys:
             with suppress(NotComputable):
                 found[key] = tests.run(key)

@@ -55,6 +55,8 @@ def study_summary(analysis: Analysis) -> StudySummary:
         design=design.kind,
         description=design.describe(),
         strata=list(design.strata_columns),
+        clusters=study.sampling.variance.cluster_count,
+        df=study.sampling.variance.df,
         outcome=supplied.response.label,
         case_label=supplied.case_label,
         control_label=supplied.control_label,

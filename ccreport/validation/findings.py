@@ -79,4 +79,4 @@ def _population_intercept(analysis: Analysis) -> Estimate:
         raise NotComputable("The model has no intercept.")
     if stored.covariance is None or stored.recalibration is not None:
         return Estimate(intercept)
-    return normal(intercept, math.sqrt(stored.covariance[0][0]))
+    return normal(intercept, math.sqrt(stored.covariance[0][0]), df=stored.df)

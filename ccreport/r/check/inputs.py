@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ccreport.data.rows import levels_of
+from ccreport.data.rows import levels_of, positions_among_values
 from ccreport.formula import quote, to_r
 from ccreport.formula.definition import reread
 from ccreport.genetics.genotypes import code_genotypes
@@ -155,6 +155,9 @@ def _study(study: Study) -> Message:
     frame = supplied.people(supplied.table.select(design.columns))
     strata = [levels_of(frame[name]) for name in design.strata_columns]
     declared: Message = {"kind": design.kind, "strata": [_codes(codes) for codes, _ in strata]}
+    if design.cluster_column is not None:
+        codes, _ = positions_among_values(frame[design.cluster_column])
+        declared |= {"kind": f"clustered_{design.kind}", "clusters": _codes(codes)}
     for name, values in design.declared(frame, strata[0][1] if strata else [""]).items():
         declared[name] = values if isinstance(values, bool) else _doubles(values)
     return {"outcome": type(supplied.response).__name__, "y": _doubles(supplied.outcome), "design": declared}

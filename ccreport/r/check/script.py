@@ -127,6 +127,9 @@ class _File:
         message["y"] = Call("outcome_in", [self.role])
         if "weights" in design:
             design["weights"] = self._column(names.pop(0))
+        if "clusters" in design:
+            # The labels may be patients' numbers, so the script finds them in the data.
+            design["clusters"] = Call("clusters_in", [self.role], self._cells(names.pop()))
         design["strata"] = [self.category(name) for name in names]
 
     def replace_columns(self, message: Message, equation: Equation) -> None:

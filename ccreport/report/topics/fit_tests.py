@@ -23,6 +23,11 @@ _P_VALUES = {
         "Under sampling weights the residuals are weighted, and the p-values are large-sample ones with a "
         "design-based variance"
     ),
+    method_names.OVER_CLUSTERS: (
+        "Each score's variance is that for independent people, plus what the clusters add to its sandwich "
+        "variance. The p-values are simulated, with a normal term for the clusters and a standard error that "
+        "varies as in Student's t. The Hosmer-Lemeshow statistic is then the sum of the groups' squared z"
+    ),
     method_names.ASYMPTOTIC: (
         "The p-values are large-sample ones, which are too small when a tail holds few events"
     ),

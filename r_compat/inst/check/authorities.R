@@ -19,13 +19,13 @@ by_proc <- function(people, scheme) {
 }
 
 survey_design <- function(people) {
-  # Each person is their own cluster, so there is no nesting in strata to check.
+  # Clusters, or people, are numbered across the strata, so there is no nesting to check.
   design <- survey::svydesign(
-    ids = ~1, strata = factor(people$cell), probs = mean(people$weight) / people$weight, data = people,
-    check.strata = FALSE
+    ids = if (is_clustered(people)) ~cluster else ~1, strata = factor(people$cell),
+    probs = mean(people$weight) / people$weight, data = people, check.strata = FALSE
   )
   # As in a subset() of a design, those with a weight of 0 stay in their stratum's size.
-  design$fpc$sampsize[] <- people$cell_size
+  design$fpc$sampsize[] <- if (is_clustered(people)) people$clusters else people$cell_size
   # Otherwise glm spends half its time on spelling out row numbers.
   attr(design$variables, "row.names") <- character(nrow(people))
   design
@@ -74,4 +74,6 @@ outside_opinions <- function(group, key, estimate) {
 }
 
 # A cohort has no weights to check, and survey refuses a cell of one.
-uses_survey <- function(people, scheme) !scheme$whole_cohort && min(people$cell_size) > 1 && is_installed("survey")
+uses_survey <- function(people, scheme) {
+  (is_clustered(people) || (!scheme$whole_cohort && min(people$cell_size) > 1)) && is_installed("survey")
+}

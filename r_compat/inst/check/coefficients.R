@@ -1,16 +1,17 @@
 # The table of coefficients: Wald's tests and limits, but the likelihood ratio's for additive effects.
 
 coefficient_table <- function(fit) {
-  table <- Map(wald, fit$in_sample$b, fit$std_error, ideal = 0)
+  df <- design_df(fit$people)
+  table <- Map(wald, fit$in_sample$b, fit$std_error, ideal = 0, df = df)
   if (is.null(fit$additive)) return(table)
   likelihood <- about_the_mean(fit)
   for (j in seq_along(table)[-seq_len(fit$columns$intercepts)]) {
     table[[j]] <- table[[j]][c("estimate", "std_error")]
     design_effect <- fit$std_error[j]^2 / fit$additive$variance[j]
     if (design_effect == 0) next
-    search <- function(side) profile_search(likelihood, j, side, qchisq(0.95, 1) * design_effect)
+    search <- function(side) profile_search(likelihood, j, side, qf(0.95, 1, df) * design_effect)
     deviance <- search(0)
-    if (length(deviance)) table[[j]]$p_value <- pchisq(deviance / design_effect, 1, lower.tail = FALSE)
+    if (length(deviance)) table[[j]]$p_value <- pf(deviance / design_effect, 1, df, lower.tail = FALSE)
     table[[j]]$lower <- search(-1)
     table[[j]]$upper <- search(1)
   }

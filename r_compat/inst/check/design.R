@@ -105,6 +105,7 @@ totals_in <- function(groups, x) {
 
 # Covariance of the column sums of a and of b, which hold each person's influence. Without b, that of a alone.
 design_covariance <- function(people, a, b = NULL, totals_a = totals_in(cells, a)) {
+  if (is_clustered(people)) return(cluster_covariance(people, a, b))
   cells <- cells_in(people)
   first <- vapply(cells, "[", 0L, 1)
   weightless <- people$weightless[first]

@@ -18,8 +18,10 @@ wald <- function(value, error, scale = "plain", limits = c(-Inf, Inf), ideal = N
   found
 }
 
-with_interval <- function(people, linearised, ...) {
-  wald(linearised$value, sqrt(max(design_covariance(people, linearised$influence), 0)), ...)
+with_interval <- function(people, linearised, ..., df = Inf) {
+  df <- min(df, design_df(people))
+  if (df == 0) return(list(estimate = linearised$value))
+  wald(linearised$value, sqrt(max(design_covariance(people, linearised$influence), 0)), ..., df = df)
 }
 
 # Student's t, with Satterthwaite's degrees of freedom for the sum of squared influences.
@@ -33,11 +35,11 @@ with_t_interval <- function(people, linearised, ...) {
 with_unseen_controls <- function(people, linearised, loss, limit, ...) {
   found <- with_interval(people, linearised, ...)
   case <- people$y == 1
-  if (all(case) || !any(case)) return(found)
+  if (all(case) || !any(case) || is.null(found$std_error)) return(found)
   excess <- max(mean(people$weight[!case]) - mean(people$weight[case]), 0) / sum(people$weight)
   departures <- (loss[case] - weighted.mean(loss[!case], people$weight[!case]))^2
   variance <- found$std_error^2 + 2 * excess^2 * weighted.mean(departures, people$weight[case])
-  replace(found, limit, wald(found$estimate, sqrt(variance), ...)[limit])
+  replace(found, limit, wald(found$estimate, sqrt(variance), ..., df = design_df(people))[limit])
 }
 
 # The chance that a case outranks a control, with ties as halves. The influences are DeLong's placements.

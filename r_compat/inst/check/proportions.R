@@ -13,6 +13,8 @@ share_of <- function(people, counted, among = TRUE, movers = list(among, among))
   equal_weights <- is_whole_cohort(people) || (people$by_outcome[1] && length(unique(people$y[among])) == 1)
   if (equal_weights) return(with_limits(found, exact_limits(sum(counted & among), sum(among))))
 
+  if (design_df(people) == 0) return(found)
+
   # Korn and Graubard's effective size; at 0 and 1, the total weight over that of the row not seen.
   share <- found$estimate
   size <- share * (1 - share) / found$std_error^2
@@ -21,6 +23,7 @@ share_of <- function(people, counted, among = TRUE, movers = list(among, among))
     unseen <- vapply(unique(people$y[as.logical(movers[[1 + share]])]), size_biased_weight, 0, people = people)
     size <- sum(people$weight[among]) / if (length(unseen)) max(unseen) else size_biased_weight(0:1, people)
   }
+  if (is_clustered(people)) size <- size * (qt(0.975, nrow(people) - 1) / qt(0.975, design_df(people)))^2
   if (is.finite(size)) with_limits(found, exact_limits(share * size, size)) else found
 }
 

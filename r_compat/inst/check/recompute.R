@@ -102,7 +102,7 @@ population_intercept <- function(own) {
   covariance <- own$covariance
   # A sum of modelled and empirical parts can fall just short of a covariance matrix.
   valid <- !is.null(covariance) && all(diag(covariance) > 0) && min(eigen(cov2cor(covariance))$values) > -1e-9
-  if (valid) wald(own$b[1], sqrt(covariance[1, 1])) else list(estimate = own$b[1])
+  if (valid) wald(own$b[1], sqrt(covariance[1, 1]), df = design_df(own$fit$people)) else list(estimate = own$b[1])
 }
 
 # `wanted` lists groups of requests. Each has a `key` and a `threshold`, and the `column` and `level` of its
@@ -160,6 +160,7 @@ recompute <- function(study, model, comparators, subgroups, wanted, options) {
     }
     if (request$key == "risk_groups") return(list(groups = risk_groups(group)))
     if (request$is_test) {
+      if (is_clustered(group$people)) return(NULL)
       residuals <- function() if (overall && options$simulate) group$residuals
       return(fit_test(group$null, request$key, options$grid, residuals(), !options$asymptotic))
     }

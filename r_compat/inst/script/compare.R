@@ -132,6 +132,13 @@ column_in <- function(role, ..., otherwise = NA) {
   replace(found, is.na(found), otherwise)
 }
 
+# Each person's cluster as a number. Its label may identify a patient, so the script lists none.
+clusters_in <- function(role, name, missing = list(), ...) {
+  labels <- unique(tidy(as.character(tables[[role]][[tidy(name)]])))
+  labels <- labels[!is.na(labels) & !grepl("^(|na|nan|[.])$", tolower(labels))]
+  column_in(role, name, missing = missing, labels = labels)
+}
+
 # Recomputing and comparing --------------------------------------------------------------------------------
 
 outside_opinions <- function(...) NULL  # No other package is needed.
