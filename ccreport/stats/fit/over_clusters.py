@@ -51,7 +51,7 @@ class FitTestsOverClusters(FitTests):
             alone, _ = _scores(null, key, self._settings.grid)
         added = self._added_by_clusters(alone)
         scores = replace(alone, covariance=alone.covariance + added @ added.T)
-        size = float(_sizes(key, scores.z[None], scores)[0])
+        size = float(_size(key, scores.z[None], scores)[0])
         test = replace(
             test,
             statistic=float(scores.z[0]) if key in ("windmeijer", "spiegelhalter") else size,
@@ -68,7 +68,7 @@ class FitTestsOverClusters(FitTests):
         errors = np.sqrt(generator.chisquare(df, (draws, 1)) / df) * scores.std_errors
 
         def p_value(independent: Floats) -> float:
-            return _exceedance(_sizes(key, (independent * alone.std_errors + shared) / errors, scores), size)
+            return _exceedance(_size(key, (independent * alone.std_errors + shared) / errors, scores), size)
 
         asymptotic = p_value(self._draws.normal(alone))
         return replace(
@@ -93,10 +93,18 @@ class FitTestsOverClusters(FitTests):
         return scaled
 
 
+def _size(key: str, z: Floats, scores: Scores) -> Floats:
+    return np.square(z).sum(axis=1) if key == "hosmer_lemeshow" else _sizes(key, z, scores)
+
+
 def _influences(scores: Scores) -> Iterator[tuple[slice, Floats, Floats]]:
     residual, count = scores.null.residual, len(scores.kept)
     for rows in row_blocks(len(residual), count):
-        yield rows, scores.projected(np.arange(*rows.indices(len(residual)))) * residual[rows, None], np.eye(count)
+        yield (
+            rows,
+            scores.projected(np.arange(*rows.indices(len(residual)))) * residual[rows, None],
+            np.eye(count),
+        )
 
 
 def _one_by_one(sampling: Sampling) -> Sampling:

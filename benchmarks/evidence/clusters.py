@@ -1,0 +1,108 @@
+"""Clustered samples: how often intervals cover, and how often the tests of fit reject."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit, ndtr, ndtri
+
+import ccreport as cc
+from benchmarks.markdown import markdown_table
+from ccreport.outcomes import Observed
+from ccreport.stats.catalogue import CATALOGUE
+from ccreport.stats.discrimination import bootstrap_auc
+from ccreport.stats.fit.p_values import Settings
+from ccreport.stats.sample import Sample
+from ccreport.stats.workings import Workings
+
+DRAWS, THRESHOLD = 399, 0.2
+TESTS = ("tail_max", "tail_hinge", "windmeijer", "stukel", "spiegelhalter", "hosmer_lemeshow")
+MEASURES = (
+    "event_rate",
+    "observed_expected",
+    "calibration_slope",
+    "auc",
+    "brier",
+    "observed_expected_top_10",
+    "sensitivity",
+    "net_benefit",
+)
+# Clusters, their least and greatest size, the correlation of liabilities and of scores, and the design.
+SCENARIOS = {
+    "30 clinics": (30, 50, 150, 0.05, 0.1, cc.Cohort(clusters="cluster")),
+    "Survey, 15 x 2": (30, 50, 150, 0.05, 0.1, cc.Weighted("w", strata="stratum", clusters="cluster")),
+    "600 patients": (600, 1, 7, 0.5, 0.7, cc.Cohort(clusters="cluster")),
+    "10 clinics": (10, 150, 450, 0.05, 0.1, cc.Cohort(clusters="cluster")),
+}
+
+
+def clustered_study(generator, count, least, most, of_liability, of_score, bend=0.0):
+    """Outcomes share a normal copula within a cluster, so that the risks are right for the population.
+
+    With a `bend`, the true log-odds gain that multiple of the squared score less 1.
+    """
+    cluster = np.arange(count).repeat(generator.integers(least, most + 1, count))
+
+    def correlated(share):
+        common, own = generator.standard_normal(count)[cluster], generator.standard_normal(len(cluster))
+        return np.sqrt(share) * common + np.sqrt(1 - share) * own
+
+    score = correlated(of_score)
+    risk = expit(score - 2)
+    outcome = correlated(of_liability) < ndtri(expit(logit(risk) + bend * (score**2 - 1)))
+    weights = np.exp(0.5 * generator.standard_normal(len(cluster))) * (1.5 - ndtr(score))
+    return pd.DataFrame(
+        {"y": 1.0 * outcome, "risk": risk, "w": weights, "cluster": cluster, "stratum": cluster // 2}
+    )
+
+
+def workings(people, design, seed=0):
+    outcome = people["y"].to_numpy()
+    sampling = design.resolve(people, outcome, np.ones(len(people), dtype=bool))
+    sample = Sample.of_risks(Observed(outcome), people["risk"].to_numpy(), sampling)
+    return Workings(sample, None, TESTS, Settings(draws=DRAWS, seed=seed), [THRESHOLD])
+
+
+def estimates(found):
+    return [CATALOGUE[key].estimate(found, THRESHOLD if key in MEASURES[-2:] else None) for key in MEASURES]
+
+
+@cache
+def true_values(design):
+    people = clustered_study(np.random.default_rng(0), 2_000, 1_000, 1_000, 0, 0)
+    values = [each.estimate for each in estimates(workings(people, design))]
+    return [*values, values[MEASURES.index("auc")]]
+
+
+def coverage_table(runs):
+    columns = []
+    for number, (*shape, design) in enumerate(SCENARIOS.values()):
+        generator, covered = np.random.default_rng([1, number]), []
+        for seed in range(runs):
+            found = workings(clustered_study(generator, *shape), design)
+            intervals = [*estimates(found), bootstrap_auc(found.sample, 199, seed)]
+            pairs = zip(intervals, true_values(design), strict=True)
+            covered.append([each.lower <= truth <= each.upper for each, truth in pairs])
+        columns.append([f"{share:.1f}" for share in 100 * np.mean(covered, axis=0)])
+    labels = [CATALOGUE[key].label for key in (*MEASURES, "auc_bootstrap")]
+    return markdown_table(["Measure", *SCENARIOS], zip(labels, *columns, strict=True))
+
+
+def rejections(generator, shape, design, runs, bend=0.0):
+    samples = (workings(clustered_study(generator, *shape, bend), design, seed) for seed in range(runs))
+    return 100 * np.mean([[each.test(key).p_value <= 0.05 for key in TESTS] for each in samples], axis=0)
+
+
+def tests_table(runs):
+    """The level, and from a quarter as many runs the power, and the level with the clusters ignored."""
+    rows = []
+    for number, (name, (*shape, design)) in enumerate(SCENARIOS.items()):
+        generator = np.random.default_rng([2, number])
+        ignoring = cc.Weighted("w") if design.weight_column else cc.Cohort()
+        for what, found in {
+            "level": rejections(generator, shape, design, runs),
+            "level, clusters ignored": rejections(generator, shape, ignoring, runs // 4),
+            "power": rejections(generator, shape, design, runs // 4, 0.2),
+        }.items():
+            rows.append([f"{name}: {what}", *(f"{share:.1f}" for share in found)])
+    return markdown_table(["Sample", *(CATALOGUE[key].label for key in TESTS)], rows)
