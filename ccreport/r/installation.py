@@ -11,7 +11,12 @@ from pathlib import Path
 
 from ccreport.r import session
 
-OUTSIDE_AUTHORITIES = {"pROC": "r-cran-proc", "survey": "r-cran-survey", "survival": "r-cran-survival"}
+OUTSIDE_AUTHORITIES = {
+    "pROC": "r-cran-proc",
+    "survey": "r-cran-survey",
+    "survival": "r-cran-survival",
+    "riskRegression": "r-cran-riskregression",
+}
 
 
 @dataclass(frozen=True)

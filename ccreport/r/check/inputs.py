@@ -14,6 +14,7 @@ from ccreport.formula.definition import reread
 from ccreport.genetics.genotypes import code_genotypes
 from ccreport.models.equation import Equation
 from ccreport.models.model_file import ModelFile
+from ccreport.outcomes import FollowUp
 from ccreport.result import EVERYONE, Row
 from ccreport.stats import catalogue
 from ccreport.study import Study
@@ -160,7 +161,21 @@ def _study(study: Study) -> Message:
         declared |= {"kind": f"clustered_{design.kind}", "clusters": _codes(codes)}
     for name, values in design.declared(frame, strata[0][1] if strata else [""]).items():
         declared[name] = values if isinstance(values, bool) else _doubles(values)
-    return {"outcome": type(supplied.response).__name__, "y": _doubles(supplied.outcome), "design": declared}
+    message: Message = {"outcome": type(supplied.response).__name__, "design": declared}
+    if isinstance(seen := supplied.observed, FollowUp):
+        return message | {"follow_up": _follow_up(seen)}
+    return message | {"y": _doubles(supplied.outcome)}
+
+
+def _follow_up(seen: FollowUp) -> Message:
+    """R works out for itself who had the event by the horizon."""
+    columns = {"entry": seen.entry, "exit": seen.exit, "status": seen.status}
+    return {
+        **{name: _doubles(values) for name, values in columns.items() if values is not None},
+        **({} if seen.levels is None else {"levels": _codes(seen.levels)}),
+        "horizon": seen.horizon,
+        "pooled": seen.pooled,
+    }
 
 
 def _safe_names(equation: Equation) -> dict[str, str]:

@@ -28,8 +28,6 @@ class Recomputation:
 
 
 def run(analysis: Analysis, findings: Findings) -> CrossCheck:
-    if analysis.study.horizon is not None:
-        return CrossCheck(status="not_run", reason="R does not recompute follow-up.")
     try:
         analysis.study.require_room_to_validate(memory.MORE_IN_R)
     except InputError as error:

@@ -22,7 +22,8 @@ from ccreport.data.text import is_number
 from ccreport.formatting import printable
 from ccreport.method_names import SIMULATED
 from ccreport.models.equation import Equation
-from ccreport.outcomes import CaseCounts
+from ccreport.outcomes import CaseCounts, Surv
+from ccreport.outcomes.status import CENSORED, COMPETING, EVENT
 from ccreport.r.check.agreement import tolerance
 from ccreport.r.check.comparing import label_of
 from ccreport.r.check.inputs import Message, Scope, arguments_for, key_of, requests_for
@@ -34,7 +35,7 @@ from ccreport.validation import Analysis
 
 _INTRODUCTION = """\
 # Recomputes the main numbers of a ccreport validation package from the data, and compares them with the
-# package's. It needs base R alone, and holds no individual's data.
+# package's. It needs base R and, for follow-up or matched sets, survival. It holds no individual's data.
 #
 #   Rscript --vanilla recompute.r FOLDER      the folder that holds the data files
 #   Rscript --vanilla recompute.r FILE...     or the files: the development data, then the validation data
@@ -107,7 +108,7 @@ class _File:
         if isinstance(response, CaseCounts):
             outcome["cases"], outcome["others"] = map(self._cells, response.columns)
             outcome["others_include_cases"] = response.second_is_total
-        else:
+        elif not isinstance(response, Surv):
             labels = [supplied.control_label, supplied.case_label]
             outcome["y"] = self._cells(first, labels=labels, values=[0, 1])
         encoding = codecs.lookup(encoding or "utf-8").name.removesuffix("-sig")
@@ -124,13 +125,29 @@ class _File:
 
     def replace_study(self, message: Message) -> None:
         design, names = message["design"], list(self.study.design.columns)
-        message["y"] = Call("outcome_in", [self.role])
+        if isinstance(response := self.study.supplied.response, Surv):
+            message["follow_up"] |= self._follow_up(response)
+        else:
+            message["y"] = Call("outcome_in", [self.role])
         if "weights" in design:
             design["weights"] = self._column(names.pop(0))
         if "clusters" in design:
             # The labels may be patients' numbers, so the script finds them in the data.
             design["clusters"] = Call("clusters_in", [self.role], self._cells(names.pop()))
         design["strata"] = [self.category(name) for name in names]
+
+    def _follow_up(self, response: Surv) -> Message:
+        *times, status = response.columns
+        coded = response.statuses(self.table)
+        kinds = {coded.event_label: EVENT}
+        kinds |= dict.fromkeys(coded.censored_labels, CENSORED) | dict.fromkeys(
+            coded.competing_labels, COMPETING
+        )
+        return {
+            **dict(zip(("entry", "exit")[-len(times) :], map(self._column, times), strict=True)),
+            **({} if response.censoring_by is None else {"levels": self.category(response.censoring_by)}),
+            "status": self._column(status, labels=list(kinds), values=list(kinds.values())),
+        }
 
     def replace_columns(self, message: Message, equation: Equation) -> None:
         supplied = replace(self.study.supplied, table=equation.view_of(self.table))

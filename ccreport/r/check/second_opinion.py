@@ -24,7 +24,7 @@ def second_opinion(analysis: Analysis, findings: Findings) -> Ledger:
     from statsmodels.genmod.generalized_linear_model import GLM
 
     predictor, study = origin.model_fit.predictor, origin.model_fit.study
-    sampling = study.sampling
+    sampling = origin.model_fit.sampling
     offset = np.zeros(len(study.outcome)) + predictor.offset
     if sampling.common_offset is None:
         offset += sampling.offset

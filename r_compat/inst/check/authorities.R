@@ -66,6 +66,7 @@ coefficients_by_survey <- function(fit) {
 # By package, what each can say about one statistic of everyone.
 outside_opinions <- function(group, key, estimate) {
   people <- group$people
+  if (is_censored(people)) return(follow_up_opinions(group, key))
   in_survey <- c("observed_expected", "brier", "calibration_in_the_large", "calibration_slope")
   Filter(length, list(
     pROC = if (key == "auc" && is.null(people$cohort) && is_installed("pROC")) by_proc(people, group$scheme),
@@ -75,5 +76,6 @@ outside_opinions <- function(group, key, estimate) {
 
 # A cohort has no weights to check, and survey refuses a cell of one.
 uses_survey <- function(people, scheme) {
+  if (is_censored(people)) return(FALSE)
   (is_clustered(people) || (!scheme$whole_cohort && min(people$cell_size) > 1)) && is_installed("survey")
 }

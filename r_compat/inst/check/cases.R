@@ -6,8 +6,9 @@ case_of <- function(what, name) {
   found
 }
 
-# An outcome is a function from a study to each person's 0, 1 or NA. Counts arrive as one row for each person.
-outcome.YesNo <- outcome.CaseCounts <- function(study) study$y
+# An outcome is a function from a study to `y`, each person's 0, 1 or NA, and whatever else it adds to the study.
+# Counts arrive as one row for each person.
+outcome.YesNo <- outcome.CaseCounts <- function(study) study["y"]
 
 # A baseline owns the last `size` coefficients, with which it turns the family's log-odds into the model's.
 baseline.Intercept <- baseline.NoBaseline <- list(size = 0, log_odds = function(eta, b) eta)

@@ -87,8 +87,18 @@ design.weighted <- scheme(general_weights = TRUE, function(design, y, keep) {
 
 # The study with its outcome as `y`. Those with a weight of 0 are not analysed.
 with_outcome <- function(study) {
-  y <- case_of("outcome", study$outcome)(study)
-  replace(study, "y", list(replace(y, which(study$design$weights == 0), NA)))
+  read <- case_of("outcome", study$outcome)(study)
+  without(replace(study, names(read), read), which(study$design$weights == 0))
+}
+
+# As if these rows had not been supplied.
+without <- function(study, rows) {
+  for (name in intersect(c("y", "sampled_on"), names(study))) study[[name]][rows] <- NA
+  study
+}
+
+people_in <- function(study, keep) {
+  if (is.null(study$seen)) sampled_people(study$design, study$y, keep) else followed_people(study, keep)
 }
 
 # The rows of each cell that has any.
@@ -105,6 +115,10 @@ totals_in <- function(groups, x) {
 
 # Covariance of the column sums of a and of b, which hold each person's influence. Without b, that of a alone.
 design_covariance <- function(people, a, b = NULL, totals_a = totals_in(cells, a)) {
+  if (is_censored(people)) {
+    everyone <- attr(people, "censoring")$everyone
+    return(design_covariance(everyone, with_censoring_term(people, a), if (!is.null(b)) with_censoring_term(people, b)))
+  }
   if (is_clustered(people)) return(cluster_covariance(people, a, b))
   cells <- cells_in(people)
   first <- vapply(cells, "[", 0L, 1)

@@ -47,7 +47,7 @@ fit_model <- function(model, study, known_frequencies = NULL) {
   if (!is.null(own_fit <- scheme_of(study$design)$own_fit)) return(own_fit(model, study))
   supplied <- model_data(model, study)
   data <- rows_where(supplied$data, supplied$usable)
-  people <- sampled_people(study$design, study$y, supplied$usable)
+  people <- people_in(study, supplied$usable)
   y <- people$y
   form <- list(
     terms = explicit_terms(model$right_side, data), variants = unlist(model$variants),
@@ -61,7 +61,8 @@ fit_model <- function(model, study, known_frequencies = NULL) {
   if (length(form$cohorts)) nuisance <- not_aliased(nuisance, columns$x[, seq_along(form$cohorts), drop = FALSE])
   if (!length(nuisance)) nuisance <- NULL
 
-  scheme <- scheme_of(study$design)
+  people <- weighed(people, censoring_score(people, list(columns)))
+  scheme <- scheme_for(people, scheme_of(study$design))
   weighted <- scheme$general_weights
   weight <- if (weighted) people$weight / mean(people$weight) else 1
   shift <- if (weighted) 0 else people$shift

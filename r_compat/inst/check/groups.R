@@ -10,12 +10,13 @@ risk_groups <- function(group) {
   }
   ends <- numeric()
   for (share in 1:10 / 10) {
-    wanted <- in_tail("bottom", share)
+    wanted <- if (share < 1) in_tail("bottom", share) else nrow(people)
     cuts <- with_room(cuts, wanted)
     ends <- c(ends, cuts[which.min(abs(cuts - wanted))])
   }
   tenth <- findInterval(rank(people$score, ties.method = "max"), sort(ends), left.open = TRUE)
-  lapply(unname(split(seq_along(tenth), tenth)), function(rows) {
+  known <- Filter(function(rows) any(people$weight[rows] > 0), unname(split(seq_along(tenth), tenth)))
+  lapply(known, function(rows) {
     weight <- people$weight[rows]
     list(
       people = length(rows), cases = sum(people$y[rows]), population_share = sum(weight) / sum(people$weight),

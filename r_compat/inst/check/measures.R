@@ -148,9 +148,13 @@ rate_of_few_events <- function(people, relative_error) {
 }
 
 observed_expected <- function(people) {
-  found <- with_interval(people, ratio_of_totals(people, people$y, people$risk), "log", ideal = 1)
+  everyone <- for_expected(people)
+  is_pooled <- is_censored(people) && !is_censored(everyone)
+  ratio <- if (is_pooled) pooled_observed_expected(people) else ratio_of_totals(people, people$y, people$risk)
+  found <- with_interval(everyone, ratio, "log", ideal = 1)
   rate <- rate_of_few_events(people, found$std_error / found$estimate)
-  if (is.null(rate)) found else ratio_from_rate(people, rate)
+  if (is.null(rate)) return(found)
+  with_limits(found, c(rate$lower, rate$upper) / weighted.mean(people$risk, everyone$weight))
 }
 
 level_shift <- function(people) {
@@ -199,7 +203,7 @@ measure <- function(group, key, threshold) {
     n = list(estimate = nrow(people)),
     cases = list(estimate = sum(y)),
     event_rate = event_rate(people),
-    mean_risk = with_interval(people, ratio_of_totals(people, people$risk), "logit"),
+    mean_risk = with_interval(for_expected(people), ratio_of_totals(for_expected(people), people$risk), "logit"),
     observed_expected = observed_expected(people),
     calibration_in_the_large = level_shift(group$inner),
     calibration_intercept = with_t_interval(group$on_line, group$line[[1]]),
@@ -236,6 +240,6 @@ measure <- function(group, key, threshold) {
 
 # The main model less the comparator, on the same people.
 paired_difference <- function(group, linearise, limit) {
-  difference <- Map("-", linearise(group$under_main_model), linearise(group$people))
-  with_interval(group$people, difference, limits = c(-limit, limit), ideal = 0)
+  difference <- Map("-", linearise(group$under_main_model), linearise(group$paired))
+  with_interval(group$paired, difference, limits = c(-limit, limit), ideal = 0)
 }

@@ -4,7 +4,7 @@ exact_limits <- function(count, size) c(qbeta(0.025, count, size - count + 1), q
 
 with_limits <- function(found, limits) c(found[c("estimate", "std_error")], list(lower = limits[1], upper = limits[2]))
 
-is_whole_cohort <- function(people) all(abs(people$population / people$cell_size - 1) < 1e-9)
+is_whole_cohort <- function(people) !is_censored(people) && all(abs(people$population / people$cell_size - 1) < 1e-9)
 
 # The share of `among` who are `counted`. `movers` says who could move it off 0, and who off 1.
 share_of <- function(people, counted, among = TRUE, movers = list(among, among)) {

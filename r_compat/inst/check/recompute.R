@@ -24,13 +24,20 @@ log_odds_under <- function(model, own, study) {
   baseline <- case_of("baseline", model$baseline)
   size <- length(own$b) - baseline$size
   if (is.null(model$right_side)) {
-    eta <- qlogis(data$v1) + own$b[1]
+    columns <- list(offset = qlogis(data$v1))
+    eta <- columns$offset + own$b[1]
   } else {
     form <- if (is.null(own$form)) saved_form(model, data) else own$form
     columns <- if (isTRUE(model$is_development)) own$fit$columns else model_columns(form, data)
     eta <- log_odds_of(family_of(model$family, columns, own$frequencies), own$b[seq_len(size)], seq_len(nrow(data)))
   }
-  replace(rep(NA_real_, length(study$y)), supplied$usable, baseline$log_odds(eta, own$b[-seq_len(size)]))
+  eta <- replace(rep(NA_real_, length(study$y)), supplied$usable, baseline$log_odds(eta, own$b[-seq_len(size)]))
+  structure(eta, columns = if (!is.null(study$seen)) columns[c("x", "offset")])
+}
+
+# The censoring score of these people, from the terms behind each model's log-odds.
+score_by_terms <- function(people, keep, ...) {
+  censoring_score(people, lapply(list(...), function(eta) lapply(attr(eta, "columns"), part, keep[!is.na(eta)])))
 }
 
 saved_form <- function(model, data) {
@@ -56,7 +63,7 @@ in_left_out_cohorts <- function(model, columns) {
 }
 
 scored_people <- function(study, model, eta, keep) {
-  people <- sampled_people(study$design, study$y, keep)
+  people <- people_in(study, keep)
   people$by_outcome <- !scheme_of(study$design)$general_weights && all(people$stratum == people$stratum[1])
   people$declared <- scheme_of(study$design)$sets_prevalence
   people$sample_size <- nrow(people)
@@ -75,11 +82,16 @@ scored_people <- function(study, model, eta, keep) {
     people$risk <- plogis(people$eta)
     people$rounding <- 1e-10
   }
+  people$shared_by <- people$risk
   people
 }
 
 # Some people, and what several statistics share, each computed when it is first needed.
 group_of <- function(people, scheme, absolute, null = fixed_null(people, scheme, absolute)) {
+  people <- weighed(people, people$shared_by)
+  delayedAssign("scored_outside", by_risk_regression(people, as_drawn))
+  as_drawn <- scheme
+  scheme <- scheme_for(people, scheme)
   has_level <- absolute && scheme$knows_population
   delayedAssign("inner", uncertain(people))
   delayedAssign("on_line", in_cohorts_of_both(inner))
@@ -116,13 +128,15 @@ recompute <- function(study, model, comparators, subgroups, wanted, options) {
   if (model$is_development) model$development <- c(study, model["columns"])
   if (!is.null(model$development$columns$cohort)) {
     model$left_out <- one_sided_cohorts(replace(model, "columns", model$development["columns"]), model$development)
-    model$development$y[in_left_out_cohorts(model, model$development$columns)] <- NA
+    model$development <- without(model$development, in_left_out_cohorts(model, model$development$columns))
   }
-  study$y[in_left_out_cohorts(model, model$columns)] <- NA
+  study <- without(study, in_left_out_cohorts(model, model$columns))
   own <- own_model(model)
   eta <- log_odds_under(model, own, study)
   keep <- !is.na(eta)
   people <- scored_people(study, model, eta, keep)
+  # On a model's own data, censoring is estimated as it was for the fit.
+  if (options$apparent && !is.null(score <- score_by_terms(people, keep, eta))) people$shared_by <- score
   calls <- rows_where(list2DF(lapply(model$columns[unlist(model$variants)], "[[", "values"), length(keep)), keep)
   as_they_stand <- scheme$whole_cohort && model$absolute && options$refitted_here == "nothing"
   people$nuisance <- cbind(
@@ -144,8 +158,12 @@ recompute <- function(study, model, comparators, subgroups, wanted, options) {
       other <- comparators[[request$comparator]]
       other_eta <- log_odds_under(other, own_model(other), study)
       both <- comparable(study, keep & !is.na(other_eta))
-      group <- group_of(scored_people(study, other, other_eta, both), scheme, other$absolute)
-      group$under_main_model <- scored_people(study, model, eta, both)
+      theirs <- scored_people(study, other, other_eta, both)
+      group <- group_of(theirs, scheme, other$absolute)
+      # A difference needs the same weights on both sides.
+      score <- score_by_terms(theirs, both, eta, other_eta)
+      group$paired <- weighed(theirs, score)
+      group$under_main_model <- weighed(scored_people(study, model, eta, both), score)
       group
     } else {
       everyone
@@ -160,7 +178,7 @@ recompute <- function(study, model, comparators, subgroups, wanted, options) {
     }
     if (request$key == "risk_groups") return(list(groups = risk_groups(group)))
     if (request$is_test) {
-      if (is_clustered(group$people)) return(NULL)
+      if (is_clustered(group$people) || is_censored(group$people)) return(NULL)
       residuals <- function() if (overall && options$simulate) group$residuals
       return(fit_test(group$null, request$key, options$grid, residuals(), !options$asymptotic))
     }

@@ -115,9 +115,9 @@ people_of <- function(role) {
   read <- function(column) do.call(cells_of, c(list(role), column))
   count <- function(column) pmax(read(column), 0, na.rm = TRUE)
   if (is.null(outcome$cases)) {
-    y <- read(outcome$y)
-    rows <- if (is.null(outcome$counts)) seq_along(y) else rep(seq_along(y), count(outcome$counts))
-    return(list(rows = rows, y = y[rows]))
+    rows <- seq_along(tables[[role]][[1]])
+    if (!is.null(outcome$counts)) rows <- rep(rows, count(outcome$counts))
+    return(list(rows = rows, y = if (!is.null(outcome$y)) read(outcome$y)[rows]))
   }
   cases <- count(outcome$cases)
   counts <- rbind(cases, count(outcome$others) - outcome$others_include_cases * cases)
