@@ -11,7 +11,7 @@ import numpy as np
 
 from ccreport.arrays import Floats, row_blocks, side_by_side
 from ccreport.inference.censoring import HORIZON
-from ccreport.models.families import Predictor
+from ccreport.models.families import Predictor, Probit
 from ccreport.outcomes import FollowUp, Observed
 from ccreport.study import Study
 
@@ -27,7 +27,8 @@ def with_censoring_score(study: Study, *models: Predictor) -> Observed:
         return observed
     terms = [model.matrix for model in models]
     # A column of risks is an offset.
-    offsets = [model.offset for model in models if isinstance(model.offset, np.ndarray)]
+    known = [model.liability_offset if isinstance(model, Probit) else model.offset for model in models]
+    offsets = [offset for offset in known if isinstance(offset, np.ndarray)]
     terms += [offset.clip(-_LARGEST_OFFSET, _LARGEST_OFFSET)[:, None] for offset in offsets]
     exposure = np.maximum(observed.ticks / HORIZON, _SHORTEST_EXPOSURE)
     weights = study.sampling.weights

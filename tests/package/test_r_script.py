@@ -126,3 +126,19 @@ def test_text_is_read_as_ccreport_read_it_in_any_locale(kit, tmp_path, undrawn, 
     folder = packaged(tmp_path, data, 'risk = "old"', 'by = "site"')
     monkeypatch.setenv("LC_ALL", "C")
     assert_agrees(rscript(folder, tmp_path))
+
+
+def test_follow_up_is_read_from_the_file(kit, tmp_path, undrawn):
+    people, generator = kit.draw(3), np.random.default_rng(3)
+    people["exit"] = people["age"] + generator.exponential(6, len(people))
+    people["end"] = np.where(people["case"], "relapse", generator.choice(["lost", "death"], len(people)))
+    people.to_csv(tmp_path / "d.csv", index=False)
+    data = 'file = "d.csv"\ncase_value = "relapse"\ncensored_value = "lost"\ncensoring_by = "site"\n'
+    data += 'horizon = 5\ndesign = "cohort"'
+    folder = packaged(tmp_path, data, 'formula = "Surv(age, exit, end) ~ smoker + age"')
+    ran = rscript(folder, tmp_path)
+    assert (ran.returncode, ran.stderr) == (0, ""), ran.stdout
+    assert "Coefficient of age" in ran.stdout
+    people.loc[(people["end"] == "lost").idxmax(), "end"] = "death"
+    people.to_csv(tmp_path / "d.csv", index=False)
+    assert rscript(folder, tmp_path).returncode == 1
