@@ -37,7 +37,7 @@ def disagreements(result):
         (cc.Cohort(), {"by": "smoker", "thresholds": 0.2}),
         (FRACTIONS, {"censoring_by": "sex", "outcome": "Surv(age, exit, died)", "case_value": None}),
         (cc.CaseControl(prevalence=0.2), {"censoring": "pooled", "by": "smoker"}),
-        (cc.Weighted("w", strata="site"), {"thresholds": 0.2}),
+        (cc.Weighted("w", strata="site", clusters="age"), {"thresholds": 0.2}),
     ],
 )
 def test_risks_agree(followed, design, options):
