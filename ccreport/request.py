@@ -7,6 +7,7 @@ This module imports nothing heavy, because `ccreport --help` is drawn from it.
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 # The types that a plan may give. `cli/options.py` knows how each is typed at the command.
@@ -118,6 +119,20 @@ FITTING = {
     "cohorts": Option(str, "COL", "Several studies, each with its own intercept."),
     "heterogeneous": Option(bool, None, "Each of those studies has its own effects too."),
     "firth": Option(bool, None, "Firth's penalised fit, for separated or sparse data."),
+}
+
+RATES = {
+    "incidence": Option(Path, "FILE", "A registry's rates: the columns age (years or bands) and rate."),
+    "mortality": Option(Path, "FILE", "Rates of death from other causes, in the same form."),
+    "per": Option(float, "N", "The person-years that each rate is for, such as 100000."),
+    "age": Option(str, "COL", "The column that holds each person's age in years."),
+    "years": Option(float, "N", "The years that a risk covers, unless asked otherwise."),
+    "rates_by": Option(str, "COL", "A column by which the rates differ, such as sex."),
+}
+"""A calibration to rates by age."""
+SPAN = {
+    "years": Option(float, "N", "With rates by age: the risk over so many years."),
+    "to_age": Option(float, "AGE", "Instead, the risk until this birthday."),
 }
 
 _TAILS = {

@@ -145,6 +145,19 @@ class StudySummary(Record, frozen=True, kw_only=True):
         return self.outcome == f"cbind({self.case_label}, {self.control_label})"
 
 
+class ByAge(Record, frozen=True, kw_only=True):
+    """A model's calibration to a registry's rates by age."""
+
+    years: float
+    """What a risk covers."""
+    competing_mortality: bool
+    from_cases: bool
+    """The study's cases stood in for a reference population."""
+    validated: bool
+    """If not, the statistics are of the model without its rates, as on its own or on matched data."""
+    description: list[str]
+
+
 class ModelSummary(Record, frozen=True, kw_only=True):
     """The model under validation."""
 
@@ -175,6 +188,7 @@ class ModelSummary(Record, frozen=True, kw_only=True):
     """Terms that enter the log-odds with a coefficient of 1."""
     recalibration: tuple[float, float] | None = None
     """(a, b): the final log-odds are a + b x (the equation's log-odds)."""
+    by_age: ByAge | None = None
 
 
 class Curve(Record, frozen=True, kw_only=True):

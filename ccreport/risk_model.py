@@ -18,8 +18,10 @@ from ccreport.files import PathLike, json_bytes, refuse_other_kind, refuse_overw
 from ccreport.genetics.pgs import is_pgs_scoring_file, of_scoring_file
 from ccreport.inference.intervals import Estimate
 from ccreport.models import published, scoring, updating
+from ccreport.models.by_age import calibration as by_age
 from ccreport.models.coefficients import coefficient_rows, describe_model
 from ccreport.models.contrasts import Profile, Standardiser
+from ccreport.models.estimation import ModelFit
 from ccreport.models.families import Family
 from ccreport.models.fitting import Origin, fit_model
 from ccreport.models.intercept import Population
@@ -32,7 +34,7 @@ from ccreport.outcomes import CaseValue, CensoredValue
 from ccreport.r.embedded import is_r_object, refuse_converted
 from ccreport.r.objects.live import model_of, read
 from ccreport.r.objects.portable import portable
-from ccreport.request import CODING, Censoring, among
+from ccreport.request import CODING, RATES, Censoring, among
 
 
 class RiskModel:
@@ -174,14 +176,26 @@ class RiskModel:
     def __repr__(self) -> str:
         return describe_model(self.stored)
 
-    def predict(self, people: Data, *, extrapolate: bool = False, offset: bool = True) -> pd.DataFrame:
+    def predict(
+        self,
+        people: Data,
+        *,
+        years: float | None = None,
+        to_age: float | None = None,
+        extrapolate: bool = False,
+        offset: bool = True,
+    ) -> pd.DataFrame:
         """Each row's population risk with its 95% interval, in order and with a frame's own index.
 
         `outside_range` flags values beyond those that the model was fitted to, and `note` says which, or
         why a risk is missing. `extrapolate` lets a B-spline go past its boundary, and `offset=False`
         leaves out the formula's offset.
+
+        After a calibration to rates by age, a risk runs from the person's own age for `years`, or until the
+        birthday `to_age`.
         """
-        risks = scoring.predict(self.stored, read(people), extrapolate=extrapolate, offset=offset)
+        stored, span = by_age.over(self.stored, years, to_age), {} if to_age is None else {"to_age": to_age}
+        risks = scoring.predict(stored, read(people), extrapolate=extrapolate, offset=offset, **span)
         if isinstance(people, pd.DataFrame):
             risks.index = people.index
         return risks
@@ -189,18 +203,46 @@ class RiskModel:
     def calibrate(
         self,
         *,
-        prevalence: float,
+        prevalence: float | None = None,
         prevalence_interval: Interval | None = None,
+        incidence: Data | None = None,
+        mortality: Data | None = None,
+        per: float | None = None,
+        age: str | None = None,
+        years: float | None = None,
+        rates_by: str | None = None,
         population: Data | None = None,
         weights: str | None = None,
         counts: Counts = None,
     ) -> Self:
-        """A new model, whose mean risk in the population is `prevalence`.
+        """A new model, with the population's `prevalence` as its mean risk, or its `incidence` by age.
 
         `population` has people who represent it, `weights` names their column of weights, and `counts` is
         as in `validate`. Without them the model's own sample is used, with its cases and controls reweighted
-        to the prevalence.
+        to the prevalence or, for `incidence`, with its cases alone.
+
+        Parameters
+        ----------
+        incidence, mortality
+            Tables with the columns `age` (single years, or bands such as 50-54 and 85+) and `rate`.
+            Mortality is from other causes.
+        per
+            The person-years that each rate is for, such as 100_000.
+        age
+            The column that will hold each person's age in years. Among the cases, it is the age at diagnosis.
+        years
+            What a risk covers, unless `predict` or `validate` says otherwise.
+        rates_by
+            A column, of the tables and of the people, by which the rates differ, such as sex.
         """
+        rates = among(locals(), RATES)
+        if any(given is not None for given in rates.values()):
+            if (prevalence, prevalence_interval) != (None, None):
+                raise InputError("Calibrate to a prevalence or to rates by age, not to both.")
+            return self._with_rates(population, weights, counts, **rates)
+        if prevalence is None:
+            raise InputError("Give the `prevalence` to calibrate to, or the `incidence` by age.")
+        self._refuse_by_age("calibrated to a prevalence")
         people = self._people(population, weights, counts, needs_level=False)
         if people is None and self.origin is not None:
             raise InputError(
@@ -214,6 +256,58 @@ class RiskModel:
         )
         origin = self.origin and dataclasses.replace(self.origin, calibrated_on_sample=population is None)
         return type(self)(stored, origin, estimated, self.paths)
+
+    def _with_rates(
+        self,
+        population: Data | None,
+        weights: str | None,
+        counts: Counts,
+        incidence: Data | None,
+        mortality: Data | None,
+        **settings: Any,
+    ) -> Self:
+        if incidence is None:
+            raise InputError("Give `incidence` (--incidence): a table with the columns 'age' and 'rate'.")
+        model = self.without_rates().portable("Risk by age")
+        _require_population_for(population, weights, counts)
+        source: by_age.Population | ModelFit
+        tables = [read(incidence), *([] if mortality is None else [read(mortality)])]
+        if population is not None:
+            source = by_age.Population(read(population), weights, counts)
+        elif model.origin is not None:
+            source = model.origin.model_fit
+        else:
+            raise InputError(
+                "This model holds no cases of its own. Give `population`: people who represent it. Or"
+                " calibrate the model as it is fitted (ccreport fit --incidence)."
+            )
+        stored, estimated = by_age.calibrate(model.stored, model.estimated, source, *tables, **settings)
+        paths = [*self.paths, *(path for table in tables for path in table.paths)]
+        if isinstance(source, by_age.Population):
+            paths += source.table.paths
+        return type(self)(stored, model.origin, estimated, paths)
+
+    def without_rates(self) -> Self:
+        """This model as it was before any calibration to rates by age."""
+        if self.stored.by_age is None:
+            return self
+        estimated = self.estimated.first(len(self.stored.terms))
+        if self.origin and np.array_equal(
+            estimated.coefficients, self.origin.model_fit.population.coefficients
+        ):
+            estimated = self.origin.model_fit.population
+        return type(self)(by_age.without_rates(self.stored), self.origin, estimated, self.paths)
+
+    def over(self, years: float | None) -> Self:
+        """This model with rates by age, for risks over so many years."""
+        return type(self)(by_age.over(self.stored, years), self.origin, self.estimated, self.paths)
+
+    def _refuse_by_age(self, done: str) -> None:
+        if self.stored.by_age is not None:
+            raise InputError(
+                f"A model with rates by age cannot be {done}: the rates set its level. Calibrate it to the"
+                " new population's rates, or start from the model without them."
+            )
 
     def recalibrate(
         self,
@@ -234,6 +328,7 @@ class RiskModel:
         The other arguments are those of `validate`. The new model remembers a `horizon`.
         """
         require_flags(slope=slope)
+        self._refuse_by_age("recalibrated")
         table = read(data)
         response = scoring.response_for(self.stored, table, outcome, **among(locals(), CODING))
         scored = scoring.score_study(
@@ -288,11 +383,11 @@ class RiskModel:
     def _people(
         self, population: Data | None, weights: str | None, counts: Counts, needs_level: bool = True
     ) -> People | None:
-        require_name(weights, "weights")
+        _require_population_for(population, weights, counts)
         if population is not None:
             return reference_people(self.stored, read(population), weights, counts)
-        if weights is not None or counts is not None:
-            raise InputError("`weights` and `counts` describe `population`. Give that too.")
+        if self.stored.by_age is not None:
+            return None  # The ages in its own sample are those at diagnosis.
         if self.origin is None or self.origin.model_fit.study.sampling.sets is not None:
             return None
         study, prevalence = self.origin.model_fit.study, self.stored.prevalence
@@ -308,6 +403,12 @@ def load_model(path: PathLike) -> RiskModel:
     file = Path(path).expanduser()
     stored = of_scoring_file(file) if is_pgs_scoring_file(file) else read_model_file(file)
     return RiskModel(stored, paths=[file])
+
+
+def _require_population_for(population: Data | None, weights: str | None, counts: Counts) -> None:
+    require_name(weights, "weights")
+    if population is None and (weights is not None or counts is not None):
+        raise InputError("`weights` and `counts` describe `population`. Give that too.")
 
 
 def _corrected(stored: ModelFile, design: Design | None, case_share: float | None) -> ModelFile:

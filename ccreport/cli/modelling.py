@@ -33,13 +33,19 @@ _population = options.together(
 @click.option("-o", "--output", type=FILE, help="The model file to write (.json).")
 @options.design
 @options.fitting
+@options.flags(request.RATES)
 @options.outcome_coding
 @options.reading
 def fit(data: Path, formula: str, output: Path | None, **given: Any) -> None:
-    """Fit a model, and put it on the population's scale."""
+    """Fit a model, and put it on the population's scale.
+
+    With --incidence it is also calibrated to rates by age, with its own cases as the reference.
+    """
+    rates = options.chosen(given, request.RATES)
     design, table = options.design_from(given), options.table_from(data, given)
     settings = options.chosen(given, request.FITTING | request.CODING, table.columns)
-    finish(cc.fit(formula, table, design=design, **settings), output, table)
+    model = cc.fit(formula, table, design=design, **settings)
+    finish(model.calibrate(**rates) if rates else model, output, table)
 
 
 @click.command()
@@ -51,6 +57,7 @@ def fit(data: Path, formula: str, output: Path | None, **given: Any) -> None:
 @click.option(
     "--keep", multiple=True, metavar="COL", help="Copy only these columns of the data. By default, all."
 )
+@options.flags(request.SPAN)
 @click.option("--no-offset", is_flag=True, help="Leave out the formula's offset.")
 @options.extrapolate
 @options.reading
@@ -69,14 +76,14 @@ def predict(
     from ccreport.data import csv_bytes, match_columns
     from ccreport.files import refuse_other_kind, refuse_overwrite, write_files
 
-    table = options.table_from(data, given)
+    span, table = options.chosen(given, request.SPAN), options.table_from(data, given)
     suffix = ".csv" if output is None else output.suffix.lower()
     if suffix not in (".csv", ".tsv"):
         raise InputError(f"Risks are written as .csv or .tsv, not {suffix or 'a name with no suffix'}.")
     refuse_overwrite(filter(None, [output]), [*table.paths, model_path])
     if output is not None:
         refuse_other_kind(output, "a table of risks", "outside_range")
-    risks = cc.load_model(model_path).predict(table, extrapolate=extrapolate, offset=not no_offset)
+    risks = cc.load_model(model_path).predict(table, extrapolate=extrapolate, offset=not no_offset, **span)
     copied = table.verbatim()
     if keep:
         wanted = match_columns(table, values.names(keep, table.columns))
@@ -103,24 +110,27 @@ def predict(
 
 @click.command()
 @_model_in
-@click.option("--prevalence", required=True, metavar="P", help="The population's prevalence.")
+@click.option("--prevalence", metavar="P", help="The population's prevalence.")
 @click.option("--prevalence-interval", metavar="LOW,HIGH", help="Its 95% interval.")
+@options.flags(request.RATES)
 @model_out
 @_population
 def calibrate(
-    model_path: Path, prevalence: str, prevalence_interval: str | None, output: Path, **given: Any
+    model_path: Path, prevalence: str | None, prevalence_interval: str | None, output: Path, **given: Any
 ) -> None:
-    """Make a model's mean risk a population's prevalence."""
+    """Make a model's mean risk a population's prevalence, or give it a registry's incidence by age."""
     if (population := _population_from(given)) is None:
         raise InputError(
             "Give --population: people who represent it. To use a case-control sample instead, run "
-            "ccreport recalibrate on it with --prevalence."
+            "ccreport recalibrate on it with --prevalence or, for rates by age, ccreport fit with"
+            " --incidence."
         )
-    settings = options.chosen(given, request.COUNTS)
+    settings = options.chosen(given, request.COUNTS | request.RATES)
     if prevalence_interval is not None:
         settings["prevalence_interval"] = values.limits(prevalence_interval, "--prevalence-interval")
-    target = values.number(prevalence, "--prevalence")
-    model = cc.load_model(model_path).calibrate(prevalence=target, population=population, **settings, **given)
+    if prevalence is not None:
+        settings["prevalence"] = values.number(prevalence, "--prevalence")
+    model = cc.load_model(model_path).calibrate(population=population, **settings, **given)
     finish(model, output, population)
 
 

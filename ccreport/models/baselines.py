@@ -1,9 +1,15 @@
 """What turns a model's relative risks into absolute ones. `ModelFile.baseline` says which a model has."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
+import pandas as pd
+
+from ccreport.arrays import Floats, Ints
 from ccreport.errors import InputError
+from ccreport.models.by_age.record import AgeRates
+from ccreport.models.by_age.risks import RiskByAge, Scores, spans_of
+from ccreport.models.equation import Equation
 from ccreport.models.families import Predictor, Recalibrated
 
 
@@ -19,6 +25,11 @@ class Baseline:
     def predictor(self, of_equation: Predictor) -> Predictor:
         """The log-odds of a person's risk. Their derivative gives every interval, by the delta method."""
         return of_equation
+
+    def of_people(
+        self, equation: Equation, frame: pd.DataFrame, rows: Ints | None, **options: Any
+    ) -> Predictor:
+        return self.predictor(equation.predictor(frame, rows, **options))
 
     def require_risk(self) -> None:
         if not self.gives_risk:
@@ -44,3 +55,30 @@ class RecalibrationLine(Baseline):
 
     def predictor(self, of_equation: Predictor) -> Predictor:
         return Recalibrated(of_equation.matrix, base=of_equation)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RatesByAge(Baseline):
+    """The equation gives relative hazards, and a risk is over so many years from a person's own age."""
+
+    rates: AgeRates
+    coefficients: Floats
+    years: float
+
+    def of_people(
+        self, equation: Equation, frame: pd.DataFrame, rows: Ints | None, **options: Any
+    ) -> Predictor:
+        """With the option `to_age`, each risk ends on that birthday instead."""
+        assert equation.ages is not None
+        to_age = options.pop("to_age", None)
+        levels, starts, ends = spans_of(equation.ages, self.rates.schedules, frame, rows, self.years, to_age)
+        scores = Scores.of(equation, frame, rows, **options)
+        return RiskByAge(
+            scores.fixed.matrix,
+            scores=scores,
+            rates=self.rates,
+            calibrated_at=self.coefficients,
+            levels=levels,
+            starts=starts,
+            ends=ends,
+        )

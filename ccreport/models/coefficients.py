@@ -9,6 +9,7 @@ import pandas as pd
 
 from ccreport.formatting import interval, number, p_value, printable
 from ccreport.inference.intervals import normal
+from ccreport.models.by_age.wording import described
 from ccreport.models.model_file import Development, ModelFile
 
 
@@ -77,6 +78,8 @@ def describe_model(model: ModelFile) -> str:
     baseline, closing = model.baseline, []
     if (intercept := baseline.intercept) is not None:
         closing.append(f"Population intercept: {number(intercept, 'index')}. " + " ".join(model.corrections))
+    if model.by_age is not None and equation.ages is not None and model.horizon is not None:
+        closing += [*described(equation.ages, model.by_age, model.horizon), *model.by_age.notes]
     if baseline.line is not None:
         a, b = (number(value, "index") for value in baseline.line)
         closing.append(f"The log-odds are {a} + {b} x those from before the recalibration.")

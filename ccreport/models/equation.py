@@ -44,6 +44,20 @@ class Cohorts(Struct, frozen=True, forbid_unknown_fields=True):
         }
 
 
+class Ages(Struct, frozen=True, forbid_unknown_fields=True):
+    """The columns that place a person in tables of rates by age."""
+
+    column: str
+    typical: float
+    """The age at which the equation is evaluated, where its terms in age are the same for everyone."""
+    rates_by: str | None
+    levels: tuple[str, ...]
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.column,) if self.rates_by is None else (self.column, self.rates_by)
+
+
 @dataclass(frozen=True)
 class Inputs:
     """The columns that a model reads, for every row of a table, with genotypes as allele counts."""
@@ -61,6 +75,7 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     family: Family = "multiplicative"
     genotypes: dict[str, Genotype] = {}
     cohorts: Cohorts | None = None
+    ages: Ages | None = None
     codes: dict[str, Declared] = {}
     """By column, what the user said was and was not missing in the fitting data. New data are read alike."""
     any_case: tuple[str, ...] = ()
@@ -71,9 +86,17 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         return self.risk_column or "" if self.encoding is None else self.encoding.formula
 
     @property
+    def own_variables(self) -> tuple[str, ...]:
+        return (self.name,) if self.encoding is None else self.encoding.parsed.variables
+
+    @property
     def variables(self) -> tuple[str, ...]:
-        own = (self.name,) if self.encoding is None else self.encoding.parsed.variables
-        return own if self.cohorts is None else (*own, self.cohorts.column)
+        return self._with_others(self.own_variables)
+
+    def _with_others(self, own: Sequence[str]) -> tuple[str, ...]:
+        """The formula's columns, and then those that only the baseline reads."""
+        others = [*([self.cohorts.column] if self.cohorts else []), *(self.ages.columns if self.ages else [])]
+        return (*own, *(name for name in others if name not in own))
 
     @property
     def required(self) -> list[str]:
@@ -118,7 +141,7 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     def described(self, frame: pd.DataFrame) -> Sequence[str]:
         """The variables as the user knows them."""
         own = (self.name,) if self.encoding is None else self.encoding.parsed.sources(frame)
-        return own if self.cohorts is None else (*own, self.cohorts.column)
+        return self._with_others(own)
 
     @property
     def coding_notes(self) -> list[str]:
@@ -162,7 +185,7 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         frame, notes, doubts = table.select(plain, merge_case=False), [], []
         if (encoding := self.encoding) is None:
             if self.risk_column in frame:
-                frame = pd.DataFrame({self.name: _risks(frame, self.name)}, copy=False)
+                frame = frame.assign(**{self.name: _risks(frame, self.name)})
         else:
             columns = table.cleaned(plain, merge_case=False)
             doubts = doubts_in(columns, {*levels, *encoding.parsed.only_as_levels}, encoding.ranges)
@@ -211,6 +234,8 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         levels = {} if self.encoding is None else dict(self.encoding.levels)
         if self.cohorts is not None:
             levels[self.cohorts.column] = self.cohorts.levels + self.cohorts.left_out
+        if self.ages is not None and self.ages.rates_by is not None:
+            levels.setdefault(self.ages.rates_by, self.ages.levels)
         return levels
 
     def predictor(

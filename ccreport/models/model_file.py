@@ -10,7 +10,8 @@ from msgspec import Struct
 from ccreport.arrays import Floats, Ints
 from ccreport.errors import InputError
 from ccreport.files import read_stored
-from ccreport.models.baselines import Baseline, Intercept, NoBaseline, RecalibrationLine
+from ccreport.models.baselines import Baseline, Intercept, NoBaseline, RatesByAge, RecalibrationLine
+from ccreport.models.by_age.record import AgeRates
 from ccreport.models.equation import Equation
 from ccreport.models.families import Predictor
 from ccreport.models.signature import Signature
@@ -75,12 +76,15 @@ class ModelFile(Part, frozen=True, kw_only=True):
     corrections: list[str] = []
     development: Development | None = None
     recalibration: Recalibration | None = None
+    by_age: AgeRates | None = None
     notes: list[str] = []
 
     @property
     def baseline(self) -> Baseline:
         if not self.absolute:
             return NoBaseline()
+        if self.by_age is not None and self.horizon is not None:
+            return RatesByAge(rates=self.by_age, coefficients=np.array(self.coefficients), years=self.horizon)
         intercept = self.coefficients[0] if self.equation.intercepts else None
         if self.recalibration is None:
             return Intercept(intercept)
@@ -91,7 +95,7 @@ class ModelFile(Part, frozen=True, kw_only=True):
 
     def predictor(self, frame: pd.DataFrame, rows: Ints | None = None, **options: Any) -> Predictor:
         """`Equation.predictor`, with its arguments, on the baseline's scale."""
-        return self.baseline.predictor(self.equation.predictor(frame, rows, **options))
+        return self.baseline.of_people(self.equation, frame, rows, **options)
 
     @property
     def root(self) -> Floats | None:
@@ -126,6 +130,10 @@ def _inconsistency(model: ModelFile) -> str | None:
     if model.recalibration is not None and not model.absolute:
         return "it was recalibrated, yet gives no absolute risk."
     size = len(model.terms) + 2 * (model.recalibration is not None)
+    if (model.by_age, model.equation.ages) != (None, None):
+        if not _has_whole_rates(model):
+            return "its rates by age are incomplete."
+        size = max(size, len(model.coefficients))
     if len(model.coefficients) != size:
         return f"it has {len(model.coefficients)} coefficients for {size} terms."
     if development is not None:
@@ -138,3 +146,13 @@ def _inconsistency(model: ModelFile) -> str | None:
     if root is not None and {len(root), *map(len, root)} != {size}:
         return "its covariance has the wrong size."
     return None
+
+
+def _has_whole_rates(model: ModelFile) -> bool:
+    rates, ages = model.by_age, model.equation.ages
+    if rates is None or ages is None or model.horizon is None or model.recalibration or not model.absolute:
+        return False
+    return 0 < len(rates.schedules) == len(set(ages.levels)) == len(ages.levels) and all(
+        each.is_whole(len(model.coefficients)) and (each.slopes is None) == (model.covariance_root is None)
+        for each in rates.schedules
+    )

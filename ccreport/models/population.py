@@ -1,6 +1,6 @@
 """A reference population: people who represent those whom a model is for, and how much each row counts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -41,10 +41,19 @@ def reweighted(population: Population, outcome: Floats, prevalence: float) -> Po
     return replace(population, weights=weights * factors[classes])
 
 
-def reference_people(model: ModelFile, table: Table, weights: str | None, counts: Counts) -> People:
-    """A reference population. Leaving anyone out would change whom it represents, so gaps are refused."""
-    inputs = model.equation.read(table)
-    frame = inputs.frame
+def reference_people(
+    model: ModelFile,
+    table: Table,
+    weights: str | None,
+    counts: Counts,
+    fixed: Mapping[str, float] | None = None,
+) -> People:
+    """A reference population. Leaving anyone out would change whom it represents, so gaps are refused.
+
+    The `fixed` variables are not read: everyone gets that value.
+    """
+    inputs = model.equation.read(table, set(model.equation.variables) - set(fixed) if fixed else None)
+    frame = inputs.frame.assign(**fixed) if fixed else inputs.frame
     for reason, rows in model.equation.without_risk(frame).items():
         raise InputError(
             f"The reference population has {counted(int(rows.sum()), 'row')} with no risk ({reason}; first:"

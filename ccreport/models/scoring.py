@@ -17,6 +17,7 @@ from ccreport.errors import InputError, quoted, require_flags, require_name
 from ccreport.formatting import counted
 from ccreport.inference.intervals import critical_value
 from ccreport.logistic import expit
+from ccreport.models.by_age.risks import RiskByAge
 from ccreport.models.cohort_sampling import refuse_shared_sampling
 from ccreport.models.families import Predictor, Recalibrated
 from ccreport.models.model_file import ModelFile
@@ -41,6 +42,8 @@ class Scored:
 
     @property
     def before_recalibration(self) -> Predictor:
+        if isinstance(self.predictor, RiskByAge):
+            return self.predictor.scores.fixed
         return self.predictor.base if isinstance(self.predictor, Recalibrated) else self.predictor
 
     def signature(self, model: ModelFile) -> Signature:
@@ -208,7 +211,10 @@ def outside_range_note(outside: Mapping[str, Bools]) -> str:
 
 
 @one_thread()
-def predict(model: ModelFile, table: Table, *, extrapolate: bool, offset: bool) -> pd.DataFrame:
+def predict(
+    model: ModelFile, table: Table, *, extrapolate: bool, offset: bool, **span: float
+) -> pd.DataFrame:
+    """`span` is for the baseline."""
     equation = model.equation
     model.baseline.require_risk()
     require_flags(extrapolate=extrapolate, offset=offset)
@@ -222,7 +228,8 @@ def predict(model: ModelFile, table: Table, *, extrapolate: bool, offset: bool) 
     complete = frame if len(rows) == size else frame.take(rows).reset_index(drop=True)
     values = np.full((3, size), np.nan)
     values[:, rows] = risks_with_limits(
-        model, model.predictor(complete, rows, extrapolate=extrapolate, offset=offset, finite=table.extents)
+        model,
+        model.predictor(complete, rows, extrapolate=extrapolate, offset=offset, finite=table.extents, **span),
     )
     if model.development is None and equation.encoding is not None and not extrapolate:
         refuse_certain_risks(values[0, rows])

@@ -105,10 +105,8 @@ def data_hashes(data: Mapping[str, OpenDataSet]) -> dict[str, dict[str, str]]:
 def _data_files(plan: Plan, home: Path, elsewhere: Path | None) -> dict[str, Path]:
     if elsewhere is not None and not elsewhere.is_dir():
         raise InputError(f"{str(elsewhere)!r} is not a folder. Give the one that holds the data files.")
-    found = {role: locate(elsewhere or home, each.file) for role, each in plan.data_sets.items()}
-    if elsewhere is not None and any(
-        locate(Path(), each.file).is_absolute() for each in plan.data_sets.values()
-    ):
+    found = {role: locate(elsewhere or home, each.file) for role, each in plan.files.items()}
+    if elsewhere is not None and any(locate(Path(), each.file).is_absolute() for each in plan.files.values()):
         raise InputError("The plan gives an absolute path to its data, so no other folder can apply.")
     return found
 
@@ -151,13 +149,13 @@ def _comparator_file(index: int) -> str:
 
 def _portable(plan: Plan, document: Document) -> Plan:
     """The plan with the package's own copies in place of its files, and with its data by name alone."""
-    names = {role: Path(each.file).name for role, each in plan.data_sets.items()}
-    if len({each.file for each in plan.data_sets.values()}) > len(set(names.values())):
+    names = {role: Path(each.file).name for role, each in plan.files.items()}
+    if len({each.file for each in plan.files.values()}) > len(set(names.values())):
         names = {role: f"{role}/{name}" for role, name in names.items()}
     logo = document.logo and f"logo.{'png' if document.logo.startswith('data:image/png') else 'jpg'}"
     return replace(
         plan,
-        **{role: replace(each, file=names[role]) for role, each in plan.data_sets.items()},
+        **{role: replace(each, file=names[role]) for role, each in plan.files.items()},
         report=replace(plan.report, logo=logo, templates="templates" if plan.report.templates else None),
         model=replace(plan.model, file=plan.model.file and MODEL),
         compare=[
@@ -168,8 +166,8 @@ def _portable(plan: Plan, document: Document) -> Plan:
 
 
 def _models(analysis: Analysis) -> dict[str, bytes]:
-    return {MODEL: json_bytes(analysis.stored)} | {
-        _comparator_file(index): json_bytes(other.model.stored)
+    return {MODEL: json_bytes(analysis.whole)} | {
+        _comparator_file(index): json_bytes(other.with_rates or other.model.stored)
         for index, other in enumerate(analysis.comparators)
     }
 

@@ -23,7 +23,7 @@ def confine_if_packaged(path: Path, plan: Plan, data_folder: Path | None) -> Non
     with in_plan(f"the package's {path.name}"):
         confine(plan, folder, manifest)
         if data_folder is None:
-            for name in (each.file for each in plan.data_sets.values()):
+            for name in (each.file for each in plan.files.values()):
                 if os.path.lexists(folder / name) and not is_plain_file(folder, name):
                     raise InputError(f"{name!r} is a link. Name the folder of the data instead, with --data.")
 
@@ -34,7 +34,7 @@ def confine(plan: Plan, folder: Path, manifest: Manifest) -> None:
     require_own(folder, manifest, filter(None, named))
     if plan.report.templates not in (None, "templates"):
         raise InputError(f"{plan.report.templates!r} is not this package's own folder, 'templates'.")
-    for role, declared in plan.data_sets.items():
+    for role, declared in plan.files.items():
         name = locate(Path(), declared.file).name
         if declared.file not in (name, f"{role}/{name}"):
             raise InputError(

@@ -15,7 +15,7 @@ from ccreport.data import Table, read
 from ccreport.design import Design
 from ccreport.errors import InputError
 from ccreport.package import criteria
-from ccreport.package.plan import Criterion, DataSet, Model, Plan
+from ccreport.package.plan import RATE_FILES, Criterion, DataSet, Model, Plan
 from ccreport.package.plan_file import in_plan, table_name
 from ccreport.request import ALL_ROWS, CODING, FITTING, READING
 from ccreport.result import EVERYONE, Row
@@ -31,7 +31,10 @@ class OpenDataSet:
 
     declared: DataSet
     table: Table
-    design: Design
+
+    @property
+    def design(self) -> Design:
+        return self.declared.declared_design()
 
     def request(self, model: Subject) -> Request:
         return Request(model=model, data=self.table, design=self.design, coding=self.declared.coding)
@@ -49,11 +52,13 @@ def locate(folder: Path, path: str) -> Path:
 
 def open_data(plan: Plan, files: Mapping[str, Path]) -> dict[str, OpenDataSet]:
     opened = {}
-    for role, declared in plan.data_sets.items():
+    for role, declared in plan.files.items():
         with in_plan(table_name(role)):
-            design = declared.declared_design()
-            table = read(files[role], **declared.given(*READING, *ALL_ROWS))
-        opened[role] = OpenDataSet(declared, table, design)
+            if role in plan.data_sets:
+                declared.declared_design()  # A mistake there is quicker to find than the file is to read.
+            reading = {key: value for key, value in declared.given().items() if key in READING | ALL_ROWS}
+            table = read(files[role], **reading)
+        opened[role] = OpenDataSet(declared, table)
     return opened
 
 
@@ -67,6 +72,11 @@ def analyse(plan: Plan, folder: Path, data: Mapping[str, OpenDataSet]) -> Analys
         )
     with in_plan("[model]"):
         model = _model(plan.model, folder, data)
+    if plan.rates is not None:
+        with in_plan("[rates]"):
+            tables = {role: data[role].table for role in RATE_FILES if role in data}
+            counting = plan.population.given("weights", "counts") if plan.population else {}
+            model = model.calibrate(**tables, **plan.rates.given(), **counting)
     others = {}
     for index, other in enumerate(plan.compare):
         with in_plan(table_name("compare", index)):

@@ -13,6 +13,7 @@ from ccreport.errors import InputError, quoted
 PLAN_FORMAT = 2
 
 Bounded = Literal["estimate", "lower", "upper", "interval", "p_value", "p_adjusted"]
+RATE_FILES = ("incidence", "mortality", "population")
 _DESIGN = {key: request.DESIGN[key] for keys in FIELDS.values() for key in keys}
 
 
@@ -82,6 +83,25 @@ class DataSet(_DataKeys):  # type: ignore[misc, valid-type]
         return design_of(self.design, self.given(*_DESIGN))
 
 
+class SourceFile(_keys(("file", str), request.READING)):  # type: ignore[misc]
+    """A table of rates, and how to read it."""
+
+
+class ReferencePopulation(
+    _keys(("file", str), request.READING, ("weights", str | None, None), request.COUNTS, request.ALL_ROWS)  # type: ignore[misc]
+):
+    """People who represent the population whose rates are given."""
+
+
+class Rates(Part, frozen=True, kw_only=True):
+    """The model's calibration to the tables in [incidence] and [mortality]."""
+
+    per: float
+    age: str
+    years: float
+    rates_by: str | None = None
+
+
 class Model(_ModelKeys):  # type: ignore[misc, valid-type]
     """A formula to fit to the development data, a model file, or a column of risks."""
 
@@ -124,6 +144,10 @@ class Plan(Part, frozen=True, kw_only=True):
     development: DataSet | None = None
     validation: DataSet | None = None
     model: Model
+    rates: Rates | None = None
+    incidence: SourceFile | None = None
+    mortality: SourceFile | None = None
+    population: ReferencePopulation | None = None
     compare: list[ComparedModel] = []
     analysis: AnalysisTable = AnalysisTable()
     criteria: list[Criterion] = []
@@ -132,7 +156,14 @@ class Plan(Part, frozen=True, kw_only=True):
     def data_sets(self) -> dict[str, DataSet]:
         return self.given("development", "validation")
 
+    @property
+    def files(self) -> dict[str, Any]:
+        """Every table that names a file of data. A package holds their hashes, and none of them."""
+        return self.data_sets | self.given(*RATE_FILES)
+
     def __post_init__(self) -> None:
+        if self.given("rates", *RATE_FILES) and (self.rates is None or self.incidence is None):
+            raise ValueError("Risk by age needs both [rates] and [incidence]. Add the one that is missing")
         fits = any(model.formula is not None for model in (self.model, *self.compare))
         if fits and self.development is None:
             raise ValueError("A formula is fitted to the data in [development]. Add that table")
@@ -152,6 +183,10 @@ TABLES: dict[str, type[Part]] = {
     "development": DataSet,
     "validation": DataSet,
     "model": Model,
+    "rates": Rates,
+    "incidence": SourceFile,
+    "mortality": SourceFile,
+    "population": ReferencePopulation,
     "compare": ComparedModel,
     "analysis": AnalysisTable,
     **{f"analysis.{name}": _keys(each.parts) for name, each in request.ANALYSIS.items() if each.parts},

@@ -162,7 +162,7 @@ def _recompute(folder: Path, manifest: Manifest, places: Sequence[Path], found: 
     stored = msgspec.structs.replace(stored, exhibits=[e for e in stored.exhibits if e.key in computed])
     agreement = Agreement()
     agreement.compare(result_numbers(stored), result_numbers(again))
-    agreement.compare(model_numbers(model.stored), model_numbers(analysis.stored))
+    agreement.compare(model_numbers(model.stored), model_numbers(analysis.whole))
     found.compared, found.differences = agreement.compared, agreement.differences
     for name, now in again.provenance.versions.items():
         if name != "ccreport" and (then := manifest.versions.get(name, now)) != now:
@@ -173,19 +173,19 @@ def _data_files(plan: Plan, manifest: Manifest, places: Sequence[Path]) -> dict[
     """Each data set's file among those given: by its hash, else by its name, else by elimination."""
     given = [place for place in places if not place.is_dir()]
     chosen: dict[str, Path] = {}
-    for role, declared in plan.data_sets.items():
+    for role, declared in plan.files.items():
         name, recorded = Path(declared.file).name, manifest.data.get(role, {})
         within = [place / role / name for place in places] + [place / name for place in places]
         candidates = [path for path in (*given, *within) if os.path.isfile(path)]  # noqa: PTH113
         same = [path for path in candidates if sha256(path) == recorded.get(name)]
         if matches := same or [path for path in candidates if path.name == name]:
             chosen[role] = matches[0]
-    lacking = [role for role in plan.data_sets if role not in chosen]
+    lacking = [role for role in plan.files if role not in chosen]
     spare = [path for path in given if path not in chosen.values()]
     if len(lacking) == len(spare) == 1:
         return chosen | {lacking[0]: spare[0]}
     if lacking:
-        name = Path(plan.data_sets[lacking[0]].file).name
+        name = Path(plan.files[lacking[0]].file).name
         raise InputError(f"The {lacking[0]} data, {name!r}, were not given. Add that file, or its folder.")
     if spare:
         raise InputError(f"The plan does not read {quoted(path.name for path in spare)}. Leave that out.")

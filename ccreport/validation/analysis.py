@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+from msgspec.structs import replace as replace_in_file
 
 from ccreport.arrays import Floats, one_thread
 from ccreport.data import Table
@@ -15,7 +16,7 @@ from ccreport.models.estimation import ModelFit, estimate
 from ccreport.models.model_file import ModelFile
 from ccreport.models.scoring import Scored, people_for, score_study
 from ccreport.models.signature import Signature
-from ccreport.outcomes import Observed, Outcome
+from ccreport.outcomes import Observed, Outcome, Surv
 from ccreport.risk_model import RiskModel
 from ccreport.stats.fit.null import Hypothesis, fitted_here, fixed_risks
 from ccreport.stats.fit.within_sets import matched_hypothesis
@@ -35,6 +36,7 @@ class Comparator:
     scored: Scored
     main: Scored
     apparent: bool
+    with_rates: ModelFile | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,12 @@ class Analysis:
     scored: Scored
     options: Options
     comparators: list[Comparator] = field(default_factory=list)
+    with_rates: ModelFile | None = None
+    """The model as it was given, if these data cannot test its rates by age and `model` is without them."""
+
+    @property
+    def whole(self) -> ModelFile:
+        return self.with_rates or self.stored
 
     @property
     def study(self) -> Study:
@@ -160,6 +168,7 @@ def prepare(
     others: Mapping[str, RiskModel],
 ) -> Analysis:
     """The model on new data or, without any, on its own."""
+    model, with_rates = _testable(model, new_data, options)
     if new_data is not None:
         table, response, design = new_data
         variables = [name for each in (model, *others.values()) for name in each.stored.equation.variables]
@@ -183,7 +192,29 @@ def prepare(
         scored,
         _with_strata(options, scored.study),
         [_comparator(name, other, model, scored, options) for name, other in others.items()],
+        with_rates,
     )
+
+
+def _testable(
+    model: RiskModel, data: tuple[Table, Outcome, Design] | None, options: Options
+) -> tuple[RiskModel, ModelFile | None]:
+    """A model with rates by age, at the data's horizon. Its own data and matched sets cannot test them."""
+    if model.stored.by_age is None:
+        return model, None
+    plain = model.without_rates()
+    if data is None or data[2].conditions_on_sets:
+        return plain, model.stored
+    table, response, design = data
+    at_horizon = model.over(response.horizon) if isinstance(response, Surv) else model
+    if plain.stored.development is not None:
+        unbound = replace_in_file(plain.stored, horizon=None)
+        scored = score_study(
+            unbound, people_for(unbound, table, response), design, extrapolate=options.extrapolate
+        )
+        if scored.is_own_data(unbound):
+            return plain, model.stored
+    return at_horizon, None
 
 
 def _with_strata(options: Options, study: Study) -> Options:
@@ -234,6 +265,7 @@ def ranking_score(model: ModelFile, scored: Scored) -> Callable[[Floats], Floats
 
 def _comparator(name: str, other: RiskModel, model: RiskModel, main: Scored, options: Options) -> Comparator:
     supplied, design = main.study.supplied, main.study.design
+    other, with_rates = _testable(other, (supplied.table, supplied.response, design), options)
     scored = score_study(other.stored, supplied, design, extrapolate=options.extrapolate)
     apparent, both = scored.is_own_data(other.stored), scored.study.keep & main.study.keep
     if not np.array_equal(scored.study.keep, main.study.keep):
@@ -241,4 +273,4 @@ def _comparator(name: str, other: RiskModel, model: RiskModel, main: Scored, opt
             score_study(each.stored, supplied, design, extrapolate=options.extrapolate, among=both)
             for each in (other, model)
         )
-    return Comparator(name, other, scored, main, apparent)
+    return Comparator(name, other, scored, main, apparent, with_rates)

@@ -28,6 +28,7 @@ from ccreport.result import (
     Provenance,
     StudySummary,
 )
+from ccreport.validation import by_age
 from ccreport.validation.analysis import Analysis
 from ccreport.validation.follow_up import follow_up_summary
 from ccreport.version import VERSION
@@ -203,6 +204,7 @@ def model_summary(analysis: Analysis) -> ModelSummary:
         corrections=stored.corrections,
         offsets=[] if equation.encoding is None else list(equation.encoding.parsed.offsets),
         recalibration=stored.baseline.line,
+        by_age=by_age.summary(analysis),
     )
 
 

@@ -10,7 +10,7 @@ from ccreport.genetics import exhibits as genetics
 from ccreport.inference.intervals import Estimate, normal
 from ccreport.models.coefficients import coefficient_rows
 from ccreport.result import Coefficient, CrossCheck, Findings
-from ccreport.validation import caveats, description, scenarios
+from ccreport.validation import by_age, caveats, description, scenarios
 from ccreport.validation.alerts import scale_alerts, strata_alerts
 from ccreport.validation.analysis import Analysis
 from ccreport.validation.by_construction import mark_by_construction
@@ -32,7 +32,8 @@ def findings_of(analysis: Analysis) -> Findings:
     keys = options.keys(apparent=analysis.apparent, comparing=bool(analysis.comparators))
     # First whatever can still refuse an option, so that nobody waits for a bootstrap to hear of it.
     exhibits = [*scenarios.contrast_exhibits(analysis), *scenarios.prevalence_exhibits(analysis)]
-    charts = scenarios.risk_charts(analysis)
+    charts = [*by_age.charts(analysis), *scenarios.risk_charts(analysis)]
+    exhibits = [*by_age.exhibits(analysis), *exhibits]
     in_subgroups = subgroup_rows(analysis, keys)
     exhibits += cbrm_exhibits(analysis)
     measures = Measures(analysis.sample, analysis.hypothesis, options, keys)
@@ -58,7 +59,7 @@ def findings_of(analysis: Analysis) -> Findings:
             *exhibits,
             *own.findings,
         ],
-        notes=list(dict.fromkeys([*alerts, *caveats.notes_on(analysis, overall)])),
+        notes=list(dict.fromkeys([*alerts, *caveats.notes_on(analysis, overall), *by_age.notes(analysis)])),
         alerts=alerts,
         tests_refit_level=analysis.tests_refit_level and not analysis.apparent,
         primary_test=options.primary_test,

@@ -97,6 +97,8 @@ def prevalence_exhibits(analysis: Analysis) -> list[Exhibit]:
     if not options.prevalences:
         return []
     cohorts = stored.equation.cohorts
+    if analysis.whole.by_age is not None:
+        raise InputError("A model with rates by age takes its level from them. Leave `prevalences` out.")
     if study.horizon is not None:
         raise InputError("A range of prevalences is for outcomes without follow-up. Leave it out.")
     if (
@@ -169,6 +171,11 @@ def prevalence_exhibits(analysis: Analysis) -> list[Exhibit]:
 
 
 def _standardiser(analysis: Analysis) -> Standardiser:
+    if analysis.with_rates is not None:
+        raise InputError(
+            "These data cannot standardise risks by age. Leave `contrasts` and `risk_curves` out, and use"
+            " model.contrast (ccreport contrast) with a population."
+        )
     sampling, people = analysis.study.sampling, None
     origin = analysis.model.origin
     if sampling.knows_population:

@@ -12,6 +12,8 @@ from ccreport.data.rows import levels_of, positions_among_values
 from ccreport.formula import quote, to_r
 from ccreport.formula.definition import reread
 from ccreport.genetics.genotypes import code_genotypes
+from ccreport.models.by_age.rate_tables import OLDEST
+from ccreport.models.by_age.risks import interacts_with_age
 from ccreport.models.equation import Equation
 from ccreport.models.model_file import ModelFile
 from ccreport.outcomes import FollowUp
@@ -40,7 +42,7 @@ class Scope:
     @classmethod
     def of(cls, analysis: Analysis) -> "Scope":
         model, stored = analysis.model, analysis.stored
-        if stored.development is None or stored.recalibration is not None:
+        if stored.development is None or stored.recalibration is not None or stored.by_age is not None:
             return cls(None)
         if stored.development.std_errors is None:
             return cls(None, on_boundary=True)
@@ -203,6 +205,33 @@ def _model(stored: ModelFile, study: Study, as_fitted: bool) -> Message:
             "cohorts": [] if cohorts is None else cohorts.levels,
             "parameters": _saved_parameters(equation),
         },
+        "rates": _rates(stored),
+    }
+
+
+def _rates(stored: ModelFile) -> Message | None:
+    rates, ages, names = stored.by_age, stored.equation.ages, _safe_names(stored.equation)
+    if rates is None or ages is None:
+        return None
+    ranges = stored.equation.encoding.ranges if stored.equation.encoding else {}
+    return {
+        "age": names[ages.column],
+        "by": ages.rates_by and names[ages.rates_by],
+        "typical": ages.typical,
+        "interacts": interacts_with_age(stored.equation, ages.column),
+        "fitted_ages": _doubles(ranges.get(ages.column, (0, OLDEST))),
+        "years": stored.horizon,
+        "centre": rates.centre,
+        "components": len(stored.coefficients) - len(stored.terms),
+        "levels": ages.levels,
+        "schedules": [
+            {
+                "first": each.first_age,
+                "hazards": _doubles(each.hazards),
+                "deaths": _doubles(each.yearly(each.mortality)),
+            }
+            for each in rates.schedules
+        ],
     }
 
 
@@ -231,6 +260,8 @@ def _columns(equation: Equation, study: Study, as_fitted: bool) -> Message:
     known = {} if equation.encoding is None else dict(equation.encoding.levels)
     if equation.cohorts is not None:
         known[equation.cohorts.column] = equation.cohorts.levels
+    if equation.ages is not None and equation.ages.rates_by not in (None, *equation.own_variables):
+        known[str(equation.ages.rates_by)] = equation.ages.levels
     logicals = () if equation.encoding is None else equation.encoding.logicals
     columns = {}
     for name, safe in _safe_names(equation).items():

@@ -27,6 +27,10 @@ def omissions(findings: Findings, scope: Scope, lacking: Sequence[tuple[Row, str
     intervals = [row for row, part in partly if part in ("lower", "upper")]
     further = [each.title for each in findings.exhibits] + [each.title for each in findings.curves.charts]
     listed = [model] if (model := _the_model(findings, scope)) else []
+    if findings.model.by_age is not None:
+        listed.append(
+            "The baseline hazard by age, which R takes as given, and the intervals of people's risks"
+        )
     if whole:
         listed.append(f"These statistics: {_labels(whole)}")
     if intervals:

@@ -45,7 +45,16 @@ _INTRODUCTION = """\
 # First come this package's settings and numbers, each with its tolerance. Then come the statistical
 # methods, and last the reading and the comparison. The model's variables are called v1, v2 and so on.
 """
-_IMPERSONAL = {"saved", "case_fraction", "control_fraction", "prevalence", "share", "lowest", "highest"}
+_IMPERSONAL = {
+    "rates",
+    "saved",
+    "case_fraction",
+    "control_fraction",
+    "prevalence",
+    "share",
+    "lowest",
+    "highest",
+}
 """The only settings that may hold a vector of numbers."""
 
 

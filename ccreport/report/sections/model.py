@@ -11,6 +11,7 @@ from ccreport.report.blocks import Block, Cell, Figure, Paragraph, ReportTable, 
 from ccreport.report.cells import coefficients_table, estimate, first, precise
 from ccreport.report.plots import forest
 from ccreport.report.sections.extras import extras
+from ccreport.report.topics.by_age import assumptions
 from ccreport.report.topics.study import COHORT_TERMS, FAMILY_NAMES
 from ccreport.report.wording import MINUS, NO_BREAK, TIMES, sentences, typeset
 from ccreport.result import Findings, ModelSummary
@@ -31,7 +32,7 @@ def model(findings: Findings) -> Section:
         text = (
             f"The risks were read from the column '{summary.name}'. The model that made them was not examined"
         )
-        opening = [Paragraph(sentences(text, *corrections)), *_updated_risks(summary)]
+        opening = [Paragraph(sentences(text, *corrections)), *_updated_risks(summary), *_rates(summary)]
         return Section.of("model", "Model", [*opening, *extras(findings, "model")])
     origin = "Its coefficients were supplied, not fitted here"
     if summary.source == "fitted":
@@ -57,7 +58,8 @@ def model(findings: Findings) -> Section:
     blocks = [
         Paragraph(sentences(f"{FAMILY_NAMES[summary.family]}: {summary.name}", cohorts, origin)),
         *_equation(findings),
-        Paragraph(sentences(*corrections, _odds_check(summary)), "Intercept"),
+        Paragraph("" if is_by_age(summary) else sentences(*corrections, _odds_check(summary)), "Intercept"),
+        *_rates(summary),
         _intercept_table(findings),
         coefficients_table(findings.coefficients, caption),
         *extras(findings, "model"),
@@ -79,6 +81,19 @@ def odds_ratios_figure(findings: Findings) -> Figure | None:
         partial(forest.odds_ratios, [term.term for term in terms], cells),
         height=forest.MARGINS + forest.ROW * max(len(terms), 4),
     )
+
+
+def is_by_age(summary: ModelSummary) -> bool:
+    return summary.by_age is not None and summary.by_age.validated
+
+
+def _rates(summary: ModelSummary) -> list[Block]:
+    if summary.by_age is None:
+        return []
+    return [
+        Paragraph(sentences(*summary.by_age.description), "Risk by age"),
+        Paragraph(assumptions(summary.by_age), "Assumptions"),
+    ]
 
 
 def _reference_levels(summary: ModelSummary) -> str | None:
@@ -109,6 +124,8 @@ def _equation(findings: Findings) -> list[Block]:
     if summary.family == "additive":
         score = f" + log(1{score})"
     score += "".join(f" + {offset}" for offset in summary.offsets)
+    if is_by_age(summary):
+        return [Paragraph(f"log(hazard) = log(baseline hazard at that age){score}", style="equation")]
     lacks_intercept = len(terms) == len(findings.coefficients) and intercept is None
     lacks_intercept &= not summary.conditional
     start = (

@@ -6,6 +6,7 @@ Each returns paragraphs, and an empty one is not shown.
 
 from ccreport.report.blocks import Paragraph
 from ccreport.report.topics import (
+    by_age,
     calibration,
     discrimination,
     fit_tests,
@@ -16,7 +17,7 @@ from ccreport.report.topics import (
 )
 from ccreport.result import Findings
 
-TOPICS = (study, follow_up, matching, calibration, fit_tests, discrimination)
+TOPICS = (study, by_age, follow_up, matching, calibration, fit_tests, discrimination)
 
 
 def answers(findings: Findings) -> list[Paragraph]:

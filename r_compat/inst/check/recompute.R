@@ -21,6 +21,9 @@ log_odds_under <- function(model, own, study) {
   supplied <- model_data(model, study)
   supplied$usable <- supplied$usable & !in_left_out_cohorts(model, model$columns)
   data <- rows_where(supplied$data, supplied$usable)
+  if (!is.null(model$rates)) {
+    return(replace(rep(NA_real_, length(study$y)), supplied$usable, qlogis(risks_by_age(model, own, data))))
+  }
   baseline <- case_of("baseline", model$baseline)
   size <- length(own$b) - baseline$size
   if (is.null(model$right_side)) {
