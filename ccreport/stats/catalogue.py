@@ -105,6 +105,7 @@ def _corrected(
         f"{key}_corrected", f"{base.label}, corrected for optimism", base.unit, base.topic, None, base.scale,
         yardstick=base.yardstick or base.ideal, needs=("bootstrap", "own_data"), based_on=key,
         reweighted=reweighted, reweighted_within_sets=in_sets, key_figure=key_figure,
+        withheld=base.withheld,
     )  # fmt: skip
 
 

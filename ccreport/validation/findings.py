@@ -39,8 +39,9 @@ def findings_of(analysis: Analysis) -> Findings:
     measures = Measures(analysis.sample, analysis.hypothesis, options, keys)
     overall = with_slope_refitted(analysis, mark_by_construction(analysis, measures.rows()))
     alerts = [*analysis.study.alerts, *scale_alerts(analysis), *strata_alerts(analysis, in_subgroups)]
+    corrected = optimism_rows(analysis, keys)
     if has_few_of_a_class(analysis.sample):
-        overall = list(map(without_sums, overall))
+        overall, corrected = (list(map(without_sums, rows)) for rows in (overall, corrected))
     if "population_intercept" in keys:
         overall.insert(2, row_of("population_intercept", lambda: _population_intercept(analysis)))
     compared = [row for other in analysis.comparators for row in comparison_rows(analysis, other, keys)]
@@ -50,7 +51,7 @@ def findings_of(analysis: Analysis) -> Findings:
     coefficients = [] if stored.equation.encoding is None else coefficient_rows(stored)
     own = genetics.own_exhibits(analysis, overall)
     return Findings(
-        statistics=[*overall, *optimism_rows(analysis, keys), *compared, *in_subgroups],
+        statistics=[*overall, *corrected, *compared, *in_subgroups],
         coefficients=[Coefficient(**row) for row in coefficients],
         exhibits=[
             *description.strata_exhibits(analysis),

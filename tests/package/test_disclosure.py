@@ -215,3 +215,10 @@ def test_two_models_that_rank_nearly_alike_are_not_cut_one_person_apart():
         flagged.append([set(people.nlargest(count, column).index) for count in counts])
     assert len(flagged[1]) > 10
     assert not any(0 < len(mine ^ theirs) < 5 for mine, theirs in product(*flagged))
+
+
+def test_a_corrected_score_is_withheld_with_the_score():
+    people = {"x": np.random.default_rng(0).normal(size=80), "y": np.arange(80) < 4}
+    result = cc.validate(cc.fit("y ~ x", people, design=cc.Cohort()), bootstrap=20)
+    assert result["brier_corrected"].estimate is None
+    assert result["auc_corrected"].estimate is not None
