@@ -9,6 +9,7 @@ from ccreport.version import VERSION
 if TYPE_CHECKING:
     from ccreport import models, stats
     from ccreport.api.result import Result, load_result
+    from ccreport.api.scores import score
     from ccreport.api.verbs import cbrm_table, fit, validate
     from ccreport.design import CaseCohort, CaseControl, Cohort, Matched, Nested, Weighted
     from ccreport.inference.resample import parallel
@@ -42,6 +43,7 @@ __all__ = [
     "qualify",
     "read",
     "run",
+    "score",
     "simulate",
     "stats",
     "validate",
@@ -53,6 +55,7 @@ _HOMES = {
     name: home
     for home, names in {
         "api.result": "Result load_result",
+        "api.scores": "score",
         "api.verbs": "cbrm_table fit validate",
         "design": "CaseCohort CaseControl Cohort Matched Nested Weighted",
         "package.assembly": "run",

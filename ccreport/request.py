@@ -15,6 +15,7 @@ Value = str | bool | int | float
 Values = Value | list[Value]
 Names = str | list[str]
 WholeNames = Annotated[Names, "never split at a comma"]
+FileName = Annotated[str, "a path"]
 Numbers = float | list[float]
 Shares = dict[str, float]
 PerStratum = float | Shares
@@ -53,6 +54,11 @@ READING = {
     "decimal": Option(str, "MARK", "The decimal mark, where the values leave it open."),
     "separator": Option(str, "MARK", "What lies between cells: a mark, tab or space."),
     "skip": Option(int, "N", "The number of lines above the column names."),
+    "join": Option(FileName, "FILE", "More columns for the same people, such as phenotypes."),
+    "on": Option(Names, "COL", "What identifies a person in both files; IID by default."),
+}
+MATCHING = {
+    "min_matched": Option(float, "SHARE", "The least share of a score's variants to find; 0.75 by default.")
 }
 ALL_ROWS = {"all_rows": Option(bool, None, "No row is a total, or an imputed copy of another.")}
 """Also for `read`, but offered only where people are counted."""

@@ -174,6 +174,8 @@ class ModelSummary(Record, frozen=True, kw_only=True):
     """It was fitted with sampling weights."""
     missing_genotypes: bool = False
     """Some of these people lack genotypes, which the model averages over."""
+    polygenic_score: str | None = None
+    """The score that it uses, with its trait and genome build."""
     cohorts: Literal["homogeneous", "heterogeneous"] | None = None
     reference_levels: dict[str, str] = {}
     """The level that each category's coefficients are measured from."""

@@ -15,7 +15,8 @@ from ccreport.data.missing import Missing
 from ccreport.design import Cohort, Design, Interval, require_design
 from ccreport.errors import InputError, require_flags, require_name
 from ccreport.files import PathLike, json_bytes, refuse_other_kind, refuse_overwrite, write_files
-from ccreport.genetics.pgs import is_pgs_scoring_file, of_scoring_file
+from ccreport.genetics.pgs import is_pgs_scoring_file
+from ccreport.genetics.score_model import of_scoring_file, with_means_of, with_min_matched
 from ccreport.inference.intervals import Estimate
 from ccreport.models import published, scoring, updating
 from ccreport.models.by_age import calibration as by_age
@@ -235,6 +236,8 @@ class RiskModel:
         rates_by
             A column, of the tables and of the people, by which the rates differ, such as sex.
         """
+        if population is not None:
+            self = self._with_means_of(population := read(population))
         rates = among(locals(), RATES)
         if any(given is not None for given in rates.values()):
             if (prevalence, prevalence_interval) != (None, None):
@@ -329,7 +332,7 @@ class RiskModel:
         """
         require_flags(slope=slope)
         self._refuse_by_age("recalibrated")
-        table = read(data)
+        self = self._with_means_of(table := read(data))
         response = scoring.response_for(self.stored, table, outcome, **among(locals(), CODING))
         scored = scoring.score_study(
             self.stored, scoring.people_for(self.stored, table, response), require_design(design)
@@ -376,6 +379,9 @@ class RiskModel:
         beyond = [standardiser.extrapolates({**(at or {}), variable: value}) for value in found.index]
         return found.drop(columns="p_value").rename(columns={"estimate": "risk"}).assign(outside_range=beyond)
 
+    def _with_means_of(self, table: Table) -> Self:
+        return type(self)(with_means_of(self.stored, table), self.origin, self.estimated, self.paths)
+
     def _standardiser(self, population: Data | None, weights: str | None, counts: Counts) -> Standardiser:
         model = self.portable("A contrast or a risk curve")
         return Standardiser(model.stored, model.estimated, model._people(population, weights, counts))
@@ -398,11 +404,11 @@ class RiskModel:
         return People(self.origin.model_fit.frame, own)
 
 
-def load_model(path: PathLike) -> RiskModel:
-    """A model file, or a PGS Catalog scoring file."""
+def load_model(path: PathLike, *, min_matched: float | None = None) -> RiskModel:
+    """A model file, or a scoring file. `min_matched` is as in `score`, for a model made from the latter."""
     file = Path(path).expanduser()
     stored = of_scoring_file(file) if is_pgs_scoring_file(file) else read_model_file(file)
-    return RiskModel(stored, paths=[file])
+    return RiskModel(stored if min_matched is None else with_min_matched(stored, min_matched), paths=[file])
 
 
 def _require_population_for(population: Data | None, weights: str | None, counts: Counts) -> None:

@@ -81,6 +81,7 @@ TESTED_R_PACKAGES = "Epi brglm2 generics haven jsonlite mgcv rms testthat tibble
 TEST_NEEDS = [
     *DEMO_NEEDS,
     *map(r_package, TESTED_R_PACKAGES.split()),
+    Need("PLINK 2, to check scores", "plink2", lambda: shutil.which("plink2")),
     Need("Poppler, to read PDF", "poppler-utils", lambda: shutil.which("pdftotext")),
     Need("A Chinese font", "fonts-wqy-microhei fontconfig", lambda: output_of("fc-list", ":lang=zh")),
     Need("Chromium, to view HTML", "chromium chromium-driver", lambda: shutil.which("chromedriver")),

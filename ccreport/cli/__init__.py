@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ccreport.cli import defining, modelling, packaging, r_package, simulating, tools, validating
+from ccreport.cli import defining, modelling, packaging, r_package, scoring, simulating, tools, validating
 from ccreport.cli.failures import failures_explained
 from ccreport.errors import InputError
 from ccreport.version import VERSION
@@ -63,6 +63,7 @@ for command in (
     tools.demo,
     modelling.fit,
     modelling.predict,
+    scoring.score,
     validating.validate,
     validating.report,
     packaging.init,

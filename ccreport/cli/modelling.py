@@ -15,8 +15,11 @@ from ccreport.errors import InputError
 if TYPE_CHECKING:
     from ccreport.data import Table
 
-_model_in = click.option(
-    "--model", "model_path", type=FILE, required=True, help="A model file, or a PGS Catalog scoring file."
+_model_in = options.together(
+    click.option(
+        "--model", "model_path", type=FILE, required=True, help="A model file, or a PGS Catalog scoring file."
+    ),
+    options.matching,
 )
 model_out = click.option("-o", "--output", type=FILE, required=True, help="The model file to write (.json).")
 _population = options.together(
@@ -83,7 +86,9 @@ def predict(
     refuse_overwrite(filter(None, [output]), [*table.paths, model_path])
     if output is not None:
         refuse_other_kind(output, "a table of risks", "outside_range")
-    risks = cc.load_model(model_path).predict(table, extrapolate=extrapolate, offset=not no_offset, **span)
+    risks = options.model_from(model_path, given).predict(
+        table, extrapolate=extrapolate, offset=not no_offset, **span
+    )
     copied = table.verbatim()
     if keep:
         wanted = match_columns(table, values.names(keep, table.columns))
@@ -130,13 +135,14 @@ def calibrate(
         settings["prevalence_interval"] = values.limits(prevalence_interval, "--prevalence-interval")
     if prevalence is not None:
         settings["prevalence"] = values.number(prevalence, "--prevalence")
-    model = cc.load_model(model_path).calibrate(population=population, **settings, **given)
+    model = options.model_from(model_path, given).calibrate(population=population, **settings, **given)
     finish(model, output, population)
 
 
 @click.command()
 @click.argument("data", type=FILE)
 @click.option("--model", type=FILE, help="A model file, or a PGS Catalog scoring file.")
+@options.matching
 @click.option("--risk", metavar="COL", help="Instead, a column of risks on any scale.")
 @options.outcome
 @click.option("--slope", is_flag=True, help="Refit the calibration slope too.")
@@ -148,7 +154,8 @@ def recalibrate(data: Path, output: Path, **given: Any) -> None:
     """Refit a model's intercept, or intercept and slope, to new outcomes."""
     source, value = options.exactly_one(given, "model", "risk")
     design, table = options.design_from(given), options.table_from(data, given)
-    model = cc.load_model(value) if source == "model" else cc.RiskModel.from_risks(value)
+    model = options.model_from(value, given) if source == "model" else cc.RiskModel.from_risks(value)
+    options.refuse(options.take(given, *request.MATCHING), "without --model")
     finish(
         model.recalibrate(table, design=design, **options.chosen(given, request.CODING), **given),
         output,
@@ -170,7 +177,9 @@ def contrast(first: str, second: str, model_path: Path, **given: Any) -> None:
 
     one, other = values.profile(first, "A profile"), values.profile(second, "A profile")
     counts, population = options.chosen(given, request.COUNTS), _population_from(given)
-    found = cc.load_model(model_path).contrast(one, other, population=population, **counts, **given)
+    found = options.model_from(model_path, given).contrast(
+        one, other, population=population, **counts, **given
+    )
     warn_of(found.attrs["notes"])
     labels = [f"Risk at {first}", f"Risk at {second}", "Risk ratio", "Risk difference"]
     rows = found.astype(object).where(found.notna(), None).to_numpy()

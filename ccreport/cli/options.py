@@ -14,6 +14,7 @@ from ccreport.request import Group, Option
 if TYPE_CHECKING:
     from ccreport.data import Table
     from ccreport.design import Design
+    from ccreport.risk_model import RiskModel
 
 Given = dict[str, Any]
 """A command's options by name. Each helper here takes out those that it uses."""
@@ -57,7 +58,7 @@ def _flags_of(name: str, option: Option) -> Iterator[Decorator]:
     settings: Given = {}
     if option.type is bool:
         settings = {"is_flag": True}
-    elif option.type is Path:
+    elif option.type in (Path, request.FileName):
         settings = {"type": FILE}
     elif option.type is int:
         settings = {"type": int, "default": option.shown_default, "show_default": True}
@@ -74,6 +75,7 @@ def _flags_of(name: str, option: Option) -> Iterator[Decorator]:
 
 
 reading = flags(request.READING)
+matching = flags(request.MATCHING)
 design = flags(request.DESIGN)
 counting = flags(request.COUNTS | request.ALL_ROWS)
 outcome = flags(request.OUTCOME)
@@ -149,6 +151,12 @@ def table_from(path: Path, given: Given) -> "Table":
     from ccreport.data import read
 
     return read(path, **reading_options(given))
+
+
+def model_from(path: Path, given: Given) -> "RiskModel":
+    from ccreport.risk_model import load_model
+
+    return load_model(path, **chosen(given, request.MATCHING))
 
 
 def optional_table_from(path: Path | None, given: Given, option: str) -> "Table | None":

@@ -46,7 +46,8 @@ _comparing = options.together(
 @click.command()
 @click.argument("data", type=FILE)
 @click.option("--formula", metavar="F", help="Fit this model, and validate it on the same data.")
-@click.option("--model", type=FILE, help="Validate this saved model.")
+@click.option("--model", type=FILE, help="Validate this saved model, or scoring file.")
+@options.matching
 @click.option("--risk", metavar="COL", help="Validate this column of risks.")
 @options.outcome
 @click.option(
@@ -76,6 +77,8 @@ def validate(
     if not no_r_check:
         r.start()
     source, value = options.exactly_one(given, "formula", "model", "risk")
+    if source != "model":
+        options.refuse(options.take(given, *request.MATCHING), "without --model")
     design, table = options.design_from(given), options.table_from(data, given)
     _check_outputs(
         outputs, templates, [*table.paths, *given["compare_model"], *([value] if source == "model" else [])]
@@ -97,7 +100,7 @@ def validate(
             result = cc.validate(cc.fit(value, table, design=design, **fitting, **coding), **settings)
         else:
             options.refuse(fitting, f"with --{source}, which fits nothing")
-            subject = cc.load_model(value) if source == "model" else value
+            subject = options.model_from(value, given) if source == "model" else value
             result = cc.validate(
                 subject, table, design=design, **options.take(given, "outcome"), **coding, **settings
             )

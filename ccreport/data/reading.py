@@ -3,7 +3,7 @@
 import codecs
 import copy
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ccreport.data.formats import frames
-from ccreport.data.formats.opening import open_file, refuse_options, separator_character
+from ccreport.data.formats.opening import open_file, options_of, refuse_options, separator_character
 from ccreport.data.missing import Missing
 from ccreport.data.table import Table
 from ccreport.errors import InputError, require_flags
@@ -40,6 +40,8 @@ def read(
     separator: str | None = None,
     skip: int | None = None,
     all_rows: bool = False,
+    join: "Data | None" = None,
+    on: str | Sequence[str] | None = None,
 ) -> Table:
     """Open a data file or a frame. Columns are read only when they are needed.
 
@@ -64,6 +66,11 @@ def read(
         How many lines of text, or rows of a sheet, lie above the column names. By default it is worked out.
     all_rows
         Declares that no row is a total or an imputed copy of others, where some look like that.
+    join
+        More columns for the same people, such as phenotypes. Everyone in either is kept. An option above
+        that the format of `data` lacks is for this file. To give it others, pass it through `read` first.
+    on
+        The column, or columns, that identify a person in both: "IID" by default.
 
     Examples
     --------
@@ -84,11 +91,28 @@ def read(
         except LookupError:
             raise InputError(f"There is no encoding {encoding!r}. Try cp1252, latin-1 or utf-16.") from None
     require_flags(all_rows=all_rows)
-    table = _opened(data, options, missing, not_missing)
+    if join is not None:
+        table = _joined(data, join, on, options).with_missing(missing, not_missing)
+    elif on is not None:
+        raise InputError(
+            "--on (on=) names the identifier for --join (join=). Give that too, or leave it out."
+        )
+    else:
+        table = _opened(data, options, missing, not_missing)
     if all_rows:  # On a copy, so that a table that was passed in stays as it was.
         table.source = copy.copy(table.source)
         table.source.all_rows = True
     return table
+
+
+def _joined(data: Data, join: Data, on: str | Sequence[str] | None, options: dict[str, Any]) -> Table:
+    names = ["IID"] if on is None else list(on) if isinstance(on, list | tuple) else [on]
+    if not names or not all(isinstance(name, str) for name in names):
+        raise InputError(f"--on (on=) names one column or several, not {on!r}.")
+    own = options_of(Path(data)) if isinstance(data, str | os.PathLike) else ()
+    first = _opened(data, {name: value for name, value in options.items() if name in own}, (), ())
+    second = _opened(join, {name: value for name, value in options.items() if name not in own}, (), ())
+    return first.joined(second, [str(name) for name in names])
 
 
 def _opened(data: Data, options: dict[str, Any], missing: Missing, not_missing: Missing) -> Table:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -16,6 +16,10 @@ from ccreport.data.labels import ValueLabels
 from ccreport.errors import InputError
 from ccreport.files import sha256
 from ccreport.genetics.headings import Headings
+
+if TYPE_CHECKING:
+    from ccreport.arrays import Ints
+    from ccreport.genetics.calls import Calls
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,9 @@ class Source(ABC):
     separator, lines_above = ",", 0  # Of text, and of a CSV copy of any other format.
     all_rows = False  # The user declares that no row is a total or a copy of others.
     weight_column: str | None = None  # The column that the file itself declares as its frequency weight.
+    attributes: Mapping[Any, object] = {}  # A frame's attrs.
+    filesets: Sequence[Calls] = ()  # Genotypes that a score can stream.
+    genotyped_rows: Ints | None = None  # Each row's place in those, or -1, where the rows are not theirs.
 
     def __init__(self, names: Sequence[str], paths: tuple[Path, ...] = ()) -> None:
         self.names = list(names)
@@ -88,6 +95,14 @@ class Source(ABC):
         """Every column, as the file's own program shows it."""
         return shown_frame(self.names, self.load(range(len(self.names))))
 
+    def texts(self, positions: Sequence[int]) -> list[pd.Series[str]]:
+        """These columns as they are written, so that 007 is not 7. A missing value is empty."""
+        return [_as_text(column.shown) for column in self.load(positions)]
+
+    def origin(self, name: str) -> Source:
+        """The file or frame that a column is in, where there are several."""
+        return self
+
     @cached_property
     def positions(self) -> dict[str, list[int]]:
         positions: dict[str, list[int]] = {}
@@ -100,6 +115,11 @@ class Source(ABC):
     def headings(self) -> Headings:
         """The other names that columns answer to."""
         return Headings(self.positions)
+
+
+def _as_text(values: pd.Series[Any]) -> pd.Series[str]:
+    text = values.astype("str").fillna("").str.strip().reset_index(drop=True)
+    return text.str.removesuffix(".0") if values.dtype.kind == "f" else text
 
 
 def shown_frame(names: Sequence[str], columns: Sequence[Stored]) -> pd.DataFrame:

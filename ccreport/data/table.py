@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import copy
 import fnmatch
-from collections.abc import Collection, Container, Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import pandas as pd
 
 from ccreport.arrays import Floats
 from ccreport.data.columns import Cleaned, clean, numbers
+from ccreport.data.joining import Join
 from ccreport.data.limits import MAX_COLUMNS
 from ccreport.data.missing import Declared, Missing, parse_declared
 from ccreport.data.source import Source, Stored
@@ -42,6 +43,10 @@ class Table:
         self._expected: list[int] = []
         self._ahead: dict[int, Stored] = {}
         self._rows = 0
+        self._added: dict[str, Cleaned] = {}
+        self._shadowed: set[str] = set()
+        self.computed: dict[object, Any] = {}
+        """What was costly to work out from these data. Views share it."""
 
     def __repr__(self) -> str:
         return f"<Table of {len(self.columns):,} columns: {quoted(self.columns)}>"
@@ -53,6 +58,13 @@ class Table:
             return self
         for name, declared in self._declared.items():
             table._declared[name] = table._declared.get(name, Declared()).over(declared)
+        return table
+
+    def joined(self, other: Table, on: Sequence[str]) -> Table:
+        """Both tables side by side, each column with the codes that were declared for it."""
+        table = Table(Join(self.source, other.source, on))
+        for part in (other, self):
+            table._declared |= {name: own for name in part.columns if (own := part.declared(name))}
         return table
 
     def for_model(self, remembered: Mapping[str, Declared], as_codes: Collection[str] = ()) -> Self:
@@ -67,6 +79,13 @@ class Table:
             return self
         view = copy.copy(self)
         view._declared, view._as_codes = self._declared | changed, frozenset(as_codes)
+        return view
+
+    def with_column(self, name: str, values: Floats, notes: Iterable[str]) -> Self:
+        """A view with one more column, which hides any of that name."""
+        self._shadowed.add(name)
+        view = copy.copy(self)
+        view._added = self._added | {name: Cleaned(pd.Series(values, copy=False), list(notes))}
         return view
 
     def declared(self, name: str) -> Declared:
@@ -91,6 +110,7 @@ class Table:
     def extents(self) -> dict[str, tuple[float, float]]:
         """Of the columns read so far that are finite numbers throughout, and so need no second check."""
         unsure = {name for (name, _), column in self._cleaned.items() if not column.extent}
+        unsure |= self._shadowed
         known = {name: column.extent for (name, _), column in self._cleaned.items() if column.extent}
         return {name: extent for name, extent in known.items() if name not in unsure}
 
@@ -109,7 +129,9 @@ class Table:
     def cleaned(self, names: Iterable[str], *, merge_case: bool = True) -> dict[str, Cleaned]:
         """The columns that `select` gives, with what was found in reading them."""
         rules = {name: self.rules(name, merge_case) for name in names}
-        if unread := [name for name in rules if (name, rules[name]) not in self._cleaned]:
+        if unread := [
+            name for name in rules if name not in self._added and (name, rules[name]) not in self._cleaned
+        ]:
             found = [self._resolve(name) for name in unread]
             loaded = self._load([position for position, _ in found])
             for name, (_, recode), stored in zip(unread, found, loaded, strict=True):
@@ -119,7 +141,7 @@ class Table:
                 # Held as a Series, so that copy-on-write shields it from edits to a selection.
                 column.values = pd.Series(column.values, copy=False)
                 self._cleaned[name, rules[name]] = column
-        columns = {name: self._cleaned[name, rules[name]] for name in rules}
+        columns = {name: self._added.get(name) or self._cleaned[name, rules[name]] for name in rules}
         self._noted |= {note: None for column in columns.values() for note in column.notes}
         return columns
 
@@ -166,12 +188,15 @@ class Table:
         return repr(self.paths[0].name) if self.paths else "the data"
 
     def rules(self, name: str, merge_case: bool) -> Rules:
+        if name in self._added:
+            return Rules((), True, ".", merge_case, (), False)
         declared = self.declared(name)
         if name not in self._positions:
             declared = self.declared(self.source.names[self._resolve(name)[0]].strip()).over(declared)
         if convention := self.source.conventions.get(name):
             declared = declared.over(Declared(convention.missing))
-        typed, decimal = self.source.typed, self.source.decimal
+        origin = self.source.origin(name)
+        typed, decimal = origin.typed, origin.decimal
         # Only a typed format has value labels, and text is slow to read twice.
         as_codes = typed and name in self._as_codes
         return Rules(declared.missing, typed, decimal, merge_case, declared.not_missing, as_codes)

@@ -5,11 +5,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ccreport.arrays import Bools, Floats
 from ccreport.disclosure import FEWEST_SHOWN, is_few
 from ccreport.errors import InputError, NotComputable
 from ccreport.formatting import interval, number, p_value
+from ccreport.genetics.record import COLUMN, ScoreRecord, record_of
 from ccreport.inference.intervals import critical_value
 from ccreport.models.families import Additive, Predictor, Probit
 from ccreport.models.scoring import score_study
@@ -33,12 +35,48 @@ class OwnExhibits(NamedTuple):
     listings: list[Exhibit]
     findings: list[Exhibit]
     charts: list[Chart]
+    score: ScoreRecord | None
 
 
 def own_exhibits(analysis: Analysis, overall: list[Row]) -> OwnExhibits:
     # The chart's fits are unconditional, and so would be biased in matched sets.
     charts = _allele_charts(analysis) if analysis.study.sampling.sets is None else []
-    return OwnExhibits(_allele_exhibits(analysis), _complete_case_exhibits(analysis, overall), charts)
+    return OwnExhibits(
+        [*_score_exhibits(analysis), *_allele_exhibits(analysis)],
+        _complete_case_exhibits(analysis, overall),
+        charts,
+        score_in(analysis),
+    )
+
+
+def own_tables(analysis: Analysis) -> dict[str, pd.DataFrame]:
+    """Lists that are too long for a report, and go into its package."""
+    score = analysis.stored.equation.polygenic
+    return {} if score is None else {"score_variants": score.scores(analysis.study.supplied.table).listing()}
+
+
+def score_in(analysis: Analysis) -> ScoreRecord | None:
+    """The polygenic score that the model computes, or that it reads from a column."""
+    equation, table = analysis.stored.equation, analysis.study.supplied.table
+    if equation.polygenic is not None:
+        return equation.polygenic.scores(table).record
+    return record_of(table.source) if COLUMN in equation.variables else None
+
+
+def _score_exhibits(analysis: Analysis) -> list[Exhibit]:
+    if (score := score_in(analysis)) is None:
+        return []
+    counts = {name: getattr(score, name) for name in ("matched", "flipped", "ambiguous", "absent", "used")}
+    return [
+        Exhibit(
+            key="polygenic_score",
+            section="model",
+            title="Variants of the polygenic score",
+            caption=f"{score}. Flipped ones matched on the opposite strand. Ambiguous ones are A/T or C/G.",
+            columns=[Column("Score", "text"), *(Column(name.capitalize(), "count") for name in counts)],
+            rows=[[score.name, *map(float, counts.values())]],
+        )
+    ]
 
 
 def _allele_exhibits(analysis: Analysis) -> list[Exhibit]:

@@ -28,10 +28,20 @@ class Headings:
         """`declared` gives a position's alleles, where the format has them. `bare` names add no allele."""
         self._positions, self._declared, self._bare = positions, declared, bare
 
+    def beside(self, other: "Headings", positions: Mapping[str, Sequence[int]]) -> "Headings":
+        """Those of two files that are joined, whose columns are then at `positions`."""
+        own = other if other._declared and not self._declared else self
+        names = {at: name for name, places in positions.items() for at in places if name in own._positions}
+
+        def declared(at: int) -> Alleles | None:
+            return own.declared(names[at]) if at in names else None
+
+        return Headings(positions, declared if own._declared else None, bare=own._bare)
+
     def declared(self, column: str) -> Alleles | None:
         return self._declared(self._positions[column][0]) if self._declared else None
 
-    def _variant(self, column: str) -> str | None:
+    def variant(self, column: str) -> str | None:
         if self._bare:
             return column if self.declared(column) else None
         parts = split_plink_name(column)
@@ -41,7 +51,7 @@ class Headings:
     def _columns(self) -> dict[str, list[str]]:
         by_variant: dict[str, list[str]] = {}
         for column in self._positions:
-            if variant := self._variant(column):
+            if variant := self.variant(column):
                 by_variant.setdefault(variant, []).append(column)
         return by_variant
 

@@ -4,6 +4,12 @@ from ccreport.result import ModelSummary
 
 
 def own_methods(model: ModelSummary) -> str | None:
+    if model.polygenic_score:
+        return (
+            "The polygenic score is the sum over variants of weight times dosage of the effect allele. "
+            "Variants "
+            "are matched by identifier or position, and by alleles. A missing call takes the mean dosage"
+        )
     if not model.missing_genotypes:
         return None
     return (

@@ -1,152 +1,232 @@
-"""PGS Catalog scoring files, in format 1 or 2, harmonised or not."""
+"""The weights of a polygenic score: a PGS Catalog file, in format 1 or 2, or a plain table."""
 
-import csv
-import math
+import io
+import os
 import re
-from collections import Counter
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
-from msgspec.structs import replace
+import numpy as np
+import pandas as pd
 
-from ccreport.data.formats.packed import open_packed, unpack
+from ccreport.arrays import Bools
+from ccreport.data import Data, read
+from ccreport.data.formats.packed import open_packed
 from ccreport.data.source import reading
-from ccreport.data.text import is_number
 from ccreport.errors import InputError, quoted
 from ccreport.files import PathLike
-from ccreport.formula import quote
-from ccreport.formula.layout import INTERCEPT
-from ccreport.genetics.alleles import Alleles
-from ccreport.genetics.terms import Genotype
-from ccreport.models.model_file import ModelFile
-from ccreport.models.published import of_coefficients
 
-_KIND = "a PGS Catalog scoring file"
-_FLAGS = {
+_KIND = "a scoring file"
+_HEADINGS = {
+    "id": "rsid id snp variant variant_id",
+    "chromosome": "chr_name chr chrom chromosome",
+    "position": "chr_position pos bp position",
+    "effect_allele": "effect_allele a1 ea",
+    "other_allele": "other_allele reference_allele a2 oa",
+    "effect_weight": "effect_weight weight beta",
+}
+"""Each column's names, of which the first that a table has is used."""
+_UNSUPPORTED = {
     "is_haplotype": "a haplotype",
     "is_diplotype": "a diplotype",
     "is_interaction": "an interaction",
-    "is_dominant": "a dominant effect",
-    "is_recessive": "a recessive effect",
-}
-_FIELDS = {f"dosage_{copies}_weight": "a weight for each genotype" for copies in range(3)} | {
-    "inclusion_criteria": "a condition on whom it applies to"
-}
+    "inclusion_criteria": "a condition on whom it applies to",
+} | {f"dosage_{copies}_weight": "a weight for each genotype" for copies in range(3)}
+_OTHERS = "hm_rsid hm_chr hm_pos hm_inferotherallele is_dominant is_recessive weight_type"
+_EMPTY, _FALSE, _TRUE = ["", "NA", "."], ["", "FALSE", "0"], ["TRUE", "1"]
 _LOG_ODDS = r"(log|ln)_?(or|oddsratio|odds)"
 _UNCONFIRMED = r"|nr|beta|(log|ln)_?(hr|hazardratio|rr|relativerisk)"
+_RATIOS = r"or|hr|rr|oddsratio|hazardratio|relativerisk"
 
-
-@dataclass(frozen=True)
-class Variant:
-    """One variant of a score. `weight` is the log odds ratio for each copy of the effect allele."""
-
-    name: str
-    alleles: Alleles
-    weight: float
+VARIANT_COLUMNS = {
+    **dict.fromkeys(["id", "hm_id", "chromosome", "hm_chromosome", "effect_allele", "other_allele"], "str"),
+    **{"position": "int64", "hm_position": "int64", "weight": "float64"},
+    **{"dominant": "bool", "recessive": "bool"},
+}
+"""Text that is not known is empty, and such a position is 0. `hm_` marks what the Catalog harmonised."""
 
 
 @dataclass(frozen=True)
 class ScoringFile:
-    """A polygenic score. `name` is its identifier in the Catalog, or else the name of the file."""
-
     name: str
-    variants: tuple[Variant, ...]
-    notes: tuple[str, ...]
+    """Its identifier in the Catalog, or else the name of the file."""
+    variants: pd.DataFrame
+    """`VARIANT_COLUMNS` and, once calibrated, `mean`: the dosage that stands in for a missing call."""
+    trait: str | None = None
+    build: str | None = None
+    harmonised_build: str | None = None
+    weight_types: tuple[str, ...] = ()
+
+    def log_odds_notes(self) -> list[str]:
+        """Refuses weights that are known not to be log odds ratios."""
+        notes = []
+        for kind in self.weight_types or [""]:
+            if re.fullmatch(_UNCONFIRMED, _key(kind)):
+                notes.append(
+                    f"The scoring file gives its weight_type as {kind or 'NR'!r}. The weights were taken to "
+                    "be log odds ratios: check this against the score's publication."
+                )
+            elif not re.fullmatch(_LOG_ODDS, _key(kind)):
+                raise InputError(
+                    f"{self.name!r} has the weight_type {kind[:40]!r}, but risks need natural logarithms of "
+                    "odds ratios. Convert effect_weight to those, and set weight_type to log(OR)."
+                )
+        return notes
+
+    def ratio_notes(self) -> list[str]:
+        return [
+            f"The scoring file gives its weight_type as {kind!r}. The weights were summed as they stand, "
+            "though it is the logarithms of ratios that add: check this against the score's publication."
+            for kind in self.weight_types
+            if re.fullmatch(_RATIOS, _key(kind))
+        ]
+
+
+def _key(weight_type: str) -> str:
+    return re.sub(r"[\s()]", "", weight_type.lower())
 
 
 def is_pgs_scoring_file(path: PathLike) -> bool:
     """Whether the file starts like a scoring file. One that cannot be read does not."""
-    file = Path(path)
     try:
-        with reading(file, _KIND):
-            if not file.is_file():
-                return False
-            with file.open("rb") as raw, open_packed(raw) or raw as stream:
-                lines = stream.read(2**16).decode("utf-8-sig", "replace").splitlines()
+        lines = _first_lines(Path(path))
     except InputError:
         return False
     header = next((line for line in lines if line.strip() and not line.startswith("#")), "")
-    return "effect_allele" in header.split("\t") or "".join(lines[:1]).startswith("###PGS CATALOG")
+    names = set(re.split(r'[\s,;"]+', header.lower()))
+    has_allele = "{" not in header and not names.isdisjoint(_HEADINGS["effect_allele"].split())
+    return has_allele or "".join(lines[:1]).startswith("###PGS CATALOG")
 
 
-def read_pgs_scoring_file(path: PathLike) -> ScoringFile:
-    """Read a score that adds up log odds ratios for each allele. Any other kind is refused by name."""
-    file = Path(path)
-    label = repr(file.name)
+def _first_lines(file: Path) -> list[str]:
     with reading(file, _KIND):
-        lines = (unpack(file) or file.read_bytes()).decode("utf-8-sig").splitlines()
-        comments = (line.lstrip("#").partition("=") for line in lines if line.startswith("#"))
-        about = {key.strip().lower(): value.strip() for key, _, value in comments}
-        body = (line for line in lines if line.strip() and not line.startswith("#"))
-        table = [[cell.strip() for cell in row] for row in csv.reader(body, delimiter="\t")]
-    if len(table) < 2:
-        raise InputError(f"{label} lists no variants. Download the scoring file again.")
-    header, *rows = table
-    if "effect_allele" not in header:
-        raise InputError(
-            f"{label} needs column names such as effect_allele, with tabs between them, on its first line "
-            f"without a #. That line starts {header[0][:40]!r}. Use the file as the PGS Catalog gives it."
-        )
-    variants = []
-    kinds = {about.get("weight_type", "")}
-    for number, row in enumerate(rows, 1):
-        cells = {key: cell for key, cell in zip(header, row, strict=False) if cell not in ("", "NA", ".")}
-        variants.append(_variant(cells, f"Row {number:,} of {label}"))
-        kinds.add(cells.get("weight_type", ""))
-    if repeated := [name for name, count in Counter(v.name for v in variants).items() if count > 1]:
-        raise InputError(f"{label} lists {quoted(repeated)} more than once. Keep one row for each variant.")
+        if not file.is_file():
+            return []
+        with file.open("rb") as raw, open_packed(raw) or raw as stream:
+            return list(io.StringIO(stream.read(2**16).decode("utf-8-sig", "replace"), newline=None))
+
+
+def read_scoring_file(weights: Data) -> ScoringFile:
+    """Read a score that adds up a weight for each allele. Any other kind is refused by name."""
+    name, comments = "weights", []
+    if isinstance(weights, str | os.PathLike):
+        name, lines = Path(weights).name, _first_lines(Path(weights).expanduser())
+        # A line that starts with # and has no = may be the column names, as PLINK 2 writes them.
+        comments = list(takewhile(lambda line: re.match(r'"?(##|#.*=)|\s*$', line), lines))
+    pairs = (line.lstrip('"#').partition("=") for line in comments)
+    about = {key.strip().lower(): value.strip(' \t\n",;') for key, _, value in pairs}
+    about = {key: value for key, value in about.items() if value not in ("", "NR")}
+    cells = _Cells(weights, len(comments) or None, repr(name))
+    variants = _variants(cells)
     if (declared := about.get("variants_number", str(len(variants)))) != str(len(variants)):
         raise InputError(
-            f"{label} declares {declared[:20]!r} variants but lists {len(variants):,}. Download it again or, "
-            "if you removed some on purpose, correct its #variants_number line."
+            f"{name!r} declares {declared[:20]!r} variants but lists {len(variants):,}. Download it again "
+            "or, if you removed some on purpose, correct its #variants_number line."
         )
-    notes = [note for kind in sorted(kinds - {""} or {""}) for note in _weight_notes(kind, label)]
-    return ScoringFile(about.get("pgs_id") or file.name, tuple(variants), tuple(notes))
-
-
-def of_scoring_file(path: Path) -> ModelFile:
-    """A polygenic score has no intercept, so it gives absolute risks only once it is calibrated."""
-    score = read_pgs_scoring_file(path)
-    model = of_coefficients({INTERCEPT: 0.0} | {quote(v.name): v.weight for v in score.variants}, {}, None)
-    equation = replace(model.equation, genotypes={v.name: Genotype(v.alleles) for v in score.variants})
-    return replace(model, equation=equation, absolute=False, notes=list(score.notes))
-
-
-def _variant(cells: dict[str, str], where: str) -> Variant:
-    unsupported = [
-        (key, what) for key, what in _FLAGS.items() if cells.get(key, "0").lower() not in ("false", "0")
-    ]
-    unsupported += [(key, what) for key, what in _FIELDS.items() if key in cells]
-    if unsupported:
-        key, what = unsupported[0]
-        raise InputError(
-            f"{where} has {what} ({key}), but only a sum of weights for each allele can be honoured. "
-            "Compute this score elsewhere, and give it as a column."
-        )
-    place = [cells.get(key) for key in ("chr_name", "chr_position")]
-    name = cells.get("rsID") or cells.get("hm_rsID") or (":".join(map(str, place)) if all(place) else None)
-    if name is None:
-        raise InputError(f"{where} names no variant. It needs rsID, or chr_name and chr_position.")
-    effect = cells.get("effect_allele", "").upper()
-    other = (cells.get("other_allele") or cells.get("reference_allele") or "").upper()
-    if not re.fullmatch(r"[ACGT]+|[DI-]", effect) or effect == other:
-        raise InputError(f"{where} has the effect_allele {effect[:20]!r}. It must be one of two alleles.")
-    weight = cells.get("effect_weight", "")
-    if not is_number(weight) or not math.isfinite(float(weight)):
-        raise InputError(f"{where} has the effect_weight {weight[:20]!r}. It must be a number.")
-    return Variant(name, Alleles(effect, other if other and "/" not in other else None), float(weight))
-
-
-def _weight_notes(kind: str, label: str) -> list[str]:
-    key = re.sub(r"[\s()]", "", kind.lower())
-    if re.fullmatch(_LOG_ODDS, key):
-        return []
-    if re.fullmatch(_UNCONFIRMED, key):
-        return [
-            f"The scoring file gives its weight_type as {kind or 'NR'!r}. "
-            "The weights were taken to be log odds ratios: check this against the score's publication."
-        ]
-    raise InputError(
-        f"{label} has the weight_type {kind[:40]!r}, but risks need natural logarithms of odds ratios. "
-        "Convert effect_weight to those, and set weight_type to log(OR)."
+    return ScoringFile(
+        about.get("pgs_id") or about.get("omicspred_id") or name,
+        variants,
+        about.get("trait_reported") or about.get("trait_mapped"),
+        about.get("genome_build"),
+        about.get("hmpos_build"),
+        tuple(sorted({about.get("weight_type", ""), *cells["weight_type"].unique()} - {""})),
     )
+
+
+class _Cells:
+    """A table's columns as text, under the Catalog's names. One that it lacks is empty."""
+
+    def __init__(self, weights: Data, skip: int | None, label: str) -> None:
+        source = read(weights, skip=skip).source
+        self.label, self._decimal = label, source.decimal or "."
+        names = [name.strip().lstrip("#").lower() for name in source.names]
+        wanted = _HEADINGS | {name: name for name in [*_OTHERS.split(), *_UNSUPPORTED]}
+        found = {
+            key: known[0]
+            for key, spellings in wanted.items()
+            if (known := [name for name in spellings.split() if name in names])
+        }
+        if not {"effect_allele", "effect_weight"} <= found.keys() and "dosage_0_weight" not in found:
+            raise InputError(
+                f"{label} needs the columns effect_allele and effect_weight, with rsID or with chr_name and "
+                f"chr_position. Its columns are {quoted(source.names)}."
+            )
+        if repeated := [name for name in found.values() if names.count(name) > 1]:
+            raise InputError(f"{label} has several columns named {repeated[0]!r}. Rename all but one.")
+        texts = source.texts([names.index(name) for name in found.values()])
+        self._columns = {
+            key: text.mask(text.isin(_EMPTY), "") for key, text in zip(found, texts, strict=True)
+        }
+        if not len(texts[0]):
+            raise InputError(f"{label} lists no variants. Download the scoring file again.")
+        self._blank = texts[0].str.slice(0, 0)
+
+    def __getitem__(self, key: str) -> "pd.Series[str]":
+        return self._columns.get(key, self._blank)
+
+    def refuse(self, rows: "Bools | pd.Series[bool]", key: str, advice: str) -> None:
+        if rows.any():
+            row = int(np.argmax(rows))
+            raise InputError(
+                f"Row {row + 1:,} of {self.label} has the {key} {self[key].iloc[row][:20]!r}. {advice}"
+            )
+
+    def numbers(self, key: str) -> "pd.Series[float]":
+        """NaN where a cell is no number."""
+        if key not in self._columns:
+            return pd.Series(np.nan, self._blank.index)
+        text = self[key].str.replace(self._decimal, ".")
+        text = text.where(text.str.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"))
+        return text.astype("float64[pyarrow]").astype("float64")
+
+    def positions(self, key: str) -> "pd.Series[int]":
+        numbers = self.numbers(key)
+        whole = (numbers >= 0) & (numbers < 2**32) & (numbers == numbers.round())
+        self.refuse(~whole & (self[key] != ""), key, "It must be a whole number.")
+        return numbers.fillna(0).astype("int64")
+
+    def flags(self, key: str) -> "pd.Series[bool]":
+        text = self[key].str.upper()
+        self.refuse(~text.isin(_FALSE + _TRUE), key, "It must be True or False.")
+        return text.isin(_TRUE)
+
+
+def _variants(cells: _Cells) -> pd.DataFrame:
+    for key, what in _UNSUPPORTED.items():
+        cells.refuse(
+            cells.flags(key) if key.startswith("is_") else cells[key] != "",
+            key,
+            f"That is {what}, and only a sum of weights for each allele can be honoured. Compute this score "
+            "elsewhere, and give it as a column.",
+        )
+    effect = cells["effect_allele"].str.upper()
+    other = cells["other_allele"].mask(cells["other_allele"] == "", cells["hm_inferotherallele"]).str.upper()
+    variants = pd.DataFrame(
+        {
+            "id": cells["id"],
+            "hm_id": cells["hm_rsid"],
+            "chromosome": cells["chromosome"],
+            "position": cells.positions("position"),
+            "hm_chromosome": cells["hm_chr"],
+            "hm_position": cells.positions("hm_pos"),
+            "effect_allele": effect,
+            "other_allele": other.mask(other.str.contains("/", regex=False), ""),  # One of several.
+            "weight": cells.numbers("effect_weight"),
+            "dominant": cells.flags("is_dominant"),
+            "recessive": cells.flags("is_recessive"),
+        },
+        copy=False,
+    )
+    unusable = ~effect.str.fullmatch(r"[ACGT]+|[DI-]") | (effect == other)
+    cells.refuse(unusable, "effect_allele", "It must be one of two alleles.")
+    cells.refuse(~np.isfinite(variants["weight"]), "effect_weight", "It must be a number.")
+    cells.refuse(variants["dominant"] & variants["recessive"], "is_dominant", "It cannot be recessive too.")
+    unnamed = (variants["id"] == "") & (variants["hm_id"] == "")
+    unplaced = (variants["position"] == 0) | (variants["chromosome"] == "")
+    cells.refuse(
+        unnamed & unplaced & (variants["hm_position"] == 0),
+        "id",
+        "It names no variant: it needs rsID, or chr_name and chr_position.",
+    )
+    return variants

@@ -1,4 +1,4 @@
-"""PLINK's .raw text, and its .bed with the .bim and .fam beside it."""
+"""PLINK's .raw text, and its .bed and .pgen files, as tables."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,13 +6,13 @@ from pathlib import Path
 import pandas as pd
 
 from ccreport.data.formats.delimited import Delimited
-from ccreport.data.limits import refuse_oversize
+from ccreport.data.limits import MAX_COLUMNS, refuse_oversize
 from ccreport.data.source import Convention, Source, Stored, reading
 from ccreport.errors import InputError
-from ccreport.genetics.alleles import Alleles, known_allele, split_plink_name
+from ccreport.genetics.alleles import Alleles, split_plink_name
+from ccreport.genetics.filesets import BedFileset, Fileset, files_named, open_filesets
 from ccreport.genetics.headings import Headings
 
-_PERSON = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
 _KIND = "a PLINK 1 binary file"
 _CONVENTIONS = {
     "SEX": Convention(missing=("0",)),
@@ -42,23 +42,49 @@ class Raw(Delimited):
         return parts[1] if parts else None
 
 
-class Bed(Source):
-    """Each variant is a column under its own name, and counts the first allele of the .bim."""
+def binary_source(path: Path) -> Source:
+    """`path` may be a pattern. The variants of one .bed file are columns, unless they are too many."""
+    filesets = open_filesets(files_named([path]))
+    first = filesets[0]
+    if (
+        len(filesets) > 1
+        or not isinstance(first, BedFileset)
+        or first.length + first.people.shape[1] > MAX_COLUMNS
+    ):
+        return People(filesets)
+    return Bed(first)
+
+
+class People(Source):
+    """The people of PLINK filesets, whose genotypes only a score reads."""
 
     typed = False
     conventions = _CONVENTIONS
 
-    def __init__(self, path: Path) -> None:
-        bim, fam = path.with_suffix(".bim"), path.with_suffix(".fam")
-        self._people, variants = _six_columns(fam), _six_columns(bim)
-        if path.stat().st_size != 3 + len(variants) * ((len(self._people) + 3) // 4):
-            raise InputError(
-                f"The size of {path.name!r} does not fit the {len(self._people):,} people in {fam.name!r} "
-                f"and the {len(variants):,} variants in {bim.name!r}. Use files that were written together."
-            )
-        names = variants[1].where(variants[1] != ".", variants[0] + ":" + variants[3])
-        self._alleles = list(zip(variants[4].tolist(), variants[5].tolist(), strict=True))
-        super().__init__([*_PERSON, *names.tolist()], (path, bim, fam))
+    def __init__(self, filesets: Sequence[Fileset], variants: Sequence[str] = ()) -> None:
+        self.filesets, self._people = filesets, filesets[0].people
+        paths = tuple(path for fileset in filesets for path in fileset.paths)
+        super().__init__([*self._people.columns, *variants], paths)
+
+    def load(self, positions: Sequence[int]) -> list[Stored]:
+        return [Stored(self._people.iloc[:, position]) for position in positions]
+
+    def verbatim(self) -> pd.DataFrame:
+        """The people alone: a genome is no part of a table of risks."""
+        return self._people.copy(deep=False)
+
+
+class Bed(People):
+    """Each variant is a column under its own name, and counts the first allele of the .bim."""
+
+    def __init__(self, fileset: BedFileset) -> None:
+        variants = pd.concat(fileset.variants(), ignore_index=True)
+        places = variants["chromosome"] + ":" + variants["position"].astype("str")
+        super().__init__([fileset], variants["id"].mask(variants["id"] == "", places).tolist())
+        self._first, self._alleles = (
+            self._people.shape[1],
+            (variants["counted"].array, variants["other"].array),
+        )
         # A .bim names the variant alone, even if the name ends in an allele, as chr1_400_G_T does.
         self.headings = Headings(self.positions, self._alleles_at, bare=True)
 
@@ -66,34 +92,19 @@ class Bed(Source):
         from bed_reader import open_bed
 
         path, people = self.paths[0], len(self._people)
-        variants = [position - len(_PERSON) for position in positions if position >= len(_PERSON)]
+        variants = [position - self._first for position in positions if position >= self._first]
         refuse_oversize(8 * people * len(variants), repr(path.name))
-        with reading(path, _KIND), open_bed(path, people, len(self._alleles), count_A1=True) as bed:
+        with (
+            reading(path, _KIND),
+            open_bed(path, people, len(self.names) - self._first, count_A1=True) as bed,
+        ):
             counts = iter(bed.read((slice(None), variants), dtype="float64", order="F").T)
         return [
-            Stored(self._people[position] if position < len(_PERSON) else pd.Series(next(counts), copy=False))
-            for position in positions
+            Stored(self._people.iloc[:, at] if at < self._first else pd.Series(next(counts), copy=False))
+            for at in positions
         ]
 
-    def verbatim(self) -> pd.DataFrame:
-        """The people alone: a genome is no part of a table of risks."""
-        return self._people.set_axis(_PERSON, axis="columns")
-
     def _alleles_at(self, position: int) -> Alleles | None:
-        if position < len(_PERSON):
+        if position < self._first:
             return None
-        return Alleles(*(known_allele(allele.upper()) for allele in self._alleles[position - len(_PERSON)]))
-
-
-def _six_columns(path: Path) -> pd.DataFrame:
-    if not path.is_file():
-        raise InputError(
-            f"There is no {path.name!r} beside the .bed file. PLINK data need .bed, .bim and .fam."
-        )
-    with reading(path, _KIND):
-        frame = pd.read_csv(path, sep=r"\s+", header=None, dtype="str", na_filter=False, encoding="utf-8-sig")
-    if frame.shape[1] != 6 or (frame[5] == "").any():
-        raise InputError(
-            f"Each line of {path.name!r} must have six fields. Write it again with plink --make-bed."
-        )
-    return frame
+        return Alleles(*(alleles[position - self._first] or None for alleles in self._alleles))

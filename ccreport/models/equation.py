@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ccreport.arrays import Bools, Floats, Ints
 from ccreport.data import Table, numbers, read
@@ -17,6 +18,8 @@ from ccreport.formula import Encoding, build
 from ccreport.formula.layout import INTERCEPT
 from ccreport.genetics.genotypes import code_genotypes
 from ccreport.genetics.missing_calls import averaging
+from ccreport.genetics.polygenic import Polygenic
+from ccreport.genetics.record import COLUMN as SCORE
 from ccreport.genetics.terms import Genotype, counted_alleles, given_copies
 from ccreport.logistic import logit
 from ccreport.models.families import Additive, Family, Predictor, Probit
@@ -74,6 +77,8 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """In place of a formula: a column of risks, whose log-odds are an offset to the intercept."""
     family: Family = "multiplicative"
     genotypes: dict[str, Genotype] = {}
+    polygenic: Polygenic | None = None
+    """The variable `score` is computed from genotypes."""
     cohorts: Cohorts | None = None
     ages: Ages | None = None
     codes: dict[str, Declared] = {}
@@ -146,7 +151,8 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     @property
     def coding_notes(self) -> list[str]:
         """What a reader of the coefficients must know of how their columns are coded."""
-        return counted_alleles(self.genotypes)
+        named = [f"The score is {self.polygenic.name}."] if self.polygenic else []
+        return [*counted_alleles(self.genotypes), *named]
 
     def inconsistency(self, terms: list[str], *, is_fitted: bool) -> str | None:
         """What is wrong with an equation that a file holds beside these terms."""
@@ -156,6 +162,10 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
             self.family != "multiplicative" or self.genotypes or self.cohorts or is_fitted
         ):
             return "a column of risks has no family, genotypes, cohorts or fit."
+        if self.polygenic is not None and (
+            SCORE not in self.variables or not 0 <= self.polygenic.min_matched <= 1
+        ):
+            return "its polygenic score is not among its variables, or has an impossible limit."
         if self.cohorts is not None and not 0 < len(set(self.cohorts.levels)) == len(self.cohorts.levels):
             return "its cohorts are missing or repeated."
         if not self.terms or terms != self.terms:
@@ -210,7 +220,8 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         """One row, from values that the user typed."""
         copies = given_copies(self.genotypes, profile)
         table = read({name: [value] for name, value in profile.items()})
-        return self.read(table, profile.keys() - copies.keys()).frame.assign(**copies)
+        direct = replace(self, polygenic=None)  # A profile gives the score itself.
+        return direct.read(table, profile.keys() - copies.keys()).frame.assign(**copies)
 
     def without_risk(self, frame: pd.DataFrame, complete: Container[str] = ()) -> dict[Note, Bools]:
         """By reason, the rows that lack a variable or are of a cohort that was left out."""
@@ -226,6 +237,8 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         """The table with this model's codes for missing, and with numbers where the model takes numbers."""
         if self.encoding is None:
             return table
+        if self.polygenic is not None:
+            table = self.polygenic.beside(table)
         others = {*self._levels, *self.encoding.logicals, *self.genotypes}
         return table.for_model(self.codes, set(self.variables) - others)
 

@@ -14,6 +14,7 @@ from ccreport.api.result import Result
 from ccreport.data import csv_bytes
 from ccreport.errors import InputError, quoted
 from ccreport.files import PathLike, json_bytes
+from ccreport.genetics.exhibits import own_tables
 from ccreport.package.confinement import confine_if_packaged
 from ccreport.package.contents import ALWAYS, GUIDE, MODEL, PLAN, RESULT, SCRIPT
 from ccreport.package.execution import OpenDataSet, analyse, locate, measure, open_data
@@ -81,10 +82,11 @@ def assemble(
 
     portable = _portable(plan, document)
     contents = _drawn(result, templates) | _models(analysis)
+    contents |= {f"tables/{name}.csv": csv_bytes(table) for name, table in own_tables(analysis).items()}
     contents |= {f"templates/{file.name}": file.read_bytes() for file in overrides}
     if portable.report.logo and document.logo:
         contents[portable.report.logo] = base64.b64decode(document.logo.partition(",")[2])
-    declared = {role: (each.file, each.encoding) for role, each in portable.data_sets.items()}
+    declared = {role: (each.file, each.encoding, each.join) for role, each in portable.data_sets.items()}
     contents[PLAN], contents[SCRIPT] = plan_bytes(portable), r_script(declared, analysis, result)
     contents[GUIDE] = files("ccreport.package").joinpath(GUIDE).read_bytes()
     drawn_by = {name: version(name) for name in ("matplotlib", "weasyprint")}
@@ -102,11 +104,11 @@ def data_hashes(data: Mapping[str, OpenDataSet]) -> dict[str, dict[str, str]]:
     }
 
 
-def _data_files(plan: Plan, home: Path, elsewhere: Path | None) -> dict[str, Path]:
+def _data_files(plan: Plan, home: Path, elsewhere: Path | None) -> dict[tuple[str, str], Path]:
     if elsewhere is not None and not elsewhere.is_dir():
         raise InputError(f"{str(elsewhere)!r} is not a folder. Give the one that holds the data files.")
-    found = {role: locate(elsewhere or home, each.file) for role, each in plan.files.items()}
-    if elsewhere is not None and any(locate(Path(), each.file).is_absolute() for each in plan.files.values()):
+    found = {place: locate(elsewhere or home, path) for place, path in plan.data_files.items()}
+    if elsewhere is not None and any(locate(Path(), path).is_absolute() for path in plan.data_files.values()):
         raise InputError("The plan gives an absolute path to its data, so no other folder can apply.")
     return found
 
@@ -149,13 +151,16 @@ def _comparator_file(index: int) -> str:
 
 def _portable(plan: Plan, document: Document) -> Plan:
     """The plan with the package's own copies in place of its files, and with its data by name alone."""
-    names = {role: Path(each.file).name for role, each in plan.files.items()}
-    if len({each.file for each in plan.files.values()}) > len(set(names.values())):
-        names = {role: f"{role}/{name}" for role, name in names.items()}
+    names = {place: Path(path).name for place, path in plan.data_files.items()}
+    if len(set(plan.data_files.values())) > len(set(names.values())):
+        names = {(role, key): f"{role}/{name}" for (role, key), name in names.items()}
     logo = document.logo and f"logo.{'png' if document.logo.startswith('data:image/png') else 'jpg'}"
     return replace(
         plan,
-        **{role: replace(each, file=names[role]) for role, each in plan.files.items()},
+        **{
+            role: replace(each, file=names[role, "file"], join=names.get((role, "join")))
+            for role, each in plan.files.items()
+        },
         report=replace(plan.report, logo=logo, templates="templates" if plan.report.templates else None),
         model=replace(plan.model, file=plan.model.file and MODEL),
         compare=[

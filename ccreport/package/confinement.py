@@ -1,5 +1,6 @@
 """A package's plan may be anyone's, so it reaches only the package's files and the data that are given."""
 
+import glob
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -23,7 +24,9 @@ def confine_if_packaged(path: Path, plan: Plan, data_folder: Path | None) -> Non
     with in_plan(f"the package's {path.name}"):
         confine(plan, folder, manifest)
         if data_folder is None:
-            for name in (each.file for each in plan.files.values()):
+            named = list(plan.data_files.values())
+            matched = [Path(each).as_posix() for name in named for each in glob.glob(name, root_dir=folder)]  # noqa: PTH207
+            for name in (*named, *matched):
                 if os.path.lexists(folder / name) and not is_plain_file(folder, name):
                     raise InputError(f"{name!r} is a link. Name the folder of the data instead, with --data.")
 
@@ -34,11 +37,11 @@ def confine(plan: Plan, folder: Path, manifest: Manifest) -> None:
     require_own(folder, manifest, filter(None, named))
     if plan.report.templates not in (None, "templates"):
         raise InputError(f"{plan.report.templates!r} is not this package's own folder, 'templates'.")
-    for role, declared in plan.files.items():
-        name = locate(Path(), declared.file).name
-        if declared.file not in (name, f"{role}/{name}"):
+    for (role, _), path in plan.data_files.items():
+        name = locate(Path(), path).name
+        if path not in (name, f"{role}/{name}"):
             raise InputError(
-                f"A package names its data by file name alone, not as {declared.file!r}. Give their folder "
+                f"A package names its data by file name alone, not as {path!r}. Give their folder "
                 "with --data."
             )
 

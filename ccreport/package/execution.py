@@ -50,14 +50,14 @@ def locate(folder: Path, path: str) -> Path:
         return folder / path
 
 
-def open_data(plan: Plan, files: Mapping[str, Path]) -> dict[str, OpenDataSet]:
+def open_data(plan: Plan, files: Mapping[tuple[str, str], Path]) -> dict[str, OpenDataSet]:
     opened = {}
     for role, declared in plan.files.items():
         with in_plan(table_name(role)):
             if role in plan.data_sets:
                 declared.declared_design()  # A mistake there is quicker to find than the file is to read.
             reading = {key: value for key, value in declared.given().items() if key in READING | ALL_ROWS}
-            table = read(files[role], **reading)
+            table = read(files[role, "file"], **reading | {"join": files.get((role, "join"))})
         opened[role] = OpenDataSet(declared, table)
     return opened
 
@@ -105,7 +105,7 @@ def _model(declared: Model, folder: Path, data: Mapping[str, OpenDataSet]) -> Ri
         settings = declared.given(*FITTING) | people.declared.given(*CODING)
         return fit(declared.formula, people.table, design=people.design, **settings)
     if declared.file is not None:
-        return load_model(locate(folder, declared.file))
+        return load_model(locate(folder, declared.file), min_matched=declared.min_matched)
     if declared.risk_scale != "sample":
         return RiskModel.from_risks(declared.risk)
     if "validation" not in data:

@@ -1,5 +1,6 @@
 """The layout of a plan. Users keep their plans, so keys may be added here but never changed."""
 
+from pathlib import PurePath
 from typing import Any, Literal
 
 from msgspec import Struct, defstruct
@@ -54,6 +55,7 @@ _ModelKeys = _keys(
     *((source, str | None, None) for source in ("formula", "file", "risk")),
     ("risk_scale", Literal["population", "sample"] | None, None),
     request.FITTING,
+    request.MATCHING,
 )
 _AnalysisKeys = _keys(request.ANALYSIS)
 
@@ -111,6 +113,8 @@ class Model(_ModelKeys):  # type: ignore[misc, valid-type]
             raise ValueError(f"Give {'only ' if sources else ''}one of 'formula', 'file' and 'risk'")
         if self.formula is None and (fitting := self.given(*request.FITTING)):
             raise ValueError(f"{quoted(fitting)} cannot go with {sources[0]!r}, which fits nothing")
+        if self.file is None and self.min_matched is not None:
+            raise ValueError("'min_matched' goes only with a 'file' that holds a polygenic score")
         if self.risk is None and self.risk_scale is not None:
             raise ValueError("'risk_scale' goes only with 'risk': a model knows its own scale")
 
@@ -161,7 +165,20 @@ class Plan(Part, frozen=True, kw_only=True):
         """Every table that names a file of data. A package holds their hashes, and none of them."""
         return self.data_sets | self.given(*RATE_FILES)
 
+    @property
+    def data_files(self) -> dict[tuple[str, str], str]:
+        """By table and key, each path to data."""
+        return {
+            (role, key): path
+            for role, declared in self.files.items()
+            for key, path in declared.given("file", "join").items()
+        }
+
     def __post_init__(self) -> None:
+        if any(
+            each.join and PurePath(each.join).name == PurePath(each.file).name for each in self.files.values()
+        ):
+            raise ValueError("A package knows its data by name, so 'file' and 'join' must differ. Rename one")
         if self.given("rates", *RATE_FILES) and (self.rates is None or self.incidence is None):
             raise ValueError("Risk by age needs both [rates] and [incidence]. Add the one that is missing")
         fits = any(model.formula is not None for model in (self.model, *self.compare))

@@ -148,8 +148,12 @@ def _recompute(folder: Path, manifest: Manifest, places: Sequence[Path], found: 
         data = open_data(plan, files)
         for role, hashes in data_hashes(data).items():
             if list(hashes.values()) != list(manifest.data.get(role, {}).values()):
+                recorded = manifest.data.get(role, {}).values()
+                other = [name for name, digest in hashes.items() if digest not in recorded]
                 found.problems.append(
-                    f"{files[role].name!r} is not the {role} data of this package: its SHA-256 differs."
+                    f"{next(iter(other), files[role, 'file'].name)!r} is not the {role} data of this "
+                    f"package: its "
+                    "SHA-256 differs."
                 )
         analysis = analyse(plan, folder, data)
         again = measure(plan, analysis)
@@ -169,24 +173,26 @@ def _recompute(folder: Path, manifest: Manifest, places: Sequence[Path], found: 
             found.notes.append(f"The package was made with {name} {then}, and this is {now}.")
 
 
-def _data_files(plan: Plan, manifest: Manifest, places: Sequence[Path]) -> dict[str, Path]:
+def _data_files(plan: Plan, manifest: Manifest, places: Sequence[Path]) -> dict[tuple[str, str], Path]:
     """Each data set's file among those given: by its hash, else by its name, else by elimination."""
     given = [place for place in places if not place.is_dir()]
-    chosen: dict[str, Path] = {}
-    for role, declared in plan.files.items():
-        name, recorded = Path(declared.file).name, manifest.data.get(role, {})
+    chosen: dict[tuple[str, str], Path] = {}
+    for (role, key), declared in plan.data_files.items():
+        name, recorded = Path(declared).name, manifest.data.get(role, {})
         within = [place / role / name for place in places] + [place / name for place in places]
         candidates = [path for path in (*given, *within) if os.path.isfile(path)]  # noqa: PTH113
         same = [path for path in candidates if sha256(path) == recorded.get(name)]
         if matches := same or [path for path in candidates if path.name == name]:
-            chosen[role] = matches[0]
-    lacking = [role for role in plan.files if role not in chosen]
+            chosen[role, key] = matches[0]
+        elif patterns := [path for path in within if any(path.parent.glob(name))]:
+            chosen[role, key] = patterns[0]
+    lacking = [place for place in plan.data_files if place not in chosen]
     spare = [path for path in given if path not in chosen.values()]
     if len(lacking) == len(spare) == 1:
         return chosen | {lacking[0]: spare[0]}
     if lacking:
-        name = Path(plan.files[lacking[0]].file).name
-        raise InputError(f"The {lacking[0]} data, {name!r}, were not given. Add that file, or its folder.")
+        name = Path(plan.data_files[lacking[0]]).name
+        raise InputError(f"The {lacking[0][0]} data, {name!r}, were not given. Add that file, or its folder.")
     if spare:
         raise InputError(f"The plan does not read {quoted(path.name for path in spare)}. Leave that out.")
     return chosen

@@ -60,12 +60,23 @@ def findings_of(analysis: Analysis) -> Findings:
             *exhibits,
             *own.findings,
         ],
-        notes=list(dict.fromkeys([*alerts, *caveats.notes_on(analysis, overall), *by_age.notes(analysis)])),
+        notes=list(
+            dict.fromkeys(
+                [
+                    *alerts,
+                    *caveats.notes_on(analysis, overall),
+                    *by_age.notes(analysis),
+                    *(own.score.notes if own.score else []),
+                ]
+            )
+        ),
         alerts=alerts,
         tests_refit_level=analysis.tests_refit_level and not analysis.apparent,
         primary_test=options.primary_test,
         study=description.study_summary(analysis),
-        model=description.model_summary(analysis),
+        model=replace(
+            description.model_summary(analysis), polygenic_score=str(own.score) if own.score else None
+        ),
         curves=replace(curves_of(analysis, measures), charts=[*charts, *own.charts]),
         cross_check=NOT_ASKED,
         provenance=description.provenance(options.seed, paths, [source]),

@@ -2,9 +2,8 @@ import gzip
 
 import pytest
 
-from ccreport.errors import InputError
-from ccreport.genetics.alleles import Alleles
-from ccreport.genetics.pgs import Variant, is_pgs_scoring_file, read_pgs_scoring_file
+from ccreport import InputError, load_model
+from ccreport.genetics.pgs import is_pgs_scoring_file, read_scoring_file
 
 SCORE = """###PGS CATALOG SCORING FILE
 #pgs_id=PGS999999
@@ -18,11 +17,16 @@ rs1,1,100,A,G,0.25,False
 
 def test_a_scoring_file_is_read(file):
     path = file(gzip.compress(SCORE.encode()), "score.txt.gz")
-    score = read_pgs_scoring_file(path)
+    score = read_scoring_file(path)
     assert is_pgs_scoring_file(path)
-    assert (score.name, score.notes) == ("PGS999999", ())
-    assert score.variants == (Variant("rs1", Alleles("A", "G"), 0.25), Variant("2:200", Alleles("T"), -0.01))
-    assert "taken to be log odds" in read_pgs_scoring_file(file(SCORE.replace("log(OR)", "NR"))).notes[0]
+    assert (score.name, score.log_odds_notes()) == ("PGS999999", [])
+    assert score.variants[["id", "position", "other_allele", "weight"]].to_numpy().tolist() == [
+        ["rs1", 100, "G", 0.25],
+        ["", 200, "", -0.01],
+    ]
+    assert (
+        "taken to be log odds" in read_scoring_file(file(SCORE.replace("log(OR)", "NR"))).log_odds_notes()[0]
+    )
 
 
 def test_other_files_are_not_scoring_files(file, tmp_path):
@@ -32,8 +36,8 @@ def test_other_files_are_not_scoring_files(file, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("\t", ";", "with tabs between them.* starts 'rsID;chr_name"),
-        ("False", "True", "Row 1 .* dominant"),
+        ("effect_allele", "allele", "needs the columns effect_allele"),
+        ("False", "maybe", "Row 1 .* is_dominant"),
         ("is_dominant", "dosage_1_weight", "weight for each genotype"),
         (
             "is_dominant\nrs1\t1\t100\tA\tG\t0.25\tFalse",
@@ -43,10 +47,9 @@ def test_other_files_are_not_scoring_files(file, tmp_path):
         ("log(OR)", "OR", "weight_type 'OR'"),
         ("log(OR)", "log2(OR)", "natural logarithms"),
         ("number=2", "number=3", "lists 2"),
-        ("\n\t2", "\nrs1\t2", "more than once"),
         ("0.25", "inf", "effect_weight"),
     ],
 )
 def test_what_cannot_be_honoured_is_refused_by_name(old, new, message, file):
     with pytest.raises(InputError, match=message):
-        read_pgs_scoring_file(file(SCORE.replace(old, new)))
+        load_model(file(SCORE.replace(old, new)))

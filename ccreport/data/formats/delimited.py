@@ -74,6 +74,10 @@ class Delimited(Source):
         frame: pd.DataFrame = self._read(everything, everything).to_pandas()
         return frame.set_axis(self.names, axis="columns")
 
+    def texts(self, positions: Sequence[int]) -> list["pd.Series[str]"]:
+        table = self._read(positions, positions)
+        return [from_arrow(table[str(position)]).fillna("").str.strip() for position in positions]
+
     def _fitted(self, names: list[str]) -> list[str]:
         """The header, at the width of the rows where they differ for a known reason."""
         names = [re.sub('^"([^"]*)"$', r"\1", text.tidy(name)) for name in names]

@@ -16,6 +16,7 @@ class PandasFrame(Source):
         super().__init__([str(name) for name in frame.columns])
         # Under copy-on-write this costs nothing, and later edits to the user's frame do not reach it.
         self._frame = frame.copy(deep=False)
+        self.attributes = self._frame.attrs
 
     def load(self, positions: Sequence[int]) -> list[Stored]:
         return [Stored(self._frame.iloc[:, position]) for position in positions]

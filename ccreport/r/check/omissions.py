@@ -72,6 +72,7 @@ def decisions(analysis: Analysis, scope: Scope) -> str:
         f"that it gives {'absolute' if stored.baseline.gives_risk else 'only relative'} risks": True,
         "whether people are ranked within their cohorts": equation.cohorts,
         "which cohorts it leaves out": equation.cohorts and scope.development is None,
+        "which variants match the score, and their sum for each person": equation.polygenic,
         "which genotypes may be missing": equation.genotypes,
         "the columns of the model matrix, which the user's own R built": r_encoding(stored),
         "which columns are numbers or categories, and the order of their levels": equation.encoding,

@@ -16,6 +16,7 @@ import pandas as pd
 
 from ccreport.data import numbers
 from ccreport.data.columns import missing_codes
+from ccreport.data.joining import Join
 from ccreport.data.rows import levels_of
 from ccreport.data.table import Table
 from ccreport.data.text import is_number
@@ -59,9 +60,9 @@ _IMPERSONAL = {
 
 
 def r_script(
-    data_files: Mapping[str, tuple[str, str | None]], analysis: Analysis, findings: Findings
+    data_files: Mapping[str, tuple[str, str | None, str | None]], analysis: Analysis, findings: Findings
 ) -> bytes:
-    """`data_files` has the name and the encoding of the development data, the validation data, or both."""
+    """`data_files` has the name, the encoding and any joined file of each data set."""
     scope = Scope.of(analysis)
     settings = arguments_for(analysis, scope)
     main = _File("validation" if "validation" in data_files else "development", analysis.study)
@@ -110,7 +111,7 @@ class _File:
     def table(self) -> Table:
         return self.study.supplied.table
 
-    def description(self, file: str, encoding: str | None) -> Message:
+    def description(self, file: str, encoding: str | None, join: str | None) -> Message:
         supplied = self.study.supplied
         response, first = supplied.response, supplied.response.columns[0]
         outcome: Message = {"counts": self._cells(response.counts) if response.counts else None}
@@ -121,7 +122,15 @@ class _File:
             labels = [supplied.control_label, supplied.case_label]
             outcome["y"] = self._cells(first, labels=labels, values=[0, 1])
         encoding = codecs.lookup(encoding or "utf-8").name.removesuffix("-sig")
+        source, joined = self.table.source, {}
+        if isinstance(source, Join):
+            on = [
+                [side.names[at] for at in keys] for side, keys in zip(source.sides, source.keys, strict=True)
+            ]
+            layout = {"separator": source.sides[1].separator.strip(" "), "skip": source.sides[1].lines_above}
+            joined = {"on": on[0], "joined": {"file": join, "on": on[1], "encoding": "UTF-8-BOM", **layout}}
         return {
+            **joined,
             "file": file,
             "encoding": "UTF-8-BOM"
             if encoding == "utf-8"

@@ -51,6 +51,10 @@ def methods(findings: Findings) -> list[Paragraph]:
 
 
 def _model(findings: Findings) -> str:
+    return sentences(findings.model.polygenic_score, _form(findings))
+
+
+def _form(findings: Findings) -> str:
     summary = findings.model
     name = _brief_formula(summary.name)
     if summary.source == "risk_column":

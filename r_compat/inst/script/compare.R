@@ -34,17 +34,20 @@ read_text <- function(path, declared) {
   )
 }
 
-read_people <- function(role) {
-  declared <- data_sets[[role]]
-  path <- path_of(role)
+read_file <- function(path, declared) {
+  if (grepl("[.](bed|pgen)$", path, ignore.case = TRUE)) {
+    give_up(
+      "this script does not read ", basename(path), ". For a polygenic score, give the file that 'ccreport score ",
+      "GENOTYPES --model model.json -o scores.csv' writes. Otherwise give the text of 'plink2 --export A'."
+    )
+  }
   if (!file.exists(path)) give_up("there is no file ", path, ".")
-  if (grepl("[.](xls[xmb]?|ods|parquet|pq|dta|z?sav|sas7bdat|xpt|rdata|rda|bed)$", path, ignore.case = TRUE)) {
+  if (grepl("[.](xls[xmb]?|ods|parquet|pq|dta|z?sav|sas7bdat|xpt|rdata|rda)$", path, ignore.case = TRUE)) {
     give_up(
       "this script reads text and .rds files. Save ", basename(path), " as CSV, with the same column ",
       "names and with labels in place of codes, and give that file."
     )
   }
-  columns <- tidy(unlist(declared$columns))
   is_rds <- grepl("[.]rds$", path, ignore.case = TRUE)
   if (is_rds && !trust_rds %in% commandArgs(trailingOnly = TRUE)) {
     give_up(
@@ -56,7 +59,19 @@ read_people <- function(role) {
     if (is_rds) as.data.frame(readRDS(path)) else read_text(path, declared),
     condition = function(problem) give_up(basename(path), " cannot be read: ", conditionMessage(problem))
   )
-  names(table) <- tidy(names(table))
+  setNames(table, tidy(names(table)))
+}
+
+# A joined file is sought beside the first. Everyone in either is kept.
+read_people <- function(role) {
+  declared <- data_sets[[role]]
+  path <- path_of(role)
+  table <- read_file(path, declared)
+  if (!is.null(joined <- declared$joined)) {
+    other <- read_file(file.path(dirname(path), basename(joined$file)), joined)
+    table <- merge(table, other, by.x = tidy(unlist(declared$on)), by.y = tidy(unlist(joined$on)), all = TRUE)
+  }
+  columns <- tidy(unlist(declared$columns))
   if (!all(columns %in% names(table))) give_up(basename(path), " does not have the columns ", toString(columns), ".")
   lapply(table[columns], with_labels)
 }
