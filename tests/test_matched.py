@@ -131,6 +131,13 @@ def test_nothing_treats_matched_people_as_independent_or_as_the_population():
     assert all("Matched sets cannot" in each.note for each in result.statistics if each.estimate is None)
 
 
+def test_dropping_the_sets_of_a_models_own_data_is_noted():
+    result = cc.validate(
+        cc.fit(FORMULA, infert(), design=SETS), infert(), design=cc.CaseControl(), statistics="auc"
+    )
+    assert any("ignores the matching" in note for note in result.notes)
+
+
 def test_a_saved_model_is_calibrated_on_a_reference_population(tmp_path):
     model, population = cc.fit("y ~ a + b + c", study(), design=SETS), study(seed=2)
     model.save(tmp_path / "model.json")

@@ -98,7 +98,7 @@ def write_starter(
     elif outcome is not None:
         code_outcome(table, outcome, reading.get("case_value"))
     if fits and "formula" not in model:
-        used = [design and (design.weight_column or design.selection_column), reading.get("counts")]
+        used = [(design.weight_column or design.selection_column) if design else None, reading.get("counts")]
         used += design.columns if design and design.conditions_on_sets else ()
         lines, left = _suggestion(table, kinds, outcome, used, "case_value" in reading)
         to_do += left

@@ -67,6 +67,8 @@ def auc(sample: Sample) -> Linearised:
 
 def bootstrap_auc(sample: Sample, draws: int, seed: int) -> Estimate:
     sample, sets = complete_sets(sample)
+    if not np.ptp(sets):
+        raise NotComputable("One matched set cannot be resampled.")
     return bootstrap_area(sample, Placements.of(sample.outcome, sample.score, sets).area, draws, seed)
 
 

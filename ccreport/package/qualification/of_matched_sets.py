@@ -16,14 +16,15 @@ def _in_sets() -> pd.DataFrame:
     people = cohort()
     outcome = people["y"]
     sets = np.where(outcome == 1, outcome.cumsum() - 1, ((1 - outcome).cumsum() - 1) // 3)
-    return people.assign(set=sets, merged=sets // 3)[sets < outcome.sum()]
+    chosen: pd.DataFrame = people.assign(set=sets, merged=sets // 3)[sets < outcome.sum()]
+    return chosen
 
 
 @CHECKS.add(
     "Conditional logistic regression, with one case in a set and with several", "R's survival: clogit"
 )
 def conditional_fit() -> Values:
-    found = {}
+    found: dict[str, object] = {}
     for name, column in (("one case", "set"), ("several cases", "merged")):
         table = fit(FORMULA, _in_sets(), design=Matched(column)).coefficients
         found |= {f"{name}.coefficients": table["estimate"], f"{name}.standard errors": table["std_error"]}
