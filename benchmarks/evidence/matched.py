@@ -3,8 +3,8 @@
 import numpy as np
 
 from benchmarks.markdown import markdown_table
+from ccreport.inference.matched_sets import OverSets
 from ccreport.inference.sampling import Sampling
-from ccreport.inference.variance import OverSets
 from ccreport.models.conditional import Conditional
 from ccreport.models.families import Predictor
 from ccreport.models.solver import maximise
@@ -42,7 +42,7 @@ def matched_study(generator, sets, size, cases):
 
 
 def workings(log_odds, outcome, sets, fit=None, seed=0):
-    sampling = Sampling(np.ones(len(sets)), OverSets.of_rows(sets), knows_population=False)
+    sampling = Sampling(np.ones(len(sets)), OverSets.of_sets(sets), knows_population=False)
     sample = Sample.of_log_odds(Observed(outcome), log_odds, sampling, absolute=False)
     settings = Settings(draws=DRAWS, seed=seed)
     return Workings(sample, lambda: matched_hypothesis(sample, fit), TESTS_WITHIN_SETS, settings)

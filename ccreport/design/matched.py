@@ -9,8 +9,8 @@ from ccreport.arrays import Bools, Floats, Ints
 from ccreport.data.rows import positions_among_values
 from ccreport.design.base import BaseDesign, Kind
 from ccreport.errors import InputError
+from ccreport.inference.matched_sets import OverSets
 from ccreport.inference.sampling import Sampling
-from ccreport.inference.variance import OverSets
 from ccreport.notes import Code, Note
 
 
@@ -69,8 +69,7 @@ class Matched(BaseDesign):
 
     def resolve(self, frame: pd.DataFrame, outcome: Floats, keep: Bools) -> Sampling:
         sets = self._sets(frame)[keep]
-        numbers = np.cumsum(np.bincount(sets) > 0) - 1
-        return Sampling(np.ones(len(sets)), OverSets.of_rows(numbers[sets]), knows_population=False)
+        return Sampling(np.ones(len(sets)), OverSets.of_sets(sets), knows_population=False)
 
     def dropped_rows_note(self, by_outcome: bool) -> str:
         return "The sets that remain are taken to be like the rest."

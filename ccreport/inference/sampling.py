@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ccreport.arrays import Floats, Ints
-from ccreport.inference.variance import ByOutcome, OverSets, Variance
+from ccreport.inference.matched_sets import OverSets
+from ccreport.inference.variance import ByOutcome, Variance
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Sampling:
     @property
     def sets(self) -> Ints | None:
         """Each row's matched set, where people may be compared only within those."""
-        return self.variance.sets if isinstance(self.variance, OverSets) else None
+        return self.variance.clusters if isinstance(self.variance, OverSets) else None
 
     @property
     def general_weights(self) -> bool:

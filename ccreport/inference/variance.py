@@ -1,14 +1,13 @@
 """The variance of a sum of influences, and a resample, over the units that the design drew."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from ccreport.arrays import Floats, Ints, row_blocks
-from ccreport.errors import NotComputable
 
 _FEW_CELLS = 4
 
@@ -177,56 +176,6 @@ class ByOutcome(Variance):
         products: Floats = (kernel - means[self.cells]) * residual[:, None]
         products += (means[1::2] - means[::2])[self.strata] * variance[:, None]
         return products
-
-
-@dataclass(frozen=True)
-class OverSets(Variance):
-    """For matched sets, which are drawn whole: n / (n - 1) x sum (U - mean U)^2, over the sets' totals U."""
-
-    sets: Ints = field(kw_only=True)
-
-    @classmethod
-    def of_rows(cls, sets: Ints) -> "OverSets":
-        return cls(np.zeros_like(sets), np.array([float(len(sets))]), np.zeros((1, 0)), sets=sets)
-
-    def take(self, rows: Ints | slice) -> Self:
-        return replace(super().take(rows), sets=self.sets[rows])
-
-    def of(self, influence: Floats) -> float:
-        units, among = self._units
-        return among.of(np.bincount(units, influence))
-
-    def binned(self, bins: Ints, shape: tuple[int, int], x: Floats, y: Floats) -> Binned:
-        raise NotComputable("Matched controls do not stand for the population, so they give no shares of it.")
-
-    def covariance(self, blocks: Iterable[tuple[slice, Floats, Floats]]) -> Floats:
-        totals = sum(self._by_set(values @ loadings, rows) for rows, values, loadings in blocks)
-        covariance: Floats = np.transpose(totals) @ self._units[1].kernel(np.asarray(totals))
-        return covariance
-
-    def kernel(self, influence: Floats) -> Floats:
-        units, among = self._units
-        return among.kernel(self._by_set(influence))[units]
-
-    def bootstrap(self, order: Ints, *, pooled: bool = False) -> Callable[[np.random.Generator, int], Floats]:
-        """Sets are drawn by their number, which the order of the rows does not change."""
-        units, among = self._units
-        counts = among.bootstrap(np.arange(len(among.cells)))
-        return lambda generator, draws: counts(generator, draws)[:, units]
-
-    def _by_set(self, values: Floats, rows: slice = slice(None)) -> Floats:
-        units, among = self._units
-        totals = np.zeros((len(among.cells), *values.shape[1:]))
-        np.add.at(totals, units[rows], values)
-        return totals
-
-    @cached_property
-    def _units(self) -> tuple[Ints, Variance]:
-        """Each row's place among the sets that are here, and the variance of those as a random sample."""
-        places = np.cumsum(np.bincount(self.sets) > 0) - 1
-        count = int(places[-1]) + 1
-        among = Variance(np.zeros(count, dtype=np.intp), np.array([float(count)]), np.zeros((1, 0)))
-        return places[self.sets], among
 
 
 def _counts(members: list[Ints], generator: np.random.Generator, draws: int) -> Floats:

@@ -34,6 +34,8 @@ class Linearised:
     unseen: Callable[[], float] | None = None
     """Gives a further standard error, which widens only the upper limit or, if negative, the lower."""
     has_interval: bool = True
+    df: int | None = None
+    """Its own degrees of freedom, where the design does not give them."""
 
     @property
     def by_row(self) -> Floats:
@@ -48,7 +50,9 @@ class Linearised:
     def estimate(self, scale: Scale, ideal: float | None = None) -> Estimate:
         """With its Wald interval on this scale, and the test of the ideal value."""
         df = fewest(
-            self.sample.sampling.variance.df, satterthwaite_df(self.by_row) if self.heavy_tailed else None
+            self.sample.sampling.variance.df,
+            self.df,
+            satterthwaite_df(self.by_row) if self.heavy_tailed else None,
         )
         found = scale.interval(self.value, self.std_error if self.has_interval else 0.0, ideal, df)
         if self.unseen and found.lower is not None and (unseen := self.unseen()):
@@ -65,7 +69,7 @@ class Linearised:
         # Equal sums taken in another order differ by rounding, which would pass for a precise difference.
         if abs(value) <= 1e-13 and np.abs(influence).max() <= 1e-13 * np.abs(ours).max():
             value, influence = 0.0, np.zeros_like(influence)
-        return Linearised(value, influence, self.sample)
+        return Linearised(value, influence, self.sample, df=self.df)
 
 
 def population_mean(sample: Sample, values: Floats) -> Linearised:

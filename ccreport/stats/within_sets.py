@@ -26,7 +26,7 @@ def complete_sets(sample: Sample) -> tuple[Sample, Ints]:
     rows = np.flatnonzero(((cases > 0) & (cases < np.bincount(sets)))[sets])
     if not len(rows):
         raise NotComputable("No matched set has both a case and a control among these people.")
-    return (sample, sets) if len(rows) == len(sample) else (sample.take(rows), sets[rows])
+    return (sample, sets) if len(rows) == len(sample) else complete_sets(sample.take(rows))
 
 
 @dataclass(frozen=True)
@@ -53,16 +53,18 @@ def auc(sample: Sample) -> Linearised:
     """The mean over cases of the share of their own controls that they beat.
 
     A case's influence is (its share - AUC) / cases, and the variance is that of the sets' totals.
+    The interval is Student's, on one degree of freedom fewer than there are sets.
     """
     people = len(sample)
     sample, sets = complete_sets(sample)
     placed, influence = Placements.of(sample.outcome, sample.score, sets), np.zeros(len(sample))
     area = float(placed.shares.mean())
     influence[placed.cases] = (placed.shares - area) / len(placed.cases)
+    count = int(sets.max()) + 1
     notes = [REVERSED] if area < 0.5 - 1e-12 else []
     if len(sample) < people:
-        notes.append(f"From the {counted(len(np.unique(sets)), 'set')} with both a case and a control here.")
-    return Linearised(area, influence, sample, " ".join(notes) or None)
+        notes.append(f"From the {counted(count, 'set')} with both a case and a control here.")
+    return Linearised(area, influence, sample, " ".join(notes) or None, df=count - 1 or None)
 
 
 def bootstrap_auc(sample: Sample, draws: int, seed: int) -> Estimate:

@@ -89,8 +89,8 @@ def _evidence_notes(analysis: Analysis, rows: Sequence[Row]) -> list[str]:
     is_own = analysis.apparent or analysis.resembles_own_data
     if is_own and fitted is not None and fitted.conditional and study.sampling.sets is None:
         notes.append(
-            "The model was fitted to these people as matched sets, and this design ignores the matching, which"
-            " biases every measure. Declare the sets: Matched('set'), or --matched-sets COL."
+            "The model was fitted to these people as matched sets, and this design ignores the matching,"
+            " which biases every measure. Declare the sets: Matched('set'), or --matched-sets COL."
         )
     if analysis.apparent:
         untested = listed(name for name, reason in (("level", level), ("slope", spread)) if reason)

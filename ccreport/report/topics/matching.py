@@ -17,7 +17,8 @@ def methods(findings: Findings) -> list[Paragraph]:
     used = estimated(findings)
     text = sentences(
         "Sets without both a case and a control say nothing, and are left out",
-        "The AUC is the mean, over cases, of the share of their own controls that they rank above"
+        "The AUC is the mean, over cases, of the share of their own controls that they rank above. Its"
+        " interval is Student's, on one degree of freedom fewer than there are sets"
         if "auc" in used
         else None,
         "The calibration slope is that of a conditional logistic regression on the predicted log-odds, with"

@@ -45,7 +45,7 @@ auc_in_sets <- function(people) {
   list(value = value, influence = cases * (areas - value) / sum(cases))
 }
 
-over_sets <- function(value, influence, ...) wald(value, sqrt(length(influence) * var(influence)), ...)
+over_sets <- function(value, influence, ...) wald(value, sqrt(length(influence) * var(influence)), ..., df = length(influence) - 1)
 
 # Every way to choose a set's cases is listed, which makes each set one draw among its choices. NULL if too many.
 null_in_sets <- function(people, x) {
