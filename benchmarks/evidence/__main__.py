@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 import ccreport as cc
-from benchmarks.evidence import coverage, from_cohort, hinge, level, matched, paper, proportions
+from benchmarks.evidence import coverage, follow_up, from_cohort, hinge, level, matched, paper, proportions
 from benchmarks.markdown import rewrite_table
 
 PAGE = Path(__file__).parents[2] / "docs" / "evidence.md"
@@ -21,6 +21,7 @@ STUDIES = {
     "coverage": (coverage.table, 2_000),
     "from_cohort": (from_cohort.table, 1_000),
     "nwtco": (coverage.nwtco_table, 1_000),
+    "follow_up": (follow_up.table, 2_000),
     "proportions": (proportions.table, 4_000),
 }
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -31,41 +31,52 @@ class RiskSets:
         return RiskSets(self.groups[rows], self.ticks[rows], self.censored[rows])
 
     @cached_property
-    def order(self) -> Ints:
-        """By group and time. At a tie events come first, and the order of censorings changes nothing."""
-        return np.argsort((self.groups << TICK_BITS + 2) | (self.ticks << 1) | self.censored)
+    def _layout(self) -> "_Layout":
+        # At a tie events come first. The order of tied censorings changes neither G nor the term.
+        order = np.argsort((self.groups << TICK_BITS + 2) | (self.ticks << 1) | self.censored)
+        places = np.flatnonzero(self.censored.take(order))
+        rows, sizes = order.take(places), np.bincount(self.groups)
+        own = self.groups.take(rows)
+        counts = np.bincount(own, minlength=len(sizes)) + 1
+        ends, ended = counts.cumsum(), np.arange(len(rows)) + own
+        stops = np.empty(ends[-1], dtype=np.intp)
+        stops[ended], stops[ends - 1] = places + 1, sizes.cumsum()
+        spells = np.empty(len(order), dtype=np.intp)
+        spells[order] = np.arange(len(stops)).repeat(np.diff(stops, prepend=0))
+        return _Layout(rows, spells, ended, (ends - 1).take(own), (ends - counts).repeat(counts))
 
-    @cached_property
-    def _places(self) -> Ints:
-        return np.flatnonzero(self.censored[self.order])
-
-    @cached_property
+    @property
     def censorings(self) -> Ints:
-        """The censored people's rows, in that order."""
-        return self.order[self._places]
-
-    @cached_property
-    def _last_of_group(self) -> Ints:
-        return (np.bincount(self.groups).cumsum() - 1)[self.groups[self.censorings]]
-
-    @cached_property
-    def _spans(self) -> tuple[Ints, Ints]:
-        """For each person, the range of censorings at which they could have been censored."""
-        stops = np.empty(len(self.groups), dtype=np.intp)
-        stops[self.order] = self.censored[self.order].cumsum()
-        counts = np.bincount(self.groups[self.censorings], minlength=self.groups.max(initial=0) + 1)
-        return (counts.cumsum() - counts)[self.groups], stops
+        """The censored people's rows, by group and time."""
+        return self._layout.censorings
 
     def after(self, values: Floats) -> Floats:
         """For each censoring, the sum of the people's values over those of its group who remain."""
-        running = values[self.order].cumsum()
-        return running[self._last_of_group] - running[self._places]
+        layout = self._layout
+        running = np.bincount(layout.spells, values, len(layout.first)).cumsum(dtype=np.float64)
+        return running.take(layout.last) - running.take(layout.ended)
 
-    def so_far(self, values: Floats) -> Floats:
-        """For each person, the sum of the censorings' values over those at which they were at risk."""
-        running = np.append(0.0, values.cumsum())
-        starts, stops = self._spans
-        return running[stops] - running[starts]
+    def before(self, values: Floats) -> Floats:
+        """For each person, the sum of the censorings' values over the earlier ones of their group."""
+        layout = self._layout
+        running = np.zeros(len(layout.first))
+        running[1:][layout.ended] = values
+        np.cumsum(running, out=running)
+        running -= running.take(layout.first)
+        return running.take(layout.spells)
+
+
+class _Layout(NamedTuple):
+    """Each group's censorings cut its time into spells, which are numbered through all groups."""
+
+    censorings: Ints
+    spells: Ints
+    """For each person, the spell in which they left."""
+    ended: Ints
+    last: Ints
+    """For each censoring, the spell that it ends, and the last of its group."""
+    first: Ints
+    """For each spell, the first of its group."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +103,7 @@ class CensoringCurves:
 
     def weights(self) -> Floats:
         """w / G(s-) for those of known status, and 0 for the censored."""
-        weights: Floats = self.drawn * np.exp(self.sets.so_far(np.log1p(self._own / self._remaining)))
+        weights: Floats = self.drawn * np.exp(self.sets.before(np.log1p(self._own / self._remaining)))
         weights[self.sets.censorings] = 0.0
         return weights
 
@@ -103,8 +114,8 @@ class CensoringCurves:
         censoring. This is the martingale term of Robins and Rotnitzky's influence function.
         """
         means = self.sets.after(influence) / self._remaining
-        whole: Floats = influence - self.drawn * self.sets.so_far(self._hazard * means)
-        whole[self.sets.censorings] += self._own * means
+        whole: Floats = influence - self.drawn * self.sets.before(self._hazard * means)
+        whole[self.sets.censorings] += self._own * (1 - self._hazard) * means
         return whole
 
     def transposed(self, values: Floats) -> Floats:
@@ -112,7 +123,7 @@ class CensoringCurves:
         weighted = self.drawn * values
         own = weighted[self.sets.censorings]
         steps = (own - self._hazard * (own + self.sets.after(weighted))) / self._remaining
-        return values + self.sets.so_far(steps)
+        return values + self.sets.before(steps)
 
 
 @dataclass(frozen=True, kw_only=True)

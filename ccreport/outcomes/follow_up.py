@@ -20,7 +20,9 @@ _ENOUGH_FOLLOWED = 20
 
 def in_ticks(time: Floats, horizon: float) -> Floats:
     """Any time beyond twice the horizon counts as that."""
-    return np.rint(np.minimum(time, 2 * horizon) * (HORIZON / horizon))
+    ticks: Floats = np.minimum(time, 2 * horizon)
+    ticks *= HORIZON / horizon
+    return np.rint(ticks, out=ticks)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +65,8 @@ class FollowUp(Observed):
 
     @cached_property
     def ticks(self) -> Ints:
-        return np.minimum(in_ticks(self.time, self.horizon), HORIZON).astype(np.intp)
+        ticks = in_ticks(self.time, self.horizon).astype(np.intp)
+        return np.minimum(ticks, HORIZON, out=ticks)
 
     @cached_property
     def followed(self) -> Bools:
@@ -83,7 +86,7 @@ class FollowUp(Observed):
     def require_enough(self) -> None:
         time, followed, horizon = self.time, int(self.followed.sum()), f"the horizon, {self.horizon:g}"
         units = "Check that the horizon is in the units of the times"
-        if (events := time[self.status == EVENT]).size and not self.indicator.any():
+        if not self.indicator.any() and (events := time[self.status == EVENT]).size:
             raise InputError(
                 f"Nobody had the event by {horizon}: the first was at {events.min():g}. {units}, and that"
                 " these are lengths of follow-up. For dates or ages, write Surv(entry, exit, status)."
@@ -126,6 +129,8 @@ class FollowUp(Observed):
         return None
 
     def _require_someone_followed(self) -> None:
+        if self.levels is None and self.followed.any():
+            return
         levels = np.zeros(len(self.exit), dtype=np.intp) if self.levels is None else self.levels
         lost = (np.bincount(levels, self.censored) > 0) & (np.bincount(levels, self.followed) == 0)
         if lost.any():
