@@ -3,6 +3,7 @@
 import subprocess
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,26 +18,29 @@ from benchmarks.speed.timing import peak_bytes, seconds
 PEOPLE = 1_000_000
 TWO = ["auc", "brier"]
 IN_R = """
-suppressMessages({library(survival); library(riskRegression); library(data.table)})
+suppressMessages({library(survival); library(riskRegression); library(prodlim); library(data.table)})
 given <- commandArgs(TRUE)
 setDTthreads(1)
 people <- fread(given[1])
 times <- numeric()
 for (again in 1:2) times[again] <- sum(system.time(found <- Score(
-  list(people$risk), Surv(time, status) ~ 1, data = people, times = as.numeric(given[2]), null.model = FALSE
+  list(people$risk), Hist(time, status) ~ 1, data = people, times = as.numeric(given[2]), cause = 1,
+  null.model = FALSE
 ))[1:2])
 cat(min(times), format(c(found$AUC$score$AUC, found$Brier$score$Brier), digits = 15))
 """
 
 
-def people_of(size):
-    """scikit-survival has no competing events, so those people are censored."""
-    people = cohort(np.random.default_rng(1), size)
-    return people.assign(status=1 * (people["status"] == 1))[["time", "status", "risk"]]
+def people_of(size, competing):
+    """Without `competing` events, which scikit-survival does not take, those people are censored."""
+    people = cohort(np.random.default_rng(1), size)[["time", "status", "risk"]]
+    return people if competing else people.assign(status=1 * (people["status"] == 1))
 
 
 def validated(people, **options):
-    return cc.validate("risk", people, outcome=OUTCOME, horizon=HORIZON, design=cc.Cohort(), **options)
+    return cc.validate(
+        "risk", people, outcome=OUTCOME, horizon=HORIZON, case_value=1, design=cc.Cohort(), **options
+    )
 
 
 def timed(job, repeats):
@@ -69,29 +73,18 @@ def by_riskregression(people):
 
 
 def table(only):
-    people, tenth = people_of(PEOPLE), people_of(PEOPLE // 10)
-    peers = [by_scikit_survival(people), by_riskregression(people)]
-    pooled = validated(people, statistics=TWO, censoring="pooled")
-    for _, answer in peers:
-        np.testing.assert_allclose(answer, [pooled[key].estimate for key in TWO], atol=1e-6, rtol=0)
-
-    def row(name, **options):
-        took, _ = timed(lambda: validated(people, **options), 4 if "statistics" in options else 2)
-        peaks = [peak_bytes(lambda each=each: validated(each, **options)) / 1e6 for each in (tenth, people)]
-        ratios = (f"{theirs / took:.1f}x ({seconds(theirs)} s)" for theirs, _ in peers)
-        return [name, seconds(took), *ratios, "{:,.0f} / {:,.0f}".format(*peaks)]
-
-    return markdown_table(
-        [
-            "Job",
-            "ccreport, s",
-            "Over scikit-survival",
-            "Over riskRegression",
-            "Peak MB at 100,000 / 1,000,000",
-        ],
-        [
-            row("AUC and Brier score with intervals", statistics=TWO),
-            row("The same, `pooled`", statistics=TWO, censoring="pooled"),
-            row("Whole default validation"),
-        ],
-    )
+    rows = []
+    for competing in (False, True):
+        people, tenth = people_of(PEOPLE, competing), people_of(PEOPLE // 10, competing)
+        peers = [None if competing else by_scikit_survival(people), by_riskregression(people)]
+        pooled = validated(people, statistics=TWO, censoring="pooled")
+        for _, answer in filter(None, peers):
+            np.testing.assert_allclose(answer, [pooled[key].estimate for key in TWO], atol=1e-6, rtol=0)
+        for name, keys in (("AUC and Brier score with intervals", TWO), ("Whole default validation", None)):
+            took, _ = timed(partial(validated, people, statistics=keys), 4 if keys else 2)
+            peaks = [peak_bytes(partial(validated, each, statistics=keys)) / 1e6 for each in (tenth, people)]
+            ratios = [f"{peer[0] / took:.1f}x ({seconds(peer[0])} s)" if peer else "" for peer in peers]
+            name += ", competing events" if competing else ""
+            rows.append([name, seconds(took), *ratios, "{:,.0f} / {:,.0f}".format(*peaks)])
+    header = ["Job", "ccreport, s", "Over scikit-survival", "Over riskRegression"]
+    return markdown_table([*header, "Peak MB at 100,000 / 1,000,000"], rows)

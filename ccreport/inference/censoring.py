@@ -53,8 +53,10 @@ class RiskSets:
     def after(self, values: Floats) -> Floats:
         """For each censoring, the sum of the people's values over those of its group who remain."""
         layout = self._layout
-        running = np.bincount(layout.spells, values, len(layout.first)).cumsum(dtype=np.float64)
-        return running.take(layout.last) - running.take(layout.ended)
+        running = np.bincount(layout.spells, values, len(layout.first)).astype(np.float64, copy=False)
+        remaining = np.cumsum(running, out=running).take(layout.last)
+        remaining -= running.take(layout.ended)
+        return remaining
 
     def before(self, values: Floats) -> Floats:
         """For each person, the sum of the censorings' values over the earlier ones of their group."""
@@ -113,9 +115,15 @@ class CensoringCurves:
         q(t) and B(t) are the sums of u and of w over those who remain after t, and c is the hazard of
         censoring. This is the martingale term of Robins and Rotnitzky's influence function.
         """
-        means = self.sets.after(influence) / self._remaining
-        whole: Floats = influence - self.drawn * self.sets.before(self._hazard * means)
-        whole[self.sets.censorings] += self._own * (1 - self._hazard) * means
+        means = self.sets.after(influence)
+        means /= self._remaining
+        steps = self._hazard * means
+        whole = self.sets.before(steps)
+        whole *= self.drawn
+        np.subtract(influence, whole, out=whole)
+        means -= steps
+        means *= self._own
+        whole[self.sets.censorings] += means
         return whole
 
     def transposed(self, values: Floats) -> Floats:
