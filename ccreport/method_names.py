@@ -7,6 +7,7 @@ KORN_GRAUBARD = "Korn-Graubard"
 WITHIN_SETS = "Wald, within matched sets"
 
 SIMULATED = "simulated scores"
+SIMULATED_WEIGHTS = "simulated scores and weights"
 BOOTSTRAP = "parametric bootstrap"
 ASYMPTOTIC = "asymptotic"
 DESIGN_BASED = "design-based"

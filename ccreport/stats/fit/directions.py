@@ -8,7 +8,7 @@ import numpy as np
 
 from ccreport.arrays import Floats, Ints
 from ccreport.errors import InputError, NotComputable
-from ccreport.logistic import logit
+from ccreport.logistic import expit, logit
 from ccreport.stats.fit.null import Null
 from ccreport.stats.fit.scores import Directions
 from ccreport.stats.sample import SAME_SCORE
@@ -83,7 +83,7 @@ class Tails:
 
 def squared_residuals(null: Null) -> Floats:
     """a = (1 - 2p) / (p (1 - p)), for which a (y - p) is the squared Pearson residual less 1."""
-    odds = np.exp(null.log_odds)
+    odds = np.exp(null.plain_log_odds)
     return 1 / odds - odds
 
 
@@ -96,7 +96,7 @@ def windmeijer(null: Null) -> Directions:
 
 
 def spiegelhalter(null: Null) -> Directions:
-    return everyone(1 - 2 * null.risk)
+    return everyone(1 - 2 * expit(null.plain_log_odds))
 
 
 def stukel(null: Null) -> Directions:

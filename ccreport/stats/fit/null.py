@@ -16,6 +16,7 @@ from ccreport.models.diagnosis import independent_columns
 from ccreport.models.families import Extended, Predictor
 from ccreport.models.likelihoods import Bernoulli, Likelihood
 from ccreport.models.solver import NoSolution, Solution, maximise
+from ccreport.stats.fit.weights import LocalWeights, SplitWeights
 from ccreport.stats.sample import Sample, snap_ties
 
 Ordered = TypeVar("Ordered", bound=np.generic)
@@ -87,16 +88,22 @@ class Null:
     log_odds: Floats
     """In the sample."""
     derivative: Derivative
-    sampling: Sampling | None
-    """Set only where selection depends on more than the outcome, so that residuals carry weights."""
+    split: SplitWeights | None
+    """Set only where the weights depend on more than the outcome and stratum, so that residuals carry some."""
+    sample: Sample
+    """For its design. A parametric bootstrap's null has other outcomes, in another order."""
 
     @property
     def weights(self) -> Floats | None:
-        return None if self.sampling is None else self.sampling.leftover_weights
+        return None if self.split is None else self.split.remainder
 
     @cached_property
-    def risk(self) -> Floats:
-        return expit(self.log_odds)
+    def plain_log_odds(self) -> Floats:
+        """What directions are made of: the log-odds, without the bends of an offset estimated here."""
+        if self.split is None:
+            return self.log_odds
+        plain: Floats = self.log_odds - self.split.offset + self.split.offset.mean()
+        return plain
 
     @cached_property
     def variance(self) -> Floats:
@@ -111,30 +118,15 @@ class Null:
         return residual if self.weights is None else residual * self.weights
 
     @cached_property
-    def expected_square(self) -> Floats:
-        """Of each residual, given the typical weights of cases and of controls in its tenth of risk."""
-        size = len(self.score)
-        edges = np.searchsorted(self.score, self.score[np.arange(10) * size // 10])
-        tenth = np.arange(10).repeat(np.diff(edges, append=size))
-        local = []
-        for own, people in zip(
-            self._class_weights, (self.outcome.sum(), size - self.outcome.sum()), strict=True
-        ):
-            # Each tenth borrows two people's worth from the whole, so that an empty one has a value too.
-            sums, squares = (np.bincount(tenth, each) + 2 * each.sum() / people for each in (own, own * own))
-            local.append((squares / sums)[tenth])
-        expected: Floats = self.variance * ((1 - self.risk) * local[0] + self.risk * local[1])
-        return expected
+    def local_weights(self) -> LocalWeights:
+        weights = np.ones(len(self.score)) if self.weights is None else self.weights
+        return LocalWeights.of(self.outcome, self.score, weights, self.log_odds)
 
     @cached_property
     def effective_people(self) -> float:
         """Kish's effective number of cases or of controls, whichever is smaller."""
-        return min(float(own.sum() ** 2 / (own @ own)) for own in self._class_weights)
-
-    @property
-    def _class_weights(self) -> tuple[Floats, Floats]:
-        weights = 1.0 if self.weights is None else self.weights
-        return weights * self.outcome, weights * (1 - self.outcome)
+        classes = self.local_weights.cases.weights, self.local_weights.controls.weights
+        return min(float(own.sum() ** 2 / (own @ own)) for own in classes)
 
     @cached_property
     def estimation(self) -> tuple[Floats, Floats, Floats]:
@@ -178,6 +170,8 @@ class Hypothesis:
     """The score under another fit; None if refitting leaves it as it is."""
     stand_in_errors: Floats | None = None
     note: str | None = None
+    split: SplitWeights | None = None
+    """In the order of `sample`."""
 
     @cached_property
     def null(self) -> Null:
@@ -192,7 +186,6 @@ class Hypothesis:
         return self._null(fit, outcome[rows], snap_ties(score[rows]), rows)
 
     def _null(self, fit: Solution, outcome: Floats, score: Floats, rows: Ints | None) -> Null:
-        sampling = self.sample.sampling
         return Null(
             outcome,
             score,
@@ -200,7 +193,8 @@ class Hypothesis:
                 -_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS
             ),
             Derivative(fit, rows, self.stand_in_errors),
-            None if sampling.leftover_weights is None else sampling,
+            self.split,
+            self.sample,
         )
 
 
@@ -224,12 +218,15 @@ def fixed_risks(sample: Sample, nuisance: Floats | None = None, *, free_slope: b
         if nuisance is not None:
             further = side_by_side(further, nuisance[sample.order])
         columns = side_by_side(intercept, independent_columns(further, intercept))
-    predictor = Predictor(columns, sample.log_odds + sampling.offset)
-    likelihood = Bernoulli(predictor, sample.outcome)
+    split = _split_weights(sample)
+    offset, weights = (sampling.offset, None) if split is None else (split.offset, split.remainder)
+    predictor = Predictor(columns, sample.log_odds + offset)
+    likelihood = Bernoulli(predictor, sample.outcome, weights)
     if not predictor.size:
-        fit = Solution(likelihood, np.zeros(0), sample.log_odds, np.zeros((0, 0)), np.zeros(0, dtype=np.intp))
-        return Hypothesis(sample, None, fit, lost_df=0, note=note)
-    return Hypothesis(sample, None, _fit(likelihood, sampling), lost_df=1 + free_slope, note=note)
+        log_odds = sample.log_odds if weights is None else sample.log_odds + offset
+        fit = Solution(likelihood, np.zeros(0), log_odds, np.zeros((0, 0)), np.zeros(0, dtype=np.intp))
+        return Hypothesis(sample, None, fit, lost_df=0, note=note, split=split)
+    return Hypothesis(sample, None, _fit(likelihood), lost_df=1 + free_slope, note=note, split=split)
 
 
 def fitted_here(
@@ -244,23 +241,27 @@ def fitted_here(
     `score` is the model without the design's offset or any nuisance term, whose coefficients come last.
     `to_score` is whatever more was done to its log-odds to rank `sample`.
     """
-    sampling = sample.as_drawn
+    sampling, split = sample.as_drawn, _split_weights(sample)
     predictor, further = fit.predictor, stratum_terms(fit.likelihood.outcome, sampling)
     if further.size:
         further = independent_columns(further, predictor.jacobian(fit.coefficients))
     plain = predictor.size == score.size and not further.size and sampling.common_offset is not None
-    if further.size or sampling.general_weights:
-        if sampling.general_weights:
+    if further.size or sample.sampling.general_weights:
+        offset, weights = sample.sampling.common_offset, None
+        if split is not None:
+            offset, weights = np.empty((2, len(sample)))
+            offset[sample.order], weights[sample.order] = split.offset, split.remainder
+        if sample.sampling.general_weights:
             # The fit was to the population. Tests are far steadier on the sample's scale.
-            predictor = predictor.shifted(sampling.offset)
+            predictor = predictor.shifted(offset)
         if further.size:
             predictor = Extended(further, base=predictor)
-        fit = _fit(replace(fit.likelihood, predictor=predictor), sampling)
+        fit = _fit(replace(fit.likelihood, predictor=predictor, weights=weights))
 
     def rescore(refit: Solution) -> Floats:
         return to_score(refit.log_odds if plain else score.log_odds(refit.coefficients[: score.size]))
 
-    return Hypothesis(sample, sample.order, fit, 2, rescore, stand_in_errors)
+    return Hypothesis(sample, sample.order, fit, 2, rescore, stand_in_errors, split=split)
 
 
 def stratum_terms(outcome: Floats, sampling: Sampling) -> Floats:
@@ -274,9 +275,15 @@ def stratum_terms(outcome: Floats, sampling: Sampling) -> Floats:
     return indicators
 
 
-def _fit(likelihood: Likelihood, sampling: Sampling) -> Solution:
+def _split_weights(sample: Sample) -> SplitWeights | None:
+    if sample.sampling.leftover_weights is None:
+        return None
+    return SplitWeights.of(sample.outcome, sample.log_odds, sample.sampling.weights)
+
+
+def _fit(likelihood: Likelihood) -> Solution:
     try:
-        return maximise(replace(likelihood, weights=sampling.leftover_weights))
+        return maximise(likelihood)
     except NoSolution:
         raise NotComputable(
             "The test needs terms for the strata or for missing calls, and they separate cases from controls."

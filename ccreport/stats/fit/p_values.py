@@ -11,13 +11,13 @@ from ccreport.errors import InputError, NotComputable
 from ccreport.formatting import counted
 from ccreport.inference.resample import repeat
 from ccreport.logistic import SMALLEST_P, expit, two_sided_p
-from ccreport.method_names import ASYMPTOTIC, BOOTSTRAP, CHI_SQUARE, DESIGN_BASED, RAO_SCOTT, SIMULATED
+from ccreport.method_names import ASYMPTOTIC, BOOTSTRAP, CHI_SQUARE, DESIGN_BASED, RAO_SCOTT, SIMULATED, SIMULATED_WEIGHTS
 from ccreport.models.refits import Refitter
 from ccreport.stats.fit import directions
 from ccreport.stats.fit.directions import Grid, Tails
 from ccreport.stats.fit.null import Hypothesis, Null
-from ccreport.stats.fit.null_draws import NullDraws
 from ccreport.stats.fit.scores import Directions, Scores, score
+from ccreport.stats.fit.null_draws import NullDraws, WeightedDraws
 
 PValues = Literal["simulated", "asymptotic", "bootstrap"]
 FINE_TAIL_MAX = "tail_max_fine"
@@ -92,18 +92,12 @@ class FitTests:
         self._wanted = [key for key in SCORE_TESTS if key in wanted]
         bootstrap = settings.p_values == "bootstrap"
         draws = 9_999 if bootstrap else settings.draws or 9_999
-        self._draws = NullDraws(hypothesis.null, draws, settings.seed)
+        kind = NullDraws if hypothesis.split is None else WeightedDraws
+        self._draws = kind(hypothesis.null, draws, settings.seed)
         self._refitted: Floats | None = None
 
     def run(self, key: str) -> FitTest:
         test = self.hosmer_lemeshow() if key == "hosmer_lemeshow" else self._score_test(key)
-        null = self._hypothesis.null
-        if null.weights is not None and null.effective_people < FEWEST_WEIGHTED_CASES:
-            note = (
-                f"No p-value: with these weights the test needs {FEWEST_WEIGHTED_CASES} effective cases "
-                f"and controls to hold its level, and has {null.effective_people:.0f}."
-            )
-            return replace(test, p_value=None, p_asymptotic=None, draws=None, note=note)
         return replace(test, note=" ".join(filter(None, [test.note, self._hypothesis.note])) or None)
 
     def hosmer_lemeshow(self, groups: int = 10) -> FitTest:
@@ -112,35 +106,34 @@ class FitTests:
         Notes
         -----
         Tied risks stay together, so there may be fewer groups. The degrees of freedom are g - 2 on the
-        fitting data, g - 1 with a refitted intercept, and g for fixed risks on a cohort. Under general
-        weights the reference distribution is Rao and Scott's second-order one. For fixed risks with an
-        expected count below 1, chi-square rejects too often, and the p-value is simulated.
+        fitting data, g - 1 with a refitted intercept, and g for fixed risks on a cohort. For fixed risks
+        with an expected count below 1, chi-square rejects too often, and the p-value is simulated. Under
+        general weights, the statistic is the sum of the groups' squared z.
         """
         hypothesis = self._hypothesis
         null = hypothesis.null
         grouped = directions.quantile_groups(null, groups)
         starts = grouped.edges[:-1]
-        weights = np.ones(len(null.score)) if null.weights is None else null.weights
-        people, expected = np.add.reduceat(weights, starts), np.add.reduceat(weights * null.risk, starts)
-        controls = np.add.reduceat(weights * expit(-null.log_odds), starts)
+        people, expected = np.diff(grouped.edges), np.add.reduceat(expit(null.log_odds), starts)
+        controls = np.add.reduceat(expit(-null.log_odds), starts)
         variances = expected * controls / people
         df: float = len(starts) - hypothesis.lost_df
         if df < 1:
             raise NotComputable(
                 f"The risks form only {len(starts)} groups, which leaves no degrees of freedom."
             )
-        statistic = float(np.sum(np.add.reduceat(null.residual, starts) ** 2 / variances))
         scores = score(null, grouped)
-        method, scale = f"{CHI_SQUARE}, {len(starts)} groups", 1.0
         if null.weights is not None:
-            roots = np.sqrt(variances[scores.kept])
-            effects = scores.covariance / np.outer(roots, roots)
-            df = float(effects.trace() ** 2 / np.square(effects).sum())
-            method, scale = f"{RAO_SCOTT}, {len(starts)} groups", df / float(effects.trace())
+            statistic, count = float(scores.z @ scores.z), len(scores.kept)
+            df = float(count**2 / np.square(scores.correlation).sum())
+            test = FitTest(statistic, None, f"{RAO_SCOTT}, {len(starts)} groups", df)
+            return self._weighted(test, "hosmer_lemeshow", scores, _chi_square_p(statistic * df / count, df))
+        statistic = float(np.sum(np.add.reduceat(null.residual, starts) ** 2 / variances))
+        method = f"{CHI_SQUARE}, {len(starts)} groups"
         smallest = min(expected.min(), controls.min())
-        p_value = _chi_square_p(statistic * scale, df)
+        p_value = _chi_square_p(statistic, df)
         note = f"The smallest expected count in a group is {smallest:.2g}"
-        fixed_and_sparse = smallest < 1 and hypothesis.lost_df < 2 and null.weights is None
+        fixed_and_sparse = smallest < 1 and hypothesis.lost_df < 2
         if fixed_and_sparse and self._settings.p_values != "asymptotic":
             drawn = np.square(self._draws.simulated(scores) * scores.std_errors) @ (
                 1 / variances[scores.kept]
@@ -193,9 +186,7 @@ class FitTests:
         else:
             asymptotic = two_sided_p(size)
         if null.weights is not None:
-            if self._settings.p_values == "bootstrap":
-                raise NotComputable("A parametric bootstrap cannot repeat selection by general weights.")
-            return replace(test, p_value=asymptotic, p_asymptotic=asymptotic, method=DESIGN_BASED)
+            return self._weighted(replace(test, method=DESIGN_BASED), key, scores, asymptotic)
         if self._settings.p_values == "asymptotic":
             return replace(test, p_value=asymptotic, p_asymptotic=asymptotic)
         if self._settings.p_values == "simulated":
@@ -215,6 +206,24 @@ class FitTests:
         p_value = _exceedance(usable, size)
         return replace(
             test, p_value=p_value, p_asymptotic=asymptotic, method=method, draws=len(usable), note=note
+        )
+
+    def _weighted(self, test: FitTest, key: str, scores: Scores, asymptotic: float) -> FitTest:
+        """The test with its p-value, under general weights."""
+        if self._settings.p_values == "bootstrap" and key in SCORE_TESTS:
+            raise NotComputable("A parametric bootstrap cannot repeat selection by general weights.")
+        if (people := scores.null.effective_people) < FEWEST_WEIGHTED_CASES:
+            note = (
+                f"No p-value: with these weights the test needs {FEWEST_WEIGHTED_CASES} effective cases "
+                f"and controls to hold its level, and has {int(people)}."
+            )
+            return replace(test, draws=None, note=note)
+        if self._settings.p_values == "asymptotic":
+            return replace(test, p_value=asymptotic, p_asymptotic=asymptotic)
+        drawn = _sizes(key, self._draws.simulated(scores), scores)
+        p_value = _exceedance(drawn, abs(test.statistic))
+        return replace(
+            test, p_value=p_value, p_asymptotic=asymptotic, method=SIMULATED_WEIGHTS, draws=len(drawn)
         )
 
     def _bootstrap(self) -> Floats:
@@ -299,6 +308,8 @@ def _sizes(key: str, z: Floats, scores: Scores) -> Floats:
     sizes: Floats = np.abs(z).max(axis=1)
     if key == "stukel":
         sizes = (z @ np.linalg.pinv(scores.correlation, 1e-6, hermitian=True) * z).sum(axis=1)
+    elif key == "hosmer_lemeshow":
+        sizes = np.square(z).sum(axis=1)
     return sizes
 
 

@@ -12,11 +12,14 @@ import numpy as np
 
 from ccreport.arrays import Floats, Ints, row_blocks
 from ccreport.errors import NotComputable
-from ccreport.inference.sampling import Sampling
 from ccreport.stats.fit.null import Derivative, Null
 
 _NO_VARIANCE = 1e-10
 """A direction has been absorbed when less than this share of its variance is left."""
+_LEAST_OWN_SHARE = 0.3
+_EVENTS_FOR_HALF = 20
+"""Under general weights, a variance takes this least share from the score's own sum of squares, and half of
+the remainder too when this many effective events decide the score."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,10 @@ class Scores:
     covariance: Floats
     absorbed: Floats
     """(J'VJ)^-1 J'VA."""
+    model_errors: Floats
+    """The standard errors that the model implies. Under general weights, `covariance` also uses the data."""
+    own_shares: Floats | float = 0.0
+    """How much of each variance is the score's own sum of squares."""
 
     @cached_property
     def std_errors(self) -> Floats:
@@ -70,6 +77,19 @@ class Scores:
     def projected(self, rows: Ints) -> Floats:
         """A* for these people."""
         return self.directions.at(rows) - self.null.derivative.at(rows) @ self.absorbed
+
+    def influences(self, values: Floats | None = None) -> Iterator[tuple[slice, Floats, Floats]]:
+        """A* times each person's residual, or these values, in blocks as `Variance.covariance` takes them.
+
+        Within a bin, A* combines the functions and J, which are seldom as many as the directions.
+        """
+        directions, values = self.directions, self.null.residual if values is None else values
+        for index, (start, stop) in enumerate(pairwise(directions.edges.tolist())):
+            loadings = np.vstack([directions.loadings[:, index].T, -self.absorbed])
+            for block in row_blocks(stop - start, len(loadings)):
+                rows = slice(start + block.start, start + block.stop)
+                parts = np.vstack([directions.functions[:, rows], self.null.derivative.at(rows).T])
+                yield rows, (parts * values[rows]).T, loadings
 
 
 def score(null: Null, directions: Directions) -> Scores:
@@ -95,19 +115,18 @@ def score(null: Null, directions: Directions) -> Scores:
             "Nothing is left to test: the model's own parameters fit these directions exactly."
         )
     absorbed = absorbed[:, kept]
+    moved = drift[kept] - absorbed.T @ frequency_overlap
+    covariance = covariance[kept][:, kept] + moved @ moved.T
     scores = Scores(
         null,
         Directions(directions.edges, directions.functions, directions.loadings[kept]),
         kept,
         flat[kept] @ totals.ravel() - leftover_score @ absorbed,
-        covariance[kept][:, kept],
+        covariance,
         absorbed,
+        np.sqrt(covariance.diagonal()),
     )
-    moved = drift[kept] - absorbed.T @ frequency_overlap
-    covariance = scores.covariance
-    if null.sampling is not None:
-        covariance = _design_covariance(scores, null.sampling)
-    return replace(scores, covariance=covariance + moved @ moved.T)
+    return scores if null.weights is None else _under_weights(scores, moved @ moved.T)
 
 
 def _overlap(derivative: Derivative, edges: Ints, weighted: Floats) -> Floats:
@@ -133,26 +152,30 @@ def _overlap(derivative: Derivative, edges: Ints, weighted: Floats) -> Floats:
     return overlap.transpose(1, 0, 2).reshape(bins * functions, -1) @ derivative.basis
 
 
-def _design_covariance(scores: Scores, sampling: Sampling) -> Floats:
-    """The stratified sandwich, with no variance below what the model and the local weights imply.
+def _under_weights(scores: Scores, from_frequencies: Floats) -> Scores:
+    """Each variance blends the score's own sum of squares with what the model expects of it.
 
-    A sandwich alone shrinks just when a tail happens to hold too few cases, and then rejects far too often.
+    The first alone shrinks just when a tail happens to hold too few cases. The second alone misses a rare,
+    large weight.
     """
-    null, directions = scores.null, scores.directions
-    modelled = np.zeros(scores.covariance.shape)
-
-    def influences() -> Iterator[tuple[slice, Floats, Floats]]:
-        """Within a bin, A* combines the functions and J, which are seldom as many as the directions."""
-        for index, (start, stop) in enumerate(pairwise(directions.edges.tolist())):
-            loadings = np.vstack([directions.loadings[:, index].T, -scores.absorbed])
-            for block in row_blocks(stop - start, len(loadings)):
-                rows = slice(start + block.start, start + block.stop)
-                parts = np.vstack([directions.functions[:, rows], null.derivative.at(rows).T])
-                modelled[:] += loadings.T @ (parts * null.expected_square[rows] @ parts.T) @ loadings
-                yield rows, (parts * null.residual[rows]).T, loadings
-
-    sandwich = sampling.variance.covariance(influences())
-    blend = (sandwich + modelled) / 2
-    scale = np.sqrt(np.maximum(sandwich.diagonal(), modelled.diagonal()) / blend.diagonal())
-    covariance: Floats = blend * np.outer(scale, scale)
-    return covariance
+    null = scores.null
+    expected, own, noise = from_frequencies.copy(), from_frequencies.diagonal(), 0.0
+    mean, variance = null.local_weights.square_moments
+    for rows, parts, loadings in scores.influences(np.ones(len(mean))):
+        expected += loadings.T @ (parts.T * mean[rows] @ parts) @ loadings
+        squares = np.square(parts @ loadings)
+        own = own + np.square(null.residual[rows]) @ squares
+        noise = noise + variance[rows] @ np.square(squares, out=squares)
+    modelled = expected.diagonal()
+    # Modelled^2 / noise is the number of equal, rare events that would give as steady a sum of squares.
+    shares = 1 - (1 - _LEAST_OWN_SHARE) * noise / (noise + np.square(modelled) / _EVENTS_FOR_HALF)
+    variances = shares * own + (1 - shares) * modelled
+    sample = null.sample
+    if type(sample.sampling.variance) is not type(sample.as_drawn.variance):
+        as_drawn = sample.as_drawn.variance.take(sample.order)
+        change = sample.sampling.variance.covariance(scores.influences()) - as_drawn.covariance(scores.influences())
+        variances = np.maximum(variances + change.diagonal(), variances / 2)
+    scale = np.sqrt(variances / modelled)
+    return replace(
+        scores, covariance=expected * np.outer(scale, scale), model_errors=np.sqrt(modelled), own_shares=shares
+    )
