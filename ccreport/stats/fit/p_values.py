@@ -26,7 +26,7 @@ MAX_TESTS = ("tail_max", FINE_TAIL_MAX, "tail_hinge")
 SCORE_TESTS = (*MAX_TESTS, "windmeijer", "stukel", "spiegelhalter")
 _FINE_GRID = Grid.of(10)
 MOST_DRAWS = 200_000
-FEWEST_WEIGHTED_CASES = 50
+FEWEST_WEIGHTED_CASES = 30
 """Under general weights, fewer effective cases or controls than this give no p-value."""
 
 

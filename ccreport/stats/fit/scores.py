@@ -20,6 +20,8 @@ _LEAST_OWN_SHARE = 0.3
 _EVENTS_FOR_HALF = 20
 """Under general weights, a variance takes this least share from the score's own sum of squares, and half of
 the remainder too when this many effective events decide the score."""
+_SPENT_ON_WEIGHTS = 5
+"""Effective people. The draws take the weights' distribution as known, though it is estimated here."""
 
 
 @dataclass(frozen=True)
@@ -175,7 +177,7 @@ def _under_weights(scores: Scores, from_frequencies: Floats) -> Scores:
         as_drawn = sample.as_drawn.variance.take(sample.order)
         change = sample.sampling.variance.covariance(scores.influences()) - as_drawn.covariance(scores.influences())
         variances = np.maximum(variances + change.diagonal(), variances / 2)
-    scale = np.sqrt(variances / modelled)
+    scale = np.sqrt(variances / modelled * (1 + _SPENT_ON_WEIGHTS / null.effective_people))
     return replace(
         scores, covariance=expected * np.outer(scale, scale), model_errors=np.sqrt(modelled), own_shares=shares
     )
