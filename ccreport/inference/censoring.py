@@ -181,6 +181,12 @@ class Censored(Variance):
         rows, values, loadings = zip(*blocks, strict=True)
         return _Blocks(self, rows, values).covariance(loadings)
 
+    def saved_by_estimating_weights(
+        self, blocks: Callable[[], Iterable[tuple[slice, Floats, Floats]]]
+    ) -> Floats:
+        design = self.design if self.rows is None else self.design.take(self.rows)
+        return design.covariance(blocks()).diagonal() - self.covariance(blocks()).diagonal()
+
     def kernel(self, influence: Floats) -> Floats:
         columns = influence.reshape(len(influence), -1).T
         inner = self.design.kernel(np.column_stack([self.with_term(column) for column in columns]))

@@ -113,6 +113,12 @@ class Variance:
             sums = sums + self.totals(values, rows) @ loadings
         return within + sums.T @ self._between @ sums
 
+    def saved_by_estimating_weights(
+        self, blocks: Callable[[], Iterable[tuple[slice, Floats, Floats]]]
+    ) -> Floats | float:
+        """How much lower each variance of `covariance` is than if the weights had been known."""
+        return 0.0
+
     def kernel(self, influence: Floats) -> Floats:
         """K u, such that the covariance of the sums of any z and of `influence` is z'K u."""
         shared = self._between @ self.totals(influence)

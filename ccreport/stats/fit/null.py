@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ccreport.arrays import Floats, Ints, row_blocks, side_by_side
 from ccreport.errors import NotComputable
 from ccreport.inference.sampling import Sampling
+from ccreport.inference.variance import Variance
 from ccreport.logistic import binomial_variance, expit
 from ccreport.models.diagnosis import independent_columns
 from ccreport.models.families import Extended, Predictor
@@ -90,8 +91,8 @@ class Null:
     derivative: Derivative
     split: SplitWeights | None
     """Set only where the weights depend on more than the outcome and stratum, so that residuals carry some."""
-    sample: Sample
-    """For its design. A parametric bootstrap's null has other outcomes, in another order."""
+    design_variance: Variance
+    """Read only beside `split`."""
 
     @property
     def weights(self) -> Floats | None:
@@ -194,7 +195,7 @@ class Hypothesis:
             ),
             Derivative(fit, rows, self.stand_in_errors),
             self.split,
-            self.sample,
+            self.sample.sampling.variance,
         )
 
 

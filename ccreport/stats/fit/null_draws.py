@@ -101,12 +101,14 @@ class WeightedDraws(NullDraws):
     """
 
     def simulated(self, scores: Scores) -> Floats:
+        assert scores.blend is not None
         steps, square_steps, means, square_means, variances = self._steps
-        effects = scores.projected(self._exact_rows) / scores.model_errors
+        effects = scores.projected(self._exact_rows) / scores.blend.model_errors
         rest = scores.correlation - (effects.T * variances) @ effects
         totals = steps.T @ effects - means @ effects + self._normal(rest)
         squares = np.square(effects)
-        drawn: Floats = totals / np.sqrt(1 + scores.own_shares * (square_steps.T @ squares - square_means @ squares))
+        surplus = square_steps.T @ squares - square_means @ squares
+        drawn: Floats = totals / np.sqrt(1 + scores.blend.own_shares * surplus)
         return drawn
 
     @property

@@ -48,6 +48,16 @@ class Directions:
 
 
 @dataclass(frozen=True)
+class Blend:
+    """How the variances were made under general weights, so that a draw's can be made in the same way."""
+
+    model_errors: Floats
+    """The standard errors that the model and the neighbours' weights imply."""
+    own_shares: Floats
+    """How much of each variance is instead the score's own sum of squares."""
+
+
+@dataclass(frozen=True)
 class Scores:
     """The directions that have variance left."""
 
@@ -59,10 +69,7 @@ class Scores:
     covariance: Floats
     absorbed: Floats
     """(J'VJ)^-1 J'VA."""
-    model_errors: Floats
-    """The standard errors that the model implies. Under general weights, `covariance` also uses the data."""
-    own_shares: Floats | float = 0.0
-    """How much of each variance is the score's own sum of squares."""
+    blend: Blend | None = None
 
     @cached_property
     def std_errors(self) -> Floats:
@@ -118,15 +125,13 @@ def score(null: Null, directions: Directions) -> Scores:
         )
     absorbed = absorbed[:, kept]
     moved = drift[kept] - absorbed.T @ frequency_overlap
-    covariance = covariance[kept][:, kept] + moved @ moved.T
     scores = Scores(
         null,
         Directions(directions.edges, directions.functions, directions.loadings[kept]),
         kept,
         flat[kept] @ totals.ravel() - leftover_score @ absorbed,
-        covariance,
+        covariance[kept][:, kept] + moved @ moved.T,
         absorbed,
-        np.sqrt(covariance.diagonal()),
     )
     return scores if null.weights is None else _under_weights(scores, moved @ moved.T)
 
@@ -172,12 +177,8 @@ def _under_weights(scores: Scores, from_frequencies: Floats) -> Scores:
     # Modelled^2 / noise is the number of equal, rare events that would give as steady a sum of squares.
     shares = 1 - (1 - _LEAST_OWN_SHARE) * noise / (noise + np.square(modelled) / _EVENTS_FOR_HALF)
     variances = shares * own + (1 - shares) * modelled
-    sample = null.sample
-    if type(sample.sampling.variance) is not type(sample.as_drawn.variance):
-        as_drawn = sample.as_drawn.variance.take(sample.order)
-        change = sample.sampling.variance.covariance(scores.influences()) - as_drawn.covariance(scores.influences())
-        variances = np.maximum(variances + change.diagonal(), variances / 2)
-    scale = np.sqrt(variances / modelled * (1 + _SPENT_ON_WEIGHTS / null.effective_people))
-    return replace(
-        scores, covariance=expected * np.outer(scale, scale), model_errors=np.sqrt(modelled), own_shares=shares
-    )
+    saved = null.design_variance.saved_by_estimating_weights(scores.influences)
+    import os
+    variances = np.maximum(variances - saved * float(os.environ.get("D",1)), variances / 2) * (1 + _SPENT_ON_WEIGHTS / null.effective_people)
+    scale = np.sqrt(variances / modelled)
+    return replace(scores, covariance=expected * np.outer(scale, scale), blend=Blend(np.sqrt(modelled), shares))
