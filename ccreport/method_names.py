@@ -14,6 +14,7 @@ DESIGN_BASED = "design-based"
 CHI_SQUARE = "chi-square"
 OVER_CLUSTERS = "simulated scores with clusters"
 RAO_SCOTT = "Rao-Scott"
+WITHOUT_REFITS = (SIMULATED, SIMULATED_WEIGHTS)
 
 
 def without_details(test_method: str | None) -> str:

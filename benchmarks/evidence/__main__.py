@@ -5,7 +5,17 @@ from pathlib import Path
 import click
 
 import ccreport as cc
-from benchmarks.evidence import coverage, follow_up, from_cohort, hinge, level, matched, paper, proportions
+from benchmarks.evidence import (
+    coverage,
+    follow_up,
+    from_cohort,
+    hinge,
+    level,
+    matched,
+    paper,
+    proportions,
+    weighted,
+)
 from benchmarks.markdown import rewrite_table
 
 PAGE = Path(__file__).parents[2] / "docs" / "evidence.md"
@@ -15,6 +25,8 @@ STUDIES = {
     "table3": (paper.table_3, 1_000),
     "table4": (paper.table_4, 1_000),
     "level": (level.table, 4_000),
+    "weighted_level": (weighted.level_table, 2_000),
+    "weighted_power": (weighted.power_table, 200),
     "missing": (level.missing_genotypes_table, 500),
     "matched": (matched.table, 2_000),
     "hinge": (hinge.table, 1_000),

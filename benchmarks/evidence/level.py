@@ -46,19 +46,6 @@ def frequency_matched(generator):
     )
 
 
-def weighted(size):
-    def draw(generator):
-        people = cohort(generator, size, -3.2, 0.9)
-        people["chance"] = np.where(
-            people["y"], 0.9 * expit(1 - people["b"]), 0.1 * expit(people["a"] - 0.5 * people["c"])
-        )
-        return people[generator.random(size) < people["chance"]], cc.Weighted(
-            inclusion_probabilities="chance"
-        )
-
-    return draw
-
-
 def missing_calls(generator):
     """10 SNPs in 3,000 cases who lack 4% of their calls, and 3,000 controls who lack 8%."""
     outcome, genotypes = Polygenic(10, "multiplicative").people(generator, 6_000)
@@ -82,8 +69,6 @@ SAMPLES = {
     "Cohort of 300, widely spread risks": of_cohort(300, -0.5, 2.2),
     "500 cases, 500 controls": case_control,
     "400 and 400, frequency matched": frequency_matched,
-    "Weighted, about 400 and 600": weighted(12_000),
-    "Weighted, about 100 and 150": weighted(3_000),
 }
 SETTINGS = {
     f"{name}; {'fitted' if fitted else 'fixed risks'}": _setting(draw, fitted)

@@ -94,7 +94,7 @@ def test_in_the_code_that_adjusts_fractions_for_dropped_rows(people, monkeypatch
 
 
 def test_in_the_code_of_a_test(people, monkeypatch):
-    monkeypatch.setattr(directions, "squared_residuals", lambda null: 1 - 2 * null.risk)
+    monkeypatch.setattr(directions, "squared_residuals", lambda null: np.tanh(-null.log_odds / 2))
     model = cc.fit("y ~ x", people(), design=FRACTIONS)
     assert cc.validate(model, statistics="tail_max", r_check=True).cross_check.status == "disagreed"
 

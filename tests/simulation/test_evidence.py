@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.evidence import coverage, hinge, level, paper
+from benchmarks.evidence import coverage, hinge, level, paper, weighted
 from ccreport.genetics.simulation import Polygenic
 
 
@@ -26,10 +26,13 @@ def test_each_test_is_near_its_level_on_a_correct_model(setting):
     assert rates == pytest.approx([0.05] * len(rates), abs=margin(0.05, 400))
 
 
-def test_tests_under_general_weights_do_not_exceed_their_level():
-    assert (level.p_values("Weighted, about 400 and 600; fitted", 400) <= 0.05).mean(
-        axis=0
-    ).max() < 0.05 + margin(0.05, 400)
+@pytest.mark.parametrize(
+    "setting",
+    ["Selection by predictors, about 100 and 150; fitted", "Cohort of 1,500, half censored; fixed risks"],
+)
+def test_tests_under_general_weights_reject_as_often_as_they_should(setting):
+    """At 30%, where few runs can tell a conservative test from an exact one."""
+    assert (weighted.p_values(setting, 200) <= 0.3).mean() == pytest.approx(0.3, abs=0.07)
 
 
 def test_risk_and_auc_stay_true_when_controls_lack_more_calls():

@@ -14,7 +14,7 @@ _KINDS = {
 _NOT_COVERED = (
     "Whether intervals cover and tests hold their level, which only simulation shows.",
     "Every combination of options. Among those left out are fit tests with missing genotypes or for the "
-    "other families, Hosmer-Lemeshow under weights, and intervals of risks under a prevalence or weights.",
+    "other families, p-values under weights, and intervals of risks under a prevalence or weights.",
     "The intervals of the calibration errors, and the bands of curves.",
     "Excel, sas7bdat, R and PLINK .bed files, and the drawing of reports.",
     "The cross-check by R, which each validation reports for itself.",

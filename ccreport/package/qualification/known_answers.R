@@ -336,27 +336,48 @@ record("tail_max", list(
   `fixed risks` = largest(level_refitted, regions(level_refitted))
 ))
 record("tail_hinge", list(`fitted here` = largest(sample_fit, hinges(eta))))
-# Under weights, the intercept is refitted on the sample's scale. A score's variance is survey's or, if
-# larger, what the model expects from the typical weights in each tenth of risk.
-weighted$scaled <- weighted$w / ave(weighted$w, weighted$y)
-on_scale <- svydesign(~1, strata = ~ interaction(y, local), weights = ~scaled, data = weighted)
-null <- survey_fit(y ~ offset(lp), on_scale)
-weighted_z <- function(directions) {
-  p <- fitted(null)
-  left <- lm.wfit(model.matrix(null), directions, weighted$scaled * p * (1 - p))$residuals
-  total <- svytotal(as.matrix(left * (weighted$y - p)), on_scale)
-  w <- weighted$scaled
-  tenth <- findInterval(weighted$lp, sort(weighted$lp)[floor(0:9 * length(w) / 10) + 1])
-  typical <- function(among) {
-    smoothed <- function(x) ave(x * among, tenth, FUN = sum) + 2 * mean(x[among])
-    smoothed(w^2) / smoothed(w)
-  }
-  modelled <- w * p * (1 - p) * ((1 - p) * typical(weighted$y == 1) + p * typical(weighted$y == 0))
-  coef(total) / pmax(SE(total), sqrt(colSums(as.matrix(modelled * left^2))))
+# Under weights, as docs/methods.md defines the tests: survey refits the intercept and totals the scores.
+typical <- function(among) {
+  own <- weighted[among, ]
+  line <- predict(lm(log(w) ~ lp, own), data.frame(lp = pmin(pmax(weighted$lp, min(own$lp)), max(own$lp))))
+  ratio <- own$w / exp(line[among])
+  starts <- sort(own$lp)[(c(0, 5, 15, 35, 65, 85, 95) * nrow(own)) %/% 100 + 1]
+  band <- cut(own$lp, unique(c(starts, Inf)), right = FALSE)
+  level <- tapply(ratio, band, function(each) log(mean(c(each, rep(mean(ratio), 3)))))
+  bent <- line + approx(tapply(own$lp, band, mean), level, weighted$lp, rule = 2)$y
+  pmin(pmax(exp(bent), min(own$w)), max(own$w))
 }
-plain <- list(fitted.values = c(fitted(null)))
+m1 <- typical(weighted$y == 1)
+m0 <- typical(weighted$y == 0)
+weighted$r <- weighted$w / ifelse(weighted$y == 1, m1, m0)
+weighted$bend <- log(m0 / m1)
+on_scale <- svydesign(~1, weights = ~r, data = weighted)
+null <- survey_fit(y ~ offset(lp + bend), on_scale)
+nearby <- function(outcome) {
+  own <- weighted[weighted$y == outcome, ]
+  own <- own[order(own$lp), ]
+  t(sapply(weighted$lp, function(at) {
+    first <- min(max((sum(own$lp < at) + sum(own$lp <= at)) %/% 2 - 75, 0), nrow(own) - 150) + 1
+    colMeans(outer(own$r[own$lp >= own$lp[first] & own$lp <= own$lp[first + 149]], 1:4, "^"))
+  }))
+}
+weighted_z <- function(directions, cases = nearby(1), controls = nearby(0)) {
+  p <- c(fitted(null))
+  left <- as.matrix(lm.wfit(model.matrix(null), directions, weighted$r * p * (1 - p))$residuals)
+  drawn <- (p / cases[, 1]) / (p / cases[, 1] + (1 - p) / controls[, 1])
+  moment <- function(k) drawn * (1 - p)^k * cases[, k] + (1 - drawn) * p^k * controls[, k]
+  modelled <- colSums(left^2 * moment(2))
+  events <- modelled^2 / colSums(left^4 * (moment(4) - moment(2)^2))
+  share <- 0.3 + 0.7 * events / (events + 20)
+  variance <- share * colSums((left * weighted$r * (weighted$y - p))^2) + (1 - share) * modelled
+  effective <- min(tapply(weighted$r, weighted$y, function(r) sum(r)^2 / sum(r^2)))
+  coef(svytotal(left * (weighted$y - p), on_scale)) / sqrt(variance * (1 + 5 / effective))
+}
+plain <- list(fitted.values = plogis(weighted$lp + coef(null) + mean(weighted$bend)))
+tenths <- cut(weighted$lp, unique(quantile(weighted$lp, 0:10 / 10)), include.lowest = TRUE)
 record("weighted_tests", list(
-  windmeijer = weighted_z(squared(plain)), tail_max = max(abs(weighted_z(regions(plain))))
+  windmeijer = weighted_z(squared(plain)), tail_max = max(abs(weighted_z(regions(plain)))),
+  hosmer_lemeshow = sum(weighted_z(model.matrix(~ 0 + droplevels(tenths)))^2)
 ))
 standardised <- function(null) {
   variance <- fitted(null) * (1 - fitted(null))

@@ -195,11 +195,11 @@ def tail_hinge() -> Values:
 
 @CHECKS.add(
     "Score tests under sampling weights",
-    "survey's svytotal, with this project's floor on each variance",
+    "survey's svyglm and svytotal, with this project's variance",
     "Definition in R",
 )
 def weighted_tests() -> Values:
-    return _estimates(weighted(), STRATIFIED, ["windmeijer", "tail_max"])
+    return _estimates(weighted(), STRATIFIED, ["windmeijer", "tail_max", "hosmer_lemeshow"])
 
 
 @CHECKS.add(

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ccreport.method_names import BOOTSTRAP, SIMULATED
+from ccreport.method_names import BOOTSTRAP, WITHOUT_REFITS
 from ccreport.r.check.agreement import RELATIVE, ROUNDING, Ledger, simulation_tolerance, tolerance
 from ccreport.result import EVERYONE, Coefficient, Region, RiskGroup, Row
 from ccreport.stats import catalogue
@@ -127,7 +127,7 @@ def _kind(row: Row, part: str) -> str | None:
 
 def _compare_p_values(ledger: Ledger, row: Row, other: Mapping[str, float]) -> list[str]:
     """Where either side simulates, the tolerance is the simulations' error."""
-    simulated = row.method in (SIMULATED, BOOTSTRAP)
+    simulated = row.method in (*WITHOUT_REFITS, BOOTSTRAP)
     asymptotic = [
         ("large-sample p-value", row.p_asymptotic),
         *([] if simulated else [("p-value", row.p_value)]),

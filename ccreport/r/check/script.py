@@ -21,7 +21,7 @@ from ccreport.data.rows import levels_of
 from ccreport.data.table import Table
 from ccreport.data.text import is_number
 from ccreport.formatting import printable
-from ccreport.method_names import SIMULATED
+from ccreport.method_names import WITHOUT_REFITS
 from ccreport.models.equation import Equation
 from ccreport.outcomes import CaseCounts, Surv
 from ccreport.outcomes.status import CENSORED, COMPETING, EVENT
@@ -235,7 +235,7 @@ def _requests(analysis: Analysis, rows: list[Row]) -> list[list[Message]]:
 
     def with_numbers(request: Message, row: Row) -> Message:
         request |= _stated(row, label_of(row), row.group == EVERYONE)
-        if row.method == SIMULATED and row.p_value is not None:
+        if row.method in WITHOUT_REFITS and row.p_value is not None:
             request |= {"p_simulated": row.p_value, "draws": row.draws}
         return {name: value for name, value in request.items() if value is not None}
 

@@ -83,7 +83,7 @@ def tests_table(findings: Findings) -> ReportTable:
 
 def _asymptotic_p(test: Row) -> Cell:
     """A max-test's comes from normal draws, so it too has a floor."""
-    is_drawn = test.statistic in ("tail_max", "tail_hinge") and test.method == method_names.SIMULATED
+    is_drawn = test.statistic in ("tail_max", "tail_hinge") and test.method in method_names.WITHOUT_REFITS
     return optional(test.p_asymptotic, "p_value", test.draws if is_drawn else None)
 
 

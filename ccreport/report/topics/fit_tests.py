@@ -15,6 +15,12 @@ _P_VALUES = {
         "Simulated p-values draw outcomes from the model without refitting it: one by one at the ends of "
         "the range of risk, and as a normal sum between them where events are many"
     ),
+    method_names.SIMULATED_WEIGHTS: (
+        "Under weights, the typical weights of cases and of controls at each risk become an offset, and the "
+        "rest weights the residuals. A score's variance blends its own sum of squares with the model's. "
+        "P-values are simulated without refitting: each drawn outcome takes the weight of someone near in "
+        "risk who had it. The Hosmer-Lemeshow statistic is then the sum of the groups' squared z"
+    ),
     method_names.BOOTSTRAP: (
         "Bootstrap p-values draw outcomes from the model, refit it, and recompute the regions and the "
         "statistic"

@@ -90,7 +90,7 @@ class Null:
     """In the sample."""
     derivative: Derivative
     split: SplitWeights | None
-    """Set only where the weights depend on more than the outcome and stratum, so that residuals carry some."""
+    """Set only where weights depend on more than the outcome and stratum, and so weight the residuals."""
     design_variance: Variance
     """Read only beside `split`."""
 

@@ -11,13 +11,21 @@ from ccreport.errors import InputError, NotComputable
 from ccreport.formatting import counted
 from ccreport.inference.resample import repeat
 from ccreport.logistic import SMALLEST_P, expit, two_sided_p
-from ccreport.method_names import ASYMPTOTIC, BOOTSTRAP, CHI_SQUARE, DESIGN_BASED, RAO_SCOTT, SIMULATED, SIMULATED_WEIGHTS
+from ccreport.method_names import (
+    ASYMPTOTIC,
+    BOOTSTRAP,
+    CHI_SQUARE,
+    DESIGN_BASED,
+    RAO_SCOTT,
+    SIMULATED,
+    SIMULATED_WEIGHTS,
+)
 from ccreport.models.refits import Refitter
 from ccreport.stats.fit import directions
 from ccreport.stats.fit.directions import Grid, Tails
 from ccreport.stats.fit.null import Hypothesis, Null
-from ccreport.stats.fit.scores import Directions, Scores, score
 from ccreport.stats.fit.null_draws import NullDraws, WeightedDraws
+from ccreport.stats.fit.scores import Directions, Scores, score
 
 PValues = Literal["simulated", "asymptotic", "bootstrap"]
 FINE_TAIL_MAX = "tail_max_fine"

@@ -178,7 +178,8 @@ def _under_weights(scores: Scores, from_frequencies: Floats) -> Scores:
     shares = 1 - (1 - _LEAST_OWN_SHARE) * noise / (noise + np.square(modelled) / _EVENTS_FOR_HALF)
     variances = shares * own + (1 - shares) * modelled
     saved = null.design_variance.saved_by_estimating_weights(scores.influences)
-    import os
-    variances = np.maximum(variances - saved * float(os.environ.get("D",1)), variances / 2) * (1 + _SPENT_ON_WEIGHTS / null.effective_people)
+    variances = np.maximum(variances - saved, variances / 2) * (1 + _SPENT_ON_WEIGHTS / null.effective_people)
     scale = np.sqrt(variances / modelled)
-    return replace(scores, covariance=expected * np.outer(scale, scale), blend=Blend(np.sqrt(modelled), shares))
+    return replace(
+        scores, covariance=expected * np.outer(scale, scale), blend=Blend(np.sqrt(modelled), shares)
+    )

@@ -1,7 +1,7 @@
 # Tests of fit. Each is a set of directions A, a matrix with a row for each person. With V the
 # variances and J the derivative of the log-odds, A* = A - J (J'VJ)^-1 J'VA and z = A*'(y - p) / sd.
 
-is_weighted <- function(null) !is.null(null$typical_weight)
+is_weighted <- function(null) !is.null(null$local)
 
 scores_along <- function(null, directions) {
   if (!is.null(null$choices)) return(scores_along(null$choices, null$centred(directions)))
@@ -30,9 +30,10 @@ scores_along <- function(null, directions) {
   kept <- !is.na(share_left) & share_left > 1e-10
   if (!any(kept)) stop("the model's own parameters absorb every direction")
   projected <- function(rows = everyone) project(rows)[, kept, drop = FALSE]
-  covariance <- if (is_weighted(null)) weighted_covariance(null, projected) else sums$covariance[kept, kept, drop = FALSE]
   by_frequency <- if (length(null$noise)) sums$by_frequency[, kept, drop = FALSE]
-  if (length(by_frequency)) covariance <- covariance + crossprod(by_frequency)
+  from_frequencies <- if (length(by_frequency)) crossprod(by_frequency) else 0
+  covariance <- sums$covariance[kept, kept, drop = FALSE] + from_frequencies
+  if (is_weighted(null)) covariance <- blended_covariance(null, projected, from_frequencies)
   error <- sqrt(diag(covariance))
   list(
     z = sums$score[kept] / error, kept = kept, error = error, covariance = covariance,
@@ -42,21 +43,11 @@ scores_along <- function(null, directions) {
   )
 }
 
-# Under general weights: each variance is the larger of the design's sandwich and what the model expects.
-weighted_covariance <- function(null, projected) {
-  modelled <- sum_over(seq_along(null$eta), function(rows) {
-    crossprod(projected(rows) * sqrt(null$variance[rows] * null$typical_weight[rows]))
-  })
-  sandwich <- design_covariance(null$people, function(rows) projected(rows) * null$residual[rows])
-  error <- sqrt(pmax(diag(sandwich), diag(modelled)))
-  cov2cor(sandwich + modelled) * outer(error, error)
-}
-
 # The highest of these rising values at or below each type 7 quantile. Comparing with the quantile itself
 # would let its last digit move a person who lies exactly on it.
 at_or_below <- function(ranked, shares) ranked[floor(1 + (length(ranked) - 1) * shares + 5e-7)]
 
-squared_residual_direction <- function(null) (1 - 2 * plogis(null$eta)) / bernoulli_variance(null$eta)
+squared_residual_direction <- function(null) (1 - 2 * plogis(null$plain_eta)) / bernoulli_variance(null$plain_eta)
 
 tail_directions <- function(null, grid) {
   # `inside` has a column for each tail, and a row for each `band` between their cuts.
@@ -106,32 +97,28 @@ whitening <- function(scores) {
   sweep(parts$vectors[, used, drop = FALSE], 2, sqrt(parts$values[used]), "/")
 }
 
+tenth_of <- function(null) findInterval(null$people$eta, unique(at_or_below(null$ranked, 1:10 / 10)), left.open = TRUE)
+
+group_directions <- function(null) {
+  group <- tenth_of(null)
+  groups <- sort(unique(group))
+  function(rows) 1 * outer(group[rows], groups, "==")
+}
+
 hosmer_lemeshow <- function(null, residuals, simulate) {
-  people <- null$people
-  group <- findInterval(people$eta, unique(at_or_below(null$ranked, 1:10 / 10)), left.open = TRUE)
-  terms <- people$leftover * cbind(all = 1, y = people$y, p = plogis(null$eta), q = plogis(-null$eta))
-  totals <- rowsum(terms, group)
+  totals <- rowsum(cbind(all = 1, y = null$people$y, p = plogis(null$eta), q = plogis(-null$eta)), tenth_of(null))
   total <- function(name) unname(totals[, name])
-  in_groups <- function(rows) 1 * outer(group[rows], as.integer(rownames(totals)), "==")
   expected <- total("p")
   variance <- expected * total("q") / total("all")
   statistic <- sum((total("y") - expected)^2 / variance)
   df <- length(expected) - null$lost
-  scale <- 1
-  if (is_weighted(null)) {
-    # Rao and Scott's second-order correction, from the eigenvalues of the design effects.
-    scores <- scores_along(null, in_groups)
-    effects <- eigen(scores$covariance / sqrt(outer(variance, variance))[scores$kept, scores$kept])$values
-    df <- sum(effects)^2 / sum(effects^2)
-    scale <- df / sum(effects)
-  }
-  found <- list(estimate = statistic, unit = 1, df = df, p_value = pchisq(statistic * scale, df, lower.tail = FALSE))
+  found <- list(estimate = statistic, unit = 1, df = df, p_value = pchisq(statistic, df, lower.tail = FALSE))
   sparse <- min(expected, total("q")) < 1
-  if (!simulate || !sparse || null$lost == 2 || is_weighted(null)) return(found)
+  if (!simulate || !sparse || null$lost == 2) return(found)
   # Fixed risks with an expected count below 1: the chi-square p-value is only the large-sample one.
   names(found)[4] <- "p_asymptotic"
   if (length(residuals)) {
-    scores <- scores_along(null, in_groups)
+    scores <- scores_along(null, group_directions(null))
     drawn <- crossprod(residuals, scores$projected())^2 %*% (1 / variance[scores$kept])
     found$simulated_draws <- length(drawn)
     found$p_simulated <- (1 + sum(drawn >= statistic * (1 - 1e-9))) / (1 + length(drawn))
@@ -141,18 +128,25 @@ hosmer_lemeshow <- function(null, residuals, simulate) {
 
 # One test by its key. With `residuals`, people by draws from the null, it has a simulated p-value too.
 fit_test <- function(null, key, grid, residuals = NULL, simulate = TRUE) {
-  if (key == "hosmer_lemeshow") return(hosmer_lemeshow(null, residuals, simulate))
+  if (key == "hosmer_lemeshow" && !is_weighted(null)) return(hosmer_lemeshow(null, residuals, simulate))
   directions <- switch(key,
     tail_max = tail_directions(null, grid),
     tail_hinge = hinge_directions(null),
     windmeijer = squared_residual_direction(null),
-    spiegelhalter = 1 - 2 * plogis(null$eta),
+    spiegelhalter = 1 - 2 * plogis(null$plain_eta),
+    hosmer_lemeshow = group_directions(null),
     stukel = stukel_directions(null),
     return(NULL) # Not recomputed, and listed as such.
   )
   scores <- scores_along(null, directions)
   # From rows of z to the size of the departure.
-  size <- function(z) if (key == "stukel") rowSums((z %*% whitening(scores))^2) else do.call(pmax, data.frame(abs(z)))
+  size <- function(z) {
+    switch(key,
+      stukel = rowSums((z %*% whitening(scores))^2),
+      hosmer_lemeshow = rowSums(z^2),
+      do.call(pmax, data.frame(abs(z)))
+    )
+  }
   observed <- size(t(scores$z))
   share_beyond <- function(z) (1 + sum(size(z) >= observed * (1 - 1e-9))) / (1 + nrow(z))
   normal_draws <- function(draws, root) matrix(rnorm(draws * nrow(root)), draws) %*% root
@@ -161,6 +155,11 @@ fit_test <- function(null, key, grid, residuals = NULL, simulate = TRUE) {
   if (key == "stukel") {
     found$df <- ncol(whitening(scores))
     found$p_asymptotic <- pchisq(observed, found$df, lower.tail = FALSE)
+  } else if (key == "hosmer_lemeshow") {
+    # Rao and Scott's second-order correction.
+    effects <- eigen(cov2cor(scores$covariance), symmetric = TRUE)$values
+    found$df <- sum(effects)^2 / sum(effects^2)
+    found$p_asymptotic <- pchisq(observed * found$df / sum(effects), found$df, lower.tail = FALSE)
   } else if (key %in% c("windmeijer", "spiegelhalter")) {
     found <- list(estimate = scores$z, p_asymptotic = 2 * pnorm(-observed))
   } else {
@@ -177,7 +176,8 @@ fit_test <- function(null, key, grid, residuals = NULL, simulate = TRUE) {
     totals <- crossprod(residuals, scores$projected())
     if (length(scores$by_frequency)) totals <- totals + normal_draws(nrow(totals), scores$by_frequency)
     found$simulated_draws <- nrow(totals)
-    found$p_simulated <- share_beyond(sweep(totals, 2, scores$error, "/"))
+    errors <- if (is_weighted(null)) attr(scores$covariance, "errors_of")(residuals) else in_each_row(scores$error, nrow(totals))
+    found$p_simulated <- share_beyond(totals / errors)
   }
   found
 }
@@ -186,5 +186,6 @@ fit_test <- function(null, key, grid, residuals = NULL, simulate = TRUE) {
 null_residuals <- function(null) {
   risk <- plogis(null$eta)
   draws <- min(4000, floor(1e7 / length(risk)))
-  if (draws >= 1000 && !is_weighted(null)) vapply(seq_len(draws), function(draw) (runif(length(risk)) < risk) - risk, risk)
+  draw <- if (is_weighted(null)) null$local$draw else function() (runif(length(risk)) < risk) - risk
+  if (draws >= 1000) vapply(seq_len(draws), function(each) draw(), risk)
 }

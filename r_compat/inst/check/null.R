@@ -4,22 +4,14 @@
 
 null_model <- function(people, eta, lost, slope = NULL, root = NULL, noise = NULL) {
   ranked <- sort(people$eta)
+  is_split <- !is.null(people$is_split)
   list(
     people = people, eta = eta, lost = lost, slope = slope, root = root, noise = noise,
     variance = people$leftover * bernoulli_variance(eta), residual = people$leftover * response_residual(people$y, eta),
-    ranked = ranked, typical_weight = if (any(people$leftover != 1)) typical_weight(people, ranked, plogis(eta))
+    ranked = ranked, local = if (is_split) local_weights(people, eta),
+    # Directions leave out the bends of an offset that was estimated here.
+    plain_eta = if (is_split) eta - people$shift + mean(people$shift) else eta
   )
-}
-
-# The weight to expect of each person, given the typical weight of a case and of a control in their tenth of risk.
-typical_weight <- function(people, ranked, risk) {
-  tenth <- findInterval(people$eta, unique(ranked[floor(0:9 * nrow(people) / 10) + 1]))
-  among <- function(members) {
-    # Two average people join each tenth, so that none is empty.
-    local_total <- function(values) as.vector(rowsum(values * members, tenth)) + 2 * mean(values[members])
-    (local_total(people$leftover^2) / local_total(people$leftover))[tenth]
-  }
-  (1 - risk) * among(people$y == 1) + risk * among(people$y == 0)
 }
 
 # An indicator for each group that has both cases and controls, but for the first.
@@ -44,8 +36,10 @@ not_aliased <- function(candidates, given) {
 # Risks that were not fitted to these people. Where the design set the share of cases, or other terms
 # must be estimated, the intercept is too.
 fixed_null <- function(people, scheme, absolute) {
-  people <- uncertain(people)
-  if (scheme$whole_cohort && absolute && !length(people$nuisance)) return(null_model(people, people$eta, lost = 0))
+  people <- with_split_weights(uncertain(people))
+  if (scheme$whole_cohort && absolute && !length(people$nuisance)) {
+    return(null_model(people, people$eta + if (is.null(people$is_split)) 0 else people$shift, lost = 0))
+  }
   ones <- matrix(1, nrow(people))
   x <- cbind(ones, not_aliased(cbind(stratum_terms(people, scheme), people$nuisance), ones))
   family <- linear(x, people$eta + people$shift)
@@ -56,6 +50,7 @@ fixed_null <- function(people, scheme, absolute) {
 
 # A model on its own data.
 fitted_null <- function(people, scheme, fit, model) {
+  people <- with_split_weights(people)
   size <- ncol(fit$columns$x)
   maximum <- fit$maximum
   further <- fit$nuisance
