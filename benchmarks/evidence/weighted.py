@@ -73,8 +73,9 @@ def censored_cohort(generator, bend):
 
 def case_cohort(generator, bend):
     people = followed(generator, 10_000, 0.005, bend)
-    sample = drawn(generator, people, np.where(people["status"] == 1, 1, 0.1))
-    return sample, cc.CaseControl(case_fraction=1, control_fraction=0.1)
+    subcohort = generator.permutation(10_000) < 1_000
+    sample = pd.DataFrame(people | {"subcohort": subcohort})[subcohort | (people["status"] == 1)]
+    return sample, cc.CaseCohort("subcohort", cohort_size=10_000)
 
 
 def common_event(generator, bend):

@@ -167,7 +167,7 @@ def test_weights_that_depend_on_the_outcome_alone_give_the_case_control_tests():
 
 
 def test_too_few_effective_cases_give_no_weighted_p_value():
-    result = cc.validate("risk", simulated().head(80), outcome="y", design=cc.Weighted("w"))
+    result = cc.validate("risk", simulated().head(50), outcome="y", design=cc.Weighted("w"))
     assert result["tail_max"].p_value is None
     assert "effective cases" in result["tail_max"].note
 

@@ -176,9 +176,8 @@ def _under_weights(scores: Scores, from_frequencies: Floats) -> Scores:
     modelled = expected.diagonal()
     # Modelled^2 / noise is the number of equal, rare events that would give as steady a sum of squares.
     shares = 1 - (1 - _LEAST_OWN_SHARE) * noise / (noise + np.square(modelled) / _EVENTS_FOR_HALF)
-    variances = shares * own + (1 - shares) * modelled
-    saved = null.design_variance.saved_by_estimating_weights(scores.influences)
-    variances = np.maximum(variances - saved, variances / 2) * (1 + _SPENT_ON_WEIGHTS / null.effective_people)
+    own = (own - null.design_variance.saved_by_estimating_weights(scores.influences)).clip(min=0)
+    variances = (shares * own + (1 - shares) * modelled) * (1 + _SPENT_ON_WEIGHTS / null.effective_people)
     scale = np.sqrt(variances / modelled)
     return replace(
         scores, covariance=expected * np.outer(scale, scale), blend=Blend(np.sqrt(modelled), shares)

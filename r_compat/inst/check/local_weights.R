@@ -77,13 +77,12 @@ blended_covariance <- function(null, projected, from_frequencies) {
   expected <- sums$expected + from_frequencies
   share <- 1 - 0.7 * sums$noise / (sums$noise + diag(expected)^2 / 20)
   but_own <- diag(expected) - share * diag(sums$expected)
-  variance <- but_own + share * sums$own
   if (!is.null(attr(null$people, "censoring"))) {
     influence <- function(rows) projected(rows) * null$residual[rows]
     as_if_known <- design_covariance(structure(null$people, censoring = NULL), influence)
-    variance <- pmax(variance - diag(as_if_known - design_covariance(null$people, influence)), variance / 2)
+    sums$own <- pmax(sums$own - diag(as_if_known - design_covariance(null$people, influence)), 0)
   }
-  error <- sqrt(variance * (1 + 5 / null$local$effective))
+  error <- sqrt((but_own + share * sums$own) * (1 + 5 / null$local$effective))
   structure(
     cov2cor(expected) * outer(error, error),
     errors_of = function(residuals) sqrt(t(but_own + share * crossprod(projected()^2, residuals^2)))
