@@ -1,11 +1,11 @@
 """The tests of fit where people were drawn in clusters."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 
-from ccreport.arrays import Floats, row_blocks
+from ccreport.arrays import Floats
 from ccreport.errors import NotComputable
 from ccreport.inference.sampling import Sampling
 from ccreport.method_names import OVER_CLUSTERS
@@ -51,7 +51,7 @@ class FitTestsOverClusters(FitTests):
             alone, _ = _scores(null, key, self._settings.grid)
         added = self._added_by_clusters(alone)
         scores = replace(alone, covariance=alone.covariance + added @ added.T)
-        size = float(_size(key, scores.z[None], scores)[0])
+        size = float(_sizes(key, scores.z[None], scores)[0])
         test = replace(
             test,
             statistic=float(scores.z[0]) if key in ("windmeijer", "spiegelhalter") else size,
@@ -68,7 +68,7 @@ class FitTestsOverClusters(FitTests):
         errors = np.sqrt(generator.chisquare(df, (draws, 1)) / df) * scores.std_errors
 
         def p_value(independent: Floats) -> float:
-            return _exceedance(_size(key, (independent * alone.std_errors + shared) / errors, scores), size)
+            return _exceedance(_sizes(key, (independent * alone.std_errors + shared) / errors, scores), size)
 
         asymptotic = p_value(self._draws.normal(alone))
         return replace(
@@ -82,7 +82,7 @@ class FitTestsOverClusters(FitTests):
     def _added_by_clusters(self, scores: Scores) -> Floats:
         """A root of that covariance. Its correlations are those of the difference's positive part."""
         over_people = self._hypothesis.sample.sampling.variance
-        excess = self._variance.covariance(_influences(scores)) - over_people.covariance(_influences(scores))
+        excess = self._variance.covariance(scores.influences()) - over_people.covariance(scores.influences())
         excess /= np.outer(scores.std_errors, scores.std_errors)
         values, vectors = np.linalg.eigh(excess)
         root = (vectors * np.sqrt(values.clip(min=0))) @ vectors.T
@@ -91,20 +91,6 @@ class FitTestsOverClusters(FitTests):
             root * (np.sqrt(excess.diagonal().clip(min=0)) / lengths * scores.std_errors)[:, None]
         )
         return scaled
-
-
-def _size(key: str, z: Floats, scores: Scores) -> Floats:
-    return np.square(z).sum(axis=1) if key == "hosmer_lemeshow" else _sizes(key, z, scores)
-
-
-def _influences(scores: Scores) -> Iterator[tuple[slice, Floats, Floats]]:
-    residual, count = scores.null.residual, len(scores.kept)
-    for rows in row_blocks(len(residual), count):
-        yield (
-            rows,
-            scores.projected(np.arange(*rows.indices(len(residual)))) * residual[rows, None],
-            np.eye(count),
-        )
 
 
 def _one_by_one(sampling: Sampling) -> Sampling:

@@ -68,7 +68,8 @@ null_in_sets <- function(people, x) {
   slope <- if (!is.null(x)) centred(x)
   level <- calibration_in_the_large(list(y = people$y, eta = people$eta, weight = people$weight))$value
   list(
-    people = people, eta = people$eta + level, ranked = sort(people$eta), centred = centred,
+    people = people, eta = people$eta + level, plain_eta = people$eta + level,
+    ranked = sort(people$eta), centred = centred,
     choices = list(
       eta = eta, set = set, variance = chance, residual = (drop(summed(people$y)) == cases[set]) - chance,
       slope = slope, root = if (!is.null(x)) triangle_of(function(rows) part(slope, rows) * sqrt(chance[rows]), seq_along(set))
