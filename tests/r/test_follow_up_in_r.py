@@ -59,6 +59,7 @@ def test_a_fit_and_its_comparison_agree(followed, design):
     result = cc.validate(model, compare="risk", by="smoker", **QUICK)
     assert not disagreements(result)
     assert any(each.quantity.startswith("Coefficient of x") for each in result.cross_check.comparisons)
+    assert any(each.quantity.endswith("simulated p-value") for each in result.cross_check.comparisons)
 
 
 @pytest.mark.parametrize(

@@ -81,6 +81,7 @@ is_censored <- function(people) !is.null(attr(people, "censoring"))
 # Weights for censoring vary among cases and among controls, and a declared prevalence is not the rate by the horizon.
 scheme_for <- function(people, scheme) {
   if (!is_censored(people)) return(scheme)
+  scheme$censored_cohort <- scheme$whole_cohort
   replace(scheme, c("general_weights", "whole_cohort", "fixes_counts", "sets_prevalence"), list(TRUE, FALSE, FALSE, FALSE))
 }
 

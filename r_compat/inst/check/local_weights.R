@@ -1,6 +1,6 @@
 # General weights in the tests of fit: an offset, a weight on each residual, and the neighbours' weights.
 
-has_general_weights <- function(people) any(people$leftover != 1) || !is.null(attr(people, "censoring"))
+has_general_weights <- function(people) any(people$leftover != 1) || is_censored(people)
 
 # The log of the typical weight of these members, at everyone's score: a line, bent to meet each band's mean.
 log_typical_weight <- function(people, members) {
@@ -77,7 +77,7 @@ blended_covariance <- function(null, projected, from_frequencies) {
   expected <- sums$expected + from_frequencies
   share <- 1 - 0.7 * sums$noise / (sums$noise + diag(expected)^2 / 20)
   but_own <- diag(expected) - share * diag(sums$expected)
-  if (!is.null(attr(null$people, "censoring"))) {
+  if (is_censored(null$people)) {
     influence <- function(rows) projected(rows) * null$residual[rows]
     as_if_known <- design_covariance(structure(null$people, censoring = NULL), influence)
     sums$own <- pmax(sums$own - diag(as_if_known - design_covariance(null$people, influence)), 0)

@@ -37,7 +37,7 @@ not_aliased <- function(candidates, given) {
 # must be estimated, the intercept is too.
 fixed_null <- function(people, scheme, absolute) {
   people <- with_split_weights(uncertain(people))
-  if (scheme$whole_cohort && absolute && !length(people$nuisance)) {
+  if (any(scheme$whole_cohort, scheme$censored_cohort) && absolute && !length(people$nuisance)) {
     return(null_model(people, people$eta + if (is.null(people$is_split)) 0 else people$shift, lost = 0))
   }
   ones <- matrix(1, nrow(people))

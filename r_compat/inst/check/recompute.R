@@ -152,7 +152,7 @@ recompute <- function(study, model, comparators, subgroups, wanted, options) {
   everyone <- group_of(people, scheme, model$absolute)
   if (options$apparent) {
     own_fit <- function() if (model$is_development) own$fit else fit_model(model, study, own$frequencies)
-    everyone <- group_of(people, scheme, model$absolute, fitted_null(people, scheme, own_fit(), model))
+    everyone <- group_of(people, scheme, model$absolute, fitted_null(everyone$people, everyone$scheme, own_fit(), model))
   }
   group_for <- function(request) {
     if (!is.null(request$column)) {
