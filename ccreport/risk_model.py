@@ -172,7 +172,7 @@ class RiskModel:
 
     @property
     def notes(self) -> list[str]:
-        return list(self.stored.notes)
+        return [*self.stored.notes, *(self.stored.by_age.notes if self.stored.by_age else [])]
 
     def __repr__(self) -> str:
         return describe_model(self.stored)

@@ -6,6 +6,7 @@ import click
 
 import ccreport as cc
 from benchmarks.evidence import (
+    by_age,
     coverage,
     follow_up,
     from_cohort,
@@ -29,6 +30,7 @@ STUDIES = {
     "weighted_power": (weighted.power_table, 200),
     "missing": (level.missing_genotypes_table, 500),
     "matched": (matched.table, 2_000),
+    "by_age": (by_age.table, 2_000),
     "hinge": (hinge.table, 1_000),
     "coverage": (coverage.table, 2_000),
     "from_cohort": (from_cohort.table, 1_000),

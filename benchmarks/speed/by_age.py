@@ -1,4 +1,4 @@
-"""Risk from 50 to 80 for 200,000 people, from files to a file, beside py-icare. Both sides are in CPU time."""
+"""Risk from 50 to 80 for 200,000 people, file to file, beside py-icare. Both sides are in CPU time."""
 
 import json
 import resource
@@ -19,7 +19,8 @@ LEVELS = ["a", "b", "c", "d"]
 OURS = """
 import ccreport as cc
 model = cc.load_model("model.json").calibrate(
-    incidence="incidence.csv", mortality="mortality.csv", per=1, population="reference.csv", age="age", years=30
+    incidence="incidence.csv", mortality="mortality.csv", per=1,
+    population="reference.csv", age="age", years=30,
 )
 from ccreport.data import csv_bytes
 open("ours.csv", "wb").write(csv_bytes(model.predict("people.csv")))

@@ -13,8 +13,10 @@ from ccreport.api.result import Result
 from ccreport.data import Table
 from ccreport.design import Design
 from ccreport.errors import InputError
+from ccreport.files import json_bytes
 from ccreport.formatting import printable
 from ccreport.models.fitting import Origin
+from ccreport.models.model_file import read_model_file
 from ccreport.r import answers
 from ccreport.r.objects import fits
 from ccreport.r.objects.frames import RColumn
@@ -107,16 +109,20 @@ class _ValidateRisks(
 
 
 class _Predict(_Fitted, frozen=True, tag_field="verb", tag="predict"):
-    offset: bool
+    options: Arguments
 
     def serve(self, folder: Path) -> Answer:
         model = self.fitted()
         people = self.new_sample.table() if self.new_sample else _own_table(model)
-        risks = model.predict(people, offset=self.offset)
-        positions, remarks = pd.factorize(risks["note"])
-        columns = [*(risks[name] for name in ("risk", "lower", "upper", "outside_range")), positions]
-        np.array(columns, dtype=np.float64).tofile(folder / "answer.bin")
-        return {"remarks": remarks.tolist(), "notes": [*model.notes, *risks.attrs["notes"]]}
+        return _predicted(model, people, self.options, folder)
+
+
+def _predicted(model: RiskModel, people: Table, options: Arguments, folder: Path) -> Answer:
+    risks = model.predict(people, **dict(options))
+    positions, remarks = pd.factorize(risks["note"])
+    columns = [*(risks[name] for name in ("risk", "lower", "upper", "outside_range")), positions]
+    np.array(columns, dtype=np.float64).tofile(folder / "answer.bin")
+    return {"remarks": remarks.tolist(), "notes": [*model.notes, *risks.attrs["notes"]]}
 
 
 class _Save(_Fitted, frozen=True, tag_field="verb", tag="save"):
@@ -138,6 +144,77 @@ class _CbrmTable(_Fitted, frozen=True, tag_field="verb", tag="cbrm_table"):
         return answers.cbrm_table_for_r(table)
 
 
+_Tables = dict[str, RSample | str] | tuple[()]
+"""Each is a frame, or a path."""
+
+
+def _calibrated(model: RiskModel, tables: _Tables, options: Arguments) -> Answer:
+    given = {name: each if isinstance(each, str) else each.table() for name, each in dict(tables).items()}
+    settings: dict[str, Any] = {**given, **dict(options)}
+    return _for_r(model.portable("Calibrating").calibrate(**settings))
+
+
+def _for_r(model: RiskModel) -> Answer:
+    """R's `ccreport_model`."""
+    return {"json": json_bytes(model.stored).decode(), "text": repr(model)}
+
+
+class _Calibrate(_Fitted, frozen=True, tag_field="verb", tag="calibrate"):
+    tables: _Tables
+    options: Arguments
+
+    def serve(self, folder: Path) -> Answer:
+        return _calibrated(self.fitted(), self.tables, self.options)
+
+
+class _Stored(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="verb"):
+    """A request about a `ccreport_model`."""
+
+    stored: str
+
+    def model(self, folder: Path) -> RiskModel:
+        (file := folder / "model.json").write_text(self.stored, encoding="utf-8")
+        return RiskModel(read_model_file(file))
+
+
+class _CalibrateStored(_Stored, frozen=True, tag="calibrate_stored"):
+    tables: _Tables
+    options: Arguments
+
+    def serve(self, folder: Path) -> Answer:
+        return _calibrated(self.model(folder), self.tables, self.options)
+
+
+class _PredictStored(_Stored, frozen=True, tag="predict_stored"):
+    sample: RSample
+    options: Arguments
+
+    def serve(self, folder: Path) -> Answer:
+        return _predicted(self.model(folder), self.sample.table(), self.options, folder)
+
+
+class _SaveStored(_Stored, frozen=True, tag="save_stored"):
+    path: str
+
+    def serve(self, folder: Path) -> Answer:
+        self.model(folder).save(self.path)
+        return {}
+
+
+class _ValidateStored(_Stored, frozen=True, tag="validate_stored"):
+    design: _Declared
+    sample: RSample
+    options: Arguments
+    outcome: str | None = None
+    counts: str | bool | None = None
+    compare: list[_Compared] = []
+
+    def serve(self, folder: Path) -> Answer:
+        given = {**dict(self.options), "compare": _comparators(self.compare, self.sample)}
+        given |= {"design": self.design.design(), "outcome": self.outcome, "counts": self.counts}
+        return answers.result_for_r(verbs.validate(self.model(folder), self.sample.table(), **given))
+
+
 class _Report(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field="verb", tag="report"):
     result: str
     paths: list[str]
@@ -154,7 +231,20 @@ class _Report(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field
         return {}
 
 
-_Request = _Hello | _Validate | _ValidateRisks | _Predict | _Save | _CbrmTable | _Report
+_Request = (
+    _Hello
+    | _Validate
+    | _ValidateRisks
+    | _Predict
+    | _Save
+    | _CbrmTable
+    | _Report
+    | _Calibrate
+    | _CalibrateStored
+    | _PredictStored
+    | _SaveStored
+    | _ValidateStored
+)
 
 
 def answer(folder: Path) -> None:

@@ -10,14 +10,18 @@ cc_validate <- function(x, design, ..., data = NULL, newdata = NULL, newdata_des
   about_people <- c("x", "design", "...", "data", "newdata", "newdata_design", "newdata_counts", "outcome", "compare")
   options <- mget(setdiff(names(formals(cc_validate)), about_people))
   options[c("by", "contrasts")] <- list(require_names(by, "by"), profile_pairs(contrasts))
-  is_risks <- is.numeric(x) || is.character(x)
+  is_risks <- is.numeric(x) || is.character(x) || is_stored(x)
   if (is_risks) {
     do.call(refuse_unused, c(
-      list("with risks, to which nothing is fitted", newdata = newdata, newdata_design = newdata_design),
+      list("with risks or a finished model, whose people are `data`", newdata = newdata, newdata_design = newdata_design),
       list(newdata_counts = newdata_counts),
       settings[!names(settings) %in% c("counts", "case_value", if (!is.null(compare)) "not_missing")]
     ))
-    request <- risks_request(x, outcome, given$design, given$data, settings, by, compare)
+    request <- if (is_stored(x)) {
+      stored_request(x, outcome, given$design, given$data, settings, compare)
+    } else {
+      risks_request(x, outcome, given$design, given$data, settings, by, compare)
+    }
     options$case_value <- settings$case_value
   } else {
     request <- model_request(
@@ -27,7 +31,8 @@ cc_validate <- function(x, design, ..., data = NULL, newdata = NULL, newdata_des
   }
   request <- with_all_rows(request, given$all_rows)
   options$seed <- seed_from(seed)
-  result <- as_result(call_core(if (is_risks) "validate_risks" else "validate", c(request, list(options = options))))
+  verb <- if (is_stored(x)) "validate_stored" else if (is_risks) "validate_risks" else "validate"
+  result <- as_result(call_core(verb, c(request, list(options = options))))
   if (result$cross_check$status == "disagreed") {
     warning(warningCondition(
       "R's recomputation disagrees with these results. See $cross_check$comparisons before you use them.",
@@ -59,11 +64,19 @@ cc_tail_test <- function(x, ..., test = "tail_max") {
   x$tests[[test]]
 }
 
-cc_population_risk <- function(x, design, ..., data = NULL, newdata = NULL, offset = TRUE) {
-  given <- common_arguments(if (!missing(design)) design, data, ...)
-  request <- model_request(x, given$design, given$data, given$settings, newdata, predicting = TRUE)
+cc_population_risk <- function(x, design, ..., data = NULL, newdata = NULL, offset = TRUE, years = NULL,
+                               to_age = NULL) {
   require_flags(list(offset = offset))
-  answer <- call_core("predict", c(with_all_rows(request, given$all_rows), list(offset = offset)))
+  options <- list(offset = offset, years = years, to_age = to_age)
+  if (is_stored(x)) {
+    refuse_fitting(if (!missing(design)) design, data, ...)
+    people <- whole_table(require_frame(newdata, "newdata"), "newdata")
+    answer <- call_core("predict_stored", list(stored = x$json, sample = people, options = options))
+  } else {
+    given <- common_arguments(if (!missing(design)) design, data, ...)
+    request <- model_request(x, given$design, given$data, given$settings, newdata, predicting = TRUE)
+    answer <- call_core("predict", c(with_all_rows(request, given$all_rows), list(options = options)))
+  }
   numbers <- matrix(replace(answer$numbers, is.nan(answer$numbers), NA), ncol = 5L)
   risks <- data.frame(
     risk = numbers[, 1L], lower = numbers[, 2L], upper = numbers[, 3L], outside_range = numbers[, 4L] == 1,
@@ -78,6 +91,11 @@ cc_population_risk <- function(x, design, ..., data = NULL, newdata = NULL, offs
 }
 
 cc_save_model <- function(x, file, design, ..., data = NULL) {
+  if (is_stored(x)) {
+    refuse_fitting(if (!missing(design)) design, data, ...)
+    call_core("save_stored", list(stored = x$json, path = as_path(file, "file")))
+    return(invisible(file))
+  }
   given <- common_arguments(if (!missing(design)) design, data, ...)
   request <- model_request(x, given$design, given$data, given$settings)
   call_core("save", c(with_all_rows(request, given$all_rows), list(path = as_path(file, "file"))))

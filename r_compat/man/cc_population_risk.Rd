@@ -8,14 +8,17 @@
 file for the \code{ccreport} command and Python.
 }
 \usage{
-cc_population_risk(x, design, ..., data = NULL, newdata = NULL, offset = TRUE)
+cc_population_risk(x, design, ..., data = NULL, newdata = NULL, offset = TRUE,
+  years = NULL, to_age = NULL)
 
 cc_save_model(x, file, design, ..., data = NULL)
 }
 \arguments{
-\item{x, design, \dots, data}{A fit or a formula, and how its sample was drawn, as in \code{\link{cc_validate}}.}
+\item{x, design, \dots, data}{A fit or a formula, and how its sample was drawn, as in \code{\link{cc_validate}}.
+Or a model from \code{\link{cc_calibrate}}, with none of the others.}
 \item{newdata}{The people to give risks to. By default the model's own, including any that it dropped.}
 \item{offset}{\code{FALSE} leaves out the formula's offset.}
+\item{years, to_age}{For a model with rates by age: the risk over so many years, or until this birthday.}
 \item{file}{A path that ends in \file{.json}.}
 }
 \details{

@@ -1,0 +1,66 @@
+# Models that the core has finished: a model file's text, which holds nobody's data and needs no design.
+
+is_stored <- function(x) inherits(x, "ccreport_model")
+
+as_stored <- function(answer) structure(answer[c("json", "text")], class = "ccreport_model")
+
+print.ccreport_model <- function(x, ...) {
+  writeLines(x$text)
+  invisible(x)
+}
+
+# The core reads such a model's formula itself, so it gets every column.
+whole_table <- function(table, argument, all_rows = NULL, columns = list()) {
+  if (is.null(table)) {
+    return(NULL)
+  }
+  if (is_string(table)) {
+    return(as_path(table, argument))
+  }
+  given <- as.list(require_frame(table, argument))
+  given[names(columns)] <- columns
+  list(columns = as_columns(given), all_rows = all_rows)
+}
+
+refuse_fitting <- function(design, data, ...) {
+  if (!is.null(design) || !is.null(data) || ...length()) {
+    refuse("This model is finished, so it takes no design, `data` or options of a fit. Name every other argument.")
+  }
+}
+
+stored_request <- function(x, outcome, design, data, settings, compare) {
+  size <- nrow(require_frame(data, "data"))
+  declared <- design_in(design, data, size)
+  others <- comparators(compare, design, data, size, settings$case_value, not_missing = settings$not_missing)
+  if (!is.null(settings$not_missing) && is.null(compare)) refuse_unused("here", not_missing = settings$not_missing)
+  list(
+    stored = x$json, design = declared$design, sample = whole_table(data, "data", columns = declared$columns),
+    outcome = require_names(outcome, "outcome"), counts = settings$counts, compare = comparators_in(others, data, size)
+  )
+}
+
+cc_calibrate <- function(x, design, ..., data = NULL, incidence = NULL, mortality = NULL, per = NULL, age = NULL,
+                         years = NULL, rates_by = NULL, prevalence = NULL, prevalence_interval = NULL,
+                         population = NULL, population_weights = NULL, population_counts = NULL) {
+  design <- if (!missing(design)) design
+  calibration <- list(
+    tables = list(
+      incidence = whole_table(incidence, "incidence"), mortality = whole_table(mortality, "mortality"),
+      population = whole_table(population, "population")
+    ),
+    options = list(
+      per = per, age = require_names(age, "age"), years = years, rates_by = require_names(rates_by, "rates_by"),
+      prevalence = prevalence, prevalence_interval = prevalence_interval,
+      weights = require_names(population_weights, "population_weights"), counts = population_counts
+    )
+  )
+  if (is_stored(x)) {
+    refuse_fitting(design, data, ...)
+    return(as_stored(call_core("calibrate_stored", c(list(stored = x$json), calibration))))
+  }
+  given <- common_arguments(design, data, ...)
+  of_cases <- if (is.null(population)) c(age, rates_by)
+  request <- model_request(x, given$design, given$data, given$settings, needed = of_cases)
+  request$compare <- NULL
+  as_stored(call_core("calibrate", c(with_all_rows(request, given$all_rows), calibration)))
+}
