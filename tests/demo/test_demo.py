@@ -28,10 +28,18 @@ def test_the_demo_is_a_package_and_exits_with_0_though_a_criterion_fails(tmp_pat
     found = cc.verify(folder, tmp_path / "inputs")
     assert found.passed
     assert found.compared > 1000
-    # 282 of the 1,857 children in trial 3 relapsed. One point allows for the random draw.
-    uncorrected, corrected, true = map(float, re.findall(r"([\d.]+)%", ran.output.split("Trial 3")[1])[:3])
-    assert true == round(100 * 282 / 1857, 1)
-    assert abs(corrected - true) < 1 < uncorrected - 2 * true
+    shown = [float(each) for each in re.findall(r"([\d.]+)%", ran.output.split("Trial 3")[1])]
+    # The true rates are survfit's at three years. One point allows for the random draw.
+    assert shown[2::3] == [14.5, 13.9]
+    for uncorrected, corrected, true in (shown[:3], shown[3:]):
+        assert abs(corrected - true) < 1 < uncorrected - 2 * true
+    result = cc.load_result(folder / "result.json")
+    assert result.model.sample_intercept - result.model.population_intercept > 1
+    assert result["observed_expected"].lower < 13.9 / shown[4] < 1 < result["observed_expected"].upper
+    for name, rows in (("trial3.csv", 648), ("trial4.csv", 730)):
+        header, *lines = (tmp_path / "inputs" / name).read_text().splitlines()
+        assert header.startswith("relapse,histology,stage,age,years")
+        assert len(lines) == rows
 
 
 def test_each_demo_replaces_the_last_in_one_folder(tmp_path, undrawn):
