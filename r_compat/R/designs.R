@@ -41,6 +41,19 @@ weighted <- function(weights = NULL, inclusion_probabilities = NULL, strata = NU
 
 matched <- function(matched_sets = NULL) new_design("matched", matched_sets = matched_sets)
 
+case_cohort <- function(subcohort, cohort_size = NULL, strata = NULL) {
+  sizes <- if (is.null(strata) || is.null(names(cohort_size))) unname(c(cohort_size)) else as.list(c(cohort_size))
+  if (anyDuplicated(names(sizes))) refuse("A stratum is named twice among ", quoted(names(sizes)), ".")
+  new_design("case_cohort", subcohort = subcohort, cohort_size = sizes, strata = require_names(strata, "strata"))
+}
+
+nested <- function(sampled, controls, strata = NULL) {
+  new_design("nested", sampled = sampled, controls = controls, strata = require_names(strata, "strata"))
+}
+
+# By design, the argument that names a column, or holds a value for each row.
+marking_arguments <- c(case_cohort = "subcohort", nested = "sampled")
+
 print.ccreport_design <- function(x, ...) {
   shown <- lapply(x$arguments, function(value) if (length(value) > 20L) quote(...) else value)
   cat("Design: ", one_line(as.call(c(as.name(x$kind), shown))), "\n", sep = "")
@@ -51,7 +64,8 @@ require_design <- function(design, argument = "design", what = "the sample") {
   if (!inherits(design, "ccreport_design")) {
     refuse(
       "Say how ", what, " was drawn: ", argument, " = cohort(), case_control(prevalence = ...), ",
-      "case_control(case_fraction = ..., control_fraction = ...), case_control(), matched(\"set\") or weighted(\"w\")."
+      "case_control(case_fraction = ..., control_fraction = ...), case_control(), matched(\"set\"), ",
+      "case_cohort(\"in_subcohort\"), nested(\"sampled\", controls = ...) or weighted(\"w\")."
     )
   }
   design
@@ -70,6 +84,17 @@ design_in <- function(design, data, size, rows = NULL, own_weights = NULL) {
       columns[["(set)"]] <- take(sets, rows)
     } else {
       refuse("matched() needs the name of the column of sets, or a set for each of the ", size, " rows of the data.")
+    }
+  }
+  if (!is.na(role <- marking_arguments[design$kind])) {
+    marks <- arguments[[role]]
+    if (is_string(marks)) {
+      columns[marks] <- columns_named(marks, data, size, rows)
+    } else if (is.atomic(marks) && length(marks) == size) {
+      arguments[[role]] <- paste0("(", role, ")")
+      columns[[arguments[[role]]]] <- take(marks, rows)
+    } else {
+      refuse("`", role, "` must name a column, or be TRUE or FALSE for each of the ", size, " rows of the data.")
     }
   }
   if (design$kind == "weighted") {

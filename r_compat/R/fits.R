@@ -21,6 +21,12 @@ fit_settings <- function(fit, design) {
       "give their design, and the sets as `newdata` with newdata_design = matched(\"set\")."
     )
   }
+  if (design$kind %in% names(marking_arguments)) {
+    refuse(
+      "This fit does not have the weights that ", design$kind, "() works out. Give its formula and the data. If it ",
+      "was fitted to other people, give their design, and this sample as `newdata` with `newdata_design`."
+    )
+  }
   if (kind == "lrm") check_lrm(fit) else check_glm(fit, design)
   list(
     family = if (kind != "lrm" && fit$family$link == "probit") "probit" else "multiplicative",

@@ -51,7 +51,7 @@ model_of_fit <- function(fit, design, counts = NULL, case_value = NULL) {
 
 model_of_formula <- function(formula, data, design, settings) {
   reserved <- c(settings$counts, settings$cohorts, Filter(is.character, design$arguments[
-    intersect(names(design$arguments), c("weights", "inclusion_probabilities", "matched_sets"))
+    intersect(names(design$arguments), c("weights", "inclusion_probabilities", "matched_sets", marking_arguments))
   ]))
   terms <- stats::terms(formula, data = data[0L, setdiff(names(data), unlist(reserved)), drop = FALSE])
   if (any(settings$cohorts %in% all.vars(terms))) {

@@ -1,8 +1,10 @@
 \name{designs}
 \alias{designs}
+\alias{case_cohort}
 \alias{case_control}
 \alias{cohort}
 \alias{matched}
+\alias{nested}
 \alias{weighted}
 \title{How a Sample Was Drawn}
 \description{
@@ -16,6 +18,12 @@ or neither. With neither there are odds ratios, the AUC and tests of shape, but 
 \code{matched}: controls were individually matched to cases. It takes a formula or a \code{clogit} fit, and gives
 odds ratios, the AUC within sets, the slope and tests of shape.
 
+\code{case_cohort}: a cohort's cases were sampled, and a random subcohort.
+
+\code{nested}: each case's controls were drawn from the cohort's people then at risk. The outcome is a \code{Surv},
+on the time scale of the sampling. Both of these work out their weights from the whole cohort's data, and take a
+formula or risks.
+
 \code{weighted}: each person was sampled with a known probability, which may depend on anything.
 }
 \usage{
@@ -27,6 +35,10 @@ case_control(..., prevalence = NULL, case_fraction = NULL,
 
 matched(matched_sets = NULL)
 
+case_cohort(subcohort, cohort_size = NULL, strata = NULL)
+
+nested(sampled, controls, strata = NULL)
+
 weighted(weights = NULL, inclusion_probabilities = NULL, strata = NULL)
 }
 \arguments{
@@ -35,12 +47,17 @@ weighted(weights = NULL, inclusion_probabilities = NULL, strata = NULL)
 \item{case_fraction, control_fraction}{The share of the population's cases, and of its controls, that are in
   the data. Count everyone in the data: the fractions are lowered for any rows that the model drops.}
 \item{strata}{For \code{case_control}, the name of the column on which controls were frequency matched. The other
-  values may then be vectors named by stratum, and the intervals a named list. For \code{weighted}, the names of
-  the columns within which the number sampled was fixed.}
+  values may then be vectors named by stratum, and the intervals a named list. For the other designs, the names of
+  the columns within which people were drawn.}
 \item{shares}{With a prevalence for each stratum: the strata's sizes in the population, on any scale.}
 \item{matched_sets}{For \code{matched}, the name of the column of sets, or a set for each row of the data. A
   \code{clogit} fit needs neither. For \code{case_control}, \code{FALSE} says that a model's many small groups are
   not such sets.}
+\item{subcohort, sampled}{Who is in the subcohort, or in the nested study as a case or a control: the name of a
+  column, or \code{TRUE} or \code{FALSE} for each row of the data.}
+\item{cohort_size}{Where the data hold only the cases and the subcohort, the size of the whole cohort. With strata,
+  a vector named by stratum.}
+\item{controls}{The number of controls drawn for each case, or its mean.}
 \item{weights, inclusion_probabilities}{Either one: the name of a column, or a number for each row of the data.
   With neither, the prior weights of the fit are the sampling weights.}
 }
@@ -53,5 +70,7 @@ case_control(
 )
 weighted("w", strata = "case")
 matched("set")
+case_cohort("in_subcohort", cohort_size = 4028)
+nested("in_study", controls = 2, strata = "sex")
 cohort()
 }
