@@ -122,7 +122,10 @@ def test_those_who_could_never_be_drawn_are_reported_and_then_refused(people):
 
     design = cc.Nested("drawn", controls=2, strata="site")
     notes = cc.fit("Surv(exit, status) ~ x", with_idle(45), design=design, horizon=5, case_value=1).notes
-    assert any("3.0% of the cohort could never have been drawn" in note for note in notes)
+    early = (people["exit"] < people["exit"][people["ever"]].min()).sum()
+    assert any(
+        f"{(45 + early) / 1545:.1%} of the cohort could never have been drawn" in note for note in notes
+    )
     with pytest.raises(cc.InputError, match=r"6.\d% of the cohort could never.*Matched"):
         measures(with_idle(100), design)
 

@@ -20,6 +20,7 @@ from ccreport.data.joining import Join
 from ccreport.data.rows import levels_of
 from ccreport.data.table import Table
 from ccreport.data.text import is_number
+from ccreport.design.from_cohort import NO, YES
 from ccreport.formatting import printable
 from ccreport.method_names import WITHOUT_REFITS
 from ccreport.models.equation import Equation
@@ -47,6 +48,8 @@ _INTRODUCTION = """\
 # methods, and last the reading and the comparison. The model's variables are called v1, v2 and so on.
 """
 _IMPERSONAL = {
+    "cohort_size",
+    "controls",
     "rates",
     "saved",
     "case_fraction",
@@ -152,6 +155,9 @@ class _File:
         if "clusters" in design:
             # The labels may be patients' numbers, so the script finds them in the data.
             design["clusters"] = Call("clusters_in", [self.role], self._cells(names.pop()))
+        if "drawn" in design:
+            marks = dict.fromkeys(YES, 1) | dict.fromkeys(NO, 0)
+            design["drawn"] = self._column(names.pop(0), labels=list(marks), values=list(marks.values()))
         design["strata"] = [self.category(name) for name in names]
 
     def _follow_up(self, response: Surv) -> Message:

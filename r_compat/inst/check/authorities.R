@@ -60,7 +60,8 @@ coefficients_by_survey <- function(fit) {
   people$x <- fit$columns$x
   people$known_part <- fit$columns$offset
   found <- survey_glm(y ~ 0 + x + offset(known_part), survey_design(people), fit$in_sample$b)
-  Map(function(b, error) list(estimate = b, std_error = error), unname(coef(found)), unname(survey::SE(found)))
+  part <- if (all(people$population == Inf)) "std_error" else "unit"
+  Map(function(b, error) setNames(list(b, error), c("estimate", part)), unname(coef(found)), unname(survey::SE(found)))
 }
 
 # By package, what each can say about one statistic of everyone.

@@ -67,6 +67,14 @@ design.prevalence <- scheme(fixes_counts = TRUE, sets_prevalence = TRUE, by_outc
   kept / (cbind(1 - design$prevalence, design$prevalence) * design$share)
 }))
 
+with_leftover <- function(people) {
+  typical <- c(mean(people$weight[people$y == 0]), mean(people$weight[people$y == 1]))
+  people$shift <- log(typical[1] / typical[2])
+  people$leftover <- people$weight / typical[people$y + 1]
+  if (diff(range(people$leftover)) <= 1e-9) people$leftover <- 1
+  people
+}
+
 design.weighted <- scheme(general_weights = TRUE, function(design, y, keep) {
   stratum <- rep(1L, length(y))
   if (length(design$strata)) stratum <- as.integer(interaction(lapply(design$strata, as.integer), drop = TRUE))
@@ -77,10 +85,7 @@ design.weighted <- scheme(general_weights = TRUE, function(design, y, keep) {
   total <- function(rows) tapply(weight[rows], factor(place[rows], seq_len(2 * strata)), sum)
   people <- data.frame(y = y[keep], stratum = stratum[keep], cell = stratum[keep], population = Inf, drift = 0)
   people$weight <- weight[keep] * as.vector(total(!is.na(y)) / total(keep))[place[keep]]
-  typical <- c(mean(people$weight[people$y == 0]), mean(people$weight[people$y == 1]))
-  people$shift <- log(typical[1] / typical[2])
-  people$leftover <- people$weight / typical[people$y + 1]
-  if (diff(range(people$leftover)) <= 1e-9) people$leftover <- 1
+  people <- with_leftover(people)
   people$weightless <- tabulate(stratum[which(weight == 0)], strata)[people$stratum]
   people
 })
@@ -88,6 +93,8 @@ design.weighted <- scheme(general_weights = TRUE, function(design, y, keep) {
 # The study with its outcome as `y`. Those with a weight of 0 are not analysed.
 with_outcome <- function(study) {
   read <- case_of("outcome", study$outcome)(study)
+  # A design may have drawn people by their follow-up.
+  study$design$follow_up <- study$follow_up
   without(replace(study, names(read), read), which(study$design$weights == 0))
 }
 
