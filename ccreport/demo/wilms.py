@@ -81,8 +81,8 @@ def truth_exhibit(model: RiskModel, development: pd.DataFrame) -> Exhibit:
         title="The correction, checked against the whole cohorts",
         caption=(
             "Mean predicted risk among all the children in each trial, without and with the intercept"
-            " correction, and the Kaplan-Meier rate of relapse within three years. Trial 3's rate was declared"
-            " as the prevalence."
+            " correction, and the Kaplan-Meier rate of relapse within three years. Trial 3's rate was"
+            " declared as the prevalence."
         ),
         columns=[
             Column("Cohort", "text"),
