@@ -78,6 +78,8 @@ def describe_model(model: ModelFile) -> str:
     baseline, closing = model.baseline, []
     if (intercept := baseline.intercept) is not None:
         closing.append(f"Population intercept: {number(intercept, 'index')}. " + " ".join(model.corrections))
+    if model.by_age is None and model.horizon is not None:
+        closing.append(f"Its risks are of the event by time {model.horizon:g}.")
     if model.by_age is not None and equation.ages is not None and model.horizon is not None:
         closing += [*described(equation.ages, model.by_age, model.horizon), *model.by_age.notes]
     if baseline.line is not None:
