@@ -106,6 +106,31 @@ record("genotypes", list(
   `effects, everyone` = best[2:3], `effects, complete cases` = coef(converged(y ~ g1 + g2, cohort))[-1]
 ))
 
+# Risk by age: made-up rates for each year from 50, and the states well, ill and dead ---------------------------
+
+by_age <- local({
+  effects <- coef(glm(y ~ unfavourable + stage, binomial, cohort, control = glm.control(epsilon = 1e-14)))[-1]
+  relative <- exp(drop(as.matrix(cohort[names(effects)]) %*% effects))
+  disease_free <- exp(-cumsum(rep(c(300, 500, 900), c(5, 5, 10)) / 1e5))
+  cumulative <- sapply(disease_free, function(free) {
+    uniroot(function(total) mean(exp(-total * relative)) - free, c(0, 1), tol = 1e-15)$root
+  })
+  hazard <- diff(c(0, cumulative))
+  death <- rep(c(400, 700, 1500), c(5, 5, 10)) / 1e5
+  function(x, from, to) {
+    years <- lapply(1:20, function(year) {
+      ill <- exp(sum(x * effects)) * hazard[year]
+      lived <- max(0, min(to, 50 + year) - max(from, 49 + year))
+      as.matrix(Matrix::expm(lived * rbind(c(-ill - death[year], ill, death[year]), 0, 0)))
+    })
+    Reduce(`%*%`, years)[1, 2]
+  }
+})
+record("risk_by_age", list(
+  `over 10 years` = c(by_age(c(0, 1), 50, 60), by_age(c(1, 4), 53.5, 63.5)),
+  `to 70` = c(by_age(c(0, 1), 50, 70), by_age(c(1, 4), 53.5, 70))
+))
+
 # Matched sets: each case takes the next three controls. `merged` joins those sets in threes ------------------
 
 in_sets <- within(cohort, {
