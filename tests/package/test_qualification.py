@@ -8,7 +8,6 @@ import ccreport as cc
 from ccreport.package import qualification
 from ccreport.package.qualification import CHECKS, known_answers, of_statistics, run_check
 from ccreport.stats.catalogue import CATALOGUE
-from ccreport.validation import measures
 
 
 def only(monkeypatch, *keys):
@@ -37,12 +36,13 @@ def test_every_check_passes_and_every_statistic_is_reached(command, tmp_path, mo
 
 def test_an_error_planted_in_one_statistic_fails_its_checks_alone(command, tmp_path, monkeypatch):
     only(monkeypatch, "auc", "cohort_measures", "logistic")
-    brier = measures._OF_SAMPLE["brier"]
+    brier = CATALOGUE["brier"]
 
-    def slightly_wrong(sample):
-        return dataclasses.replace(brier(sample), estimate=brier(sample).estimate * 1.00001)
+    def slightly_wrong(*arguments):
+        found = brier.compute(*arguments)
+        return dataclasses.replace(found, value=found.value * 1.00001)
 
-    monkeypatch.setitem(measures._OF_SAMPLE, "brier", slightly_wrong)
+    monkeypatch.setitem(CATALOGUE, "brier", dataclasses.replace(brier, compute=slightly_wrong))
     ran = command("qualify", "-o", tmp_path / "report.html")
     assert ran.exit_code == 1
     assert [line[:4] for line in ran.output.splitlines()[:3]] == ["pass", "pass", "FAIL"]

@@ -34,8 +34,10 @@ def second_opinion(analysis: Analysis, findings: Findings) -> Ledger:
     glm = GLM(study.outcome, predictor.matrix / sizes, Binomial(), offset=offset, var_weights=weights)
     with warnings.catch_warnings(action="ignore"):
         fit = glm.fit(start_params=glm.fit(tol=1e-10).params, tol=1e-10)
+    # Its standard errors know nothing of weights or strata, and then only set the tolerance.
+    is_plain = not sampling.general_weights and sampling.matching_strata is None
     answers = [
-        {"estimate": estimate, "unit" if sampling.general_weights else "std_error": error}
+        {"estimate": estimate, "std_error" if is_plain else "unit": error}
         for estimate, error in zip((fit.params / sizes).tolist(), (fit.bse / sizes).tolist(), strict=True)
     ]
     compare_coefficients(ledger, findings.coefficients, answers, SECOND_OPINION)
