@@ -26,7 +26,7 @@ from ccreport.genetics.packed_calls import HEADER, sum_packed
 PERSON = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
 _KIND = "PLINK data"
 _BIM = ["CHROM", "ID", "CM", "POS", "ALT", "REF"]
-_BATCH_BYTES = 2**23
+_BATCH_BYTES = 2**24
 
 
 def files_named(patterns: Sequence[PathLike]) -> list[Path]:

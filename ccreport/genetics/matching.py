@@ -114,7 +114,9 @@ def _allele_codes(alleles: "pd.Series[str]", known: "pd.Series[str]") -> Ints:
 def _places(chromosomes: "pd.Series[str]", positions: "pd.Series[int]") -> Ints:
     """Chromosome and position as one number, or 0."""
     codes, names = pd.factorize(chromosomes)
-    numbers = [_CHROMOSOMES.get(name.upper().removeprefix("CHR").lstrip("0"), 0) for name in names]
+    numbers = [
+        _CHROMOSOMES.get(name.upper().removeprefix("CHR").removesuffix(".0").lstrip("0"), 0) for name in names
+    ]
     chromosome, position = np.array(numbers, dtype=np.int64)[codes], positions.to_numpy()
     return np.where((chromosome > 0) & (position > 0), chromosome << 32 | position, 0)
 

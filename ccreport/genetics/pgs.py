@@ -187,6 +187,8 @@ class _Cells:
         return numbers.fillna(0).astype("int64")
 
     def flags(self, key: str) -> "pd.Series[bool]":
+        if key not in self._columns:
+            return pd.Series(False, self._blank.index)
         text = self[key].str.upper()
         self.refuse(~text.isin(_FALSE + _TRUE), key, "It must be True or False.")
         return text.isin(_TRUE)

@@ -10,6 +10,7 @@ import pandas as pd
 from ccreport.api import verbs
 from ccreport.api.designs import design_of
 from ccreport.api.result import Result
+from ccreport.api.scores import score_files
 from ccreport.data import Table
 from ccreport.design import Design
 from ccreport.errors import InputError
@@ -19,7 +20,7 @@ from ccreport.models.fitting import Origin
 from ccreport.models.model_file import read_model_file
 from ccreport.r import answers
 from ccreport.r.objects import fits
-from ccreport.r.objects.frames import RColumn
+from ccreport.r.objects.frames import RColumn, table_of
 from ccreport.r.objects.messages import Fit, RSample
 from ccreport.risk_model import RiskModel
 from ccreport.version import VERSION
@@ -215,6 +216,20 @@ class _ValidateStored(_Stored, frozen=True, tag="validate_stored"):
         return answers.result_for_r(verbs.validate(self.model(folder), self.sample.table(), **given))
 
 
+class _Score(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field="verb", tag="score"):
+    genotypes: str | list[str]
+    weights: str | list[RColumn]
+    min_matched: float
+
+    def serve(self, folder: Path) -> Answer:
+        weights = self.weights if isinstance(self.weights, str) else table_of(self.weights)
+        scored = score_files(self.genotypes, weights, self.min_matched)
+        scored.scores.values.tofile(folder / "answer.bin")
+        scored.scores.listing().to_csv(folder / "answer.csv", index=False)
+        people = scored.frame.iloc[:, :-1].to_dict("list")
+        return {"people": people, "record": msgspec.json.encode(scored.scores.record).decode()}
+
+
 class _Report(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field="verb", tag="report"):
     result: str
     paths: list[str]
@@ -238,6 +253,7 @@ _Request = (
     | _Predict
     | _Save
     | _CbrmTable
+    | _Score
     | _Report
     | _Calibrate
     | _CalibrateStored

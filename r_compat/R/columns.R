@@ -16,6 +16,8 @@ as_column <- function(x, name = "") {
     values <- replace(as.double(unclass(x)), is.na(x), NA)
     labels <- labels[!is.na(labels)]
     column("number", values, levels = as.list(enc2utf8(names(labels))), codes = as.list(as.double(labels)))
+  } else if (inherits(x, "ccreport_score")) {
+    column("number", x, record = attr(x, "record"))
   } else {
     column(if (is.logical(x)) "logical" else "number", x)
   }

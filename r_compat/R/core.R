@@ -52,6 +52,9 @@ call_core <- function(verb, request) {
   if (file.exists(inside("answer.bin"))) {
     answer$numbers <- readBin(inside("answer.bin"), "double", file.size(inside("answer.bin")) / 8)
   }
+  if (file.exists(inside("answer.csv"))) {
+    answer$table <- utils::read.csv(inside("answer.csv"), colClasses = "character", encoding = "UTF-8")
+  }
   answer
 }
 

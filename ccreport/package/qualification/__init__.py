@@ -15,13 +15,26 @@ import pandas as pd
 from ccreport.api.result import SUFFIXES, check_outputs
 from ccreport.data import csv_bytes
 from ccreport.files import PathLike, json_bytes, write_files
-from ccreport.package.qualification import document, of_matched_sets, of_models, of_risk_by_age, of_statistics
+from ccreport.package.qualification import (
+    document,
+    of_matched_sets,
+    of_models,
+    of_risk_by_age,
+    of_scores,
+    of_statistics,
+)
 from ccreport.package.qualification.check import Check
 from ccreport.package.qualification.record import CheckResult, Qualification, Value
 from ccreport.result import Document
 from ccreport.validation.description import provenance
 
-CHECKS = [*of_models.CHECKS, *of_matched_sets.CHECKS, *of_risk_by_age.CHECKS, *of_statistics.CHECKS]
+CHECKS = [
+    *of_models.CHECKS,
+    *of_matched_sets.CHECKS,
+    *of_risk_by_age.CHECKS,
+    *of_scores.CHECKS,
+    *of_statistics.CHECKS,
+]
 TOLERANCE = 1e-6
 """Relative. Both sides iterate to convergence, and the answers are stored to 12 digits."""
 

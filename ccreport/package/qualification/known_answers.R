@@ -435,6 +435,26 @@ record("scoring_file", list(auc = with(
   na.omit(cohort), auc(y, 0.31 * g1 + 0.87 * g2, direction = "<", quiet = TRUE)
 )))
 
+# plink2 prints six digits.
+plink2_scores <- function(dosages, ...) {
+  files <- paste0(stem <- tempfile(), c(".vcf", ".txt", ".sscore"))
+  variants <- seq_len(nrow(dosages))
+  calls <- ifelse(is.na(dosages), "./.:.", paste0(c("0/0", "0/1", "1/1")[floor(dosages) + 1], ":", dosages))
+  names <- c("#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT", paste0("p", seq_len(ncol(dosages))))
+  lines <- rbind(names, cbind(1, variants, paste0("rs", variants), "G", "A", ".", ".", ".", "GT:DS", calls))
+  header <- c("##fileformat=VCFv4.2", '##FORMAT=<ID=DS,Number=A,Type=Float,Description="">')
+  writeLines(c(header, apply(lines, 1, paste, collapse = "\t")), files[1])
+  writeLines(paste(paste0("rs", variants), ifelse(variants %% 2, "A", "G"), (variants - 4) / 8), files[2])
+  arguments <- c("--vcf", files[1], ..., "--score", files[2], "cols=scoresums", "--bad-freqs", "--out", stem)
+  stopifnot(system2("plink2", c(arguments, "--memory 640"), stdout = FALSE) == 0)
+  read.delim(files[3])$SCORE1_SUM
+}
+quarters <- outer(1:9, 1:13, function(variant, person) (variant * person + person^2 + variant^2) %% 11)
+dosages <- ifelse(quarters > 8, NA, quarters / 4)
+record("polygenic_scores", list(
+  calls = known(plink2_scores(dosages), 5e-6), dosages = known(plink2_scores(dosages, "dosage=DS"), 5e-6)
+))
+
 packages <- c("pROC", "survey", "rms", "Hmisc", "brglm2", "mvtnorm", "survival")
 versions <- c(list(R = format(getRversion())), sapply(packages, packageDescription, fields = "Version"))
 jsonlite::write_json(

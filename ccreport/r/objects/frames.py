@@ -16,6 +16,7 @@ from ccreport.data.precision import was_single
 from ccreport.data.rows import levels_of
 from ccreport.data.source import Source, Stored
 from ccreport.errors import InputError
+from ccreport.genetics.record import ScoreRecord
 from ccreport.models.variables import declarations
 
 
@@ -28,6 +29,8 @@ class RColumn(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     levels: list[str] = []
     """For numbers, the labels of `codes`. For an unusable column, its class."""
     codes: list[float] = []
+    record: str | None = None
+    """Of a polygenic score, as JSON."""
 
     def stored(self) -> Stored:
         if self.kind == "unusable":
@@ -59,6 +62,9 @@ class _Columns(Source):
     def __init__(self, columns: Sequence[RColumn]) -> None:
         super().__init__([column.name for column in columns])
         self._columns = columns
+        self.attributes = {
+            each.name: msgspec.json.decode(each.record, type=ScoreRecord) for each in columns if each.record
+        }
 
     def load(self, positions: Sequence[int]) -> list[Stored]:
         return [self._columns[position].stored() for position in positions]
