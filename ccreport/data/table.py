@@ -43,7 +43,7 @@ class Table:
         self._expected: list[int] = []
         self._ahead: dict[int, Stored] = {}
         self._rows = 0
-        self._added: dict[str, Cleaned] = {}
+        self._derived_columns: dict[str, Cleaned] = {}
         self._shadowed: set[str] = set()
         self.computed: dict[object, Any] = {}
         """What was costly to work out from these data. Views share it."""
@@ -85,7 +85,9 @@ class Table:
         """A view with one more column, which hides any of that name."""
         self._shadowed.add(name)
         view = copy.copy(self)
-        view._added = self._added | {name: Cleaned(pd.Series(values, copy=False), list(notes))}
+        view._derived_columns = self._derived_columns | {
+            name: Cleaned(pd.Series(values, copy=False), list(notes))
+        }
         return view
 
     def declared(self, name: str) -> Declared:
@@ -130,7 +132,9 @@ class Table:
         """The columns that `select` gives, with what was found in reading them."""
         rules = {name: self.rules(name, merge_case) for name in names}
         if unread := [
-            name for name in rules if name not in self._added and (name, rules[name]) not in self._cleaned
+            name
+            for name in rules
+            if name not in self._derived_columns and (name, rules[name]) not in self._cleaned
         ]:
             found = [self._resolve(name) for name in unread]
             loaded = self._load([position for position, _ in found])
@@ -141,7 +145,9 @@ class Table:
                 # Held as a Series, so that copy-on-write shields it from edits to a selection.
                 column.values = pd.Series(column.values, copy=False)
                 self._cleaned[name, rules[name]] = column
-        columns = {name: self._added.get(name) or self._cleaned[name, rules[name]] for name in rules}
+        columns = {
+            name: self._derived_columns.get(name) or self._cleaned[name, rules[name]] for name in rules
+        }
         self._noted |= {note: None for column in columns.values() for note in column.notes}
         return columns
 
@@ -188,7 +194,7 @@ class Table:
         return repr(self.paths[0].name) if self.paths else "the data"
 
     def rules(self, name: str, merge_case: bool) -> Rules:
-        if name in self._added:
+        if name in self._derived_columns:
             return Rules((), True, ".", merge_case, (), False)
         declared = self.declared(name)
         if name not in self._positions:

@@ -83,7 +83,7 @@ def match(score: ScoringFile, files: Sequence[Calls]) -> Matches:
         )
     status, found = _best(pairs[by_id | by_place], effect, other)
     if status.min() == Status.AMBIGUOUS and found["swapped"].any():
-        refuse_unknown_strand(variant_names(variants.take(found["variant"][found["swapped"]])))
+        refuse_unknown_strand(variant_names(variants.take(found["variant"][found["swapped"]].to_numpy())))
     if (status == Status.FLIPPED).any():
         status[status == Status.AMBIGUOUS] = Status.AMBIGUOUS_LEFT_OUT
     found = found[status[found["variant"]] <= Status.AMBIGUOUS]
@@ -206,7 +206,7 @@ def _best(pairs: pd.DataFrame, effects: Ints, others: Ints) -> tuple[Ints, pd.Da
     np.minimum.at(best, variant, rank)
     chosen = np.flatnonzero(rank == best[variant])
 
-    status = np.full(len(effects), Status.NOT_FOUND, dtype=np.int8)
+    status = np.full(len(effects), Status.NOT_FOUND, dtype=np.intp)
     status[variant] = Status.OTHER_ALLELES
     ambiguous = _are_complements(effect, other) | _are_complements(counted, second)
     status[variant[chosen]] = np.where(ambiguous, Status.AMBIGUOUS, way // 2)[chosen]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -48,7 +49,7 @@ class Scores:
             pd.Categorical(words).take(self.status) for words in zip(*_WORDS.values(), strict=True)
         )
         columns = self.variants[["effect_allele", "other_allele", "weight"]]
-        fates = {"status": status, "used": self.status <= Status.AMBIGUOUS, "reason": why}
+        fates: dict[str, Any] = {"status": status, "used": self.status <= Status.AMBIGUOUS, "reason": why}
         return pd.concat([variant_names(self.variants).rename("variant"), columns], axis=1).assign(**fates)
 
 
@@ -140,7 +141,7 @@ def _notes(
         f"The genotypes are on another genome build than {score.name}, so only identifiers were "
         "matched.": matches.is_other_build,
         f"Missing calls ({percent(missing)}) took the variant's {mean}.": missing,
-        f"{counted(uncalled, 'person', 'people')} had no call at any variant of {score.name}. Their score is "
-        "the mean, and a model gives them no risk.": uncalled,
+        f"{counted(uncalled, 'person', 'people')} had no call at any variant of {score.name}. A score says "
+        "nothing of them.": uncalled,
     }
     return [*score.ratio_notes(), *(note for note, applies in remarks.items() if applies)]

@@ -57,7 +57,8 @@ def open_data(plan: Plan, files: Mapping[tuple[str, str], Path]) -> dict[str, Op
             if role in plan.data_sets:
                 declared.declared_design()  # A mistake there is quicker to find than the file is to read.
             reading = {key: value for key, value in declared.given().items() if key in READING | ALL_ROWS}
-            table = read(files[role, "file"], **reading | {"join": files.get((role, "join"))})
+            reading["join"] = files.get((role, "join"))
+            table = read(files[role, "file"], **reading)
         opened[role] = OpenDataSet(declared, table)
     return opened
 
