@@ -14,7 +14,7 @@ from ccreport.data.table import Table
 from ccreport.errors import InputError, quoted
 from ccreport.formatting import counted
 
-_DECLARE = "declare that with --all-rows, read(..., all_rows=True), or all_rows in a plan or in R."
+HOW_TO_DECLARE = "declare that with --all-rows, read(..., all_rows=True), or all_rows in a plan or in R."
 _TOTAL = re.compile(
     r"\b(sub-?)?(total\w{0,2}|totaal|totaux)\b|^(all|both)\b|^(sum|overall|combined|gesamt|insgesamt|summe"
     r"|ensemble|suma|razem|итого|всего|合计|总计|合計|総計)\W*$",
@@ -52,7 +52,7 @@ def refuse_stacked_copies(table: Table) -> None:
                 raise InputError(
                     f"Column {name!r} marks {len(sizes):,} stacked copies of the data, as multiple "
                     "imputation writes them, so each person would count several times. Keep one imputed "
-                    f"copy, such as the rows where {name!r} is 1. If no row repeats a person, {_DECLARE}"
+                    f"copy, such as the rows where {name!r} is 1. If no row repeats a person, {HOW_TO_DECLARE}"
                 )
 
 
@@ -78,7 +78,7 @@ def refuse_totals(table: Table, counts: Mapping[str, Floats]) -> None:
             raise InputError(
                 f"Column {name!r} has {quoted(labels, 3)} in {counted(int(headed.sum()), 'row')} (first: row "
                 f"{headed.argmax() + 1:,}), with a total of the other rows' {quoted(counts)}, so people "
-                f"would count more than once. Remove the totals. If these are other people, {_DECLARE}"
+                f"would count more than once. Remove the totals. If these are other people, {HOW_TO_DECLARE}"
             )
     refuse_sum_row(table, counts)
 
@@ -109,7 +109,7 @@ def refuse_sum_row(table: Table, columns: Mapping[str, Floats]) -> None:
         raise InputError(
             f"Row {row + 1:,} is the total of the other rows in {quoted(columns)} "
             f"({', '.join(level_label(each[row]) for each in columns.values())}). Remove it. If that is "
-            f"chance, {_DECLARE}"
+            f"chance, {HOW_TO_DECLARE}"
         )
 
 

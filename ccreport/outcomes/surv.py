@@ -10,15 +10,17 @@ import numpy as np
 from ccreport.arrays import Floats, Ints, as_float
 from ccreport.data import Table, numbers
 from ccreport.data.counts import counts_in, one_per_person
-from ccreport.data.repeats import refuse_stacked_copies
+from ccreport.data.repeats import HOW_TO_DECLARE, refuse_stacked_copies
 from ccreport.data.rows import levels_of, refuse_rows
 from ccreport.errors import InputError, require_name
 from ccreport.formula.syntax import quote
 from ccreport.inference.censoring import HORIZON
 from ccreport.outcomes.follow_up import FollowUp, in_ticks
 from ccreport.outcomes.outcome import Outcome, Supplied
-from ccreport.outcomes.status import EVENT, CensoredValue, Statuses, code_status
+from ccreport.outcomes.status import CENSORED, EVENT, CensoredValue, Statuses, code_status
 from ccreport.request import Censoring
+
+_FEWEST_EPISODES = 20
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,8 @@ class Surv(Outcome):
             else f"exits at or after {self.columns[0]!r}"
         )
         refuse_rows(time < 0, exit, self.columns[-2], must, "Correct them, or declare a code for missing.")
+        if entry is not None and not table.source.all_rows:
+            _refuse_episodes(entry, exit, statuses.values)
         by_horizon = (statuses.values == EVENT) & (in_ticks(time, self.horizon) <= HORIZON)
         levels, names = self._levels(table)
         observed = FollowUp(
@@ -110,6 +114,18 @@ def checked_horizon(horizon: object) -> float:
             f"The horizon must be one number above 0, in the units of the times, not {horizon!r}."
         )
     return float(horizon)
+
+
+def _refuse_episodes(entry: Floats, exit: Floats, status: Floats) -> None:
+    """In counting-process data a person's next row starts where the last one ended, far beyond chance."""
+    ends = np.where(status == CENSORED, exit, np.nan)
+    continued, by_chance = (np.count_nonzero(ends == np.roll(entry, -lag)) for lag in (1, len(entry) // 2))
+    if continued >= _FEWEST_EPISODES and continued > 5 * by_chance:
+        raise InputError(
+            f"{continued:,} rows start just when the row above ends, so people seem to have several rows each."
+            " Give one row a person, with their first entry, their last exit and the predictors at entry. If"
+            f" each row is a person, {HOW_TO_DECLARE}"
+        )
 
 
 def _times(table: Table, name: str) -> Floats:

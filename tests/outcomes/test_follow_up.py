@@ -300,6 +300,14 @@ def test_bad_input(people, change, options, message):
         validated(people.assign(**change), **options)
 
 
+def test_a_person_split_over_several_rows_is_refused_unless_declared(people):
+    first = people.assign(start=0.0, time=people["time"] / 9, status=0)
+    split = pd.concat([first, people.assign(start=first["time"])]).sort_index(kind="stable")
+    with pytest.raises(cc.InputError, match="1,500 rows start just when the row above ends"):
+        validated(split, outcome="Surv(start, time, status)")
+    assert validated(cc.read(split, all_rows=True), outcome="Surv(start, time, status)")["n"].estimate == 3000
+
+
 def test_other_codings_can_be_declared(people):
     adam = people.assign(CNSR=np.where(people["status"] == 1, 0, 1 + people.index % 2))
     plain = people.assign(status=people["status"] == 1)
