@@ -52,7 +52,8 @@ def refuse_stacked_copies(table: Table) -> None:
                 raise InputError(
                     f"Column {name!r} marks {len(sizes):,} stacked copies of the data, as multiple "
                     "imputation writes them, so each person would count several times. Keep one imputed "
-                    f"copy, such as the rows where {name!r} is 1. If no row repeats a person, {HOW_TO_DECLARE}"
+                    f"copy, such as the rows where {name!r} is 1. If no row repeats a person,"
+                    f" {HOW_TO_DECLARE}"
                 )
 
 

@@ -62,7 +62,8 @@ def own_outcome(model: ModelFile) -> Outcome | None:
     development = model.development
     own = outcome_of(encoding.parsed, development.case_value if development else None)
     if isinstance(own, Surv):
-        return replace(own, horizon=model.horizon, censored_value=development and development.censored_value)
+        codes = development.censored_value if development else None
+        return replace(own, horizon=model.horizon, censored_value=codes)
     return own
 
 

@@ -71,7 +71,8 @@ class FollowUp(Observed):
     @cached_property
     def followed(self) -> Bools:
         """To the horizon."""
-        return self.ticks == HORIZON
+        followed: Bools = self.ticks == HORIZON
+        return followed
 
     @cached_property
     def censored(self) -> Bools:

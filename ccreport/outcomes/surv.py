@@ -122,7 +122,7 @@ def _refuse_episodes(entry: Floats, exit: Floats, status: Floats) -> None:
     continued, by_chance = (np.count_nonzero(ends == np.roll(entry, -lag)) for lag in (1, len(entry) // 2))
     if continued >= _FEWEST_EPISODES and continued > 5 * by_chance:
         raise InputError(
-            f"{continued:,} rows start just when the row above ends, so people seem to have several rows each."
+            f"{continued:,} rows start just when the row above ends, so people seem to have several rows."
             " Give one row a person, with their first entry, their last exit and the predictors at entry. If"
             f" each row is a person, {HOW_TO_DECLARE}"
         )
