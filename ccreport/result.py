@@ -158,6 +158,14 @@ class ByAge(Record, frozen=True, kw_only=True):
     description: list[str]
 
 
+class CoxSummary(Record, frozen=True, kw_only=True):
+    """The risk by the horizon is 1 - baseline_survival ^ exp(x'b - mean_score), before any recalibration."""
+
+    baseline_survival: float
+    mean_score: float
+    horizon: float
+
+
 class ModelSummary(Record, frozen=True, kw_only=True):
     """The model under validation."""
 
@@ -190,6 +198,8 @@ class ModelSummary(Record, frozen=True, kw_only=True):
     """Terms that enter the log-odds with a coefficient of 1."""
     recalibration: tuple[float, float] | None = None
     """(a, b): the final log-odds are a + b x (the equation's log-odds)."""
+    cox: CoxSummary | None = None
+    """For a Cox model, whose coefficients are log hazard ratios."""
     by_age: ByAge | None = None
 
 

@@ -47,7 +47,7 @@ class RiskModel:
     `RiskModel(fit, design=design)` takes a `glm` or an `lrm` that is live in rpy2, and how its sample was
     drawn. `counts` names the fit's prior weights, if they count people. `case_value` confirms which
     level of its outcome is the case, where that is not evident. `not_missing` and `all_rows` are as in
-    `read`.
+    `read`. A `coxph` or a `cph` also needs the `horizon` of its risks.
     """
 
     def __init__(
@@ -62,15 +62,23 @@ class RiskModel:
         case_value: CaseValue = None,
         not_missing: Missing = (),
         all_rows: bool = False,
+        horizon: float | None = None,
     ) -> None:
         refuse_converted(stored)
         require_flags(all_rows=all_rows)
         if is_r_object(stored):
             stored, origin = model_of(
-                stored, require_design(design), counts or None, case_value, (), not_missing, all_rows
+                stored, require_design(design), counts or None, case_value, (), not_missing, all_rows, horizon
             )
-        elif (design, counts, case_value, not_missing, all_rows) != (None, None, None, (), False):
-            raise InputError("RiskModel(fit, design=...) is for a glm or an lrm that is live in rpy2.")
+        elif (design, counts, case_value, not_missing, all_rows, horizon) != (
+            None,
+            None,
+            None,
+            (),
+            False,
+            None,
+        ):
+            raise InputError("RiskModel(fit, design=...) is for a fit that is live in rpy2.")
         elif not isinstance(stored, ModelFile):
             raise InputError("Make a RiskModel with fit, load_model, or one of its from_ methods.")
         self.stored: ModelFile = stored
@@ -92,6 +100,9 @@ class RiskModel:
         design: Design | None = None,
         case_share: float | None = None,
         exponentiated: bool | None = None,
+        baseline_survival: float | None = None,
+        mean_score: float | None = None,
+        horizon: float | None = None,
     ) -> Self:
         """A published model, from coefficients named as R names them.
 
@@ -108,6 +119,9 @@ class RiskModel:
         exponentiated
             Whether the values are odds ratios, with the baseline odds as the intercept. It must be given
             where they look so. `covariance` is always that of the logarithms.
+        baseline_survival, mean_score, horizon
+            For a Cox model, which has no intercept: its risk by the horizon is
+            1 - baseline_survival ** exp(x'b - mean_score). Give all three.
 
         Examples
         --------
@@ -115,6 +129,16 @@ class RiskModel:
         >>> model.predict({"age": [24, 16]})["risk"].round(2).tolist()
         [0.82, 0.97]
         """
+        cox = baseline_survival, mean_score, horizon
+        if any(given is not None for given in cox):
+            if family != "multiplicative" or any(
+                given is not None for given in (covariance, design, case_share)
+            ):
+                raise InputError(
+                    "A Cox model takes no family, design or case share. Nor does it take a covariance, which"
+                    " would leave out the baseline's uncertainty. Leave them out."
+                )
+            return cls(published.of_cox_publication(coefficients, levels or {}, exponentiated, *cox))
         stored = published.of_publication(coefficients, levels or {}, covariance, family, exponentiated)
         return cls(_corrected(stored, design, case_share))
 

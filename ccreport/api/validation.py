@@ -16,7 +16,7 @@ from ccreport.errors import InputError
 from ccreport.models.scoring import counted_as_fitted, response_for
 from ccreport.outcomes import CaseValue, Outcome, Surv
 from ccreport.r.embedded import is_r_object, refuse_converted
-from ccreport.r.objects import live
+from ccreport.r.objects import cox, live
 from ccreport.r.objects.live import read
 from ccreport.r.objects.matrix import r_encoding
 from ccreport.risk_model import RiskModel
@@ -50,13 +50,20 @@ class Request:
         """The model on the population's scale, and the people unless they are its own."""
         new_data, design, coding = None, self.design, dict(self.coding)
         if is_r_object(self.model):  # The design and the coding then describe the fit's own people.
-            model, design = self._r_fit(coding.pop("counts"), coding.pop("case_value")), None
+            model, design = (
+                self._r_fit(coding.pop("counts"), coding.pop("case_value"), coding.pop("horizon")),
+                None,
+            )
         else:
             model = _as_model(self.model)
         if self.data is not None:
             design = require_design(design)
             new_data = *_with_response(model, read(self.data), **coding), design
-        elif any(given is not None for given in (design, *coding.values())):
+        elif own := cox.own_data(model.stored):
+            table, response, own_design = own
+            follow_up = {name: coding.pop(name, None) for name in ("horizon", "censoring", "censoring_by")}
+            new_data = table, response.with_follow_up(**follow_up), own_design
+        if self.data is None and any(given is not None for given in (design, *coding.values())):
             raise InputError(
                 "The design, outcome, case value, counts and follow-up describe `data`. Give that too, or "
                 "leave them out."
@@ -65,14 +72,19 @@ class Request:
             model = _from_sample_scale(self.model, self.risk_scale, new_data)
         return model, new_data
 
-    def _r_fit(self, counts: Counts, case_value: CaseValue) -> RiskModel:
+    def _r_fit(self, counts: Counts, case_value: CaseValue, horizon: float | None) -> RiskModel:
         if self.data is not None:
             raise InputError(
                 "An R fit does not know how its own sample was drawn. For new data, say that first: "
                 "validate(RiskModel(fit, design=its_design), data, design=design)."
             )
-        design, by = require_design(self.design), tuple(self.options.by)
-        return RiskModel(*live.model_of(self.model, design, counts or None, case_value, by))
+        design, needed = (
+            require_design(self.design),
+            (*self.options.by, *filter(None, [self.coding["censoring_by"]])),
+        )
+        return RiskModel(
+            *live.model_of(self.model, design, counts or None, case_value, needed, horizon=horizon)
+        )
 
 
 def result_of(analysis: Analysis) -> Result:
@@ -89,10 +101,13 @@ def _with_response(
 ) -> tuple[Table, Outcome]:
     """R evaluates the left side of its own formula, which may be any expression."""
     encoding, development = r_encoding(model.stored), model.stored.development
-    if encoding is None or outcome is not None or development is None:
+    if encoding is None or outcome is not None:
         return table, response_for(model.stored, table, outcome, case_value, counts, **follow_up)
     sample = encoding.matrix.ask_r(table, True)
-    response = sample.response(development.case_value if case_value is None else case_value)
+    response = sample.response(development.case_value if development and case_value is None else case_value)
+    if isinstance(response, Surv):
+        codes = development.censored_value if development else None
+        response = replace(response, horizon=model.horizon, censored_value=codes)
     table = sample.with_outcome(table)
     return table, counted_as_fitted(
         model.stored, table, replace(response, counts=counts).with_follow_up(**follow_up)

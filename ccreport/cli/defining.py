@@ -38,6 +38,13 @@ if TYPE_CHECKING:
 @click.option(
     "--case-share", metavar="SHARE", help="With --prevalence: the share of cases in the model's own sample."
 )
+@click.option(
+    "--baseline-survival", metavar="SHARE", help="A Cox model's, at the horizon and the mean score."
+)
+@click.option("--mean-score", type=float, metavar="SCORE", help="A Cox model's x'b for that baseline.")
+@click.option(
+    "--horizon", type=float, metavar="TIME", help="The time within which a Cox model's risks are meant."
+)
 @model_out
 @options.design
 @options.reading
@@ -48,7 +55,12 @@ def define(output: Path, case_share: str | None, exponentiated: bool | None, **g
     """
     source, value = options.exactly_one(given, "coefficient", "coefficients", "risk")
     share = None if case_share is None else values.number(case_share, "--case-share")
-    design, used = options.optional_design_from(given), options.take(given, "levels", "family")
+    design, used = (
+        options.optional_design_from(given),
+        options.take(given, "levels", "family", "baseline_survival", "mean_score", "horizon"),
+    )
+    if "baseline_survival" in used:
+        used["baseline_survival"] = values.number(used["baseline_survival"], "--baseline-survival")
     table = options.optional_table_from(value if source == "coefficients" else None, given, "--coefficients")
     if source == "risk":
         options.refuse(used if exponentiated is None else used | {"exponentiated": True}, "with --risk")

@@ -1,5 +1,6 @@
 """What turns a model's relative risks into absolute ones. `ModelFile.baseline` says which a model has."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -9,6 +10,7 @@ from ccreport.arrays import Floats, Ints
 from ccreport.errors import InputError
 from ccreport.models.by_age.record import AgeRates
 from ccreport.models.by_age.risks import RiskByAge, Scores, spans_of
+from ccreport.models.cox import Cox, ProportionalHazards
 from ccreport.models.equation import Equation
 from ccreport.models.families import Predictor, Recalibrated
 
@@ -82,3 +84,27 @@ class RatesByAge(Baseline):
             starts=starts,
             ends=ends,
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class BaselineSurvival(Baseline):
+    """The equation gives log hazard ratios, and the risk by the horizon is 1 - S0 ^ exp(x'b - mean score)."""
+
+    cox: Cox
+    log_factor: float
+    """By which a calibration multiplied the baseline hazard."""
+
+    @property
+    def survival(self) -> float:
+        """S0, after any such calibration."""
+        return float(self.cox.baseline_survival ** math.exp(min(self.log_factor, 700)))
+
+    def predictor(self, of_equation: Predictor) -> Predictor:
+        return ProportionalHazards(of_equation.matrix, log_hazard=of_equation.shifted(self.cox.log_hazard))
+
+
+class RecalibratedSurvival(BaselineSurvival):
+    """The population's log-odds are a + b x those of that risk."""
+
+    def predictor(self, of_equation: Predictor) -> Predictor:
+        return Recalibrated(of_equation.matrix, base=super().predictor(of_equation))

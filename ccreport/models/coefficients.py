@@ -9,6 +9,7 @@ import pandas as pd
 
 from ccreport.formatting import interval, number, p_value, printable
 from ccreport.inference.intervals import normal
+from ccreport.models.baselines import BaselineSurvival
 from ccreport.models.by_age.wording import described
 from ccreport.models.model_file import Development, ModelFile
 
@@ -32,11 +33,16 @@ def coefficient_rows(model: ModelFile) -> list[dict[str, Any]]:
             row |= _by_likelihood_ratio(model.development, index)
         is_ratio = model.equation.family == "multiplicative" and index >= min(model.equation.intercepts, 1)
         for name, value in (("", found.estimate), ("_lower", found.lower), ("_upper", found.upper)):
-            row[f"odds_ratio{name}"] = (
+            row[f"{_ratio(model)}_ratio{name}"] = (
                 math.exp(value) if is_ratio and value is not None and value < 700 else None
             )
         rows.append({"term": term, **row})
-    return rows[1:] if model.development is not None and model.development.conditional else rows
+    is_conditional = model.development is not None and model.development.conditional
+    return rows[1:] if is_conditional or model.cox else rows
+
+
+def _ratio(model: ModelFile) -> str:
+    return "hazard" if model.cox else "odds"
 
 
 def _by_likelihood_ratio(fit: Development | None, index: int) -> dict[str, float | None]:
@@ -45,9 +51,9 @@ def _by_likelihood_ratio(fit: Development | None, index: int) -> dict[str, float
     return {"p_value": fit.p_values[index] if fit and fit.p_values else None, "lower": lower, "upper": upper}
 
 
-def _interval_text(row: dict[str, Any], is_odds_ratio: bool) -> str:
-    if is_odds_ratio:
-        ratio, *limits = (row[f"odds_ratio{name}"] for name in ("", "_lower", "_upper"))
+def _interval_text(row: dict[str, Any], kind: str | None) -> str:
+    if kind is not None:
+        ratio, *limits = (row[f"{kind}_ratio{name}"] for name in ("", "_lower", "_upper"))
         return "" if ratio is None else interval(ratio, limits[0], limits[1], "score")
     if row["lower"] is None and row["p_value"] is None:
         return ""
@@ -57,17 +63,19 @@ def _interval_text(row: dict[str, Any], is_odds_ratio: bool) -> str:
 
 def describe_model(model: ModelFile) -> str:
     equation, development = model.equation, model.development
-    opening = [f"{equation.family.capitalize()} model: {equation.name}"]
+    opening = [f"{'Cox' if model.cox else equation.family.capitalize()} model: {equation.name}"]
+    if model.cox is not None and model.cox.development is not None:
+        opening.append(f"Fitted in R to {model.cox.development}.")
     if development is not None:
         opening.append(f"Fitted to {development.description}. The case is {development.case_label!r}.")
-    has_odds_ratios = equation.family == "multiplicative"
-    heading = "Odds ratio (95% interval)" if has_odds_ratios else "95% interval"
+    ratio = _ratio(model) if equation.family == "multiplicative" else None
+    heading = f"{ratio.capitalize()} ratio (95% interval)" if ratio else "95% interval"
     table = [["Term", "Estimate", "SE", heading, "p"]] + [
         [
             printable(row["term"]),
             number(row["estimate"], "score"),
             number(row["std_error"], "score"),
-            _interval_text(row, has_odds_ratios),
+            _interval_text(row, ratio),
             p_value(row["p_value"]),
         ]
         for row in coefficient_rows(model)
@@ -82,6 +90,11 @@ def describe_model(model: ModelFile) -> str:
         closing.append(f"Its risks are of the event by time {model.horizon:g}.")
     if model.by_age is not None and equation.ages is not None and model.horizon is not None:
         closing += [*described(equation.ages, model.by_age, model.horizon), *model.by_age.notes]
+    if isinstance(baseline, BaselineSurvival):
+        risk = f"1 - {baseline.survival:.6g} ^ exp(score - {baseline.cox.mean_score:.6g})".replace(
+            "- -", "+ "
+        )
+        closing.append(" ".join([f"Risk by time {model.horizon:g}: {risk}.", *model.corrections]))
     if baseline.line is not None:
         a, b = (number(value, "index") for value in baseline.line)
         closing.append(f"The log-odds are {a} + {b} x those from before the recalibration.")

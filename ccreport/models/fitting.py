@@ -23,7 +23,7 @@ from ccreport.models.specification import Specification
 from ccreport.models.variables import declarations, doubts_in
 from ccreport.outcomes import outcome_of
 from ccreport.request import FOLLOW_UP, among
-from ccreport.study import enrol
+from ccreport.study import Study, enrol
 
 MOST_COHORTS = 100
 
@@ -40,6 +40,19 @@ class Origin:
 
 @one_thread()
 def fit_model(specification: Specification, table: Table) -> tuple[ModelFile, Origin]:
+    design = specification.design
+    equation, study, frame, declared, coding_notes = enrolled(specification, table)
+    if could_be_matched_sets(design, len(equation.terms) + 1, len(frame)):
+        refuse_matched_sets(design, equation.predictor(frame, study.rows).matrix, equation.terms)
+    model_fit = estimate(equation, study, frame, specification.firth)
+    notes = [*model_fit.notes, *cautions(specification, equation, study, declared), *coding_notes]
+    return model_file(specification, equation, model_fit, notes), Origin(specification, model_fit)
+
+
+def enrolled(
+    specification: Specification, table: Table
+) -> tuple[Equation, Study, pd.DataFrame, list[str], list[str]]:
+    """All that precedes a fit: the equation, the people, their variables, the genotypes and their notes."""
     design, cohort_column = specification.design, specification.cohorts
     formula, declared = _formula(specification, table)
     table = table.for_model({}, formula.as_numbers)
@@ -80,11 +93,7 @@ def fit_model(specification: Specification, table: Table) -> tuple[ModelFile, Or
         cohorts=cohorts,
         codes=declarations(table, [*formula.response, *variables, *frame]),
     )
-    if could_be_matched_sets(design, len(equation.terms) + 1, len(frame)):
-        refuse_matched_sets(design, equation.predictor(frame, study.rows).matrix, equation.terms)
-    model_fit = estimate(equation, study, frame, specification.firth)
-    notes = [*model_fit.notes, *cautions(specification, equation, study, declared), *coded.notes]
-    return model_file(specification, equation, model_fit, notes), Origin(specification, model_fit)
+    return equation, study, frame, declared, coded.notes
 
 
 def _cohorts(people: pd.DataFrame, outcome: Floats, column: str, specification: Specification) -> Cohorts:

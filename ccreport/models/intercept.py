@@ -12,6 +12,7 @@ from ccreport.design import CaseControl
 from ccreport.errors import InputError
 from ccreport.inference.sampling import Sampling
 from ccreport.logistic import expit, logit
+from ccreport.models.cox import ProportionalHazards
 from ccreport.models.families import Predictor, Probit, Recalibrated
 from ccreport.models.uncertainty import EstimatingEquations, UncertainCoefficients
 
@@ -84,7 +85,7 @@ def calibrated(
     step, start = np.eye(len(coefficients))[index], predictor.log_odds(coefficients)
 
     def log_odds_at(shift: float) -> tuple[Floats, Floats | float]:
-        if not isinstance(predictor, Probit):
+        if not isinstance(predictor, Probit | ProportionalHazards):
             return start + shift, 1.0
         moved = coefficients + shift * step
         return predictor.log_odds(moved), predictor.jacobian(moved)[:, index]

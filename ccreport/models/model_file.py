@@ -10,8 +10,17 @@ from msgspec import Struct
 from ccreport.arrays import Floats, Ints
 from ccreport.errors import InputError
 from ccreport.files import read_stored
-from ccreport.models.baselines import Baseline, Intercept, NoBaseline, RatesByAge, RecalibrationLine
+from ccreport.models.baselines import (
+    Baseline,
+    BaselineSurvival,
+    Intercept,
+    NoBaseline,
+    RatesByAge,
+    RecalibratedSurvival,
+    RecalibrationLine,
+)
 from ccreport.models.by_age.record import AgeRates
+from ccreport.models.cox import Cox
 from ccreport.models.equation import Equation
 from ccreport.models.families import Predictor
 from ccreport.models.signature import Signature
@@ -76,6 +85,7 @@ class ModelFile(Part, frozen=True, kw_only=True):
     corrections: list[str] = []
     development: Development | None = None
     recalibration: Recalibration | None = None
+    cox: Cox | None = None
     by_age: AgeRates | None = None
     notes: list[str] = []
 
@@ -85,6 +95,11 @@ class ModelFile(Part, frozen=True, kw_only=True):
             return NoBaseline()
         if self.by_age is not None and self.horizon is not None:
             return RatesByAge(rates=self.by_age, coefficients=np.array(self.coefficients), years=self.horizon)
+        if self.cox is not None:
+            if self.recalibration is None:
+                return BaselineSurvival(cox=self.cox, log_factor=self.coefficients[0])
+            a, b = self.coefficients[-2:]
+            return RecalibratedSurvival(line=(a, b), cox=self.cox, log_factor=self.coefficients[0])
         intercept = self.coefficients[0] if self.equation.intercepts else None
         if self.recalibration is None:
             return Intercept(intercept)
@@ -96,6 +111,12 @@ class ModelFile(Part, frozen=True, kw_only=True):
     def predictor(self, frame: pd.DataFrame, rows: Ints | None = None, **options: Any) -> Predictor:
         """`Equation.predictor`, with its arguments, on the baseline's scale."""
         return self.baseline.of_people(self.equation, frame, rows, **options)
+
+    @property
+    def own_signature(self) -> Signature | None:
+        """Of the people that it was fitted to, here or in R."""
+        fit = self.development or self.cox
+        return fit.signature if fit else None
 
     @property
     def root(self) -> Floats | None:
@@ -127,6 +148,8 @@ def _inconsistency(model: ModelFile) -> str | None:
         return "its prevalence is impossible."
     if model.horizon is not None and not 0 < model.horizon < np.inf:
         return "its horizon is impossible."
+    if model.cox is not None and not _is_whole_cox(model, model.cox):
+        return "it is no Cox model, or its baseline survival is impossible."
     if model.recalibration is not None and not model.absolute:
         return "it was recalibrated, yet gives no absolute risk."
     size = len(model.terms) + 2 * (model.recalibration is not None)
@@ -156,3 +179,12 @@ def _has_whole_rates(model: ModelFile) -> bool:
         each.is_whole(len(model.coefficients)) and (each.slopes is None) == (model.covariance_root is None)
         for each in rates.schedules
     )
+
+
+def _is_whole_cox(model: ModelFile, cox: Cox) -> bool:
+    equation = model.equation
+    is_linear = (
+        equation.encoding is not None and equation.family == "multiplicative" and equation.intercepts == 1
+    )
+    has_risks = model.absolute and model.horizon is not None and cox.is_possible
+    return is_linear and has_risks and not equation.genotypes and model.development is None

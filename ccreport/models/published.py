@@ -3,23 +3,26 @@
 import math
 from collections.abc import Mapping, Sequence
 from numbers import Real
+from typing import TypeGuard
 
 import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
-from ccreport.arrays import Floats
+from ccreport.arrays import Floats, as_float
 from ccreport.design import NO_SINGLE_CORRECTION, Design, require_design
 from ccreport.errors import InputError, quoted
 from ccreport.formatting import number
 from ccreport.formula import encoding_for_terms
 from ccreport.formula.layout import INTERCEPT
+from ccreport.models.cox import Cox
 from ccreport.models.equation import Equation
 from ccreport.models.families import Family
 from ccreport.models.model_file import ModelFile
 from ccreport.models.plausibility import on_log_scale, refuse_summary_rows
 from ccreport.models.uncertainty import covariance_root
+from ccreport.outcomes.surv import checked_horizon
 
 _OTHER_INTERCEPTS = ("Intercept", "intercept", "const", "_cons")
 Levels = Mapping[str, Sequence[str]]
@@ -46,12 +49,53 @@ def of_publication(
     return of_coefficients(on_log_scale(given, family, exponentiated), levels, covariance, family)
 
 
+def of_cox_publication(
+    coefficients: "Mapping[str, float] | pd.Series[float]",
+    levels: Levels,
+    exponentiated: bool | None,
+    baseline_survival: object,
+    mean_score: object,
+    horizon: object,
+) -> ModelFile:
+    if any(given is None for given in (baseline_survival, mean_score, horizon)):
+        raise InputError(
+            "A Cox model's risk is 1 - baseline_survival ^ exp(x'b - mean_score), by a horizon. Give all"
+            " three (--baseline-survival, --mean-score and --horizon). The mean score is 0 if the baseline is"
+            " that of a person whose terms are all 0, or if the terms are already centred."
+        )
+    if not _is_number(baseline_survival) or not 0 < baseline_survival < 1:
+        raise InputError(
+            "The baseline survival is the chance of no event by the horizon, above 0 and below 1, such as"
+            f" 0.93. It cannot be {baseline_survival!r}."
+        )
+    if not _is_number(mean_score):
+        raise InputError(f"The mean score must be a finite number, not {mean_score!r}.")
+    if not isinstance(coefficients, Mapping | pd.Series) or not len(coefficients):
+        raise InputError("Give the log hazard ratios by name: {'age': 0.04}.")
+    if INTERCEPT in map(r_name, dict(coefficients)):
+        raise InputError(
+            "A Cox model has no intercept: its baseline survival takes that place. Leave it out."
+        )
+    unchanged = pd.Series({INTERCEPT: 1.0 if exponentiated else 0.0})
+    given = pd.concat([unchanged, pd.Series(coefficients, dtype=object)])
+    return replace(
+        of_publication(given, levels, None, "multiplicative", exponentiated),
+        horizon=checked_horizon(horizon),
+        cox=Cox(baseline_survival=float(baseline_survival), mean_score=float(mean_score)),
+    )
+
+
+def _is_number(value: object) -> TypeGuard[float]:
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(as_float(value))
+
+
 def _by_r_name(coefficients: "Mapping[str, float] | pd.Series[float]") -> dict[str, float]:
     given = {r_name(name): value for name, value in dict(coefficients).items()}
     if len(given) != len(coefficients) or INTERCEPT not in given:
         raise InputError(
             f"The coefficients need exactly one intercept, named {INTERCEPT!r}. If it was not published, give"
-            " 0 with design=CaseControl(), and then calibrate the model."
+            " 0 with design=CaseControl(), and then calibrate the model. For a Cox model, give"
+            " baseline_survival, mean_score and horizon."
         )
     if bad := [
         name for name, value in given.items() if not isinstance(value, Real) or not math.isfinite(value)

@@ -51,7 +51,7 @@ class Scored:
 
     def is_own_data(self, model: ModelFile) -> bool:
         """These are the people that the model was fitted to."""
-        return model.development is not None and model.development.signature.matches(self.signature(model))
+        return model.own_signature is not None and model.own_signature.matches(self.signature(model))
 
 
 def own_outcome(model: ModelFile) -> Outcome | None:
@@ -232,7 +232,7 @@ def predict(
         model,
         model.predictor(complete, rows, extrapolate=extrapolate, offset=offset, finite=table.extents, **span),
     )
-    if model.development is None and equation.encoding is not None and not extrapolate:
+    if model.own_signature is None and equation.encoding is not None and not extrapolate:
         refuse_certain_risks(values[0, rows])
     if (no_risk := usable & np.isnan(values[0])).any():
         refuse_overflow(model)

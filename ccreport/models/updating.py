@@ -29,7 +29,7 @@ _LATER_STEPS = IN_POPULATION, _IN_RECALIBRATION
 
 def notes_by_step(model: ModelFile) -> list[str]:
     """The model's notes, for use beside other data: each says whom it is about."""
-    if model.development is None:
+    if model.own_signature is None:
         return model.notes
     return [note if note.startswith(_LATER_STEPS) else f"In fitting: {note}" for note in model.notes]
 
@@ -54,6 +54,8 @@ def calibrate(
         step = calibration_step(prevalence, f"a reference population of {len(people.frame):,} rows")
     else:
         population = reweighted(population, outcome, prevalence)
+    if model.cox is not None and model.recalibration is None:
+        step = step.replace("intercept", "baseline survival")
     notes = list(people.notes)
     if model.development is not None and model.development.conditional:
         notes.append(
@@ -121,6 +123,8 @@ def recalibrate(
         notes.append(
             "The odds ratios shown are from before the recalibration, which raises each to the power of its"
             " slope."
+            if model.cox is None
+            else "The hazard ratios shown are from before the recalibration, which is of the risks' log-odds."
         )
     record = Recalibration(
         signature=signature(predictor.base, model.coefficients, study), slope_refitted=slope

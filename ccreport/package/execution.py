@@ -90,7 +90,7 @@ def analyse(plan: Plan, folder: Path, data: Mapping[str, OpenDataSet]) -> Analys
 def measure(plan: Plan, analysis: Analysis) -> Result:
     options, names = analysis.options, [other.name for other in analysis.comparators]
     with in_plan("[analysis]"):
-        keys = options.keys(apparent=analysis.apparent, comparing=bool(names))
+        keys = options.keys(apparent=analysis.fitted_here, comparing=bool(names))
     checked = []
     for index, criterion in enumerate(plan.criteria):
         with in_plan(table_name("criteria", index)):

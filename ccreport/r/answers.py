@@ -31,8 +31,8 @@ def result_for_r(findings: Findings) -> dict[str, Any]:
     curves, check = findings.curves, findings.cross_check
     details = [report.exhibit_text(exhibit) for exhibit in findings.exhibits]
     if findings.coefficients:
-        heading = "Coefficients, before any correction of the intercept"
-        details.insert(0, f"{heading}\n{report.coefficients_text(findings.coefficients)}")
+        heading = "Coefficients" + ("" if findings.model.cox else ", before any correction of the intercept")
+        details.insert(0, f"{heading}\n{report.coefficients_text(findings)}")
     return {
         "statistics": _records(findings.statistics, Row),
         "coefficients": _records(findings.coefficients, Coefficient),

@@ -19,7 +19,7 @@ from ccreport.formatting import printable
 from ccreport.models.fitting import Origin
 from ccreport.models.model_file import read_model_file
 from ccreport.r import answers
-from ccreport.r.objects import fits
+from ccreport.r.objects import cox, fits
 from ccreport.r.objects.frames import RColumn, table_of
 from ccreport.r.objects.messages import Fit, RSample
 from ccreport.risk_model import RiskModel
@@ -307,12 +307,16 @@ def _request(given: Any, folder: Path) -> _Request:
 
 
 def _origin(model: RiskModel) -> Origin:
-    assert model.origin is not None, "Only a model that was loaded or defined lacks its own people."
+    if model.origin is None:
+        raise InputError(
+            "The CBRM-style table refits a model, and a Cox model is not fitted here. Give a formula."
+        )
     return model.origin
 
 
 def _own_table(model: RiskModel) -> Table:
-    return _origin(model).model_fit.study.supplied.table
+    own = cox.own_data(model.stored)
+    return own[0] if own else _origin(model).model_fit.study.supplied.table
 
 
 def _comparators(compare: list[_Compared], people: RSample) -> dict[str, RiskModel | str]:

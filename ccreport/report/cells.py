@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+import msgspec
+
 from ccreport import result
 from ccreport.formatting import Unit, looks_like, number, percent, significant
 from ccreport.report.blocks import BLANK, Cell, ReportTable
@@ -157,7 +159,19 @@ def risk_groups_table(key: str, title: str, groups: Sequence[RiskGroup], caption
     return ReportTable(key, title, headers, rows, caption).without_blank_columns()
 
 
-def coefficients_table(coefficients: Sequence[Coefficient], caption: str = "") -> ReportTable:
+def _exponentiated(term: Coefficient) -> Coefficient:
+    ratio, lower, upper = (
+        None if value is None or value > 700 else math.exp(value)
+        for value in (term.estimate, term.lower, term.upper)
+    )
+    return msgspec.structs.replace(term, odds_ratio=ratio, odds_ratio_lower=lower, odds_ratio_upper=upper)
+
+
+def coefficients_table(
+    coefficients: Sequence[Coefficient], caption: str = "", *, of_hazards: bool = False
+) -> ReportTable:
+    if of_hazards:
+        coefficients = list(map(_exponentiated, coefficients))
     has_odds_ratios = any(term.odds_ratio is not None for term in coefficients)
 
     def effect(term: Coefficient) -> Cell:
@@ -179,7 +193,11 @@ def coefficients_table(coefficients: Sequence[Coefficient], caption: str = "") -
         ]
         for term in coefficients
     ]
-    effects = ["Odds ratio (95% CI)"] if has_odds_ratios else ["Lower 95% limit", "Upper 95% limit"]
+    effects = (
+        [f"{'Hazard' if of_hazards else 'Odds'} ratio (95% CI)"]
+        if has_odds_ratios
+        else ["Lower 95% limit", "Upper 95% limit"]
+    )
     headers = ["Term", "Coefficient", "Std. error", *effects, "p-value"]
     return ReportTable("coefficients", "Coefficients", headers, rows, caption).without_blank_columns()
 

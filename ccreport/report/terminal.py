@@ -14,7 +14,7 @@ from ccreport.report.sections.summary import criteria_table, title
 from ccreport.report.sections.tails import tests_table
 from ccreport.report.typesetting import Panel, ShownCell, header_lines, shown
 from ccreport.report.wording import sentence, width
-from ccreport.result import Coefficient, Exhibit, Findings
+from ccreport.result import Exhibit, Findings
 from ccreport.stats.catalogue import about
 
 _WIDTH = 100
@@ -58,9 +58,9 @@ def summary_tables(findings: Findings) -> list[ReportTable]:
     return [table for table in tables if table]
 
 
-def coefficients_text(coefficients: Sequence[Coefficient]) -> str:
-    """A model's coefficients, with odds ratios where it has them."""
-    return _table_text(coefficients_table(coefficients))
+def coefficients_text(findings: Findings) -> str:
+    """A model's coefficients, with odds or hazard ratios where it has them."""
+    return _table_text(coefficients_table(findings.coefficients, of_hazards=findings.model.cox is not None))
 
 
 def exhibit_text(exhibit: Exhibit) -> str:

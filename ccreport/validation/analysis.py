@@ -68,7 +68,7 @@ class Analysis:
     def sample(self) -> Sample:
         """On a model's own data, censoring is estimated as it was for the fit."""
         at_horizon = self.study.horizon is not None
-        terms = [self.scored.before_recalibration] if at_horizon and self.apparent else []
+        terms = [self.scored.before_recalibration] if at_horizon and self.fitted_here else []
         return sample_of(
             self.stored, self.scored, with_censoring_score(self.study, *terms) if terms else None
         )
@@ -76,10 +76,15 @@ class Analysis:
     @cached_property
     def apparent(self) -> bool:
         """These are the people that the model was fitted to, however it got here."""
-        origin, development = self.model.origin, self.stored.development
+        origin, own = self.model.origin, self.stored.own_signature
         if origin is not None and origin.model_fit.study is self.study:
             return True
-        return development is not None and development.signature.matches(self._signature)
+        return own is not None and own.matches(self._signature)
+
+    @property
+    def fitted_here(self) -> bool:
+        """It is apparent, and the fit is one that can be repeated here: a Cox model's is not."""
+        return self.apparent and self.stored.development is not None
 
     @cached_property
     def _signature(self) -> Signature:
@@ -92,15 +97,15 @@ class Analysis:
 
     @cached_property
     def resembles_own_data(self) -> bool:
-        development, log_odds = self.stored.development, self.scored.log_odds
-        if development is None or self.apparent or not np.isfinite(log_odds).all():
+        own, log_odds = self.stored.own_signature, self.scored.log_odds
+        if own is None or self.apparent or not np.isfinite(log_odds).all():
             return False
-        return development.signature.resembles(self._signature, float(log_odds.std()))
+        return own.resembles(self._signature, float(log_odds.std()))
 
     @cached_property
     def is_as_fitted(self) -> bool:
         """It is the maximum-likelihood fit to these people under this design, with nothing changed since."""
-        if not self.apparent or self.stored.recalibration is not None or self.is_firth:
+        if not self.fitted_here or self.stored.recalibration is not None or self.is_firth:
             return False
         return self.refits_to_itself(rtol=1e-5, atol=1e-6)
 
@@ -140,9 +145,9 @@ class Analysis:
         """What the fit tests examine. In a subgroup the model is held fixed."""
         study = self.study
         if study.sampling.sets is not None:
-            own = self.model_fit.solution if self.apparent and subgroup is None else None
+            own = self.model_fit.solution if self.fitted_here and subgroup is None else None
             return matched_hypothesis(self.sample if subgroup is None else subgroup, own, free_slope)
-        if self.apparent and subgroup is None:
+        if self.fitted_here and subgroup is None:
             fit, to_score = self.model_fit, ranking_score(self.stored, self.scored)
             return fitted_here(self.sample, fit.score, fit.solution, fit.stand_in_errors, to_score)
         nuisance, equation = None, self.stored.equation

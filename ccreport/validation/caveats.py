@@ -4,8 +4,11 @@ from collections.abc import Sequence
 
 from ccreport.errors import listed, quoted
 from ccreport.formatting import counted, percent
+from ccreport.models.baselines import BaselineSurvival
 from ccreport.models.scoring import outside_fitted_range, outside_range_note
 from ccreport.models.updating import notes_by_step
+from ccreport.outcomes import FollowUp
+from ccreport.outcomes.status import COMPETING
 from ccreport.result import Row
 from ccreport.validation.alerts import NEAR_THE_SAMPLES, uncorrected_mean
 from ccreport.validation.analysis import Analysis, is_within_cohorts
@@ -56,6 +59,12 @@ def _scale_notes(analysis: Analysis) -> list[str]:
             "Without this sample's fractions or prevalence, the data cannot show whether the risks are right"
             " on average. The AUC, the slope and the tests of shape still hold."
         )
+    if _is_cox_among_competing_events(analysis):
+        notes.append(
+            "These data have competing events, and the observed risk allows for them. A Cox model that took"
+            " them as censoring gives the risk in a world without them, which is higher. That does not apply"
+            " to a Fine-Gray model."
+        )
     for other in analysis.comparators:
         if other.model.stored.baseline.gives_risk and (mean := uncorrected_mean(other.scored)):
             notes.append(
@@ -76,6 +85,13 @@ def _horizon_notes(analysis: Analysis) -> list[str]:
         for name, model in models.items()
         if model.horizon is not None
     ]
+
+
+def _is_cox_among_competing_events(analysis: Analysis) -> bool:
+    observed, baseline = analysis.study.observed, analysis.stored.baseline
+    if not isinstance(baseline, BaselineSurvival) or baseline.line or not isinstance(observed, FollowUp):
+        return False
+    return bool((observed.status[~observed.followed] == COMPETING).any())
 
 
 def _evidence_notes(analysis: Analysis, rows: Sequence[Row]) -> list[str]:
@@ -99,7 +115,12 @@ def _evidence_notes(analysis: Analysis, rows: Sequence[Row]) -> list[str]:
             "This is apparent validation, on the data that the model was fitted to. It flatters the"
             f" model{holds}. Only new data can show how it will perform."
         )
-        if not analysis.is_as_fitted and not analysis.is_firth:
+        if not analysis.fitted_here:
+            notes.append(
+                "A Cox model is not fitted again here. So nothing is corrected for optimism, and the fit"
+                " tests take its risks as fixed, which on its own data makes them conservative."
+            )
+        elif not analysis.is_as_fitted and not analysis.is_firth:
             notes.append(
                 "The fit tests examine the model's shape as it was fitted. Its level has changed since, or"
                 " its design: read O/E for that."

@@ -18,10 +18,13 @@ from ccreport.data.source import Source
 from ccreport.disclosure import FEWEST_SHOWN, showable
 from ccreport.errors import InputError
 from ccreport.files import sha256
+from ccreport.models.baselines import BaselineSurvival
 from ccreport.models.equation import Equation
+from ccreport.models.model_file import ModelFile
 from ccreport.result import (
     Characteristic,
     Column,
+    CoxSummary,
     DroppedRows,
     Exhibit,
     ModelSummary,
@@ -198,13 +201,22 @@ def model_summary(analysis: Analysis) -> ModelSummary:
         missing_genotypes=analysis.scored.before_recalibration.stand_ins() is not None,
         cohorts=cohorts,
         reference_levels=_reference_levels(equation),
-        development=development.description if development else None,
+        development=development.description if development else stored.cox and stored.cox.development,
         sample_intercept=development.estimates[0] if development and has_own_intercept else None,
         population_intercept=analysis.model.population_intercept if has_intercept else None,
         corrections=stored.corrections,
         offsets=[] if equation.encoding is None else list(equation.encoding.parsed.offsets),
         recalibration=stored.baseline.line,
+        cox=_cox(stored),
         by_age=by_age.summary(analysis),
+    )
+
+
+def _cox(stored: ModelFile) -> CoxSummary | None:
+    if not isinstance(baseline := stored.baseline, BaselineSurvival) or stored.horizon is None:
+        return None
+    return CoxSummary(
+        baseline_survival=baseline.survival, mean_score=baseline.cox.mean_score, horizon=stored.horizon
     )
 
 

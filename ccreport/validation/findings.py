@@ -1,6 +1,8 @@
 """Everything that one validation finds, gathered into a result."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -29,7 +31,7 @@ NOT_ASKED = CrossCheck(status="not_run", reason="It was not asked for.")
 @one_thread()
 def findings_of(analysis: Analysis) -> Findings:
     options, stored = analysis.options, analysis.stored
-    keys = options.keys(apparent=analysis.apparent, comparing=bool(analysis.comparators))
+    keys = options.keys(apparent=analysis.fitted_here, comparing=bool(analysis.comparators))
     # First whatever can still refuse an option, so that nobody waits for a bootstrap to hear of it.
     exhibits = [*scenarios.contrast_exhibits(analysis), *scenarios.prevalence_exhibits(analysis)]
     charts = [*by_age.charts(analysis), *scenarios.risk_charts(analysis)]
@@ -52,7 +54,7 @@ def findings_of(analysis: Analysis) -> Findings:
     own = genetics.own_exhibits(analysis, overall)
     return Findings(
         statistics=[*overall, *corrected, *compared, *in_subgroups],
-        coefficients=[Coefficient(**row) for row in coefficients],
+        coefficients=[_coefficient(row) for row in coefficients],
         exhibits=[
             *description.strata_exhibits(analysis),
             *description.sets_exhibits(analysis),
@@ -71,7 +73,7 @@ def findings_of(analysis: Analysis) -> Findings:
             )
         ),
         alerts=alerts,
-        tests_refit_level=analysis.tests_refit_level and not analysis.apparent,
+        tests_refit_level=analysis.tests_refit_level and not analysis.fitted_here,
         primary_test=options.primary_test,
         study=description.study_summary(analysis),
         model=replace(
@@ -81,6 +83,11 @@ def findings_of(analysis: Analysis) -> Findings:
         cross_check=NOT_ASKED,
         provenance=description.provenance(options.seed, paths, [source]),
     )
+
+
+def _coefficient(row: Mapping[str, Any]) -> Coefficient:
+    """A hazard ratio is not kept: it is the exponential of the estimate."""
+    return Coefficient(**{name: value for name, value in row.items() if not name.startswith("hazard_ratio")})
 
 
 def _population_intercept(analysis: Analysis) -> Estimate:

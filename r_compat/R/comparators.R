@@ -1,7 +1,7 @@
 # The models to compare with. Each is a fit, a vector of population risks, or the name of such a column.
 
 # `design` describes `data`, which has `size` rows.
-comparators <- function(compare, design, data, size, case_value, counts = NULL, not_missing = NULL) {
+comparators <- function(compare, design, data, size, case_value, counts = NULL, not_missing = NULL, horizon = NULL) {
   if (is.object(compare) || is.numeric(compare)) compare <- list(compare)
   compare <- as.list(compare)
   labels <- if (is.null(names(compare))) character(length(compare)) else names(compare)
@@ -10,7 +10,7 @@ comparators <- function(compare, design, data, size, case_value, counts = NULL, 
     other <- compare[[index]]
     labels[index] <- if (is_name[index]) {
       other
-    } else if (inherits(other, c("glm", "lrm", "clogit"))) {
+    } else if (inherits(other, c("glm", "lrm", "coxph"))) {
       one_line(stats::formula(other))
     } else {
       paste("risks", index)
@@ -22,7 +22,8 @@ comparators <- function(compare, design, data, size, case_value, counts = NULL, 
   }
   list(
     each = unname(compare), labels = enc2utf8(labels), names = unlist(compare[is_name], use.names = FALSE),
-    design = design, data = data, size = size, counts = counts, case_value = case_value, not_missing = not_missing
+    design = design, data = data, size = size, counts = counts, case_value = case_value, not_missing = not_missing,
+    horizon = horizon
   )
 }
 
@@ -38,7 +39,7 @@ comparators_in <- function(others, data, size, rows = NULL) {
       if (length(other) != size) refuse(quoted(label), " must hold a risk for each of the data's ", size, " rows.")
       return(list(kind = "risks", name = label, risks = as_column(take(other, rows), label)))
     }
-    model <- model_of_fit(other, others$design, others$counts)
+    model <- model_of_fit(other, others$design, others$counts, horizon = if (is_cox_fit(other)) others$horizon)
     # Its outcome may be coded in another way than the main model's.
     if (any(others$case_value %in% model$outcomes)) model$settings$case_value <- others$case_value
     entries <- others$not_missing[column_of_entry(others$not_missing) %in% c("", model$variables)]

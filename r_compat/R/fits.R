@@ -3,7 +3,12 @@
 # The core fits the model again from its matrix. So a fit is refused unless it is a plain maximum of the
 # binomial likelihood (or Firth's): anything else would be replaced, unseen, by another model.
 
-fit_settings <- function(fit, design) {
+fit_settings <- function(fit, design, horizon) {
+  if (is_cox_fit(fit)) {
+    check_cox(fit, design, horizon)
+    return(list(horizon = horizon))
+  }
+  refuse_unused("with a fit that has no follow-up, unless new data have an outcome with Surv()", horizon = horizon)
   kind <- class(fit)[1L]
   if (kind == "clogit") {
     check_clogit(fit, design)
@@ -11,8 +16,8 @@ fit_settings <- function(fit, design) {
   }
   if (!kind %in% c("glm", "lrm", "brglmFit")) {
     refuse(
-      "A fit of class ", quoted(kind), " cannot be fitted again from its model matrix. Give a glm, an lrm, a clogit or ",
-      "a formula; or validate its predicted risks, as in cc_validate(risks, outcome = y, design = ...)."
+      "A fit of class ", quoted(kind), " cannot be fitted again from its model matrix. Give a glm, an lrm, a clogit, ",
+      "a coxph, a cph or a formula; or validate its predicted risks, as in cc_validate(risks, outcome = y, design = ...)."
     )
   }
   if (design$kind == "matched") {
@@ -99,7 +104,7 @@ rows_of <- function(fit, data, response) {
   }
   names <- if (is.data.frame(data)) row.names(data) else rownames(as.matrix(response))
   if (is.null(names)) names <- as.character(everyone)
-  if (inherits(fit, "lrm")) {
+  if (inherits(fit, "rms")) {
     chosen <- keeping_seed(eval(fit$call[["subset"]], data, environment(stats::terms(fit))))
     chosen <- if (is.character(chosen)) match(chosen, names) else everyone[chosen]
     return(list(kept = if (length(dropped)) chosen[-dropped] else chosen, supplied = sort(chosen)))

@@ -10,7 +10,7 @@ live_call <- function(name, arguments) {
 
 live_frame <- function(frame) as_columns(require_frame(frame, "data"))
 
-live_model <- function(fit, design, counts, case_value) model_of_fit(fit, design, counts, case_value)
+live_model <- function(fit, design, counts, case_value, horizon) model_of_fit(fit, design, counts, case_value, horizon)
 
 # Python may later ask for any column, as a subgroup or for another model.
 live_own <- function(model, names) {

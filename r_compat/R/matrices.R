@@ -2,7 +2,7 @@
 
 # Every row of `data` is kept. One that lacks a variable, or has a level that the fit never saw, holds NA.
 build_matrix <- function(model, data, unseen = function(variable, levels) NULL) {
-  built <- if (inherits(model$fit, "lrm")) lrm_matrix(model, data) else glm_matrix(model, data, unseen)
+  built <- if (inherits(model$fit, "rms")) rms_matrix(model, data) else glm_matrix(model, data, unseen)
   if (length(model$offsets)) {
     built$offset <- as.double(Reduce(`+`, lapply(model$offsets, evaluate, model = model, data = data)))
   }
@@ -27,14 +27,14 @@ glm_matrix <- function(model, data, unseen) {
   list(values = values, names = colnames(values), labels = labels)
 }
 
-lrm_matrix <- function(model, data) {
+rms_matrix <- function(model, data) {
   fit <- model$fit
   variables <- lapply(stats::setNames(nm = variables_of(model)), function(name) evaluate(model, as.name(name), data))
   variables <- list2DF(variables)
   usable <- stats::complete.cases(variables)
   # rms stops at a level that it does not know, which a row outside the fit's subset may have.
   if (!is.null(model$rows) && identical(data, model$data)) usable[-model$kept] <- FALSE
-  names <- names(stats::coef(fit))
+  names <- c(if (is_cox_fit(fit)) "Intercept", names(stats::coef(fit)))
   values <- matrix(1, nrow(variables), length(names))
   values[usable, -1L] <- stats::predict(fit, droplevels(variables[usable, , drop = FALSE]), type = "x")
   values[!usable, -1L] <- NA
@@ -108,7 +108,7 @@ refuse_shifting_terms <- function(model) {
   samples <- list(kept[1L], kept[length(kept)], utils::head(kept, min(50L, length(kept) %/% 2L)))
   for (index in which(vapply(expressions, is.call, NA))) {
     expression <- expressions[[index]]
-    if (inherits(model$fit, "lrm")) expression <- without_rms(expression)
+    if (inherits(model$fit, "rms")) expression <- without_rms(expression)
     variables <- lapply(stats::setNames(nm = variables_of(model, list(expression))), function(name) {
       evaluate(model, as.name(name))
     })

@@ -10,13 +10,19 @@ new_model <- function(terms, data, ...) {
     terms = terms, data = data, response = expressions[[1L]], predictors = expressions[in_terms],
     offsets = expressions[attr(terms, "offset")], proportions = FALSE, counted = FALSE, notes = character()
   )
-  c(model, list(size = NROW(evaluate(model, model$response)), ...))
+  response <- evaluate(model, model$response)
+  c(model, list(size = NROW(response), follow_up = is_surv_call(model$response) || inherits(response, "Surv"), ...))
 }
 
 evaluate <- function(model, expression, data = model$data) eval(expression, data, environment(model$terms))
 
-model_of_fit <- function(fit, design, counts = NULL, case_value = NULL) {
-  settings <- fit_settings(fit, design)
+model_of_fit <- function(fit, design, counts = NULL, case_value = NULL, horizon = NULL) {
+  settings <- fit_settings(fit, design, horizon)
+  is_cox <- is_cox_fit(fit)
+  if (is_cox) {
+    refuse_unused("for a Cox fit's own outcome, whose event it has already chosen", case_value = case_value)
+    fit <- as_cox(fit)
+  }
   settings$case_value <- case_value
   design <- design_for(fit, design)
   sets <- if (inherits(fit, "clogit")) sets_of(fit)
@@ -31,14 +37,15 @@ model_of_fit <- function(fit, design, counts = NULL, case_value = NULL) {
   model[c("kept", "rows")] <- rows_of(fit, model$data, response)[c("kept", "supplied")]
   if (length(model$kept) != length(fit$linear.predictors)) refuse_changed("the number of rows differs")
   if (!is.null(sets)) check_sets(model, sets, design)
-  model <- with_outcome(model, take(response, model$kept), design)
+  if (!is_cox) model <- with_outcome(model, take(response, model$kept), design)
   model$value_labels <- value_labels(response)
   check_weights(model, design, counts)
   model$counted <- isTRUE(counts)
 
   built <- tryCatch(build_matrix(model, model$data), error = lost)
-  coefficients <- unname(stats::coef(fit))
+  coefficients <- c(if (is_cox) 0, unname(stats::coef(fit)))
   check_reproduced(model, built, coefficients, response)
+  if (is_cox) model$cox <- cox_baseline(model, built, coefficients, response, design)
   model$coefficients <- coefficients[!is.na(coefficients)]
   if (!is.null(model$rows)) {
     model$notes <- sprintf(
@@ -50,7 +57,8 @@ model_of_fit <- function(fit, design, counts = NULL, case_value = NULL) {
 }
 
 model_of_formula <- function(formula, data, design, settings) {
-  reserved <- c(settings$counts, settings$cohorts, Filter(is.character, design$arguments[
+  formula <- with_plain_surv(formula)
+  reserved <- c(settings$counts, settings$cohorts, settings$censoring_by, Filter(is.character, design$arguments[
     intersect(names(design$arguments), c("weights", "inclusion_probabilities", "matched_sets", marking_arguments))
   ]))
   terms <- stats::terms(formula, data = data[0L, setdiff(names(data), unlist(reserved)), drop = FALSE])

@@ -5,9 +5,12 @@ check_reproduced <- function(model, built, coefficients, response) {
   if (length(coefficients) != length(built$names)) refuse_changed("the terms differ")
   score <- (built$values %*% replace(coefficients, is.na(coefficients), 0))[model$kept]
   log_odds <- if (is.null(built$offset)) score else score + built$offset[model$kept]
-  if (inherits(fit, "clogit")) {
+  if (inherits(fit, "coxph")) {
     centred <- function(values) values - mean(values)
     if (!same(centred(log_odds), centred(fit$linear.predictors))) refuse_changed("the linear predictors differ")
+    if (is_cox_fit(fit)) {
+      return() # Its likelihood checks the outcomes.
+    }
     events <- as.double(take(response, model$kept))
     if (!same(events - min(events), fit[["y"]][, 2L])) refuse_changed("the outcomes differ")
     return()

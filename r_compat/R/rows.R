@@ -23,8 +23,10 @@ counts_people <- function(model) {
   if (!is.null(model$text)) {
     return(!is.null(model$settings$counts) || startsWith(model$text, "cbind("))
   }
-  model$counted || model$proportions || NCOL(evaluate(model, model$response)) == 2L
+  model$counted || model$proportions || has_pairs(model)
 }
+
+has_pairs <- function(model) !model$follow_up && NCOL(evaluate(model, model$response)) == 2L
 
 # The columns of new data that may count people: the one declared, or else the model's own, which the core asks about.
 new_counts <- function(model, newdata, declared) {
@@ -45,8 +47,7 @@ has_own_counts <- function(model, newdata) {
 
 # cbind() times prior weights is multiplied here, so the core cannot ask what the weights' column now means.
 refuse_repeated_counts <- function(model, newdata) {
-  is_pair <- NCOL(evaluate(model, model$response)) == 2L
-  if (is_pair && has_own_counts(model, newdata) && !identical(newdata, model$data)) {
+  if (has_pairs(model) && has_own_counts(model, newdata) && !identical(newdata, model$data)) {
     refuse(
       "The fit multiplied its cases and controls by ", quoted(one_line(model$weights)), ", and `newdata` have that ",
       "column too. If it is such a multiplier, multiply their cases and controls by it. Then remove it."

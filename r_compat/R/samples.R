@@ -15,7 +15,7 @@ describe_model <- function(model) {
     outcome_reads = texts(variables_of(model, c(model$response, if (model$proportions) model$weights))),
     coefficients = if (!is.null(model$coefficients)) as.list(model$coefficients),
     event = model$outcomes[2L], value_labels = texts(model$value_labels),
-    settings = model$settings, notes = texts(model$notes)
+    cox = model$cox, settings = model$settings, notes = texts(model$notes)
   ))
 }
 
@@ -53,13 +53,16 @@ matrix_part <- function(built) {
 
 # One column, perhaps with counts of people; or counts of cases and of controls.
 outcome_part <- function(model, data, rows, counted, unseen = function(variable, levels) NULL) {
-  response <- take(evaluate(model, model$response, data), rows)
   weights <- if (counted || model$proportions) take(evaluate(model, model$weights, data), rows)
+  counts <- if (counted) list(counts = as_column(weights, one_line(model$weights)))
+  if (model$follow_up) {
+    return(c(list(outcome = as_columns(lapply(follow_up_columns(model, data), take, rows)), follow_up = TRUE), counts))
+  }
+  response <- take(evaluate(model, model$response, data), rows)
   name <- one_line(model$response)
   if (NCOL(response) == 1L && !model$proportions) {
     if (!is.null(model$outcomes)) response <- with_levels(response, model$outcomes, name, unseen)
     if (!is.null(model$fit) && is.numeric(response)) response <- as.double(response)
-    counts <- if (counted) list(counts = as_column(weights, one_line(model$weights)))
     return(c(list(outcome = list(as_column(response, name))), counts))
   }
   if (model$proportions) response <- cbind(response, 1 - response)

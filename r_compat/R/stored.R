@@ -31,10 +31,13 @@ refuse_fitting <- function(design, data, ...) {
 stored_request <- function(x, outcome, design, data, settings, compare) {
   size <- nrow(require_frame(data, "data"))
   declared <- design_in(design, data, size)
-  others <- comparators(compare, design, data, size, settings$case_value, not_missing = settings$not_missing)
+  others <- comparators(compare, design, data, size, settings$case_value, NULL, settings$not_missing, settings$horizon)
+  follow_up <- follow_up_in(outcome, data, size)
+  if (!is.null(follow_up)) outcome <- follow_up$outcome
   if (!is.null(settings$not_missing) && is.null(compare)) refuse_unused("here", not_missing = settings$not_missing)
   list(
-    stored = x$json, design = declared$design, sample = whole_table(data, "data", columns = declared$columns),
+    stored = x$json, design = declared$design,
+    sample = whole_table(data, "data", columns = c(declared$columns, follow_up$columns)),
     outcome = require_names(outcome, "outcome"), counts = settings$counts, compare = comparators_in(others, data, size)
   )
 }

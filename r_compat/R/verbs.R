@@ -10,23 +10,27 @@ cc_validate <- function(x, design, ..., data = NULL, newdata = NULL, newdata_des
   about_people <- c("x", "design", "...", "data", "newdata", "newdata_design", "newdata_counts", "outcome", "compare")
   options <- mget(setdiff(names(formals(cc_validate)), about_people))
   options[c("by", "contrasts")] <- list(require_names(by, "by"), profile_pairs(contrasts))
+  strictly(outcome)
   is_risks <- is.numeric(x) || is.character(x) || is_stored(x)
   if (is_risks) {
     do.call(refuse_unused, c(
       list("with risks or a finished model, whose people are `data`", newdata = newdata, newdata_design = newdata_design),
       list(newdata_counts = newdata_counts),
-      settings[!names(settings) %in% c("counts", "case_value", if (!is.null(compare)) "not_missing")]
+      settings[!names(settings) %in% c("counts", "case_value", follow_up_options, if (!is.null(compare)) "not_missing")]
     ))
     request <- if (is_stored(x)) {
       stored_request(x, outcome, given$design, given$data, settings, compare)
     } else {
       risks_request(x, outcome, given$design, given$data, settings, by, compare)
     }
-    options$case_value <- settings$case_value
+    options <- c(options, settings[intersect(names(settings), c("case_value", follow_up_options))])
   } else {
+    of_validation <- validation_settings(x, settings, newdata, require_names(outcome, "outcome"))
+    options <- c(options, settings[of_validation])
     request <- model_request(
-      x, given$design, given$data, settings, newdata, newdata_design, by, compare, require_names(outcome, "outcome"),
-      newdata_counts
+      x, given$design, given$data, settings, newdata, newdata_design, by, compare, outcome,
+      newdata_counts,
+      of_validation = of_validation
     )
   }
   request <- with_all_rows(request, given$all_rows)
@@ -155,7 +159,7 @@ fit_arguments <- function(given) {
   if ("missing" %in% names(given)) refuse("In R, set the values that mean missing to NA, and leave out `missing`.")
   known <- c(
     "family", "genotypes", "complete_cases", "cohorts", "heterogeneous", "firth", "case_value", "counts",
-    "not_missing", "all_rows"
+    "not_missing", "all_rows", follow_up_options
   )
   if (length(unknown <- setdiff(names(given), known))) {
     refuse("There is no argument ", quoted(unknown), ". Write each name in full, as the help page has it.")
@@ -164,6 +168,8 @@ fit_arguments <- function(given) {
     refuse("`family` is \"multiplicative\" (logistic, the default), \"additive\" or \"probit\".")
   }
   require_flags(given[names(given) %in% c("complete_cases", "heterogeneous", "firth", "all_rows")])
+  if (length(given[["censored_value"]]) > 1L) given$censored_value <- as.list(given$censored_value)
+  require_names(given[["censoring_by"]], "censoring_by")
   given$not_missing <- code_entries(given[["not_missing"]])
   without_nulls(given)
 }

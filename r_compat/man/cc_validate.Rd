@@ -16,7 +16,7 @@ cc_validate(x, design, ..., data = NULL, newdata = NULL,
             newdata_counts = NULL)
 }
 \arguments{
-\item{x}{A binomial \code{\link{glm}} or an \code{rms::lrm}; a formula; or population risks, as a vector or as
+\item{x}{A binomial \code{\link{glm}} or an \code{rms::lrm}; a \code{survival::coxph} or an \code{rms::cph}; a formula; or population risks, as a vector or as
   the name of a column of \code{data}.}
 \item{design}{How the model's own sample, or that of the risks, was drawn. See \link{designs}.}
 \item{\dots}{How to fit a formula, and how to read the outcome: see the section below.}
@@ -72,6 +72,26 @@ With a formula, \code{\dots} takes these. Risks and fits take \code{case_value} 
 }
 Totals among counts, and stacked imputations, are refused. With any model or risks, \code{all_rows = TRUE} declares
 that rows which look like those are other people.
+}
+\section{Follow-up}{
+For a risk within some time, write \code{Surv(time, status)} or \code{Surv(entry, exit, status)} on the left of a
+formula. For risks, or for \code{newdata}, \code{outcome} is that text in quotes, a \code{Surv} object, or the name
+of a column that holds one. In a formula or in quotes, the status is read as it stands, so 0, 1 and 2 can be
+censored, the event and a competing event. \code{\dots} takes these, which apply to a formula's data and to
+\code{newdata} alike.
+\describe{
+\item{\code{horizon}}{The time from entry within which risks are meant.}
+\item{\code{case_value}}{Of several kinds of event, the one predicted. The others compete with it. With a fit, it
+  describes the follow-up in \code{newdata}.}
+\item{\code{censored_value}}{The status that means censored, or several, where it is not 0.}
+\item{\code{censoring}, \code{censoring_by}}{\code{"risk"} (the default) lets drop-out depend on risk, and
+  \code{"pooled"} does not; and a column, such as the centre, within whose levels either holds.}
+}
+A formula is fitted as a weighted regression of the event by the horizon. A Cox fit is not fitted again: its risks
+are those of \code{survfit} at the \code{horizon}. It must be of a cohort, or have the design's sampling weights.
+Strata, start and stop times, time-varying terms, offsets, frailties, penalties and multi-state fits are refused:
+validate their predicted risks. If the fit censored a competing event, its risks are those of a world without that
+event. Give the status with every kind of event as the \code{outcome} of \code{newdata} to see how far they are out.
 }
 \section{Which fits are taken}{
 R builds the model matrix and the offset, so any terms and contrasts will do. The model is fitted again from

@@ -58,7 +58,7 @@ class Scope:
     def covers(self, analysis: Analysis, row: Row) -> bool:
         if row.statistic == "population_intercept":
             return not self.intercept_is_given
-        needs_the_fit = analysis.apparent and row.statistic in catalogue.TESTS and row.group == EVERYONE
+        needs_the_fit = analysis.fitted_here and row.statistic in catalogue.TESTS and row.group == EVERYONE
         return not (needs_the_fit and self.on_boundary)
 
 
@@ -94,7 +94,7 @@ def arguments_for(analysis: Analysis, scope: Scope) -> Message:
         "comparators": [_model(other.model.stored, study, as_fitted=False) for other in analysis.comparators],
         "subgroups": [_doubles(_levels(study, name)[0] + 1) for name in analysis.options.by],
         "options": {
-            "apparent": analysis.apparent,
+            "apparent": analysis.fitted_here,
             "refitted_here": refitted_here(analysis),
             "grid": asdict(analysis.options.tests.grid),
             "asymptotic": analysis.options.p_values == "asymptotic",
@@ -202,6 +202,7 @@ def _model(stored: ModelFile, study: Study, as_fitted: bool) -> Message:
         "saved": {
             "coefficients": _doubles(stored.coefficients),
             "frequencies": {names[name]: value for name, value in equation.frequencies.items()},
+            "cox": stored.cox and {"survival": stored.cox.baseline_survival, "mean": stored.cox.mean_score},
             "cohorts": [] if cohorts is None else cohorts.levels,
             "parameters": _saved_parameters(equation),
         },

@@ -64,7 +64,7 @@ def decisions(analysis: Analysis, scope: Scope) -> str:
     stored, refitted = analysis.stored, refitted_here(analysis)
     equation, own = stored.equation, "are" if analysis.apparent else "are not"
     taken = {
-        f"that these {own} the data that the model was fitted to": stored.development,
+        f"that these {own} the data that the model was fitted to": stored.own_signature,
         "that it was fitted under this design": analysis.model.origin is None and scope.development,
         f"that a recalibration fitted its {refitted} to these data": refitted != "nothing",
         "that it was not recalibrated on these data": stored.recalibration and refitted == "nothing",
@@ -87,6 +87,8 @@ def _the_model(findings: Findings, scope: Scope) -> str | None:
         return "The risks themselves, and any correction of their scale, which R takes as given"
     if scope.on_boundary:
         return "The fit, which lies on the boundary of the additive family: R takes its coefficients as given"
+    if findings.model.cox is not None:
+        return "The Cox model's coefficients and baseline survival, which R takes as given"
     if scope.development is None:
         return "The model's coefficients, which R takes as given: it lacks the data that they came from"
     if scope.intercept_is_given:

@@ -12,11 +12,12 @@ from ccreport.models.model_file import ModelFile
 from ccreport.models.published import SAME_FIT
 from ccreport.models.specification import Specification
 from ccreport.outcomes import CaseValue, code_outcome
+from ccreport.r.objects import cox
 from ccreport.r.objects.matrix import AskR, RMatrix, refuse_codes
 from ccreport.r.objects.messages import Fit, RSample
 
 
-def fitted(fit: Fit, sample: RSample, design: Design, ask_r: AskR) -> tuple[ModelFile, Origin]:
+def fitted(fit: Fit, sample: RSample, design: Design, ask_r: AskR) -> tuple[ModelFile, Origin | None]:
     """Fit R's matrix to full convergence, under the design."""
     settings, table = dict(fit.settings), sample.table()
     table = table.with_missing((), settings.pop("not_missing", ()))
@@ -30,6 +31,8 @@ def fitted(fit: Fit, sample: RSample, design: Design, ask_r: AskR) -> tuple[Mode
         _require_case_modelled(fit, table, response.columns[0], settings.get("case_value"))
         settings["case_value"] = fit.event
     specification = Specification(formula=matrix, design=design, counts=response.counts, **settings)
+    if fit.cox is not None:
+        return cox.as_fitted(fit, fit.cox, specification, table), None
     stored, origin = fit_model(specification, table)
     return replace(stored, notes=[*_refit_notes(stored, fit), *fit.notes, *stored.notes]), origin
 

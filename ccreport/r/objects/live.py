@@ -15,6 +15,7 @@ from ccreport.errors import InputError
 from ccreport.models.fitting import Origin
 from ccreport.models.model_file import ModelFile
 from ccreport.outcomes import CaseValue
+from ccreport.outcomes.surv import checked_horizon
 from ccreport.r import embedded
 from ccreport.r.objects import fits
 from ccreport.r.objects.frames import RColumn, column_for_r, table_of
@@ -42,14 +43,16 @@ def model_of(
     needed: tuple[str, ...] = (),
     not_missing: Missing = (),
     all_rows: bool = False,
-) -> tuple[ModelFile, Origin]:
+    horizon: float | None = None,
+) -> tuple[ModelFile, Origin | None]:
     """`needed` names variables to fetch from R where the fit has no data frame."""
     declared: dict[str, object] = {"kind": design.name}
     if design.weight_column is not None or design.conditions_on_sets:
         roles = ("weights", "inclusion_probabilities", "matched_sets")
         declared["arguments"] = {role: name for role in roles if (name := getattr(design, role, None))}
     case_value = case_value.item() if isinstance(case_value, np.generic) else case_value
-    model = embedded.call("model", fit, declared, None if counts is None else True, case_value)
+    horizon = None if horizon is None else checked_horizon(horizon)
+    model = embedded.call("model", fit, declared, None if counts is None else True, case_value, horizon)
     own = embedded.from_r(embedded.call("own", model, [*design.columns, *needed]))
     described = msgspec.convert(own["model"], Fit)
     sample = msgspec.convert(own["sample"] | {"all_rows": all_rows}, RSample)

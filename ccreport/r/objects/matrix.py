@@ -15,6 +15,7 @@ from ccreport.data.columns import Cleaned, words_among_numbers
 from ccreport.data.doubts import refuse_doubts
 from ccreport.data.missing import Declared
 from ccreport.data.text import tidy
+from ccreport.design import Design
 from ccreport.disclosure import rounded_outwards
 from ccreport.errors import InputError
 from ccreport.formula import Encoding, Formula, learn, parse, quote
@@ -22,6 +23,7 @@ from ccreport.formula.definition import reread
 from ccreport.formula.layout import INTERCEPT
 from ccreport.models.model_file import ModelFile
 from ccreport.models.variables import Range, doubts_in
+from ccreport.outcomes import Outcome
 from ccreport.r.objects.frames import Joined
 from ccreport.r.objects.messages import Fit, RSample
 
@@ -50,7 +52,9 @@ class RMatrix(Formula):
         columns = dict(enumerate(fit.names)) | dict(zip(places, spelled, strict=False))
         terms = ["1" if fit.intercept else "0", *map(quote, columns.values())]
         terms += [f"offset({quote(name)})" for name in spelled[len(places) :]]
-        added = parse(f"{left_side(sample.response().columns)} ~ {' + '.join(terms)}", table.columns)
+        added = parse(
+            f"{left_side(sample.response().columns, sample.follow_up)} ~ {' + '.join(terms)}", table.columns
+        )
         fields = vars(dataclasses.replace(added, text=fit.formula))
         return cls(**fields, fit=fit, ask_r=ask_r, table=table, built=built)
 
@@ -80,6 +84,8 @@ class REncoding(Encoding, frozen=True, kw_only=True):
     matrix: RMatrix
     rows: Ints
     """Those of the matrix's table that the model was fitted to."""
+    own: tuple[Outcome, Design] | None = None
+    """How that table is read, for a model that the core did not fit."""
 
     @property
     def parsed(self) -> RMatrix:
@@ -123,9 +129,9 @@ def r_encoding(stored: ModelFile) -> REncoding | None:
     return encoding if isinstance(encoding, REncoding) else None
 
 
-def left_side(response: tuple[str, ...]) -> str:
+def left_side(response: tuple[str, ...], follow_up: bool) -> str:
     names = ", ".join(map(quote, response))
-    return names if len(response) == 1 else f"cbind({names})"
+    return names if len(response) == 1 else f"{'Surv' if follow_up else 'cbind'}({names})"
 
 
 def refuse_codes(fit: Fit, table: Table, ranges: Mapping[str, Range], texts: Iterable[str] = ()) -> None:

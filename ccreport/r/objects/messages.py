@@ -8,8 +8,17 @@ from msgspec.structs import replace
 
 from ccreport.data import Table, read
 from ccreport.data.text import tidy
-from ccreport.outcomes import CaseCounts, Outcome, YesNo
+from ccreport.outcomes import CaseCounts, Outcome, Surv, YesNo
 from ccreport.r.objects.frames import Joined, RColumn, table_of
+
+
+class CoxFit(Struct, frozen=True, forbid_unknown_fields=True):
+    """What `survival` makes of a Cox fit at the horizon. `covariance` is that of `ModelFile.coefficients`."""
+
+    baseline_survival: float
+    mean_score: float
+    clustered: bool
+    covariance: list[list[float]] | None = None
 
 
 class Fit(Struct, frozen=True, forbid_unknown_fields=True):
@@ -49,6 +58,7 @@ class Fit(Struct, frozen=True, forbid_unknown_fields=True):
     coefficients: list[float] | None = None
     event: str | None = None
     value_labels: list[str] = []
+    cox: CoxFit | None = None
     settings: dict[str, Any] | tuple[()] = ()
     notes: list[str] = []
 
@@ -64,6 +74,8 @@ class RSample(Struct, frozen=True, forbid_unknown_fields=True):
     matrix: list[RColumn] = []
     """The columns that are not plain, and then any offset."""
     outcome: list[RColumn] = []
+    follow_up: bool = False
+    """The outcome's columns are those of Surv()."""
     counts: RColumn | None = None
     uncounted: int = 0
     """Rows whose counts of cases and controls are missing."""
@@ -74,7 +86,7 @@ class RSample(Struct, frozen=True, forbid_unknown_fields=True):
 
     def response(self, case_value: Any = None) -> Outcome:
         counts = None if self.counts is None else tidy(self.counts.name)
-        kind = YesNo if len(self.outcome) == 1 else CaseCounts
+        kind = Surv if self.follow_up else YesNo if len(self.outcome) == 1 else CaseCounts
         return kind(tuple(tidy(column.name) for column in self.outcome), case_value, counts)
 
     def with_outcome(self, table: Table) -> Table:

@@ -25,7 +25,8 @@ def portable(stored: ModelFile, origin: Origin | None, purpose: str) -> tuple[Mo
             "file is read by its labels. Give the column as the plain numbers that you mean, and fit again."
         )
     try:
-        formula = parse(f"{left_side(matrix.response)} ~ {matrix.fit.right_side}", matrix.table.columns)
+        left = left_side(matrix.response, matrix.has_follow_up)
+        formula = parse(f"{left} ~ {matrix.fit.right_side}", matrix.table.columns)
         cohorts = [in_r.cohorts.column] if in_r.cohorts else []
         frame = matrix.table.select([*formula.variables, *cohorts]).take(rows).reset_index(drop=True)
         equation = Equation(

@@ -12,9 +12,9 @@ from ccreport.report.cells import coefficients_table, estimate, first, precise
 from ccreport.report.plots import forest
 from ccreport.report.sections.extras import extras
 from ccreport.report.topics.by_age import assumptions
-from ccreport.report.topics.study import COHORT_TERMS, FAMILY_NAMES
+from ccreport.report.topics.study import COHORT_TERMS, family_name
 from ccreport.report.wording import MINUS, NO_BREAK, TIMES, sentences, typeset
-from ccreport.result import Findings, ModelSummary
+from ccreport.result import CoxSummary, Findings, ModelSummary
 
 _MOST_TERMS_WRITTEN_OUT = 8
 _MOST_TERMS_DRAWN = 11
@@ -35,7 +35,7 @@ def model(findings: Findings) -> Section:
         opening = [Paragraph(sentences(text, *corrections)), *_updated_risks(summary), *_rates(summary)]
         return Section.of("model", "Model", [*opening, *extras(findings, "model")])
     origin = "Its coefficients were supplied, not fitted here"
-    if summary.source == "fitted":
+    if summary.source == "fitted" or summary.development:
         origin = f"It was fitted to {summary.development}" if summary.development else ""
     is_corrected = summary.corrections and summary.sample_intercept not in (
         None,
@@ -56,12 +56,15 @@ def model(findings: Findings) -> Section:
     )
     cohorts = summary.cohorts and COHORT_TERMS[summary.cohorts]
     blocks = [
-        Paragraph(sentences(f"{FAMILY_NAMES[summary.family]}: {summary.name}", cohorts, origin)),
+        Paragraph(sentences(f"{family_name(summary)}: {summary.name}", cohorts, origin)),
         *_equation(findings),
-        Paragraph("" if is_by_age(summary) else sentences(*corrections, _odds_check(summary)), "Intercept"),
+        Paragraph(
+            "" if is_by_age(summary) else sentences(*corrections, _odds_check(summary)),
+            "Baseline" if summary.cox else "Intercept",
+        ),
         *_rates(summary),
         _intercept_table(findings),
-        coefficients_table(findings.coefficients, caption),
+        coefficients_table(findings.coefficients, caption, of_hazards=summary.cox is not None),
         *extras(findings, "model"),
     ]
     return Section.of("model", "Model", blocks)
@@ -126,6 +129,8 @@ def _equation(findings: Findings) -> list[Block]:
     score += "".join(f" + {offset}" for offset in summary.offsets)
     if is_by_age(summary):
         return [Paragraph(f"log(hazard) = log(baseline hazard at that age){score}", style="equation")]
+    if summary.cox is not None:
+        return _cox_equation(summary, summary.cox, score)
     lacks_intercept = len(terms) == len(findings.coefficients) and intercept is None
     lacks_intercept &= not summary.conditional
     start = (
@@ -150,6 +155,18 @@ def _equation(findings: Findings) -> list[Block]:
         else None,
     )
     return [Paragraph(f"{link} = {right}", style="equation"), Paragraph(remark)]
+
+
+def _cox_equation(summary: ModelSummary, cox: CoxSummary, score: str) -> list[Block]:
+    centred = f"score {MINUS if cox.mean_score >= 0 else '+'} {typeset(significant(abs(cox.mean_score), 5))}"
+    lines = [
+        f"score = {_without_plus(score)}",
+        f"risk = 1 {MINUS} {cox.baseline_survival:.8g} ^ exp({centred})",
+    ]
+    if summary.recalibration:
+        lines.append(f"recalibrated log-odds = {_updated(summary.recalibration, 'logit(risk)')}")
+    remark = f"The risk is by time {cox.horizon:g}, and the model says nothing of any other horizon."
+    return [*(Paragraph(line, style="equation") for line in lines), Paragraph(remark)]
 
 
 def _without_plus(terms: str) -> str:

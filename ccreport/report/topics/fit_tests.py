@@ -131,7 +131,7 @@ def _tests(findings: Findings) -> str:
     tests = [used[key] for key in TESTS if key in used]
     if not tests:
         return ""
-    if findings.model.apparent:
+    if findings.model.apparent and findings.model.cox is None:
         scope = (
             "The tests judge the shape of the risks in the sample, and allow for the coefficients "
             "estimated there"

@@ -6,7 +6,7 @@ from ccreport.genetics.methods import own_methods
 from ccreport.report.blocks import Paragraph
 from ccreport.report.designs import design_of, within_cells
 from ccreport.report.wording import sentences, shortened, width
-from ccreport.result import Findings
+from ccreport.result import Findings, ModelSummary
 
 FAMILY_NAMES = {
     "multiplicative": "Logistic regression",
@@ -42,6 +42,10 @@ _PROPORTIONS = {
 _LONGEST_NAME = 90
 
 
+def family_name(summary: ModelSummary) -> str:
+    return "Cox model" if summary.cox else FAMILY_NAMES[summary.family]
+
+
 def answers(findings: Findings) -> list[Paragraph]:
     return [Paragraph(_model(findings), "Model"), Paragraph(_people(findings), "Data")]
 
@@ -59,10 +63,10 @@ def _form(findings: Findings) -> str:
     name = _brief_formula(summary.name)
     if summary.source == "risk_column":
         return f"The risks supplied in the column '{name}'."
-    kind = FAMILY_NAMES[summary.family] + (" with Firth's penalty" if summary.firth else "")
+    kind = family_name(summary) + (" with Firth's penalty" if summary.firth else "")
     kind = "Conditional logistic regression" if summary.conditional else kind
     origin = f", fitted to {summary.development}" if summary.development and not summary.apparent else ""
-    if summary.source == "coefficients":
+    if summary.source == "coefficients" and not summary.development:
         origin = ", from supplied coefficients"
     return sentences(
         f"{kind}, {name}{origin}",
@@ -113,6 +117,13 @@ def _estimation(findings: Findings) -> str:
 
 def _fitting(findings: Findings) -> str:
     model = findings.model
+    if model.cox is not None:
+        return sentences(
+            "The log hazard is linear in the terms. The coefficients and the baseline survival were taken as "
+            "given, and not estimated here",
+            "The calibration slope and any recalibration are on the log-odds of the risk by the horizon, and "
+            "not on the log hazard",
+        )
     if model.source != "fitted":
         return ""
     fit = "maximum likelihood"

@@ -11,5 +11,11 @@ case_of <- function(what, name) {
 outcome.YesNo <- outcome.CaseCounts <- function(study) study["y"]
 
 # A baseline owns the last `size` coefficients, with which it turns the family's log-odds into the model's.
-baseline.Intercept <- baseline.NoBaseline <- list(size = 0, log_odds = function(eta, b) eta)
-baseline.RecalibrationLine <- list(size = 2, log_odds = function(eta, b) b[1] + b[2] * eta)
+baseline.Intercept <- baseline.NoBaseline <- list(size = 0, log_odds = function(eta, ...) eta)
+baseline.RecalibrationLine <- list(size = 2, log_odds = function(eta, b, ...) b[1] + b[2] * eta)
+baseline.BaselineSurvival <- list(size = 0, log_odds = function(eta, b, saved) {
+  qlogis(log(saved$cox$survival) * exp(eta - saved$cox$mean), lower.tail = FALSE, log.p = TRUE)
+})
+baseline.RecalibratedSurvival <- list(size = 2, log_odds = function(eta, b, saved) {
+  b[1] + b[2] * baseline.BaselineSurvival$log_odds(eta, NULL, saved)
+})

@@ -34,7 +34,7 @@ log_odds_under <- function(model, own, study) {
     columns <- if (isTRUE(model$is_development)) own$fit$columns else model_columns(form, data)
     eta <- log_odds_of(family_of(model$family, columns, own$frequencies), own$b[seq_len(size)], seq_len(nrow(data)))
   }
-  eta <- replace(rep(NA_real_, length(study$y)), supplied$usable, baseline$log_odds(eta, own$b[-seq_len(size)]))
+  eta <- replace(rep(NA_real_, length(study$y)), supplied$usable, baseline$log_odds(eta, own$b[-seq_len(size)], model$saved))
   structure(eta, columns = if (!is.null(study$seen)) columns[c("x", "offset")])
 }
 
