@@ -66,5 +66,5 @@ def test_the_fix_matches_rpy2_to_r(monkeypatch, tmp_path, version, capped):
 @pytest.mark.r
 def test_a_working_installation_lists_each_part():
     found = {line.component: line for line in diagnose()}
-    assert list(found) == ["R", "rpy2", "pROC", "survey"]
+    assert list(found) == ["R", "rpy2", "pROC", "survey", "survival", "riskRegression"]
     assert all(line.works == (line.fix is None) for line in found.values())

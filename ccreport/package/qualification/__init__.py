@@ -17,6 +17,7 @@ from ccreport.data import csv_bytes
 from ccreport.files import PathLike, json_bytes, write_files
 from ccreport.package.qualification import (
     document,
+    of_follow_up,
     of_matched_sets,
     of_models,
     of_risk_by_age,
@@ -30,6 +31,7 @@ from ccreport.validation.description import provenance
 
 CHECKS = [
     *of_models.CHECKS,
+    *of_follow_up.CHECKS,
     *of_matched_sets.CHECKS,
     *of_risk_by_age.CHECKS,
     *of_scores.CHECKS,

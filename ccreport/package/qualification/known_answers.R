@@ -17,7 +17,7 @@ set.seed(1)
 
 everyone <- with(read.csv(file.path(here, "..", "..", "data", "nwtco.csv")), data.frame(
   seqno, y = rel, trial = study, unfavourable = histol - 1, local = instit - 1, stage, age = age / 12,
-  late = as.numeric(stage > 2),
+  late = as.numeric(stage > 2), years = edrel / 365.25,
   g1 = ifelse(seqno %% 11 == 0, NA, pmin(stage - 1, 2)),
   g2 = ifelse(seqno %% 7 == 0, NA, histol + instit - 2)
 ))
@@ -153,6 +153,35 @@ record("within_sets", list(
   slope = c(coef(line), sqrt(vcov(line))),
   `Windmeijer's z squared` = conditional(y ~ direction + offset(lp) + strata(merged))$score
 ))
+
+# Risk by three years. `ending` calls every fourth relapse a competing event -------------------------------
+
+followed <- within(cohort, {
+  ending <- y * (1 + (seqno %% 4 == 0))
+  by_stage <- stage / 20
+})
+incidence <- function(formula) summary(survfit(formula, followed), times = 3)
+pooled <- incidence(Surv(years, factor(ending)) ~ 1)
+Hist <- prodlim::Hist
+scored <- riskRegression::Score(list(followed$risk), Hist(years, ending) ~ 1, followed, times = 3, cause = 1, null.model = FALSE)
+# The three packages differ in such factors as n / (n - 1).
+with_near_error <- function(name, value, error) setNames(list(value, known(error, error / 100)), paste0(name, c("", ", standard error")))
+record(
+  "pooled_censoring", with_near_error("event_rate", pooled$pstate[, 2], pooled$std.err[, 2]),
+  with(scored$AUC$score, with_near_error("auc", AUC, se)), with(scored$Brier$score, with_near_error("brier", Brier, se))
+)
+record("censoring_within_risk", list(
+  `event rate` = weighted.mean(incidence(Surv(years, factor(ending)) ~ stage)$pstate[, 2], table(followed$stage))
+))
+redistributed <- rttright(Surv(years, y) ~ 1, followed, times = 3)
+record("fit_at_a_horizon", list(coefficients = coef(glm(
+  (y & years <= 3) ~ unfavourable + stage + age, quasibinomial, followed, weights = redistributed, control = tight
+))))
+# Rounded coefficients, as a paper gives them. The baseline is survfit's for a score of 1.
+rounded <- coxph(Surv(years, y) ~ stage + age, followed, init = c(0.25, 0.08), iter.max = 0)
+survival_of <- function(stage, age) c(summary(survfit(rounded, data.frame(stage, age)), times = 3)$surv)
+stopifnot(abs(survival_of(4, 0) - 0.842186225062) < 1e-11) # What the check is given.
+record("cox_risks", list(risks = 1 - survival_of(1:3, c(1, 5, 12))))
 
 # Population risks ---------------------------------------------------------------------------------------
 
@@ -455,7 +484,7 @@ record("polygenic_scores", list(
   calls = known(plink2_scores(dosages), 5e-6), dosages = known(plink2_scores(dosages, "dosage=DS"), 5e-6)
 ))
 
-packages <- c("pROC", "survey", "rms", "Hmisc", "brglm2", "mvtnorm", "survival")
+packages <- c("pROC", "survey", "rms", "Hmisc", "brglm2", "mvtnorm", "survival", "riskRegression")
 versions <- c(list(R = format(getRversion())), sapply(packages, packageDescription, fields = "Version"))
 jsonlite::write_json(
   list(versions = versions, answers = answers), file.path(here, "known_answers.json"),

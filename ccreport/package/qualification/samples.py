@@ -30,6 +30,7 @@ def everyone() -> pd.DataFrame:
             "local": local,
             "stage": stage,
             "age": age,
+            "years": raw["edrel"] / 365.25,
             "late": (stage > 2).astype(int),
             "g1": (stage - 1).clip(upper=2).mask(number % 11 == 0),
             "g2": (unfavourable + local).mask(number % 7 == 0),

@@ -50,6 +50,8 @@ def omissions(findings: Findings, scope: Scope, lacking: Sequence[tuple[Row, str
             listed.append(_OTHER_PARTS.get(part) or f"The {part} of: {_labels(rows)}")
     if any(row.model is not None for row in findings.statistics):
         listed.append("The coefficients of the other models")
+    if (follow_up := findings.study.follow_up) and follow_up.alternative:
+        listed.append("The figures under the other estimate of censoring, and cumulative incidence over time")
     if further:
         listed.append(f"These tables and figures: {'; '.join(further)}")
     return [
