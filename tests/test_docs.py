@@ -22,7 +22,7 @@ RUN = [
     "README.md",
     *(
         f"docs/{name}.md"
-        for name in ("tutorial", "designs", "matched", "risks", "tails", "reference", "performance")
+        for name in ("tutorial", "designs", "matched", "risks", "scores", "tails", "reference", "performance")
     ),
 ]
 

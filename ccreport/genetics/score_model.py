@@ -34,7 +34,7 @@ def with_means_of(model: ModelFile, table: Table) -> ModelFile:
     """For calibration: from then on, one person's risk does not depend on who else is in the file."""
     if (score := model.equation.polygenic) is None or (fixed := score.fixed_on(table)) is score:
         return model
-    seen = score.scores(table).record
+    seen = table.computed.pop(score).record  # Nothing reads those scores again, and they are large.
     notes = [
         f"The calibrated score lacks {seen.variants - seen.used:,} of the {seen.variants:,} published "
         f"variants."

@@ -170,6 +170,6 @@ described <- function(model, data) {
   }
   variables <- lapply(stats::setNames(nm = model$variables), function(name) evaluate(model, as.name(name), data))
   lapply(Filter(is_usable, variables), function(x) {
-    if (is.character(x)) factor(x) else if (is.numeric(x)) as.double(x) else x
+    if (is.character(x)) factor(x) else if (is.numeric(x) && !inherits(x, "ccreport_score")) as.double(x) else x
   })
 }

@@ -1,6 +1,7 @@
 import json
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -233,3 +234,29 @@ def test_a_plan_scores_and_joins_and_its_package_is_verified(study):
     own.write_text(own.read_text().replace('"pheno.txt"', '"../pheno.txt"'))
     with pytest.raises(cc.InputError, match="by file name alone"):
         cc.run(own, study.folder / "again", data=study.folder)
+
+
+@pytest.mark.parametrize(
+    ("weights", "data"), [("by_rsid", "raw"), ("by_rsid", "bed"), ("by_position", "bed")]
+)
+def test_harmonised_columns_give_the_other_allele_and_the_position(weights, data):
+    folder = Path(__file__).parents[2] / "fixtures" / "harmonised"
+    model, design = cc.load_model(folder / f"{weights}.txt"), cc.CaseControl()
+    result = cc.validate(model, folder / f"data.{data}", outcome="PHENOTYPE", design=design, statistics="auc")
+    assert result["auc"].estimate == pytest.approx(0.50728569993)
+
+
+@pytest.mark.r
+def test_r_recomputes_a_package_from_the_scores_and_the_joined_file(study):
+    study.bed(), study.file(), study.phenotypes()
+    (plan := study.folder / "plan.toml").write_text(
+        'format = 2\n[validation]\nfile = "all.bed"\njoin = "pheno.txt"\noutcome = "case"\n'
+        'design = "cohort"\n[model]\nfile = "weights.txt"\n[analysis]\nstatistics = "auc"\n'
+    )
+    package, scores = study.folder / "package", study.folder / "scores.csv"
+    assert cc.run(plan, package).cross_check.status == "agreed"
+    frame = cc.score(study.folder / "all.bed", package / "model.json")
+    for sign, status in ((1, 0), (-1, 1)):
+        frame.assign(score=sign * frame["score"]).to_csv(scores, index=False)
+        done = subprocess.run(["Rscript", package / "recompute.r", scores], capture_output=True, text=True)
+        assert done.returncode == status, done.stdout + done.stderr
