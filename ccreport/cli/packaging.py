@@ -38,7 +38,7 @@ def init(data: Path, output: Path, **given: Any) -> None:
     design, reading = options.optional_design_from(given), options.reading_options(given)
     table = cc.read(data, **reading)
     coding = options.chosen(given, request.OUTCOME | request.CODING)
-    to_do = write_starter(output, table, design, model, reading | coding)
+    to_do = write_starter(output, table, design, model, {"file": data} | reading | coding)
     say_written([output])
     for step in [*to_do, "Set the acceptance criteria."]:
         say(f"- {step}")

@@ -77,7 +77,8 @@ def write_starter(
         raise InputError(f"{str(output)!r} exists, and may hold your work. Name another file with -o.")
     table.select(filter(None, [*(design.columns if design else ()), reading.get("counts")]))
     model, reading, to_do = dict(model), dict(reading), []
-    joined = {"join": _relative(reading["join"], output)} if "join" in reading else {}
+    # As the user gave them, since a pattern stands for several files.
+    paths = {key: _relative(reading.pop(key), output) for key in ("file", "join") if key in reading}
     kinds = {name: _kind(table, name) for name in table.columns[:MOST_EXAMINED]}
     fits = not model.keys() & {"file", "risk"}
     if "file" in model:
@@ -108,7 +109,7 @@ def write_starter(
         name=printable(output.name),
         format=PLAN_FORMAT,
         role="development" if fits else "validation",
-        data=_toml({"file": _relative(table.paths[0], output), **reading, **joined}),
+        data=_toml({"file": _relative(table.paths[0], output), **paths, **reading}),
         design=_DESIGNS if design is None else _toml(keys_of(design)),
         other_role=_VALIDATION if fits else "",
         model=lines,
