@@ -83,6 +83,12 @@ def test_asymptotic_p_values_can_be_asked_for_and_a_bootstrap_is_refused():
     assert "cannot repeat selection" in results(survey(), p_values="bootstrap")["tail_max"].note
 
 
+def test_a_vanishing_risk_overflows_nothing():
+    data = survey()
+    data.loc[(data["y"] == 0) & (data["x"] < -2), "risk"] = 1e-120
+    assert 0 < results(data, draws=99)["tail_max"].p_value <= 1
+
+
 def test_a_top_tail_with_too_many_events_is_found_at_a_horizon():
     generator = np.random.default_rng(0)
     x = generator.standard_normal(6_000)

@@ -165,17 +165,18 @@ def _under_weights(scores: Scores, from_frequencies: Floats) -> Scores:
     The first alone shrinks just when a tail happens to hold too few cases. The second alone misses a rare,
     large weight.
     """
-    null = scores.null
+    null, rough = scores.null, scores.covariance.diagonal()
     expected, own, noise = from_frequencies.copy(), from_frequencies.diagonal(), 0.0
     mean, variance = null.local_weights.square_moments
     for rows, parts, loadings in scores.influences(np.ones(len(mean))):
         expected += loadings.T @ (parts.T * mean[rows] @ parts) @ loadings
-        squares = np.square(parts @ loadings)
-        own = own + np.square(null.residual[rows]) @ squares
+        # In rough standard errors, so that no fourth power overflows.
+        squares = np.square(parts @ (loadings / scores.std_errors))
+        own = own + np.square(null.residual[rows]) @ squares * rough
         noise = noise + variance[rows] @ np.square(squares, out=squares)
     modelled = expected.diagonal()
     # Modelled^2 / noise is the number of equal, rare events that would give as steady a sum of squares.
-    shares = 1 - (1 - _LEAST_OWN_SHARE) * noise / (noise + np.square(modelled) / _EVENTS_FOR_HALF)
+    shares = 1 - (1 - _LEAST_OWN_SHARE) * noise / (noise + np.square(modelled / rough) / _EVENTS_FOR_HALF)
     own = (own - null.design_variance.saved_by_estimating_weights(scores.influences)).clip(min=0)
     variances = (shares * own + (1 - shares) * modelled) * (1 + _SPENT_ON_WEIGHTS / null.effective_people)
     scale = np.sqrt(variances / modelled)

@@ -33,7 +33,7 @@ scores_along <- function(null, directions) {
   by_frequency <- if (length(null$noise)) sums$by_frequency[, kept, drop = FALSE]
   from_frequencies <- if (length(by_frequency)) crossprod(by_frequency) else 0
   covariance <- sums$covariance[kept, kept, drop = FALSE] + from_frequencies
-  if (is_weighted(null)) covariance <- blended_covariance(null, projected, from_frequencies)
+  if (is_weighted(null)) covariance <- blended_covariance(null, projected, diag(covariance), from_frequencies)
   error <- sqrt(diag(covariance))
   list(
     z = sums$score[kept] / error, kept = kept, error = error, covariance = covariance,

@@ -66,16 +66,17 @@ local_weights <- function(people, eta) {
 }
 
 # Each variance blends the score's own sum of squares with what the model expects of it.
-blended_covariance <- function(null, projected, from_frequencies) {
+blended_covariance <- function(null, projected, rough, from_frequencies) {
   sums <- sum_over(seq_along(null$eta), function(rows) {
     along <- projected(rows)
     list(
       expected = crossprod(along * sqrt(null$local$square[rows])), own = colSums((along * null$residual[rows])^2),
-      noise = colSums(along^4 * null$local$variance_of_square[rows])
+      # Over a rough variance, so that no fourth power overflows.
+      noise = colSums((along^2 / in_each_row(rough, length(rows)))^2 * null$local$variance_of_square[rows])
     )
   })
   expected <- sums$expected + from_frequencies
-  share <- 1 - 0.7 * sums$noise / (sums$noise + diag(expected)^2 / 20)
+  share <- 1 - 0.7 * sums$noise / (sums$noise + (diag(expected) / rough)^2 / 20)
   but_own <- diag(expected) - share * diag(sums$expected)
   if (is_censored(null$people)) {
     influence <- function(rows) projected(rows) * null$residual[rows]
