@@ -248,10 +248,11 @@ def fitted_here(
         further = independent_columns(further, predictor.jacobian(fit.coefficients))
     plain = predictor.size == score.size and not further.size and sampling.common_offset is not None
     if further.size or sample.sampling.general_weights:
-        offset, weights = sample.sampling.common_offset, None
+        offset, weights = sampling.offset, None
         if split is not None:
-            offset, weights = np.empty((2, len(sample)))
-            offset[sample.order], weights[sample.order] = split.offset, split.remainder
+            ranks = np.empty(len(sample), dtype=np.intp)
+            ranks[sample.order] = np.arange(len(sample))
+            offset, weights = split.offset[ranks], split.remainder[ranks]
         if sample.sampling.general_weights:
             # The fit was to the population. Tests are far steadier on the sample's scale.
             predictor = predictor.shifted(offset)

@@ -166,7 +166,7 @@ def _under_weights(scores: Scores, from_frequencies: Floats) -> Scores:
     large weight.
     """
     null, rough = scores.null, scores.covariance.diagonal()
-    expected, own, noise = from_frequencies.copy(), from_frequencies.diagonal(), 0.0
+    expected, own, noise = from_frequencies.copy(), from_frequencies.diagonal(), np.zeros(len(rough))
     mean, variance = null.local_weights.square_moments
     for rows, parts, loadings in scores.influences(np.ones(len(mean))):
         expected += loadings.T @ (parts.T * mean[rows] @ parts) @ loadings
