@@ -91,10 +91,8 @@ def describe_model(model: ModelFile) -> str:
     if model.by_age is not None and equation.ages is not None and model.horizon is not None:
         closing += [*described(equation.ages, model.by_age, model.horizon), *model.by_age.notes]
     if isinstance(baseline, BaselineSurvival):
-        risk = f"1 - {baseline.survival:.6g} ^ exp(score - {baseline.cox.mean_score:.6g})".replace(
-            "- -", "+ "
-        )
-        closing.append(" ".join([f"Risk by time {model.horizon:g}: {risk}.", *model.corrections]))
+        numbers = f"S0 = {baseline.survival:.6g} and m = {baseline.cox.mean_score:.6g}"
+        closing.append(" ".join([f"Risk = 1 - S0 ^ exp(x'b - m), with {numbers}.", *model.corrections]))
     if baseline.line is not None:
         a, b = (number(value, "index") for value in baseline.line)
         closing.append(f"The log-odds are {a} + {b} x those from before the recalibration.")
