@@ -201,7 +201,11 @@ def model_summary(analysis: Analysis) -> ModelSummary:
         missing_genotypes=analysis.scored.before_recalibration.stand_ins() is not None,
         cohorts=cohorts,
         reference_levels=_reference_levels(equation),
-        development=development.description if development else stored.cox and stored.cox.development,
+        development=development.description
+        if development
+        else stored.cox.development
+        if stored.cox
+        else None,
         sample_intercept=development.estimates[0] if development and has_own_intercept else None,
         population_intercept=analysis.model.population_intercept if has_intercept else None,
         corrections=stored.corrections,
