@@ -75,9 +75,9 @@ DEMO_NEEDS = [
         f"{PYTHON_PACKAGE}-dev",
         lambda: Path(sysconfig.get_path("include"), "Python.h").exists(),
     ),
-    *map(r_package, ["pROC", "survey", "survival", "riskRegression"]),
+    *map(r_package, ["pROC", "survey", "survival"]),
 ]
-TESTED_R_PACKAGES = "Epi brglm2 generics haven jsonlite mgcv rms testthat tibble withr"
+TESTED_R_PACKAGES = "Epi brglm2 generics haven jsonlite mgcv riskRegression rms testthat tibble withr"
 TEST_NEEDS = [
     *DEMO_NEEDS,
     *map(r_package, TESTED_R_PACKAGES.split()),
