@@ -66,7 +66,7 @@ def _cpu(job):
 
 
 def _files(folder, kind, people, variants):
-    """0.5% of calls are missing, and half of the effect alleles are the reference allele."""
+    """0.5% of calls are missing, but --dummy leaves out 25% of dosages. Half the effect alleles are REF."""
     generator, stem = np.random.default_rng(1), folder / "g"
     if "dosages" in kind:
         dummy = "--dummy", str(people), str(variants), "0.005", "dosage-freq=0.5", "--seed", "1"
