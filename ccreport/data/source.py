@@ -132,7 +132,7 @@ def reading(path: Path, kind: str) -> Iterator[None]:
     """Turn a library's failure on a damaged file into an InputError."""
     try:
         yield
-    except (InputError, KeyboardInterrupt, SystemExit):
+    except (InputError, GeneratorExit, KeyboardInterrupt, SystemExit):
         raise
     except UnicodeError as error:
         raise InputError(

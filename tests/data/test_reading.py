@@ -13,7 +13,7 @@ import pytest
 
 from ccreport.data import csv_bytes, limits, read
 from ccreport.errors import InputError
-from ccreport.genetics.pgs import read_pgs_scoring_file
+from ccreport.genetics.pgs import read_scoring_file
 from ccreport.outcomes import code_outcome
 
 COLUMNS = ["status", "age", "bmi", "packs", "site"]
@@ -128,7 +128,7 @@ def test_damaged_genetic_files_end_in_a_result_or_an_input_error(bed, file):
         part.write_bytes(whole)
         used.append(use(file(damaged(b"FID IID PHENOTYPE rs1_A(/G)\na b 2 1\nc d 1 NA\n", rng), "g.raw")))
         with contextlib.suppress(InputError):
-            read_pgs_scoring_file(file(damaged(b"rsID\teffect_allele\teffect_weight\nrs1\tA\t0.1\n", rng)))
+            read_scoring_file(file(damaged(b"rsID\teffect_allele\teffect_weight\nrs1\tA\t0.1\n", rng)))
     assert set(used) == {True, False}
 
 
