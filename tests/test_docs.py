@@ -22,7 +22,17 @@ RUN = [
     "README.md",
     *(
         f"docs/{name}.md"
-        for name in ("tutorial", "designs", "matched", "risks", "scores", "tails", "reference", "performance")
+        for name in (
+            "tutorial",
+            "designs",
+            "matched",
+            "absolute-risk",
+            "risks",
+            "scores",
+            "tails",
+            "reference",
+            "performance",
+        )
     ),
 ]
 

@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow.compute import match_substring_regex
 
 from ccreport.arrays import Bools, Floats, Ints
 from ccreport.data.precision import as_written
@@ -166,7 +168,9 @@ def _distinct(series: pd.Series[Any]) -> tuple[Any, Any]:
 
 
 def _matches(cells: pd.Series[str], pattern: str) -> Bools:
-    return cells.str.fullmatch(f"(?:{pattern})").to_numpy(dtype=bool)
+    # Straight to Arrow: pandas parses the pattern again at every call, which costs more than a short column.
+    found = match_substring_regex(pa.array(cells, pa.large_string()), f"^(?:{pattern})$")
+    return np.array(found.fill_null(False), dtype=bool)
 
 
 def _parse(name: str, cells: pd.Series[str], decimal: str | None) -> Floats:

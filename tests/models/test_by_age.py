@@ -200,6 +200,7 @@ def test_spans_and_verbs_that_cannot_be_honoured_are_refused(sets):
 
 def test_each_level_has_its_own_rates_and_people():
     both = pd.concat([INCIDENCE.assign(sex="f"), INCIDENCE.assign(sex="m", rate=[10, 90, 50])])
+    both = both.rename(columns=str.upper)
     survey = SURVEY.assign(sex=np.where(SURVEY["x"] > 0.3, "m", "f"))
     covariance = np.eye(3) / 100
     model = calibrated(
@@ -208,7 +209,7 @@ def test_each_level_has_its_own_rates_and_people():
     for sex in "fm":
         alone = calibrated(
             published(covariance),
-            incidence=both[both["sex"] == sex],
+            incidence=both[both["SEX"] == sex],
             mortality=MORTALITY,
             population=survey[survey["sex"] == sex],
         )

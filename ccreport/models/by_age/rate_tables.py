@@ -81,7 +81,8 @@ def _levels(table: Table, name: str, per: float, rates_by: str | None) -> dict[s
     rates = numbers(table.select([rate]), rate)
     refuse_rows(~(rates >= 0), rates, rate, "rates of 0 or more", "Fill in any that the registry withheld.")
     codes, levels = np.zeros(len(rates), dtype=np.intp), [EVERYONE]
-    if rates_by in table.columns:
+    if rates_by is not None and (named := _named(table, rates_by)):
+        rates_by = rates_by if rates_by in named else named[0]
         codes, levels = levels_of(table.select([rates_by])[rates_by])
         if (codes < 0).any():
             raise InputError(f"Row {codes.argmin() + 1} has no {rates_by!r}. Fill it in on every row.")
@@ -95,8 +96,12 @@ def _levels(table: Table, name: str, per: float, rates_by: str | None) -> dict[s
     return found
 
 
+def _named(table: Table, name: str) -> list[str]:
+    return [column for column in table.columns if column.casefold() == name.casefold()]
+
+
 def _column(table: Table, name: str) -> str:
-    found = [column for column in table.columns if column.casefold() == name]
+    found = _named(table, name)
     if len(found) != 1:
         raise InputError(
             f"It needs one column 'age' and one column 'rate', and has {quoted(table.columns)}. Rename them."

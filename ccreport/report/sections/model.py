@@ -59,11 +59,11 @@ def model(findings: Findings) -> Section:
         Paragraph(sentences(f"{family_name(summary)}: {summary.name}", cohorts, origin)),
         *_equation(findings),
         Paragraph(
-            "" if is_by_age(summary) else sentences(*corrections, _odds_check(summary)),
+            "" if summary.by_age else sentences(*corrections, _odds_check(summary)),
             "Baseline" if summary.cox else "Intercept",
         ),
         *_rates(summary),
-        _intercept_table(findings),
+        None if summary.by_age else _intercept_table(findings),
         coefficients_table(findings.coefficients, caption, of_hazards=summary.cox is not None),
         *extras(findings, "model"),
     ]
@@ -84,10 +84,6 @@ def odds_ratios_figure(findings: Findings) -> Figure | None:
         partial(forest.odds_ratios, [term.term for term in terms], cells),
         height=forest.MARGINS + forest.ROW * max(len(terms), 4),
     )
-
-
-def is_by_age(summary: ModelSummary) -> bool:
-    return summary.by_age is not None and summary.by_age.validated
 
 
 def _rates(summary: ModelSummary) -> list[Block]:
@@ -127,7 +123,7 @@ def _equation(findings: Findings) -> list[Block]:
     if summary.family == "additive":
         score = f" + log(1{score})"
     score += "".join(f" + {offset}" for offset in summary.offsets)
-    if is_by_age(summary):
+    if summary.by_age is not None:
         return [Paragraph(f"log(hazard) = log(baseline hazard at that age){score}", style="equation")]
     if summary.cox is not None:
         return _cox_equation(summary, summary.cox, score)
