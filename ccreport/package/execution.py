@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from dataclasses import replace as with_fields
 from pathlib import Path
+from typing import Any
 
 from msgspec import to_builtins
 from msgspec.structs import replace
@@ -75,7 +76,7 @@ def analyse(plan: Plan, folder: Path, data: Mapping[str, OpenDataSet]) -> Analys
         model = _model(plan.model, folder, data)
     if plan.rates is not None:
         with in_plan("[rates]"):
-            tables = {role: data[role].table for role in RATE_FILES if role in data}
+            tables: dict[str, Any] = {role: data[role].table for role in RATE_FILES if role in data}
             counting = plan.population.given("weights", "counts") if plan.population else {}
             model = model.calibrate(**tables, **plan.rates.given(), **counting)
     others = {}

@@ -212,7 +212,7 @@ def _testable(
         return plain, model.stored
     table, response, design = data
     at_horizon = model.over(response.horizon) if isinstance(response, Surv) else model
-    if plain.stored.development is not None:
+    if plain.stored.own_signature is not None:
         unbound = replace_in_file(plain.stored, horizon=None)
         scored = score_study(
             unbound, people_for(unbound, table, response), design, extrapolate=options.extrapolate

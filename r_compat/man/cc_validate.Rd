@@ -16,11 +16,12 @@ cc_validate(x, design, ..., data = NULL, newdata = NULL,
             newdata_counts = NULL)
 }
 \arguments{
-\item{x}{A binomial \code{\link{glm}} or an \code{rms::lrm}; a \code{survival::coxph} or an \code{rms::cph}; a formula; or population risks, as a vector or as
+\item{x}{A binomial \code{\link{glm}} or an \code{rms::lrm}; a \code{survival::coxph} or an \code{rms::cph}; a formula;
+  a model from \code{\link{cc_calibrate}}; or population risks, as a vector or as
   the name of a column of \code{data}.}
 \item{design}{How the model's own sample, or that of the risks, was drawn. See \link{designs}.}
 \item{\dots}{How to fit a formula, and how to read the outcome: see the section below.}
-\item{data}{A data frame, for a formula or for risks. A fit brings its own.}
+\item{data}{A data frame, for a formula, a calibrated model or risks. A fit brings its own.}
 \item{newdata, newdata_design}{Other people to validate the model on, and how they were drawn.}
 \item{newdata_counts}{The name of a column of \code{newdata} that counts people, or \code{FALSE} if each row is one
   person. It is needed where other data have the column that counted the model's own people.}

@@ -294,3 +294,29 @@ def test_a_plan_is_run_and_verified(sets, tmp_path):
     assert "Assumptions" in (tmp_path / "package" / "report.html").read_text()
     expected = calibrated(cc.fit("case ~ x + smoker", sets, design=cc.Matched("set")))
     np.testing.assert_allclose(log_odds(cc.load_model(f"{folder}/model.json")), log_odds(expected))
+
+
+def test_a_scoring_file_gives_the_risks_of_its_score(tmp_path):
+    (path := tmp_path / "PGS000001.txt").write_text(
+        "###PGS CATALOG SCORING FILE\nrsID\teffect_allele\tother_allele\teffect_weight\n"
+        "rs1\tA\tG\t0.6\nrs2\tC\tT\t0.8\n"
+    )
+    copies = np.random.default_rng(5).binomial(2, 0.3, (300, 2))
+    pairs = pd.DataFrame(
+        {"rs1": np.array(["GG", "AG", "AA"])[copies[:, 0]], "rs2": np.array(["TT", "CT", "CC"])[copies[:, 1]]}
+    )
+    counted = pd.DataFrame(copies, columns=["x", "smoker"])
+    np.testing.assert_allclose(
+        log_odds(calibrated(cc.load_model(path), population=pairs), pairs.assign(age=50)),
+        log_odds(calibrated(population=counted), counted.assign(age=50)),
+    )
+
+
+def test_rates_replace_a_cox_models_baseline():
+    cox = cc.RiskModel.from_coefficients(
+        {"x": 0.6, "smoker": 0.8}, baseline_survival=0.9, mean_score=0.2, horizon=3
+    )
+    model = calibrated(cox)
+    np.testing.assert_allclose(log_odds(model), log_odds(calibrated()))
+    assert "survival" not in repr(model)
+    assert model.without_rates().stored == cox.stored

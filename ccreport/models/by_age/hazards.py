@@ -99,7 +99,7 @@ class HazardEquations:
     @cached_property
     def _before_diagnosis(self) -> Floats:
         assert self.diagnosed is not None
-        return years_lived(range(len(self.incidence)), np.zeros(1), self.diagnosed + 0.5)
+        return years_lived(range(len(self.incidence)), np.zeros(1), np.add(self.diagnosed, 0.5))
 
     def _shares_of_cases(self, baseline: Floats) -> Floats:
         """A case's weight is I D / (h S): the registry's chance of diagnosis at that age, over their own."""

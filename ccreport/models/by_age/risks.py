@@ -129,7 +129,8 @@ class RiskByAge(Predictor):
         risks = self._risks(coefficients, rows, with_jacobian=False)[0]
         with np.errstate(divide="ignore"):
             log_odds: Floats = np.log(risks) - np.log1p(-risks)
-        return log_odds + np.broadcast_to(self.offset, len(self.starts))[rows]
+        log_odds += np.broadcast_to(self.offset, len(self.starts))[rows]
+        return log_odds
 
     def jacobian(self, coefficients: Floats, rows: Rows = EVERY_ROW) -> Floats:
         risks, jacobian = self._risks(coefficients, rows, with_jacobian=True)
