@@ -12,6 +12,7 @@ from ccreport.design.base import Kind, Times
 from ccreport.design.from_cohort import IMPLAUSIBLE, FromCohort
 from ccreport.design.strata import strata_of
 from ccreport.design.weighted import weighted_sampling
+from ccreport.disclosure import FEWEST_SHOWN
 from ccreport.errors import InputError
 from ccreport.formatting import percent
 from ccreport.inference.sampling import Sampling
@@ -159,11 +160,13 @@ def chance_of_being_drawn(entry: Floats, exit: Floats, strata: Ints, cases: Bool
 
 def _account(is_case: Bools, sampled: Bools, never: float) -> str:
     share = float(sampled[is_case].mean())
+    few = never * len(is_case) < FEWEST_SHOWN - 0.5
+    undrawn = f"Under {FEWEST_SHOWN} people" if few else f"{percent(never)} of the cohort"
     return (
         f"Of the cohort's {len(is_case):,} people, {is_case.sum():,} ever had the event."
         + (f" The {percent(share)} of them who were sampled stand for them all." if share < 1 else "")
         + (
-            f" {percent(never)} of the cohort could never have been drawn, and nobody stands for them."
+            f" {undrawn} could never have been drawn, and nobody stands for them."
             if never
             else " Everyone else could have been drawn as a control."
         )

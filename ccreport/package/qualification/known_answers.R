@@ -183,6 +183,29 @@ survival_of <- function(stage, age) c(summary(survfit(rounded, data.frame(stage,
 stopifnot(abs(survival_of(4, 0) - 0.842186225062) < 1e-11) # What the check is given.
 record("cox_risks", list(risks = 1 - survival_of(1:3, c(1, 5, 12))))
 
+# Samples from a cohort: the study's own subcohort, and a nested sample on the scale of age ------------------
+
+whole <- with(nwtco, cbind(everyone, sub = in.subcohort, days = edrel, entry = 30 * age, exit = 30 * age + edrel))
+rate_at_three_years <- function(people, weight) {
+  1 - summary(survfit(Surv(days, y) ~ 1, people, weights = weight), times = 1095.5)$surv
+}
+two_phase <- twophase(
+  list(~seqno, ~seqno), strata = list(NULL, ~ interaction(y, local)), subset = ~ I(sub | y == 1), data = whole,
+  method = "approx"
+)
+two_phase_fit <- svyglm(model, two_phase, family = quasibinomial(), control = tight)
+errors <- lapply(SE(two_phase_fit), function(error) known(error, 0.01 * error))
+record("case_cohort", c(
+  list(coefficients = coef(two_phase_fit)), setNames(errors, paste("standard error of", names(errors))),
+  list(`event rate` = rate_at_three_years(subset(whole, sub | y == 1), weights(two_phase)))
+))
+in_study <- subset(whole, y == 1 | seqno %% 4 == 0 & entry < 3000 & days > 365)
+risk_sets <- lapply(split(whole, whole$trial), function(trial) survfit(Surv(entry, exit, y) ~ 1, trial))
+chance <- mapply(in_study$entry, in_study$exit, risk_sets[as.character(in_study$trial)], FUN = function(entry, exit, sets) {
+  1 - prod((pmax(1 - 2 / (sets$n.risk - 1), 0)^sets$n.event)[sets$time > entry & sets$time <= exit])
+})
+record("nested", list(`event rate` = rate_at_three_years(in_study, ifelse(in_study$y == 1, 1, 1 / chance))))
+
 # Population risks ---------------------------------------------------------------------------------------
 
 sampled$shift <- log(fractions[["case"]] / fractions[["control"]])

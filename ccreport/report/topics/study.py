@@ -3,6 +3,7 @@
 from ccreport import method_names
 from ccreport.formatting import counted
 from ccreport.genetics.methods import own_methods
+from ccreport.notes import Code
 from ccreport.report.blocks import Paragraph
 from ccreport.report.designs import design_of, within_cells
 from ccreport.report.wording import sentences, shortened, width
@@ -84,7 +85,9 @@ def _brief_formula(formula: str) -> str:
 
 def _people(findings: Findings) -> str:
     study = findings.study
-    dropped = sum(reason.rows for reason in study.dropped)
+    not_sampled = sum(each.rows for each in study.dropped if each.reason == Code.NOT_SAMPLED.value)
+    dropped = sum(reason.rows for reason in study.dropped) - not_sampled
+    rows = f"{study.rows_supplied - not_sampled:,} {'sampled' if not_sampled else 'rows supplied'}"
     people = f"{counted(study.cases, 'case')} and {counted(study.controls, 'control')}"
     if study.follow_up:
         people = (
@@ -92,7 +95,7 @@ def _people(findings: Findings) -> str:
         )
     return sentences(
         f"{people}: {study.description}",
-        f"Left out: {dropped:,} of the {study.rows_supplied:,} rows supplied" if dropped else None,
+        f"Left out: {dropped:,} of the {rows}" if dropped else None,
         "The model was fitted to these same people, so the validation is apparent"
         if findings.model.apparent
         else None,
