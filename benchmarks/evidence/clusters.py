@@ -64,7 +64,7 @@ def workings(people, design, seed=0):
 
 
 def estimates(found):
-    return [CATALOGUE[key].estimate(found, THRESHOLD if key in MEASURES[-2:] else None) for key in MEASURES]
+    return [CATALOGUE[key].measure(found, THRESHOLD if key in MEASURES[-2:] else None) for key in MEASURES]
 
 
 @cache

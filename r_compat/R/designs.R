@@ -4,7 +4,7 @@ new_design <- function(kind, ...) {
   structure(list(kind = kind, arguments = without_nulls(list(...))), class = "ccreport_design")
 }
 
-cohort <- function() new_design("cohort")
+cohort <- function(clusters = NULL) new_design("cohort", clusters = require_names(clusters, "clusters"))
 
 case_control <- function(..., prevalence = NULL, case_fraction = NULL, control_fraction = NULL,
                          prevalence_interval = NULL, strata = NULL, shares = NULL, matched_sets = NULL) {
@@ -32,10 +32,11 @@ case_control <- function(..., prevalence = NULL, case_fraction = NULL, control_f
   )
 }
 
-weighted <- function(weights = NULL, inclusion_probabilities = NULL, strata = NULL) {
+weighted <- function(weights = NULL, inclusion_probabilities = NULL, strata = NULL, clusters = NULL) {
   new_design(
     "weighted",
-    weights = weights, inclusion_probabilities = inclusion_probabilities, strata = require_names(strata, "strata")
+    weights = weights, inclusion_probabilities = inclusion_probabilities, strata = require_names(strata, "strata"),
+    clusters = require_names(clusters, "clusters")
   )
 }
 
@@ -74,7 +75,7 @@ require_design <- function(design, argument = "design", what = "the sample") {
 # The design with a column's name in place of any vector, and the columns that it reads.
 design_in <- function(design, data, size, rows = NULL, own_weights = NULL) {
   arguments <- design$arguments
-  columns <- columns_named(arguments$strata, data, size, rows)
+  columns <- columns_named(c(arguments$strata, arguments$clusters), data, size, rows)
   if (design$kind == "matched") {
     sets <- arguments$matched_sets
     if (is_string(sets)) {

@@ -14,6 +14,9 @@ fit_settings <- function(fit, design, horizon) {
     check_clogit(fit, design)
     return(list(family = "multiplicative", firth = FALSE))
   }
+  if (inherits(fit, "svyglm")) {
+    refuse("A svyglm can only be the first argument of the R package's functions. Here, give its formula or its risks.")
+  }
   if (!kind %in% c("glm", "lrm", "brglmFit")) {
     refuse(
       "A fit of class ", quoted(kind), " cannot be fitted again from its model matrix. Give a glm, an lrm, a clogit, ",

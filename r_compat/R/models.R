@@ -61,6 +61,7 @@ model_of_formula <- function(formula, data, design, settings) {
   reserved <- c(settings$counts, settings$cohorts, settings$censoring_by, Filter(is.character, design$arguments[
     intersect(names(design$arguments), c("weights", "inclusion_probabilities", "matched_sets", marking_arguments))
   ]))
+  reserved <- c(reserved, "(strata)", design$arguments$clusters)
   terms <- stats::terms(formula, data = data[0L, setdiff(names(data), unlist(reserved)), drop = FALSE])
   if (any(settings$cohorts %in% all.vars(terms))) {
     refuse(quoted(settings$cohorts), " names the cohorts, and each gets its own intercept. Take it out of the formula.")

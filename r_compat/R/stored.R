@@ -61,7 +61,8 @@ cc_calibrate <- function(x, design, ..., data = NULL, incidence = NULL, mortalit
     refuse_fitting(design, data, ...)
     return(as_stored(call_core("calibrate_stored", c(list(stored = x$json), calibration))))
   }
-  given <- common_arguments(design, data, ...)
+  given <- common_arguments(design, data, ..., x = x)
+  x <- given$x
   of_cases <- if (is.null(population)) c(age, rates_by)
   request <- model_request(x, given$design, given$data, given$settings, needed = of_cases)
   request$compare <- NULL

@@ -3,8 +3,15 @@ cc_validate <- function(x, design, ..., data = NULL, newdata = NULL, newdata_des
                         risk_curves = NULL, prevalences = NULL, cbrm_table = NULL, statistics = NULL,
                         primary_test = NULL, grid = NULL, p_values = NULL, draws = NULL, bootstrap = NULL,
                         risk_scale = NULL, seed = NULL, r_check = TRUE, newdata_counts = NULL) {
-  given <- common_arguments(if (!missing(design)) design, data, ...)
+  given <- common_arguments(if (!missing(design)) design, data, ..., x = x)
+  x <- given$x
   settings <- given$settings
+  if (is_survey(newdata_design)) {
+    refuse_unused("with a survey design, which brings its own data", newdata = newdata)
+    survey <- from_survey(newdata_design)
+    newdata <- survey$data
+    newdata_design <- survey$design
+  }
   require_flags(list(r_check = r_check, cbrm_table = cbrm_table))
   # Every argument that is not about the model or the people is an option of the core's, under the same name.
   about_people <- c("x", "design", "...", "data", "newdata", "newdata_design", "newdata_counts", "outcome", "compare")
@@ -77,7 +84,9 @@ cc_population_risk <- function(x, design, ..., data = NULL, newdata = NULL, offs
     people <- whole_table(require_frame(newdata, "newdata"), "newdata")
     answer <- call_core("predict_stored", list(stored = x$json, sample = people, options = options))
   } else {
-    given <- common_arguments(if (!missing(design)) design, data, ...)
+    given <- common_arguments(if (!missing(design)) design, data, ..., x = x)
+    x <- given$x
+    if (is.null(newdata) && !is.null(given$own_rows)) newdata <- given$data[seq_len(given$own_rows), , drop = FALSE]
     request <- model_request(x, given$design, given$data, given$settings, newdata, predicting = TRUE)
     answer <- call_core("predict", c(with_all_rows(request, given$all_rows), list(options = options)))
   }
@@ -100,14 +109,16 @@ cc_save_model <- function(x, file, design, ..., data = NULL) {
     call_core("save_stored", list(stored = x$json, path = as_path(file, "file")))
     return(invisible(file))
   }
-  given <- common_arguments(if (!missing(design)) design, data, ...)
+  given <- common_arguments(if (!missing(design)) design, data, ..., x = x)
+  x <- given$x
   request <- model_request(x, given$design, given$data, given$settings)
   call_core("save", c(with_all_rows(request, given$all_rows), list(path = as_path(file, "file"))))
   invisible(file)
 }
 
 cbrm_table <- function(x, design, ..., data = NULL, families = NULL, bootstrap = NULL, draws = NULL, seed = NULL) {
-  given <- common_arguments(if (!missing(design)) design, data, ...)
+  given <- common_arguments(if (!missing(design)) design, data, ..., x = x)
+  x <- given$x
   settings <- given$settings
   do.call(refuse_unused, c(
     list("for the CBRM-style table, which tries each choice itself"),
@@ -134,10 +145,32 @@ cc_report <- function(result, file, title = NULL, paper = NULL, logo = NULL, tem
 }
 
 # R users write (formula, data, design) as readily as (formula, design, data), and the two cannot be confused.
-common_arguments <- function(design, data, ...) {
+common_arguments <- function(design, data, ..., x = NULL) {
   others <- list(...)
   unnamed <- if (is.null(names(others))) rep(TRUE, length(others)) else !nzchar(names(others))
   loose <- without_nulls(c(list(design, data), others[unnamed]))
+  survey <- NULL
+  if (inherits(x, "svyglm")) {
+    if (length(loose) || any(names(others) != "not_missing")) {
+      refuse("A svyglm brings its own design, data and family, so leave those out. Give new data as `newdata`.")
+    }
+    fitted <- from_svyglm(x)
+    x <- fitted$x
+    loose <- list(fitted$design)
+    others <- c(others, fitted$settings)
+    unnamed <- logical(length(others))
+  }
+  if (any(vapply(loose, is_survey, NA))) {
+    if (length(loose) > 1L) refuse("A survey design brings its own data. Leave out `data` and any other design.")
+    if (!is_string(x) && !inherits(x, "formula") && !is_stored(x)) {
+      refuse(
+        "With a survey design, give a formula, or name a column of risks that update() has added to it. To ",
+        "validate another fit on a survey, give that as `newdata_design`."
+      )
+    }
+    survey <- from_survey(loose[[1L]])
+    loose <- survey[c("design", "data")]
+  }
   is_design <- vapply(loose, inherits, NA, "ccreport_design")
   is_data <- vapply(loose, is.data.frame, NA)
   if (!any(is_design)) require_design(NULL)
@@ -146,7 +179,7 @@ common_arguments <- function(design, data, ...) {
   }
   settings <- fit_arguments(others[!unnamed])
   list(
-    design = loose[is_design][[1L]], data = if (any(is_data)) loose[is_data][[1L]],
+    x = x, own_rows = survey$own_rows, design = loose[is_design][[1L]], data = if (any(is_data)) loose[is_data][[1L]],
     settings = settings[names(settings) != "all_rows"], all_rows = settings[["all_rows"]]
   )
 }

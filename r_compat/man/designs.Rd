@@ -25,9 +25,13 @@ on the time scale of the sampling. Both of these work out their weights from the
 formula or risks.
 
 \code{weighted}: each person was sampled with a known probability, which may depend on anything.
+
+A \code{svydesign} from \pkg{survey} serves as both the design and the data, also as \code{newdata_design}, and a
+\code{svyglm} needs neither. Replicate weights, a finite population correction, calibration, two phases and
+\code{pps} are refused.
 }
 \usage{
-cohort()
+cohort(clusters = NULL)
 
 case_control(..., prevalence = NULL, case_fraction = NULL,
              control_fraction = NULL, prevalence_interval = NULL,
@@ -39,7 +43,8 @@ case_cohort(subcohort, cohort_size = NULL, strata = NULL)
 
 nested(sampled, controls, strata = NULL)
 
-weighted(weights = NULL, inclusion_probabilities = NULL, strata = NULL)
+weighted(weights = NULL, inclusion_probabilities = NULL, strata = NULL,
+         clusters = NULL)
 }
 \arguments{
 \item{\dots}{Must be empty. A bare number could be read in several ways, so each argument needs its full name.}
@@ -49,6 +54,8 @@ weighted(weights = NULL, inclusion_probabilities = NULL, strata = NULL)
 \item{strata}{For \code{case_control}, the name of the column on which controls were frequency matched. The other
   values may then be vectors named by stratum, and the intervals a named list. For the other designs, the names of
   the columns within which people were drawn.}
+\item{clusters}{The name of the column of a survey's primary sampling units, or of the person who has several rows.
+  A label names a cluster only within its stratum.}
 \item{shares}{With a prevalence for each stratum: the strata's sizes in the population, on any scale.}
 \item{matched_sets}{For \code{matched}, the name of the column of sets, or a set for each row of the data. A
   \code{clogit} fit needs neither. For \code{case_control}, \code{FALSE} says that a model's many small groups are
@@ -69,6 +76,7 @@ case_control(
   strata = "age_group"
 )
 weighted("w", strata = "case")
+weighted("w", strata = "stratum", clusters = "psu")
 matched("set")
 case_cohort("in_subcohort", cohort_size = 4028)
 nested("in_study", controls = 2, strata = "sex")

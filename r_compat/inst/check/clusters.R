@@ -35,3 +35,21 @@ cluster_covariance <- function(people, a, b) {
   of_b <- if (is.null(b)) of_a else totals(b)
   crossprod(of_a * size / (size - 1), of_b) - crossprod(rowsum(of_a / (size - 1), stratum), rowsum(of_b, stratum))
 }
+
+# Scores for independent people, plus what the clusters add to their sandwich. `widen` takes null draws of z there.
+with_clusters <- function(null, alone) {
+  people <- null$people
+  influence <- alone$projected() * null$residual
+  one_by_one <- transform(people, cluster = NULL, cell = 1L, weightless = 0, cell_size = people$sample_size)
+  excess <- (design_covariance(people, influence) - design_covariance(one_by_one, influence)) / tcrossprod(alone$error)
+  parts <- eigen(excess, symmetric = TRUE)
+  root <- t(parts$vectors) * sqrt(pmax(parts$values, 0))
+  root <- sweep(root, 2, alone$error * sqrt(pmax(diag(excess), 0) / pmax(colSums(root^2), 1e-200)), "*")
+  covariance <- alone$covariance + crossprod(root)
+  error <- sqrt(diag(covariance))
+  widen <- function(z) {
+    totals <- sweep(z, 2, alone$error, "*") + matrix(rnorm(length(z)), nrow(z)) %*% root
+    sweep(totals, 2, error, "/") / sqrt(rchisq(nrow(z), design_df(people)) / design_df(people))
+  }
+  modifyList(alone, list(z = alone$z * alone$error / error, covariance = covariance, widen = widen))
+}

@@ -128,7 +128,7 @@ hosmer_lemeshow <- function(null, residuals, simulate) {
 
 # One test by its key. With `residuals`, people by draws from the null, it has a simulated p-value too.
 fit_test <- function(null, key, grid, residuals = NULL, simulate = TRUE) {
-  if (key == "hosmer_lemeshow" && !is_weighted(null)) return(hosmer_lemeshow(null, residuals, simulate))
+  if (key == "hosmer_lemeshow" && !is_weighted(null) && !is_clustered(null$people)) return(hosmer_lemeshow(null, residuals, simulate))
   directions <- switch(key,
     tail_max = tail_directions(null, grid),
     tail_hinge = hinge_directions(null),
@@ -138,7 +138,8 @@ fit_test <- function(null, key, grid, residuals = NULL, simulate = TRUE) {
     stukel = stukel_directions(null),
     return(NULL) # Not recomputed, and listed as such.
   )
-  scores <- scores_along(null, directions)
+  alone <- scores_along(null, directions)
+  scores <- if (is_clustered(null$people)) with_clusters(null, alone) else c(alone, widen = identity)
   # From rows of z to the size of the departure.
   size <- function(z) {
     switch(key,
@@ -148,11 +149,18 @@ fit_test <- function(null, key, grid, residuals = NULL, simulate = TRUE) {
     )
   }
   observed <- size(t(scores$z))
-  share_beyond <- function(z) (1 + sum(size(z) >= observed * (1 - 1e-9))) / (1 + nrow(z))
+  share_beyond <- function(z) (1 + sum(size(scores$widen(z)) >= observed * (1 - 1e-9))) / (1 + nrow(z))
   normal_draws <- function(draws, root) matrix(rnorm(draws * nrow(root)), draws) %*% root
 
   found <- list(estimate = observed)
-  if (key == "stukel") {
+  from_draws <- function() {
+    parts <- eigen(cov2cor(alone$covariance), symmetric = TRUE)
+    root <- t(parts$vectors) * sqrt(pmax(parts$values, 0))
+    list(asymptotic_draws = 5000, p_asymptotic = share_beyond(normal_draws(5000, root)))
+  }
+  if (is_clustered(null$people)) {
+    found <- c(list(estimate = if (key %in% c("windmeijer", "spiegelhalter")) scores$z else observed), from_draws())
+  } else if (key == "stukel") {
     found$df <- ncol(whitening(scores))
     found$p_asymptotic <- pchisq(observed, found$df, lower.tail = FALSE)
   } else if (key == "hosmer_lemeshow") {
@@ -163,9 +171,7 @@ fit_test <- function(null, key, grid, residuals = NULL, simulate = TRUE) {
   } else if (key %in% c("windmeijer", "spiegelhalter")) {
     found <- list(estimate = scores$z, p_asymptotic = 2 * pnorm(-observed))
   } else {
-    parts <- eigen(cov2cor(scores$covariance), symmetric = TRUE)
-    found$asymptotic_draws <- 5000
-    found$p_asymptotic <- share_beyond(normal_draws(5000, t(parts$vectors) * sqrt(pmax(parts$values, 0))))
+    found <- c(found, from_draws())
   }
   found$unit <- scores$unit
   if (key == "tail_max") {
@@ -176,7 +182,7 @@ fit_test <- function(null, key, grid, residuals = NULL, simulate = TRUE) {
     totals <- crossprod(residuals, scores$projected())
     if (length(scores$by_frequency)) totals <- totals + normal_draws(nrow(totals), scores$by_frequency)
     found$simulated_draws <- nrow(totals)
-    errors <- if (is_weighted(null)) attr(scores$covariance, "errors_of")(residuals) else in_each_row(scores$error, nrow(totals))
+    errors <- if (is_weighted(null)) attr(alone$covariance, "errors_of")(residuals) else in_each_row(scores$error, nrow(totals))
     found$p_simulated <- share_beyond(totals / errors)
   }
   found

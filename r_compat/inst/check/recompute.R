@@ -181,7 +181,7 @@ recompute <- function(study, model, comparators, subgroups, wanted, options) {
     }
     if (request$key == "risk_groups") return(list(groups = risk_groups(group)))
     if (request$is_test) {
-      if (is_clustered(group$people)) return(NULL)
+      if (is_clustered(group$people) && is_censored(group$people)) return(NULL)
       residuals <- function() if (overall && options$simulate) group$residuals
       return(fit_test(group$null, request$key, options$grid, residuals(), !options$asymptotic))
     }
