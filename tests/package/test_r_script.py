@@ -142,3 +142,15 @@ def test_follow_up_is_read_from_the_file(kit, tmp_path, undrawn):
     people.loc[(people["end"] == "lost").idxmax(), "end"] = "death"
     people.to_csv(tmp_path / "d.csv", index=False)
     assert rscript(folder, tmp_path).returncode == 1
+
+
+def test_the_script_finds_the_clusters_without_listing_them(kit, tmp_path, undrawn):
+    people = kit.draw(3)
+    people["patient"] = [f"MRN-{row // 3}" for row in range(len(people))]
+    people.to_csv(tmp_path / "d.csv", index=False)
+    data = 'file = "d.csv"\ndesign = "cohort"\nclusters = "patient"'
+    folder = packaged(tmp_path, data, 'formula = "case ~ age + smoker"')
+    ran = rscript(folder, tmp_path)
+    assert (ran.returncode, ran.stderr) == (0, ""), ran.stdout
+    assert any(line.startswith("AUC ") and line.endswith("yes") for line in ran.stdout.splitlines())
+    assert not any(b"MRN-" in path.read_bytes() for path in folder.rglob("*") if path.is_file())

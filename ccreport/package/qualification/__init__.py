@@ -17,6 +17,7 @@ from ccreport.data import csv_bytes
 from ccreport.files import PathLike, json_bytes, write_files
 from ccreport.package.qualification import (
     document,
+    of_clusters,
     of_follow_up,
     of_matched_sets,
     of_models,
@@ -36,6 +37,7 @@ CHECKS = [
     *of_risk_by_age.CHECKS,
     *of_scores.CHECKS,
     *of_statistics.CHECKS,
+    *of_clusters.CHECKS,
 ]
 TOLERANCE = 1e-6
 """Relative. Both sides iterate to convergence, and the answers are stored to 12 digits."""

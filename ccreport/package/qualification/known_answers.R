@@ -320,6 +320,19 @@ record("intervals", list(
   `event rate, Korn-Graubard` = confint(rate),
   `O/E, log scale` = exp(confint(svycontrast(svymean(~ y + risk, unstratified), quote(log(y / risk)))))
 ))
+surveyed <- transform(weighted, region = seqno %% 8, psu = seqno %/% 8 %% 3, clinic = seqno %/% 50, one = 1)
+in_clusters <- list(
+  survey = svydesign(~psu, strata = ~region, weights = ~w, data = surveyed, nest = TRUE),
+  cohort = svydesign(~clinic, weights = ~one, data = surveyed)
+)
+record("clustered_measures", performance(in_clusters$survey))
+record("clustered_intervals", unlist(recursive = FALSE, lapply(in_clusters, function(design) {
+  fit <- survey_fit(y ~ unfavourable + stage + age, design)
+  list(
+    `standard errors` = SE(fit), `upper limits` = confint(fit, ddf = degf(design))[, 2],
+    `event rate` = confint(svyciprop(~y, design, method = "beta"))
+  )
+})))
 sampled$w <- 1 / ifelse(sampled$y == 1, fractions[["case"]], fractions[["control"]])
 inflated <- svydesign(~1, strata = ~y, weights = ~w, data = sampled)
 sizes <- tapply(sampled$w, sampled$y, sum)

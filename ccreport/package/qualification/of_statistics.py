@@ -15,7 +15,7 @@ from ccreport.simulation.power import simulate
 from ccreport.stats import catalogue
 
 CHECKS = Checks()
-_MEASURES = (
+MEASURES = (
     *("mean_risk", "observed_expected", "calibration_in_the_large", "calibration_intercept"),
     *("calibration_slope", "brier", "log_loss", "scaled_brier", *catalogue.AT_THRESHOLDS),
 )
@@ -41,7 +41,7 @@ def _estimates(people: Any, design: Design, keys: Sequence[str], **options: Any)
     return {key: result[key].estimate for key in keys}
 
 
-def _with_errors(people: Any, design: Design, keys: Sequence[str], **options: Any) -> Values:
+def with_errors(people: Any, design: Design, keys: Sequence[str], **options: Any) -> Values:
     result = _fixed(people, design, keys, thresholds=THRESHOLD, **options)
     return {key: [result[key].estimate, result[key].std_error] for key in keys}
 
@@ -80,19 +80,19 @@ def cohort_measures() -> Values:
 
 @CHECKS.add(f"Known prevalence: {_MEASURED}, with standard errors", _SURVEY)
 def prevalence_measures() -> Values:
-    return _with_errors(sampled(), samples.BY_PREVALENCE, _MEASURES)
+    return with_errors(sampled(), samples.BY_PREVALENCE, MEASURES)
 
 
 @CHECKS.add("A prevalence for each stratum: the measures of a known prevalence", _SURVEY)
 def matched_measures() -> Values:
     design = CaseControl(strata="late", prevalence={0: 0.1, 1: 0.2}, shares={0: 7, 1: 3})
-    return _with_errors(sampled(), design, _MEASURES)
+    return with_errors(sampled(), design, MEASURES)
 
 
 @CHECKS.add("A prevalence with an interval", "survey's variance, plus the delta method's", "Definition in R")
 def uncertain_prevalence() -> Values:
     design = CaseControl(prevalence=samples.PREVALENCE, prevalence_interval=(0.1, 0.16))
-    return _with_errors(sampled(), design, ["brier"])
+    return with_errors(sampled(), design, ["brier"])
 
 
 @CHECKS.add("Sensitivity to the prevalence", "Means among cases and controls, reweighted", "Definition in R")
@@ -104,7 +104,7 @@ def other_prevalences() -> Values:
 
 @CHECKS.add("Sampling weights: the measures of a known prevalence, and the event rate", _SURVEY)
 def weighted_measures() -> Values:
-    return _with_errors(weighted(), Weighted("w"), [*_MEASURES, "event_rate"])
+    return with_errors(weighted(), Weighted("w"), [*MEASURES, "event_rate"])
 
 
 @CHECKS.add(
@@ -112,7 +112,7 @@ def weighted_measures() -> Values:
     f"{_SURVEY}; the binomial standard error",
 )
 def fraction_measures() -> Values:
-    found = _with_errors(sampled(), samples.BY_FRACTIONS, [*_MEASURES, "event_rate"])
+    found = with_errors(sampled(), samples.BY_FRACTIONS, [*MEASURES, "event_rate"])
     estimates = {key: estimate for key, (estimate, _) in found.items()}
     return estimates | {"standard error of the event rate": found["event_rate"][1]}
 
@@ -139,12 +139,12 @@ def subgroups() -> Values:
 @CHECKS.add("Paired differences in Brier score and net benefit", "survey's svymean")
 def differences() -> Values:
     keys = ["brier_difference", "net_benefit_difference"]
-    return _with_errors(weighted(), STRATIFIED, keys, compare="rival")
+    return with_errors(weighted(), STRATIFIED, keys, compare="rival")
 
 
 @CHECKS.add("O/E in the tails, and the share at high risk", "survey's svyquantile, svyratio and svymean")
 def tails() -> Values:
-    return _with_errors(weighted(), STRATIFIED, [*catalogue.TAILS, "high_risk_share"], risk_multiples=2)
+    return with_errors(weighted(), STRATIFIED, [*catalogue.TAILS, "high_risk_share"], risk_multiples=2)
 
 
 @CHECKS.add("Smooth calibration curve: ICI, E50, E90 and Emax", "R's glm on Hmisc's restricted cubic spline")
