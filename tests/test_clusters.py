@@ -80,15 +80,16 @@ def test_nhanes_matches_survey():
 @pytest.mark.parametrize("design", [SURVEY, PATIENTS])
 def test_r_recomputes_a_fit_with_gaps_and_subgroups(people, design):
     data = people.assign(patient=people.patient // 3, x=people.x.mask(people.patient % 24 == 0))
-    result = cc.validate("y ~ x + z", data, design=design, by="z", thresholds=0.3, draws=99, r_check=True)
+    result = cc.validate(
+        cc.fit("y ~ x + z", data, design=design), by="z", thresholds=0.3, draws=99, r_check=True
+    )
     assert result.cross_check.status == "agreed"
 
 
 def test_repeating_each_patient_adds_no_information(people):
     options = {"thresholds": 0.3, "compare": "rival", "draws": 99}
     once, thrice = (
-        validated(pd.concat([people] * times), PATIENTS, all_rows=True, **options).to_frame()
-        for times in (1, 3)
+        validated(pd.concat([people] * times), PATIENTS, **options).to_frame() for times in (1, 3)
     )
     both = once.merge(thrice, on=["statistic", "model"]).dropna(subset=["std_error_x"])
     assert {"auc", "auc_difference", "sensitivity", "calibration_slope"} <= set(both.statistic)
@@ -114,10 +115,8 @@ def test_risks_and_contrasts_are_on_t_after_saving_and_recalibrating(people, tmp
     model = cc.load_model(tmp_path / "model.json")
     risk, error = model.predict(pd.DataFrame({"x": [0.0]})).iloc[0], model.coefficients["std_error"].iloc[0]
     assert logit(risk["upper"]) - logit(risk["risk"]) == pytest.approx(t.ppf(0.975, 12) * error)
-    difference = model.contrast({"x": 1}, {"x": 0}).loc["risk_difference"]
-    assert difference["upper"] - difference["estimate"] == pytest.approx(
-        t.ppf(0.975, 12) * difference["std_error"]
-    )
+    at_zero = model.contrast({"x": 0}, {"x": 1}).loc["risk_first"]
+    assert at_zero["upper"] == pytest.approx(risk["upper"])
     assert model.recalibrate(people, design=cc.Cohort(clusters="stratum")).stored.df == 11
 
 

@@ -74,35 +74,40 @@ def true_values(design):
     return [*values, values[MEASURES.index("auc")]]
 
 
+def coverage(name, runs):
+    *shape, design = SCENARIOS[name]
+    generator, covered = np.random.default_rng([1, list(SCENARIOS).index(name)]), []
+    for seed in range(runs):
+        found = workings(clustered_study(generator, *shape), design)
+        intervals = [*estimates(found), bootstrap_auc(found.sample, 199, seed)]
+        pairs = zip(intervals, true_values(design), strict=True)
+        covered.append([each.lower <= truth <= each.upper for each, truth in pairs])
+    return [f"{share:.1f}" for share in 100 * np.mean(covered, axis=0)]
+
+
 def coverage_table(runs):
-    columns = []
-    for number, (*shape, design) in enumerate(SCENARIOS.values()):
-        generator, covered = np.random.default_rng([1, number]), []
-        for seed in range(runs):
-            found = workings(clustered_study(generator, *shape), design)
-            intervals = [*estimates(found), bootstrap_auc(found.sample, 199, seed)]
-            pairs = zip(intervals, true_values(design), strict=True)
-            covered.append([each.lower <= truth <= each.upper for each, truth in pairs])
-        columns.append([f"{share:.1f}" for share in 100 * np.mean(covered, axis=0)])
     labels = [CATALOGUE[key].label for key in (*MEASURES, "auc_bootstrap")]
+    columns = [coverage(name, runs) for name in SCENARIOS]
     return markdown_table(["Measure", *SCENARIOS], zip(labels, *columns, strict=True))
 
 
-def rejections(generator, shape, design, runs, bend=0.0):
-    samples = (workings(clustered_study(generator, *shape, bend), design, seed) for seed in range(runs))
-    return 100 * np.mean([[each.test(key).p_value <= 0.05 for key in TESTS] for each in samples], axis=0)
+def rejections(name, runs):
+    """The level and, from a fifth as many runs, the level with the clusters ignored, and the power."""
+    *shape, design = SCENARIOS[name]
+    generator = np.random.default_rng([2, list(SCENARIOS).index(name)])
+    ignoring = cc.Weighted("w") if design.weight_column else cc.Cohort()
+    for what, declared, count, bend in [
+        ("level", design, runs, 0.0),
+        ("level, clusters ignored", ignoring, runs // 5, 0.0),
+        ("power", design, runs // 5, 0.2),
+    ]:
+        samples = (
+            workings(clustered_study(generator, *shape, bend), declared, seed) for seed in range(count)
+        )
+        rejected = [[each.test(key).p_value <= 0.05 for key in TESTS] for each in samples]
+        yield [f"{name}: {what}", *(f"{share:.1f}" for share in 100 * np.mean(rejected, axis=0))]
 
 
 def tests_table(runs):
-    """The level, and from a quarter as many runs the power, and the level with the clusters ignored."""
-    rows = []
-    for number, (name, (*shape, design)) in enumerate(SCENARIOS.items()):
-        generator = np.random.default_rng([2, number])
-        ignoring = cc.Weighted("w") if design.weight_column else cc.Cohort()
-        for what, found in {
-            "level": rejections(generator, shape, design, runs),
-            "level, clusters ignored": rejections(generator, shape, ignoring, runs // 4),
-            "power": rejections(generator, shape, design, runs // 4, 0.2),
-        }.items():
-            rows.append([f"{name}: {what}", *(f"{share:.1f}" for share in found)])
+    rows = [row for name in SCENARIOS for row in rejections(name, runs)]
     return markdown_table(["Sample", *(CATALOGUE[key].label for key in TESTS)], rows)
