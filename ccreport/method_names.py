@@ -14,7 +14,7 @@ DESIGN_BASED = "design-based"
 CHI_SQUARE = "chi-square"
 OVER_CLUSTERS = "simulated scores with clusters"
 RAO_SCOTT = "Rao-Scott"
-WITHOUT_REFITS = (SIMULATED, SIMULATED_WEIGHTS)
+WITHOUT_REFITS = (SIMULATED, SIMULATED_WEIGHTS, OVER_CLUSTERS)
 
 
 def without_details(test_method: str | None) -> str:

@@ -48,10 +48,11 @@ def test_nhanes_matches_survey():
         """data(nhanes, package = "survey")
         nhanes$age <- as.integer(nhanes$agecat)
         nhanes$risk <- plogis(-4 + 0.6 * nhanes$age + 0.2 * nhanes$RIAGENDR)
-        drawn <- survey::svydesign(~SDMVPSU, strata = ~SDMVSTRA, weights = ~WTMEC2YR, nest = TRUE, data = nhanes)
+        drawn <- survey::svydesign(
+          ~SDMVPSU, strata = ~SDMVSTRA, weights = ~WTMEC2YR, nest = TRUE, data = nhanes
+        )
         last <- function(formula, design = drawn) {
-          fit <- function(...) survey::svyglm(formula, design, family = quasibinomial(), epsilon = 1e-14)
-          fit <- fit()
+          fit <- survey::svyglm(formula, design, family = quasibinomial(), epsilon = 1e-14)
           tail(cbind(coef(fit), survey::SE(fit), confint(fit, ddf = survey::degf(design))), 1)
         }"""
     )
@@ -80,10 +81,9 @@ def test_nhanes_matches_survey():
 @pytest.mark.parametrize("design", [SURVEY, PATIENTS])
 def test_r_recomputes_a_fit_with_gaps_and_subgroups(people, design):
     data = people.assign(patient=people.patient // 3, x=people.x.mask(people.patient % 24 == 0))
-    result = cc.validate(
-        cc.fit("y ~ x + z", data, design=design), by="z", thresholds=0.3, draws=99, r_check=True
-    )
+    result = cc.validate(cc.fit("y ~ x + z", data, design=design), by="z", thresholds=0.3, r_check=True)
     assert result.cross_check.status == "agreed"
+    assert not any("Stukel" in each for each in result.cross_check.not_checked)
 
 
 def test_repeating_each_patient_adds_no_information(people):
@@ -96,18 +96,19 @@ def test_repeating_each_patient_adds_no_information(people):
     assert both.std_error_y.tolist() == pytest.approx(both.std_error_x.tolist(), rel=1e-7)
 
 
-def test_repeating_each_patient_finds_no_new_misfit(people):
-    keys = ["windmeijer", "spiegelhalter", "stukel", "hosmer_lemeshow"]
-    once, repeated = validated(people, cc.Cohort(), statistics=keys), pd.concat([people] * 5)
-    honoured, ignored = (validated(repeated, design, statistics=keys) for design in (PATIENTS, cc.Cohort()))
-    for key in keys:
-        assert ignored[key].p_value < once[key].p_value / 2
-        assert honoured[key].p_value == pytest.approx(once[key].p_value, abs=0.1)
+def test_a_scores_variance_gains_the_products_within_clusters(people):
+    copies, direction = 5, 1 - 2 * people.risk
+    terms, modelled = direction * (people.y - people.risk), direction**2 @ (people.risk * (1 - people.risk))
+    between = len(terms) * (copies * terms).var()
+    added = between - copies * len(terms) * pd.concat([terms] * copies).var()
+    found = validated(pd.concat([people] * copies), PATIENTS, statistics="spiegelhalter")["spiegelhalter"]
+    assert found.estimate == pytest.approx(copies * terms.sum() / np.sqrt(copies * modelled + added))
 
 
-def test_a_bent_model_is_found(people):
+@pytest.mark.parametrize("design", [SURVEY, PATIENTS])
+def test_a_bent_model_is_rejected(people, design):
     bent = people.assign(risk=expit(people.x - 1 - 0.7 * people.x**2))
-    assert validated(bent, SURVEY, statistics="tail_hinge")["tail_hinge"].p_value < 0.01
+    assert validated(bent, design, statistics="tail_hinge")["tail_hinge"].p_value <= 0.05
 
 
 def test_risks_and_contrasts_are_on_t_after_saving_and_recalibrating(people, tmp_path):

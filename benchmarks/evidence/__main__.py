@@ -7,6 +7,7 @@ import click
 import ccreport as cc
 from benchmarks.evidence import (
     by_age,
+    clusters,
     coverage,
     follow_up,
     from_cohort,
@@ -31,6 +32,8 @@ STUDIES = {
     "missing": (level.missing_genotypes_table, 500),
     "matched": (matched.table, 2_000),
     "by_age": (by_age.table, 2_000),
+    "clusters": (clusters.coverage_table, 1_000),
+    "cluster-tests": (clusters.tests_table, 1_000),
     "hinge": (hinge.table, 1_000),
     "coverage": (coverage.table, 2_000),
     "from_cohort": (from_cohort.table, 1_000),
