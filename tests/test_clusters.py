@@ -189,3 +189,10 @@ def test_the_command_takes_clusters_only_where_they_are_honoured(people, tmp_pat
     refused = CliRunner().invoke(main, [*words, "--prevalence", "0.1", "--clusters", "stratum"])
     assert refused.exit_code == 2
     assert "--clusters" in refused.output
+
+
+def test_a_dot_in_the_formula_leaves_out_the_clusters(people):
+    assert cc.fit("y ~ .", people[["y", "x", "patient"]], design=PATIENTS).stored.terms == [
+        "(Intercept)",
+        "x",
+    ]

@@ -112,7 +112,7 @@ def _formula(specification: Specification, table: Table) -> tuple[Formula, list[
     """The formula with the genotypes added to it, and those genotypes."""
     design, cohorts = specification.design, specification.cohorts
     reserved = [specification.counts, cohorts, design.weight_column, design.selection_column]
-    reserved.append(specification.censoring_by)
+    reserved += [specification.censoring_by, design.cluster_column]
     if design.conditions_on_sets:
         reserved += design.columns
     formula = specification.formula

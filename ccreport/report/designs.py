@@ -89,7 +89,7 @@ def design_of(findings: Findings) -> DesignWording:
     wording = DESIGNS[study.design]
     if study.clusters is None or study.df is None:
         return wording
-    cells = ("as whole clusters", "as whole clusters within their strata")
+    cells = ("by cluster", "by cluster, within strata")
     return replace(
         wording,
         variance=(

@@ -63,6 +63,10 @@ def candidates(
             "The CBRM-style table compares families, and matched sets take only the multiplicative. Leave it"
             " out: the validation has the tests."
         )
+    if bootstrap and specification.design.cluster_column:
+        raise InputError(
+            "A parametric bootstrap cannot repeat clusters. Leave it out of the CBRM-style table."
+        )
     settings = [Settings(draws=draws, seed=seed)]
     if bootstrap:
         settings.append(Settings(p_values="bootstrap", draws=bootstrap, seed=seed))

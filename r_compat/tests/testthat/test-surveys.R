@@ -19,7 +19,7 @@ test_that("a svydesign is both the design and the data", {
   needs_core()
   result <- cc_validate("risk", drawn, outcome = "HI_CHOL", statistics = "observed_expected", r_check = FALSE)
   ratio <- survey::svyratio(~HI_CHOL, ~risk, drawn, na.rm = TRUE)
-  expect_equal(as.data.frame(result)$std_error, unname(survey::SE(ratio)), tolerance = 1e-8)
+  expect_equal(as.numeric(as.data.frame(result)$std_error), as.numeric(survey::SE(ratio)), tolerance = 1e-8)
 })
 
 test_that("what the variance cannot honour is refused by name", {
