@@ -69,20 +69,22 @@ def estimates(found):
 
 @cache
 def true_values(design):
-    people = clustered_study(np.random.default_rng(0), 2_000, 1_000, 1_000, 0, 0)
+    people = clustered_study(np.random.default_rng(0), 1_000, 1_000, 1_000, 0, 0)
     values = [each.estimate for each in estimates(workings(people, design))]
     return [*values, values[MEASURES.index("auc")]]
 
 
 def coverage(name, runs):
+    """The bootstrap, which costs the most, is of every fifth sample."""
     *shape, design = SCENARIOS[name]
-    generator, covered = np.random.default_rng([1, list(SCENARIOS).index(name)]), []
+    generator = np.random.default_rng([1, list(SCENARIOS).index(name)])
+    covered = np.full((runs, len(MEASURES) + 1), np.nan)
     for seed in range(runs):
         found = workings(clustered_study(generator, *shape), design)
-        intervals = [*estimates(found), bootstrap_auc(found.sample, 199, seed)]
-        pairs = zip(intervals, true_values(design), strict=True)
-        covered.append([each.lower <= truth <= each.upper for each, truth in pairs])
-    return [f"{share:.1f}" for share in 100 * np.mean(covered, axis=0)]
+        intervals = estimates(found) + ([] if seed % 5 else [bootstrap_auc(found.sample, 199, seed)])
+        for column, each in enumerate(intervals):
+            covered[seed, column] = each.lower <= true_values(design)[column] <= each.upper
+    return [f"{share:.1f}" for share in 100 * np.nanmean(covered, axis=0)]
 
 
 def coverage_table(runs):
