@@ -9,10 +9,9 @@ from ccreport.arrays import Floats
 from ccreport.errors import NotComputable
 from ccreport.inference.sampling import Sampling
 from ccreport.method_names import OVER_CLUSTERS
-from ccreport.stats.fit import directions
-from ccreport.stats.fit.null import Hypothesis
-from ccreport.stats.fit.p_values import MAX_TESTS, FitTest, FitTests, Settings, _exceedance, _scores, _sizes
-from ccreport.stats.fit.scores import Scores, score
+from ccreport.stats.fit.null import Hypothesis, Null
+from ccreport.stats.fit.p_values import MAX_TESTS, FitTest, FitTests, Settings, _exceedance, _sizes
+from ccreport.stats.fit.scores import Directions, Scores
 
 FEWEST_DEGREES = 8
 """With fewer degrees of freedom, what the clusters add is too poorly known for a p-value."""
@@ -44,11 +43,7 @@ class FitTestsOverClusters(FitTests):
             raise NotComputable(
                 f"The test needs {FEWEST_DEGREES} degrees of freedom (clusters less strata), and has {df}."
             )
-        test, null = super().run(key), self._hypothesis.null
-        if key == "hosmer_lemeshow":
-            alone = score(null, directions.quantile_groups(null, 10))
-        else:
-            alone, _ = _scores(null, key, self._settings.grid)
+        test, alone = super().run(key), self._last_scores
         added = self._added_by_clusters(alone)
         scores = replace(alone, covariance=alone.covariance + added @ added.T)
         size = float(_sizes(key, scores.z[None], scores)[0])
@@ -78,6 +73,10 @@ class FitTestsOverClusters(FitTests):
             draws=draws,
             note=self._hypothesis.note,
         )
+
+    def _score(self, null: Null, along: Directions) -> Scores:
+        self._last_scores = super()._score(null, along)
+        return self._last_scores
 
     def _added_by_clusters(self, scores: Scores) -> Floats:
         """A root of that covariance. Its correlations are those of the difference's positive part."""

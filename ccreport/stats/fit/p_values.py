@@ -130,7 +130,7 @@ class FitTests:
             raise NotComputable(
                 f"The risks form only {len(starts)} groups, which leaves no degrees of freedom."
             )
-        scores = score(null, grouped)
+        scores = self._score(null, grouped)
         if null.weights is not None:
             statistic, count = float(scores.z @ scores.z), len(scores.kept)
             df = float(count**2 / np.square(scores.correlation).sum())
