@@ -151,7 +151,7 @@ def chance_of_being_drawn(entry: Floats, exit: Floats, strata: Ints, cases: Bool
     all_drawn = others <= controls
 
     def while_at_risk(values: Floats) -> Floats:
-        running = np.append(0.0, values.cumsum())
+        running: Floats = np.append(0.0, values.cumsum())
         return running[last] - running[first]
 
     escapes = while_at_risk(np.log1p(-controls / np.where(all_drawn, np.inf, others)))

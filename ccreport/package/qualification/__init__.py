@@ -18,6 +18,7 @@ from ccreport.files import PathLike, json_bytes, write_files
 from ccreport.package.qualification import (
     document,
     of_clusters,
+    of_cohort_samples,
     of_follow_up,
     of_matched_sets,
     of_models,
@@ -33,6 +34,7 @@ from ccreport.validation.description import provenance
 CHECKS = [
     *of_models.CHECKS,
     *of_follow_up.CHECKS,
+    *of_cohort_samples.CHECKS,
     *of_matched_sets.CHECKS,
     *of_risk_by_age.CHECKS,
     *of_scores.CHECKS,
