@@ -151,8 +151,9 @@ def chance_of_being_drawn(entry: Floats, exit: Floats, strata: Ints, cases: Bool
     all_drawn = others <= controls
 
     def while_at_risk(values: Floats) -> Floats:
-        running: Floats = np.append(0.0, values.cumsum())
-        return running[last] - running[first]
+        running = np.append(0.0, values.cumsum())
+        totals: Floats = running[last] - running[first]
+        return totals
 
     escapes = while_at_risk(np.log1p(-controls / np.where(all_drawn, np.inf, others)))
     return np.where(while_at_risk(all_drawn.astype(np.float64)) > 0, 1.0, -np.expm1(escapes))
