@@ -141,4 +141,5 @@ class Clustered(Variance):
     def _occupied(self) -> Ints:
         """In each stratum, the clusters that have someone here."""
         has_rows = np.bincount(self.clusters, minlength=self._count) > 0
-        return np.add.reduceat(has_rows.astype(np.intp), self._starts)
+        occupied: Ints = np.add.reduceat(has_rows.astype(np.intp), self._starts)
+        return occupied

@@ -27,7 +27,7 @@ def clustered_measures() -> Values:
 
 @CHECKS.add("Clusters: coefficients, and intervals on the design's t", "survey's svyglm and svyciprop")
 def clustered_intervals() -> Values:
-    found = {}
+    found: dict[str, object] = {}
     for name, design in (("survey", _SURVEY), ("cohort", Cohort(clusters="clinic"))):
         table = fit(FORMULA, _surveyed(), design=design).coefficients
         rate = validate("risk", _surveyed(), outcome="y", design=design, statistics="event_rate")[

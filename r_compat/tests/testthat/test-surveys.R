@@ -4,6 +4,7 @@ skip_if_not_installed("survey")
 utils::data("nhanes", package = "survey", envir = environment())
 nhanes$risk <- plogis(-4 + 0.6 * as.integer(nhanes$agecat) + 0.2 * nhanes$RIAGENDR)
 drawn <- survey::svydesign(~SDMVPSU, strata = ~SDMVSTRA, weights = ~WTMEC2YR, nest = TRUE, data = nhanes)
+error_of_ratio <- function(result) with(as.data.frame(result), std_error[statistic == "observed_expected"])
 
 test_that("a svyglm keeps its design, even for a subset that has lost a whole cluster", {
   needs_core()
@@ -19,7 +20,15 @@ test_that("a svydesign is both the design and the data", {
   needs_core()
   result <- cc_validate("risk", drawn, outcome = "HI_CHOL", statistics = "observed_expected", r_check = FALSE)
   ratio <- survey::svyratio(~HI_CHOL, ~risk, drawn, na.rm = TRUE)
-  expect_equal(as.numeric(as.data.frame(result)$std_error), as.numeric(survey::SE(ratio)), tolerance = 1e-8)
+  expect_equal(error_of_ratio(result), as.numeric(survey::SE(ratio)), tolerance = 1e-8)
+})
+
+test_that("another fit is validated on a survey", {
+  needs_core()
+  fit <- glm(HI_CHOL ~ agecat, binomial, nhanes[1:2000, ])
+  result <- cc_validate(fit, cohort(), newdata_design = drawn, statistics = "observed_expected", r_check = FALSE)
+  ratio <- survey::svyratio(~HI_CHOL, ~p, update(drawn, p = predict(fit, nhanes, "response")), na.rm = TRUE)
+  expect_equal(error_of_ratio(result), as.numeric(survey::SE(ratio)), tolerance = 1e-5)
 })
 
 test_that("what the variance cannot honour is refused by name", {
