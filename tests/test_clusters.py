@@ -196,3 +196,13 @@ def test_a_dot_in_the_formula_leaves_out_the_clusters(people):
         "(Intercept)",
         "x",
     ]
+
+
+@pytest.mark.parametrize(
+    "stratum", [np.arange(400) >= 202, np.arange(400) % 4], ids=["one patient moves", "each visit"]
+)
+def test_a_patient_is_not_split_across_strata(stratum):
+    rows = np.arange(400)
+    data = {"patient": rows // 4, "s": stratum, "w": 1 + rows % 3, "y": rows % 7 < 2, "p": 0.1 + rows / 1_000}
+    with pytest.raises(cc.InputError, match="lies in several strata"):
+        cc.validate("p", data, outcome="y", design=cc.Weighted("w", strata="s", clusters="patient"))

@@ -58,6 +58,14 @@ def clustered(
                 f" {name!r} lie in several, which would split them. Leave the outcome out of the strata or,"
                 " if those are different clusters, give them different labels."
             )
+        # A survey starts its numbering again in each stratum, and its clusters hold several rows each.
+        if len(labels) > per_stratum.max() or placed.sum() < 2 * len(pairs):
+            shared = labels[int(np.bincount(pairs % len(labels)).argmax())]
+            raise InputError(
+                f"Cluster {shared!r} of {name!r} lies in several strata of {quoted(strata_names)}, which"
+                " would split it. Give each cluster one stratum, or leave the strata out. If those are"
+                " different clusters, give them different labels."
+            )
     return Clustered.of_rows(clusters[keep], per_stratum)
 
 
