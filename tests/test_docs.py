@@ -25,6 +25,7 @@ RUN = [
         for name in (
             "tutorial",
             "designs",
+            "follow-up",
             "matched",
             "absolute-risk",
             "risks",

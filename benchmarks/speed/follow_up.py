@@ -31,16 +31,14 @@ cat(min(times), format(c(found$AUC$score$AUC, found$Brier$score$Brier), digits =
 """
 
 
-def people_of(size, competing):
-    """Without `competing` events, which scikit-survival does not take, those people are censored."""
+def people_of(size):
+    """scikit-survival takes no competing events, so those people are censored."""
     people = cohort(np.random.default_rng(1), size)[["time", "status", "risk"]]
-    return people if competing else people.assign(status=1 * (people["status"] == 1))
+    return people.assign(status=1 * (people["status"] == 1))
 
 
 def validated(people, **options):
-    return cc.validate(
-        "risk", people, outcome=OUTCOME, horizon=HORIZON, case_value=1, design=cc.Cohort(), **options
-    )
+    return cc.validate("risk", people, outcome=OUTCOME, horizon=HORIZON, design=cc.Cohort(), **options)
 
 
 def timed(job, repeats):
@@ -73,18 +71,15 @@ def by_riskregression(people):
 
 
 def table(only):
-    rows = []
-    for competing in (False, True):
-        people, tenth = people_of(PEOPLE, competing), people_of(PEOPLE // 10, competing)
-        peers = [None if competing else by_scikit_survival(people), by_riskregression(people)]
-        pooled = validated(people, statistics=TWO, censoring="pooled")
-        for _, answer in filter(None, peers):
-            np.testing.assert_allclose(answer, [pooled[key].estimate for key in TWO], atol=1e-6, rtol=0)
-        for name, keys in (("AUC and Brier score with intervals", TWO), ("Whole default validation", None)):
-            took, _ = timed(partial(validated, people, statistics=keys), 4 if keys else 2)
-            peaks = [peak_bytes(partial(validated, each, statistics=keys)) / 1e6 for each in (tenth, people)]
-            ratios = [f"{peer[0] / took:.1f}x ({seconds(peer[0])} s)" if peer else "" for peer in peers]
-            name += ", competing events" if competing else ""
-            rows.append([name, seconds(took), *ratios, "{:,.0f} / {:,.0f}".format(*peaks)])
+    people, tenth, rows = people_of(PEOPLE), people_of(PEOPLE // 10), []
+    peers = [by_scikit_survival(people), by_riskregression(people)]
+    pooled = validated(people, statistics=TWO, censoring="pooled")
+    for _, answer in peers:
+        np.testing.assert_allclose(answer, [pooled[key].estimate for key in TWO], atol=1e-6, rtol=0)
+    for name, keys in (("AUC and Brier score with intervals", TWO), ("Whole default validation", None)):
+        took, _ = timed(partial(validated, people, statistics=keys), 4 if keys else 2)
+        peaks = [peak_bytes(partial(validated, each, statistics=keys)) / 1e6 for each in (tenth, people)]
+        ratios = [f"{theirs / took:.1f}x ({seconds(theirs)} s)" for theirs, _ in peers]
+        rows.append([name, seconds(took), *ratios, "{:,.0f} / {:,.0f}".format(*peaks)])
     header = ["Job", "ccreport, s", "Over scikit-survival", "Over riskRegression"]
     return markdown_table([*header, "Peak MB at 100,000 / 1,000,000"], rows)
