@@ -37,7 +37,8 @@ SETTINGS = [
     ("Case-control", 20_000, "Risk", "risk"),
     ("Cohort", 2_000, "Risk", "pooled"),
 ]
-FRACTIONS = {"case_fraction": 0.5, "control_fraction": 0.15}
+CHANCES = 0.5, 0.15
+"""Of being sampled: for those who ever had the event, and for the rest."""
 
 
 def hazards(x, z):
@@ -97,8 +98,9 @@ def whole(generator, data):
 
 
 def case_control(generator, data):
-    chance = np.where(data["status"] == 1, *FRACTIONS.values())
-    return data[generator.random(len(data)) < chance], cc.CaseControl(**FRACTIONS)
+    ever = (data["status"] == 1).to_numpy()
+    drawn = generator.random(len(data)) < np.where(ever, *CHANCES)
+    return data[drawn], cc.CaseControl(case_fraction=drawn[ever].mean(), control_fraction=drawn[~ever].mean())
 
 
 DRAWS = {"Cohort": whole, "Case-control": case_control}
