@@ -251,7 +251,7 @@ def test_the_command_and_a_plan_give_what_python_does(people, tmp_path, monkeypa
     expected = values(validated(people, censoring="pooled", censoring_by="site"))
     assert_allclose(values(cc.load_result("result.json")), expected)
     plan = read_plan(tmp_path / "plan.toml")
-    analysis = analyse(plan, tmp_path, open_data(plan, {"validation": tmp_path / "people.csv"}))
+    analysis = analyse(plan, tmp_path, open_data(plan, {("validation", "file"): tmp_path / "people.csv"}))
     assert_allclose(values(measure(plan, analysis)), expected)
 
 
