@@ -8,6 +8,7 @@ Unit = Literal["text", "count", "number", "share", "index", "score", "test", "p_
 """How a value is shown: `share` as a percentage, `index` to three decimals, `score` (which can be tiny
 for a rare outcome) to three significant digits, `test` to two decimals."""
 
+INTERCEPT = "(Intercept)"
 MISSING = "n/a"
 SMALLEST_SHOWN_P = 0.0001
 _MOST_EXTRA_DIGITS = 4

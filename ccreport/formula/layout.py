@@ -6,12 +6,11 @@ from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import NamedTuple
 
+from ccreport.formatting import INTERCEPT
 from ccreport.formula import size
 from ccreport.formula.syntax import label
 from ccreport.formula.terms import Term, Terms
 from ccreport.formula.values import Basis, Factor, Value
-
-INTERCEPT = "(Intercept)"
 
 
 class Part(NamedTuple):

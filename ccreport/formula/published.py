@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from ccreport.errors import InputError, quoted
+from ccreport.formatting import INTERCEPT
 from ccreport.formula import size
 from ccreport.formula.definition import reread
 from ccreport.formula.encoding import Encoding
 from ccreport.formula.functions import allowed_function, data_parts, is_offset
 from ccreport.formula.grammar import read
-from ccreport.formula.layout import INTERCEPT, lay_out, names_of
+from ccreport.formula.layout import lay_out, names_of
 from ccreport.formula.matrix import variables_of
 from ccreport.formula.scope import Mode, Scope
 from ccreport.formula.syntax import Call, Name, Node, deparse, label, quote

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from ccreport.data import Table
 from ccreport.errors import InputError
-from ccreport.formula.layout import INTERCEPT
+from ccreport.formatting import INTERCEPT
 from ccreport.genetics.pgs import read_scoring_file
 from ccreport.genetics.polygenic import Polygenic
 from ccreport.genetics.record import COLUMN

@@ -7,8 +7,7 @@ import numpy as np
 
 from ccreport.arrays import Bools, Floats, row_blocks, side_by_side
 from ccreport.errors import InputError, quoted
-from ccreport.formatting import counted
-from ccreport.formula.layout import INTERCEPT
+from ccreport.formatting import INTERCEPT, counted
 from ccreport.models.families import Predictor
 from ccreport.models.likelihoods import Likelihood
 from ccreport.models.solver import NoSolution, Solution, maximise, triangular_factor

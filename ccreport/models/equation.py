@@ -14,8 +14,8 @@ from ccreport.data.doubts import Doubt, refuse_doubts
 from ccreport.data.missing import Declared
 from ccreport.data.rows import gaps, levels_of, refuse_rows
 from ccreport.errors import InputError, quoted
+from ccreport.formatting import INTERCEPT
 from ccreport.formula import Encoding, build
-from ccreport.formula.layout import INTERCEPT
 from ccreport.genetics.genotypes import code_genotypes
 from ccreport.genetics.missing_calls import averaging
 from ccreport.genetics.polygenic import Polygenic

@@ -1,12 +1,14 @@
 """Model families. Each gives the log-odds and their derivative in the coefficients, and nothing else."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, Literal, Protocol, Self
+from typing import TYPE_CHECKING, ClassVar, Literal, Protocol, Self
 
 import numpy as np
-import pandas as pd
 
 from ccreport.arrays import Bools, Floats, Ints, row_blocks, side_by_side
+
+if TYPE_CHECKING:  # The report reads the catalogue of statistics, and must not wait for pandas.
+    import pandas as pd
 
 Family = Literal["multiplicative", "additive", "probit"]
 Rows = slice | Ints
@@ -28,7 +30,7 @@ class StandIns(Protocol):
     def errors(self, control_weights: Floats) -> Floats:
         """Stand-ins x independent errors: a root of their covariance."""
 
-    def notes(self, frame: pd.DataFrame, outcome: Floats) -> list[str]:
+    def notes(self, frame: "pd.DataFrame", outcome: Floats) -> list[str]:
         """What was assumed, and where these people contradict it."""
 
 

@@ -1,19 +1,19 @@
 """From the sample's intercept to the population's."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ccreport.arrays import Floats, row_blocks
+from ccreport.arrays import Floats
 from ccreport.design import CaseControl
 from ccreport.errors import InputError
 from ccreport.inference.sampling import Sampling
-from ccreport.logistic import expit, logit
+from ccreport.logistic import expit
 from ccreport.models.cox import ProportionalHazards
 from ccreport.models.families import Predictor, Probit, Recalibrated
+from ccreport.models.mean_risk import intercept_for, shift_to
 from ccreport.models.uncertainty import EstimatingEquations, UncertainCoefficients
 
 
@@ -48,7 +48,7 @@ def calibrate_intercept(score: ArrayLike, *, prevalence: float, weights: ArrayLi
         raise InputError("Give one finite score, and at most one weight, for each person.")
     if not (np.isfinite(shares).all() and (shares >= 0).all() and shares.any()):
         raise InputError("The weights must be finite, not negative and not all 0.")
-    return _shift_to(prevalence, shares / shares.sum(), lambda shift: (scores + shift, 1.0))
+    return intercept_for(prevalence, scores, shares)
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def calibrated(
         moved = coefficients + shift * step
         return predictor.log_odds(moved), predictor.jacobian(moved)[:, index]
 
-    shift = _shift_to(prevalence, shares, log_odds_at)
+    shift = shift_to(prevalence, shares, log_odds_at)
     log_odds, _ = log_odds_at(shift)
     coefficients[index] += shift
     centred = outcome is not None and logit_error is not None
@@ -109,32 +109,3 @@ def calibrated(
         same_rows=population.fitted_here,
         target_variance=(pull * (logit_error or 0.0)) ** 2,
     )
-
-
-def _shift_to(
-    prevalence: float, shares: Floats, log_odds_at: Callable[[float], tuple[Floats, Floats | float]]
-) -> float:
-    """Newton's method on the logit of the mean risk, kept inside the bracket found so far."""
-    target, shift, low, high = float(logit(prevalence)), 0.0, -math.inf, math.inf
-    for _ in range(200):
-        log_odds, rate = log_odds_at(shift)
-        mean, slope = 0.0, 0.0
-        for rows in row_blocks(len(shares), 1):
-            risk = expit(log_odds[rows])
-            mean += float(shares[rows] @ risk)
-            slope += float(shares[rows] @ (risk * (1 - risk) * np.broadcast_to(rate, log_odds.shape)[rows]))
-        mean = min(mean, 1.0)
-        gap = target - float(logit(mean))
-        step = (
-            gap * mean * (1 - mean) / slope
-            if slope > 0 and math.isfinite(gap)
-            else math.copysign(math.inf, gap)
-        )
-        if abs(step) < 1e-8:
-            return shift + step
-        low, high = (shift, high) if gap > 0 else (low, shift)
-        reach = max(abs(shift), 10.0)
-        shift += max(-reach, min(step, reach))
-        if not low < shift < high:
-            shift = (low + high) / 2
-    raise InputError(f"No intercept gives a mean risk of {prevalence:g}: too many risks are exactly 0 or 1.")

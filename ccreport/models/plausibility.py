@@ -9,7 +9,7 @@ import numpy as np
 from ccreport.arrays import Floats
 from ccreport.data.repeats import is_total_label
 from ccreport.errors import InputError, quoted, require_flags
-from ccreport.formula.layout import INTERCEPT
+from ccreport.formatting import INTERCEPT
 from ccreport.models.families import Family
 
 _SUMMARY = re.compile(

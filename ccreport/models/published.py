@@ -13,9 +13,8 @@ from numpy.typing import ArrayLike
 from ccreport.arrays import Floats, as_float
 from ccreport.design import NO_SINGLE_CORRECTION, Design, require_design
 from ccreport.errors import InputError, quoted
-from ccreport.formatting import number
+from ccreport.formatting import INTERCEPT, number
 from ccreport.formula import encoding_for_terms
-from ccreport.formula.layout import INTERCEPT
 from ccreport.models.cox import Cox
 from ccreport.models.equation import Equation
 from ccreport.models.families import Family

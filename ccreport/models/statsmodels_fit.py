@@ -12,9 +12,8 @@ from ccreport.data.repeats import refuse_stacked_copies
 from ccreport.data.rows import levels_of
 from ccreport.design import Design, require_design
 from ccreport.errors import InputError, quoted
-from ccreport.formatting import number
+from ccreport.formatting import INTERCEPT, number
 from ccreport.formula import quote
-from ccreport.formula.layout import INTERCEPT
 from ccreport.formula.python_terms import Translation, translate
 from ccreport.logistic import expit
 from ccreport.models import published

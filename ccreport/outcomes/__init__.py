@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from ccreport.data.counts import Counts
 from ccreport.formula import Formula, parse
+from ccreport.inference.observed import Observed
 from ccreport.outcomes.binary import CaseCounts, YesNo
 from ccreport.outcomes.coding import CaseValue, code_outcome
 from ccreport.outcomes.follow_up import FollowUp
-from ccreport.outcomes.outcome import Observed, Outcome, Supplied
+from ccreport.outcomes.outcome import Outcome, Supplied
 from ccreport.outcomes.status import CensoredValue
 from ccreport.outcomes.surv import Surv
 

@@ -9,8 +9,9 @@ from ccreport.data import Table
 from ccreport.data.counts import as_counts, counts_in, one_per_person
 from ccreport.data.repeats import refuse_stacked_copies
 from ccreport.errors import InputError
+from ccreport.inference.observed import Observed
 from ccreport.outcomes.coding import code_outcome
-from ccreport.outcomes.outcome import Observed, Outcome, Supplied
+from ccreport.outcomes.outcome import Outcome, Supplied
 
 
 class YesNo(Outcome):

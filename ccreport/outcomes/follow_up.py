@@ -9,8 +9,8 @@ from ccreport.arrays import Bools, Floats, Ints
 from ccreport.errors import InputError, NotComputable
 from ccreport.formatting import counted
 from ccreport.inference.censoring import HORIZON, Censored, CensoringCurves, RiskSets
+from ccreport.inference.observed import Observed
 from ccreport.inference.sampling import Sampling
-from ccreport.outcomes.outcome import Observed
 from ccreport.outcomes.status import CENSORED, EVENT
 
 FEWEST_FOLLOWED = 10
@@ -58,6 +58,10 @@ class FollowUp(Observed):
     @property
     def sampled_on(self) -> Floats:
         return np.where(np.isnan(self.status), np.nan, self.status == EVENT)
+
+    @property
+    def expects_of_everyone(self) -> bool:
+        return self.pooled
 
     @property
     def tie_breakers(self) -> tuple[Floats | Ints, ...]:

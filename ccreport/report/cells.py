@@ -11,9 +11,8 @@ from ccreport.formatting import Unit, looks_like, number, percent, significant
 from ccreport.report.blocks import BLANK, Cell, ReportTable
 from ccreport.report.wording import sentence
 from ccreport.result import EVERYONE, Coefficient, Exhibit, Findings, RiskGroup, Row
-from ccreport.stats.catalogue import CATALOGUE, about, in_reading_order
+from ccreport.stats.catalogue import CATALOGUE, about, ideal_of, in_reading_order
 from ccreport.stats.statistic import Topic
-from ccreport.validation.by_construction import ideal_of
 
 ESTIMATE = "Estimate (95% CI)"
 _COLUMN_IDEALS = {entry.label: entry.ideal for entry in CATALOGUE.values()} | {"Risk ratio": 1.0}
@@ -44,12 +43,12 @@ def excludes(row: Row, value: float) -> int:
 
 
 def holds_exactly(row: Row) -> bool:
-    return row.by_construction and looks_like(row.estimate, ideal_of(row))
+    return row.by_construction and looks_like(row.estimate, ideal_of(row.statistic))
 
 
 def is_no_evidence(row: Row) -> bool:
     """A value that was drawn towards its ideal says nothing, unless it misses even so."""
-    return holds_exactly(row) or (row.by_construction and not excludes(row, ideal_of(row)))
+    return holds_exactly(row) or (row.by_construction and not excludes(row, ideal_of(row.statistic)))
 
 
 def note_of(row: Row) -> str | None:

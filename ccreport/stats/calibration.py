@@ -13,7 +13,7 @@ from ccreport.inference.intervals import LOGIT, Estimate
 from ccreport.inference.proportions import over_expected, rate_interval, share_interval
 from ccreport.logistic import expit
 from ccreport.models.families import Predictor
-from ccreport.models.intercept import calibrate_intercept
+from ccreport.models.mean_risk import intercept_for
 from ccreport.models.solver import NoSolution, Solution, solve
 from ccreport.stats.linearised import Linearised, population_mean
 from ccreport.stats.sample import NEGLIGIBLE, Sample
@@ -83,7 +83,7 @@ def calibration_in_the_large(sample: Sample) -> Linearised | Estimate:
     if (rate := _rate_of_few_events(interior, shift.std_error)) is None:
         return shift
     lower, upper = (
-        calibrate_intercept(interior.log_odds, prevalence=limit, weights=interior.weights)
+        intercept_for(limit, interior.log_odds, interior.weights)
         for limit in (rate.lower or 0.0, rate.upper or 1.0)
     )
     note = f"{_FEW} {note or ''}".strip()

@@ -33,6 +33,11 @@ def about(*topics: Topic) -> dict[str, Statistic]:
     return {key: each for key, each in CATALOGUE.items() if each.topic in topics}
 
 
+def ideal_of(key: str) -> float:
+    """Of a measure of calibration. The intercept has none in the catalogue, since nothing tests it."""
+    return CATALOGUE[key].ideal or 0.0
+
+
 def in_reading_order(keys: Iterable[str]) -> list[str]:
     """Each follows the statistic that it is based on."""
     return sorted(keys, key=lambda key: list(CATALOGUE).index(CATALOGUE[key].based_on or key))

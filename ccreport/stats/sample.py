@@ -10,9 +10,9 @@ from ccreport.errors import NotComputable
 from ccreport.formatting import counted
 from ccreport.inference.censoring import Censored
 from ccreport.inference.intervals import TOO_FEW_CLUSTERS, critical_value
+from ccreport.inference.observed import Observed
 from ccreport.inference.sampling import Sampling
 from ccreport.logistic import expit, logit
-from ccreport.outcomes import FollowUp, Observed
 
 NEGLIGIBLE = 1e-60
 """A total this small is taken as 0, since a ratio to it could overflow."""
@@ -78,8 +78,7 @@ class Sample:
     @property
     def for_expected(self) -> "Sample":
         """Whose mean risk is expected. Under pooled censoring, by convention, the censored count too."""
-        is_pooled = isinstance(self.observed, FollowUp) and self.observed.pooled
-        if is_pooled and isinstance(self.sampling.variance, Censored):
+        if self.observed.expects_of_everyone and isinstance(self.sampling.variance, Censored):
             return replace(self, sampling=self._unweighed[1])
         return self
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from ccreport.formatting import looks_like
 from ccreport.result import Row
-from ccreport.stats.catalogue import CATALOGUE
+from ccreport.stats.catalogue import CATALOGUE, ideal_of
 from ccreport.validation.analysis import Analysis
 from ccreport.validation.measures import with_note
 
@@ -16,16 +16,11 @@ NEARLY = 0.1
 
 def as_by_construction(row: Row, because: str) -> Row:
     # A fit makes it ideal only for the people as sampled, and not once they are weighted to the population.
-    if looks_like(row.estimate, ideal_of(row)):
+    if looks_like(row.estimate, ideal_of(row.statistic)):
         note = f"Holds by construction: {because}."
     else:
         note = f"Not an independent check: {because}, which draws this towards its ideal."
     return with_note(replace(row, p_value=None, by_construction=True), note)
-
-
-def ideal_of(row: Row) -> float:
-    """Of a measure of calibration. The intercept has none in the catalogue, since nothing tests it."""
-    return CATALOGUE[row.statistic].ideal or 0.0
 
 
 def mark_by_construction(analysis: Analysis, rows: Sequence[Row], among_its_own: bool = False) -> list[Row]:

@@ -18,9 +18,9 @@ from ccreport.data.text import tidy
 from ccreport.design import Design
 from ccreport.disclosure import rounded_outwards
 from ccreport.errors import InputError
+from ccreport.formatting import INTERCEPT
 from ccreport.formula import Encoding, Formula, learn, parse, quote
 from ccreport.formula.definition import reread
-from ccreport.formula.layout import INTERCEPT
 from ccreport.models.model_file import ModelFile
 from ccreport.models.variables import Range, doubts_in
 from ccreport.outcomes import Outcome

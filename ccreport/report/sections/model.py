@@ -5,8 +5,7 @@ import re
 from functools import partial
 
 from ccreport.errors import listed
-from ccreport.formatting import significant
-from ccreport.formula.layout import INTERCEPT
+from ccreport.formatting import INTERCEPT, significant
 from ccreport.report.blocks import Block, Cell, Figure, Paragraph, ReportTable, Section
 from ccreport.report.cells import coefficients_table, estimate, first, precise
 from ccreport.report.plots import forest

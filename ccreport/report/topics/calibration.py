@@ -7,8 +7,7 @@ from ccreport.report.designs import design_of
 from ccreport.report.topics.phrases import definitions, estimated, in_words, less_optimism, not_assessed
 from ccreport.report.wording import sentences
 from ccreport.result import Findings, Row
-from ccreport.stats.catalogue import CURVE_ERRORS
-from ccreport.validation.by_construction import ideal_of
+from ccreport.stats.catalogue import CURVE_ERRORS, ideal_of
 
 _NO_ABSOLUTE_RISK = (
     "Not assessed: without sampling fractions or a prevalence, these data give no absolute risk."
@@ -48,7 +47,7 @@ def _on_average(findings: Findings) -> str:
         1: "Risks are too low",
         -1: "Risks are too high",
         0: "No evidence that risks are too high or too low",
-    }[excludes(level, ideal_of(level))]
+    }[excludes(level, ideal_of(level.statistic))]
     return sentences(_judged(verdict, name, level, design.proviso), rates)
 
 
@@ -84,7 +83,9 @@ def _why_untested(row: Row, name: str) -> str:
     if holds_exactly(row):
         return "it holds by construction"
     value, _ = in_words(row)
-    return f"{name} is {value}, but the way that the model was made draws it towards {ideal_of(row):g}"
+    return (
+        f"{name} is {value}, but the way that the model was made draws it towards {ideal_of(row.statistic):g}"
+    )
 
 
 def _calibration(findings: Findings) -> str:

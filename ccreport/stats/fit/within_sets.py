@@ -14,12 +14,12 @@ import numpy as np
 
 from ccreport.arrays import Floats, Ints
 from ccreport.errors import NotComputable
+from ccreport.inference.observed import Observed
 from ccreport.inference.resample import repeat
 from ccreport.models.conditional import Conditional
 from ccreport.models.families import Predictor
 from ccreport.models.set_laws import Batch
 from ccreport.models.solver import NoSolution, Solution, maximise, solve
-from ccreport.outcomes import Observed
 from ccreport.stats.fit.null import Hypothesis, Null
 from ccreport.stats.fit.null_draws import NullDraws
 from ccreport.stats.fit.p_values import FitTests, Settings
