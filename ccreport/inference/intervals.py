@@ -82,23 +82,38 @@ class Scale:
     """The range of the estimate, at which an interval on the identity scale is cut."""
     method: str = "Wald"
 
+    def has_link_at(self, value: float) -> bool:
+        return self.link == "identity" or (value > 0 and (self.link == "log" or value < 1))
+
+    def linked(self, value: float) -> float:
+        if self.link == "identity":
+            return value
+        return math.log(value) if self.link == "log" else float(logit(value))
+
+    def unlinked(self, value: float) -> float:
+        if self.link == "identity":
+            return value
+        return float(np.exp(min(value, 700)) if self.link == "log" else expit(np.array([value]))[0])
+
+    def slope(self, value: float) -> float:
+        """The link's derivative."""
+        if self.link == "identity":
+            return 1.0
+        return 1 / (value if self.link == "log" else value * (1 - value))
+
     def interval(
         self, value: float, std_error: float, ideal: float | None = None, df: float | None = None
     ) -> Estimate:
         """g^-1(g(value) +/- q SE g'(value)), for the link g: the delta method."""
         if self.link == "identity":
             return normal(value, std_error, ideal=ideal, limits=self.limits, method=self.method, df=df)
-        is_log, method = self.link == "log", f"{self.method}, {self.link} scale"
-        if not (value > 0 and (is_log or (value < 1 and std_error > 1e-14))):
+        if not (self.has_link_at(value) and (self.link == "log" or std_error > 1e-14)):
             return normal(value, 0.0, df=df)
-        link = math.log if is_log else logit
-        error = std_error / (value if is_log else value * (1 - value))
-        null = None if ideal is None else float(link(ideal))
-        linked = normal(float(link(value)), error, ideal=null, method=method, df=df)
-        if linked.lower is None:
+        null, method = None if ideal is None else self.linked(ideal), f"{self.method}, {self.link} scale"
+        linked = normal(self.linked(value), std_error * self.slope(value), ideal=null, method=method, df=df)
+        if linked.lower is None or linked.upper is None:
             return normal(value, 0.0, df=df)
-        limits = np.array([linked.lower, linked.upper])
-        lower, upper = (np.exp(limits.clip(max=700)) if is_log else expit(limits)).tolist()
+        lower, upper = self.unlinked(linked.lower), self.unlinked(linked.upper)
         return Estimate(value, lower, upper, std_error, linked.p_value, linked.method)
 
 
