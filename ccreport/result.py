@@ -12,6 +12,8 @@ from ccreport.formatting import Unit
 RESULT_FORMAT = 2
 EVERYONE = "all"
 SECOND_OPINION = "statsmodels"
+DECISION_REACH = 2
+"""A decision curve ends at this multiple of the highest threshold that the user gave."""
 WORST_OF = "(worst of "
 
 

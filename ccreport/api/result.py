@@ -15,6 +15,8 @@ from ccreport.result import EVERYONE, RESULT_FORMAT, Findings, Row
 
 if TYPE_CHECKING:  # Drawing a saved result needs no pandas.
     import pandas as pd
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 SUFFIXES = (".pdf", ".html", ".json", ".csv")
 _TEXT_COLUMNS = ("group", "statistic", "method", "note", "model")
@@ -74,6 +76,13 @@ class Result(Findings, frozen=True, kw_only=True):
     def tables(self) -> dict[str, "pd.DataFrame"]:
         """Each table of the report, by name, at full precision."""
         return report.tables(self)
+
+    def plot(self, name: str | None = None, *, ax: "Axes | None" = None) -> "Figure":
+        """A figure of the report, such as "calibration", "roc", "decision_curve" or "subgroups".
+
+        The default is that of page 1. It is drawn on `ax`, or else on a new matplotlib figure.
+        """
+        return report.plot(self, name, ax)
 
     def to_r(self) -> Any:
         """The object that the R package's `cc_validate` returns, in this process's R, through rpy2."""

@@ -7,8 +7,9 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from ccreport.errors import InputError, did_you_mean, quoted
 from ccreport.report import topics
-from ccreport.report.blocks import ReportTable
+from ccreport.report.blocks import Figure, ReportTable
 from ccreport.report.outline import outline
 from ccreport.report.sections.summary import title
 from ccreport.report.terminal import coefficients_text, exhibit_text, summary_tables, summary_text
@@ -16,8 +17,19 @@ from ccreport.result import Findings
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure as Canvas
 
-__all__ = ["coefficients_text", "exhibit_text", "figures", "render", "summary_html", "summary_text", "tables"]
+__all__ = [
+    "coefficients_text",
+    "exhibit_text",
+    "figures",
+    "plot",
+    "render",
+    "summary_html",
+    "summary_text",
+    "tables",
+]
 
 
 def summary_html(findings: Findings) -> str:
@@ -33,7 +45,7 @@ def tables(findings: Findings) -> "dict[str, pd.DataFrame]":
     """Each table of the report at full precision, by lower-case file stem. Shares are proportions."""
     from ccreport.report.frames import to_frame
 
-    blocks = [block for section in outline(findings) for block in section.blocks]
+    blocks = [block for section in outline(findings) for block in (*section.blocks, *section.filed)]
     return {block.key: to_frame(block) for block in blocks if isinstance(block, ReportTable)}
 
 
@@ -42,6 +54,26 @@ def figures(findings: Findings) -> dict[str, bytes]:
     from ccreport.report.pages import drawings
 
     return {key: svg.encode() for key, svg in drawings(outline(findings)).items()}
+
+
+def plot(findings: Findings, name: str | None = None, ax: "Axes | None" = None) -> "Canvas":
+    """One of `figures`, by default the first, as a matplotlib figure or on the given axes."""
+    from matplotlib.axes import Axes
+
+    from ccreport.report.plots.interactive import new_figure, on_axes
+
+    drawn = {b.key: b for section in outline(findings) for b in section.blocks if isinstance(b, Figure)}
+    if not drawn:
+        raise InputError("This result has no figure. Validate again without naming the statistics.")
+    if name is not None and name not in drawn:
+        raise InputError(
+            f"This result has no figure {name!r}.{did_you_mean(str(name), drawn)} It has"
+            f" {quoted(drawn, len(drawn))}."
+        )
+    if ax is not None and not isinstance(ax, Axes):
+        raise InputError(f"`ax` must be one matplotlib Axes, not {type(ax).__name__}.")
+    figure = drawn[name or next(iter(drawn))]
+    return new_figure(figure) if ax is None else on_axes(figure, ax)
 
 
 def render(

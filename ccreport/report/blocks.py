@@ -130,11 +130,15 @@ class Section:
     key: str
     title: str
     blocks: list[Block] = field(default_factory=list)
+    filed: list[ReportTable] = field(default_factory=list)
+    """Tables too long to read, which `report.tables` gives and no page shows."""
 
     @classmethod
-    def of(cls, key: str, title: str, blocks: Iterable[Block | None]) -> "Section":
+    def of(
+        cls, key: str, title: str, blocks: Iterable[Block | None], filed: Iterable[ReportTable] = ()
+    ) -> "Section":
         """A section of those blocks that have something to show."""
-        return cls(key, title, [block for block in blocks if block])
+        return cls(key, title, [block for block in blocks if block], [table for table in filed if table])
 
     @property
     def exhibits(self) -> list[ReportTable | Figure]:

@@ -77,6 +77,10 @@ def label(row: Row) -> str:
     return CATALOGUE[row.statistic].label
 
 
+def group_name(group: str) -> str:
+    return "Everyone" if group == EVERYONE else group.replace("=", " = ", 1)
+
+
 def heading(key: str) -> str:
     return CATALOGUE[key].column or CATALOGUE[key].label
 

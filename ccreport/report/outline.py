@@ -26,10 +26,10 @@ def outline(findings: Findings) -> list[Section]:
         follow_up(findings),
         model(findings),
         calibration(findings),
-        tails(findings),
         discrimination(findings, roc_is_shown=any(block.key == "roc" for block in page_one.exhibits)),
-        subgroups.subgroups(findings),
         subgroups.comparison(findings),
+        subgroups.subgroups(findings),
+        tails(findings),
         checks.cross_check(findings),
         methods(findings),
         checks.provenance(findings),
@@ -44,18 +44,23 @@ def with_unique_keys(sections: list[Section]) -> list[Section]:
     """Keys become file names and anchors, and those of a result's own charts and tables could be anything."""
     taken: set[tuple[str, str]] = set()
 
-    def unique(block: ReportTable | Figure) -> ReportTable | Figure:
+    def unique(block: ReportTable | Figure) -> str:
         key = stem = re.sub(r"[^a-z0-9]+", "_", block.key.lower())[:60].strip("_") or block.kind
         count = 1
         while (block.kind, key) in taken:
             count += 1
             key = f"{stem}_{count}"
         taken.add((block.kind, key))
-        return replace(block, key=key)
+        return key
 
     return [
         replace(
-            section, blocks=[unique(b) if isinstance(b, ReportTable | Figure) else b for b in section.blocks]
+            section,
+            blocks=[
+                replace(b, key=unique(b)) if isinstance(b, ReportTable | Figure) else b
+                for b in section.blocks
+            ],
+            filed=[replace(table, key=unique(table)) for table in section.filed],
         )
         for section in sections
     ]

@@ -9,7 +9,7 @@ from ccreport.arrays import Floats
 from ccreport.disclosure import FEWEST_SHOWN, all_rounded, rounded
 from ccreport.errors import NotComputable
 from ccreport.formatting import percent
-from ccreport.result import Curve, Curves, Histogram, Region, RiskGroup
+from ccreport.result import DECISION_REACH, Curve, Curves, Histogram, Region, RiskGroup
 from ccreport.stats.catalogue import TAILS
 from ccreport.stats.cuts import Cuts
 from ccreport.stats.discrimination import roc_curve
@@ -157,11 +157,13 @@ def _risk_group(label: str, group: GroupRate) -> RiskGroup:
 
 
 def _decision_grid(sample: Sample, marked: Sequence[float]) -> Floats:
-    """Up to the risk that only the population's top 0.5% reach, or the user's highest threshold."""
+    """Up to the risk that only the population's top 0.5% reach, but kept near the user's thresholds."""
     sample.require_level()
     start = min(sample.highest(np.array([0.005]))[0], max(len(sample) - FEWEST_SHOWN, 0))
     highest = rounded(float(np.clip(sample.risk[start], 1e-6, 0.95)))
-    grid = all_rounded(np.linspace(0, max([highest, *marked]), DECISION_POINTS + 1)[1:])
+    if len(marked):
+        highest = float(np.clip(highest, max(marked), DECISION_REACH * max(marked)))
+    grid = all_rounded(np.linspace(0, highest, DECISION_POINTS + 1)[1:])
     return grid[grid < 1]
 
 

@@ -20,10 +20,10 @@ from ccreport.stats.sample import Sample
 from ccreport.validation.analysis import Analysis
 from ccreport.validation.by_construction import as_by_construction
 from ccreport.validation.measures import Measures, with_note
+from ccreport.validation.subgroup_misses import SMALL_SUBGROUP
 from ccreport.validation.withholding import without_sums
 
 MOST_SUBGROUPS = 100
-SMALL_SUBGROUP = 10
 
 
 class Subgroup(NamedTuple):

@@ -33,7 +33,7 @@ def forest(labels: Sequence[str], panels: Mapping[str, Sequence[Cell]], canvas: 
         plot = style.axes(canvas, left=left + index * step, right=total - left - (index + 1) * step + 0.25)
         is_ratio = statistic == "observed_expected"
         ideal = CATALOGUE[statistic].ideal
-        _intervals(plot, cells, cells[0].value if ideal is None else ideal, is_ratio, 4 if step < 2 else 6)
+        intervals(plot, cells, cells[0].value if ideal is None else ideal, is_ratio, 4 if step < 2 else 6)
         plot.set(ylim=(len(names) - 0.4, -0.6), yticks=[])
         plot.set_xlabel("O/E (log scale)" if is_ratio else CATALOGUE[statistic].label)
         plot.spines["left"].set_visible(False)
@@ -47,14 +47,14 @@ def forest(labels: Sequence[str], panels: Mapping[str, Sequence[Cell]], canvas: 
 def odds_ratios(labels: Sequence[str], cells: Sequence[Cell], canvas: "Canvas") -> None:
     names = [shortened(label, _LONGEST_TERM) for label in labels]
     plot = style.axes(canvas, left=0.2 + _INCHES_A_LETTER * max(map(width, names)), right=0.15)
-    _intervals(plot, cells, 1.0, True, 4)
+    intervals(plot, cells, 1.0, True, 4)
     plot.set(ylim=(len(names) - 0.4, -0.6), xlabel="Odds ratio (log scale)")
     plot.set_yticks(range(len(names)), names)
     plot.tick_params(axis="y", length=0)
     plot.spines["left"].set_visible(False)
 
 
-def _intervals(
+def intervals(
     plot: "Axes", cells: Sequence[Cell], reference: str | float | None, is_ratio: bool, ticks: int
 ) -> None:
     estimate, lower, upper = np.array([(c.value, c.lower, c.upper) for c in cells], dtype=float).T

@@ -1,6 +1,7 @@
 """Figures of lines: the ROC curve, the decision curve and further charts."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 from ccreport.report.blocks import HALF_WIDTH
 from ccreport.report.plots import style
 from ccreport.report.wording import shortened, typeset, width
-from ccreport.result import Chart, Curve
+from ccreport.result import DECISION_REACH, Chart, Curve
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -54,10 +55,19 @@ def roc(curves: Sequence[Curve], canvas: "Canvas") -> None:
     style.as_percent(plot.xaxis, plot.yaxis)
 
 
-def decision(curves: Sequence[Curve], canvas: "Canvas") -> None:
+def _up_to(curve: Curve, end: float) -> Curve:
+    kept = bisect_right(curve.x, end)
+    return replace(curve, **{name: getattr(curve, name)[:kept] for name in ("x", "y", "lower", "upper")})
+
+
+def decision(curves: Sequence[Curve], thresholds: Sequence[float], canvas: "Canvas") -> None:
+    if thresholds:
+        curves = [_up_to(curve, DECISION_REACH * max(thresholds)) for curve in curves]
     comparators = [replace(curve, lower=[], upper=[]) for curve in curves[1:]]
     plot = _labelled_lines([curves[0], *comparators], canvas, baseline=True)
     plot.axhline(0, **style.REFERENCE)
+    for threshold in thresholds:
+        plot.axvline(threshold, color=style.GREY, linewidth=0.6, linestyle=":")
     # Treating everyone falls without limit, and only the part near zero matters.
     top = style.largest(*(curve.y for curve in curves), curves[0].upper)
     top = 1.05 * top if top > 0 else 0.01

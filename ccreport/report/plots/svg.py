@@ -13,7 +13,7 @@ from ccreport.formatting import printable
 from ccreport.report.blocks import Figure
 from ccreport.report.plots.style import INK
 
-_STYLE: dict[Any, Any] = {
+STYLE: dict[Any, Any] = {
     "font.family": "serif",
     "font.serif": ["STIXGeneral", "Times New Roman", "Liberation Serif"],
     "font.size": 9,
@@ -47,7 +47,7 @@ def to_svg(figure: Figure) -> str:
     with matplotlib.rc_context(), warnings.catch_warnings():
         # The user's own matplotlibrc must not change a report.
         matplotlib.rcdefaults()
-        matplotlib.rcParams.update({**_STYLE, "svg.hashsalt": figure.key})
+        matplotlib.rcParams.update({**STYLE, "svg.hashsalt": figure.key})
         # The viewer draws the text, with fonts that matplotlib need not have.
         warnings.filterwarnings("ignore", r"Glyph \d+ .*missing from|Matplotlib currently does not support")
         canvas = Canvas(figsize=(figure.width, figure.height))

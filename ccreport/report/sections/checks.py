@@ -1,39 +1,52 @@
 """What lets a reviewer trust and repeat the numbers: the cross-check and the provenance."""
 
-from ccreport.report import topics
-from ccreport.report.blocks import Block, Cell, Heading, Paragraph, ReportTable, Section
-from ccreport.report.cells import facts_table, styled
-from ccreport.report.wording import sentence, sentences
-from ccreport.result import Comparison, Findings
+from collections import Counter
 
-_OWN_CODE = (
-    "A line by 'R' alone is from ccreport's own R code, which can show an error of computing but not one of "
-    "method. The others name the R function or package."
-)
+from ccreport.errors import listed
+from ccreport.report import topics
+from ccreport.report.blocks import Block, Cell, Paragraph, ReportTable, Section
+from ccreport.report.cells import facts_table, styled
+from ccreport.report.wording import sentences
+from ccreport.result import Comparison, Findings
 
 
 def cross_check(findings: Findings) -> Section:
     check = findings.cross_check
     by_r = [comparison for comparison in check.comparisons if comparison.is_by_r]
     others = [comparison for comparison in check.comparisons if not comparison.is_by_r]
-    unchecked = [Paragraph(sentence(text), style="item") for text in check.not_checked]
+    failed = [comparison for comparison in check.comparisons if not comparison.agrees]
     blocks: list[Block | None] = [
         topics.verdicts.cross_check(check, in_full=True),
-        _table("cross_check", "Python against R", "R", by_r, _OWN_CODE),
-        _table(
-            "second_opinion",
-            "A second opinion",
-            "statsmodels",
-            others,
-            "This is Python too, and no check by R.",
-        ),
-        Heading("Not checked") if unchecked else None,
-        *unchecked,
+        _table("disagreements", "Outside tolerance", "Other", failed),
+        Paragraph(_in_brief(by_r, others)),
+        Paragraph(sentences(*check.not_checked), "Not checked"),
     ]
-    return Section.of("cross-check", "Cross-check in R", blocks)
+    filed = [
+        _table("cross_check", "Python against R", "R", by_r),
+        _table("second_opinion", "A second opinion", "statsmodels", others),
+    ]
+    return Section.of("cross-check", "Cross-check in R", blocks, filed)
 
 
-def _table(key: str, title: str, other: str, comparisons: list[Comparison], caption: str) -> ReportTable:
+def _in_brief(by_r: list[Comparison], others: list[Comparison]) -> str:
+    counts = Counter(comparison.authority for comparison in by_r)
+    own = counts.pop("R", 0)
+    return sentences(
+        f"R's functions and packages gave {counts.total():,} of the values: {listed(counts)}"
+        if counts
+        else None,
+        f"For {own:,}, ccreport's own R code did, which can show an error of computing but not one of method"
+        if own
+        else None,
+        f"statsmodels, which is Python too, gave a second opinion on {len(others):,}, and agreed on"
+        f" {sum(comparison.agrees for comparison in others):,}"
+        if others
+        else None,
+        "The result's JSON file has each comparison, with its tolerance" if by_r or others else None,
+    )
+
+
+def _table(key: str, title: str, other: str, comparisons: list[Comparison]) -> ReportTable:
     def shown(value: float | None, style: str) -> Cell:
         return Cell(value, "count") if value is None or float(value).is_integer() else styled(value, style)
 
@@ -49,14 +62,9 @@ def _table(key: str, title: str, other: str, comparisons: list[Comparison], capt
         ]
         for comparison in sorted(comparisons, key=lambda comparison: comparison.agrees)
     ]
+    caption = ""
     if any(comparison.stands_for_many for comparison in comparisons):
-        caption = sentences(
-            caption,
-            "A line marked 'worst of' counts as one comparison. It stands for that many numbers, and shows "
-            "the one nearest its tolerance",
-        )
-    if not all(comparison.agrees for comparison in comparisons):
-        caption = sentences(caption, "Disagreements come first")
+        caption = "A line marked 'worst of' stands for that many numbers, and shows the worst."
     headers = ["Quantity", "By", "ccreport", other, "Difference", "Tolerance", "Agrees"]
     return ReportTable(key, title, headers, rows, caption)
 

@@ -25,7 +25,7 @@ def discrimination(findings: Findings, roc_is_shown: bool) -> Section:
     blocks = [
         statistics_table("discrimination", "Discrimination", areas) if needs_table else None,
         None if roc_is_shown else roc_figure(findings),
-        _decision_figure(findings.curves.decision),
+        _decision_figure(findings.curves.decision, _thresholds(findings)),
         thresholds_table(findings),
         *extras(findings, "discrimination"),
     ]
@@ -51,7 +51,12 @@ def roc_figure(findings: Findings, model_alone: bool = False) -> Figure | None:
     )
 
 
-def _decision_figure(curves: Sequence[Curve]) -> Figure | None:
+def _thresholds(findings: Findings) -> list[float]:
+    rows = present(findings, about("thresholds"))
+    return sorted({row.threshold for row in rows if row.threshold is not None})
+
+
+def _decision_figure(curves: Sequence[Curve], thresholds: Sequence[float]) -> Figure | None:
     if not curves:
         return None
     return Figure(
@@ -59,23 +64,22 @@ def _decision_figure(curves: Sequence[Curve]) -> Figure | None:
         "Decision curve",
         "Net benefit is true positives per person, less false positives weighted by the threshold's odds. "
         "A model helps where it lies above both treating all and treating none (zero). The band is a "
-        "pointwise 95% interval.",
+        "pointwise 95% interval." + (" Dotted lines mark the chosen thresholds." if thresholds else ""),
         "Net benefit against the risk threshold, for "
         f"{listed(curve.label or 'the model' for curve in curves)}.",
-        partial(lines.decision, curves),
+        partial(lines.decision, curves, thresholds),
         height=2.4 + lines.legend_height(curves),
     )
 
 
 def thresholds_table(findings: Findings) -> ReportTable:
     keys = about("thresholds")
-    risks = sorted({row.threshold for row in present(findings, keys) if row.threshold is not None})
     rows = [
         [
             as_given(risk),
             *(estimate(next(iter(findings.find(key, threshold=risk)), None)) for key in keys),
         ]
-        for risk in risks
+        for risk in _thresholds(findings)
     ]
     headers = ["Threshold", *map(heading, keys)]
     return ReportTable(

@@ -1,15 +1,18 @@
 """The model within subgroups, and against other models."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import product
 
 from ccreport.errors import listed
 from ccreport.formatting import counted
-from ccreport.report.blocks import BLANK, PAGE_WIDTH, Block, Cell, Figure, Paragraph, ReportTable, Section
+from ccreport.report.blocks import BLANK, PAGE_WIDTH, Cell, Figure, Paragraph, ReportTable, Section
 from ccreport.report.cells import (
     ESTIMATE,
     as_given,
     estimate,
+    group_name,
     heading,
     holds_exactly,
     is_no_evidence,
@@ -17,16 +20,21 @@ from ccreport.report.cells import (
     note_of,
     optional,
 )
-from ccreport.report.designs import design_of
-from ccreport.report.plots import forest
+from ccreport.report.plots import subgroups as plots
 from ccreport.report.sections.discrimination import THRESHOLDS_CAPTION
-from ccreport.report.wording import sentences
+from ccreport.report.topics.subgroups import assumption
+from ccreport.report.wording import sentences, shortened
 from ccreport.result import EVERYONE, Findings, Row
 from ccreport.stats.catalogue import AT_THRESHOLDS, CATALOGUE, DIFFERENCES, TESTS
+from ccreport.validation.subgroup_misses import SMALL_SUBGROUP, looks, misses
 
 _MAIN = [key for key, each in CATALOGUE.items() if each.column and key not in AT_THRESHOLDS]
 _PLOTTED = [key for key in _MAIN if CATALOGUE[key].unit != "count"]
-_LINES_A_FIGURE = 36
+_PLOTTED_AT_THRESHOLDS = ("sensitivity", "specificity", "positive_predictive_value", "net_benefit")
+_COUNTS = ("n", "cases")
+_LINES_A_FIGURE = 44
+_MOST_FINDINGS = 10
+_MOST_LISTED = 4
 
 Index = dict[tuple[str, str, float | None], Row]
 
@@ -43,27 +51,64 @@ def _groups(findings: Findings) -> list[str]:
     return groups if len(groups) > 1 else []
 
 
-def _name(group: str) -> str:
-    return "Everyone" if group == EVERYONE else group.replace("=", " = ", 1)
-
-
 def subgroups(findings: Findings) -> Section:
     groups, index = _groups(findings), _index(findings)
-    is_weighted = design_of(findings).is_weighted
-    caution = sentences(
-        "Each subgroup keeps the weights of the whole sample" if is_weighted else None,
-        "Intervals are not adjusted for the number of subgroups, so about one in twenty will miss its true "
-        "value by chance",
-    )
-    blocks: list[Block] = [
-        Paragraph(caution),
-        *_forests(groups, index),
+    tables = [
         subgroups_table(findings),
         further_subgroups_table(findings),
         _tests_table(findings),
         _at_thresholds(groups, index),
     ]
-    return Section.of("subgroups", "Subgroups", blocks if groups else [])
+    found = misses(findings)
+    figures = [*_forests(groups, index, found), *_threshold_forests(groups, index)]
+    if not figures:
+        return Section.of("subgroups", "Subgroups", tables)
+    opening = sentences(
+        "Intervals are not adjusted for the number of subgroups, so about one in twenty will miss its true "
+        "value by chance",
+        assumption(findings),
+        *_remarks(groups, index),
+        "Every value, with its interval and any remark, is in the result's JSON and CSV files",
+    )
+    blocks = [Paragraph(opening), _misses_table(found, len(looks(findings))), *figures]
+    return Section.of("subgroups", "Subgroups", blocks, tables)
+
+
+def _remarks(groups: list[str], index: Index) -> list[str]:
+    """Each remark once, with its subgroups, in place of a footnote on every line."""
+    about: dict[str, dict[str, None]] = {}
+    for group in groups[1:]:
+        people, cases = (row and row.estimate for row in (index.get((group, k, None)) for k in _COUNTS))
+        notes = [row.note for key in _PLOTTED if (row := index.get((group, key, None))) and row.note]
+        if people and cases is not None and min(cases, people - cases) < SMALL_SUBGROUP:
+            notes = [f"Fewer than {SMALL_SUBGROUP} had the event, or did not: too few to test or to rely on"]
+        for note in notes:
+            about.setdefault(note, {})[shortened(group_name(group), 40)] = None
+    commonest = sorted(about, key=lambda note: -len(about[note]))[:_MOST_LISTED]
+    return [
+        f"For {listed(list(about[note])[:_MOST_LISTED], len(about[note]))}: {note[0].lower()}{note[1:]}"
+        for note in commonest
+    ]
+
+
+def _misses_table(found: Sequence[Row], tests: int) -> ReportTable:
+    rows = [
+        [
+            Cell(group_name(row.group)),
+            Cell(label(row)),
+            BLANK if row.statistic in TESTS else replace(estimate(row), note=None),
+            optional(row.p_value, "p_value", row.draws),
+            optional(row.p_adjusted, "p_value"),
+        ]
+        for row in found[:_MOST_FINDINGS]
+    ]
+    caption = sentences(
+        f"Those of the {tests:,} tests that remain after Holm's adjustment",
+        f"The strongest {len(rows)} of {len(found)} are shown" if len(found) > len(rows) else None,
+    )
+    headers = ["Subgroup", "Measure", ESTIMATE, "p-value", "Holm p"]
+    table = ReportTable("subgroup_findings", "Findings in subgroups", headers, rows, caption)
+    return table.without_blank_columns()
 
 
 def _measured(index: Index, statistics: Container[str]) -> list[Row]:
@@ -85,7 +130,7 @@ def _by_subgroup(
     index = _index(findings)
     columns = _measured(index, statistics)
     rows = [
-        [Cell(_name(group)), *(cell(index.get((group, c.statistic, c.threshold))) for c in columns)]
+        [Cell(group_name(group)), *(cell(index.get((group, c.statistic, c.threshold))) for c in columns)]
         for group in (_groups(findings) if columns else [])
     ]
     headers = [CATALOGUE[column.statistic].column or label(column) for column in columns]
@@ -111,32 +156,80 @@ def _tests_table(findings: Findings) -> ReportTable:
     return _by_subgroup(findings, TESTS, "subgroup_tests", title, caption, p_value)
 
 
-def _plotted(row: Row | None) -> Cell:
+def _plotted(row: Row | None, found: Sequence[Row]) -> Cell:
     """A value that could not have been otherwise must not look like a finding."""
-    if row is None or not is_no_evidence(row):
-        return estimate(row)
-    return Cell(None, shown="by construction" if holds_exactly(row) else "not independent")
+    if row is not None and is_no_evidence(row):
+        return Cell(None, shown="by construction" if holds_exactly(row) else "not independent")
+    is_found = row and any((row.group, row.statistic) == (each.group, each.statistic) for each in found)
+    return replace(estimate(row), tone="bad" if is_found else None)
 
 
-def _forests(groups: list[str], index: Index) -> list[Figure]:
+def _pages(groups: list[str]) -> list[list[str]]:
+    """The groups of each figure, with everyone first."""
+    return [[EVERYONE, *groups[at : at + _LINES_A_FIGURE]] for at in range(1, len(groups), _LINES_A_FIGURE)]
+
+
+def _line(group: str, index: Index | None = None) -> plots.Line:
+    people, cases = (estimate((index or {}).get((group, key, None))) for key in _COUNTS)
+    counts = f"{cases.text} / {people.text}" if cases.text and people.text else ""
+    return plots.Line(group_name(group), group.partition("=")[0], counts)
+
+
+def _forests(groups: list[str], index: Index, found: Sequence[Row]) -> list[Figure]:
     figures: list[Figure] = []
-    for start in range(1, len(groups), _LINES_A_FIGURE):
-        chosen = [EVERYONE, *groups[start : start + _LINES_A_FIGURE]]
-        panels = {key: [_plotted(index.get((group, key, None))) for group in chosen] for key in _PLOTTED}
+    for chosen in _pages(groups):
+        panels = {key: [_plotted(index.get((g, key, None)), found) for g in chosen] for key in _PLOTTED}
         panels = {key: cells for key, cells in panels.items() if any(c.value is not None for c in cells[1:])}
         if not panels:
             continue
+        lines = [_line(group, index) for group in chosen]
+        caption = sentences(
+            "With 95% intervals. A dashed line marks the ideal value, or everyone's AUC",
+            "A diamond marks a finding, after adjustment for the number of tests"
+            if any(cell.tone for cells in panels.values() for cell in cells)
+            else None,
+            "Any arrow marks a value off the scale",
+        )
         figures.append(
             Figure(
                 "subgroups",
                 "Performance in each subgroup" + (", continued" if figures else ""),
-                "With 95% intervals. A dashed line marks the ideal value, or everyone's AUC. Any arrow "
-                "marks a value off the scale.",
+                caption,
                 f"Forest plot of {listed(CATALOGUE[key].label for key in panels)} in "
-                f"{counted(len(chosen) - 1, 'subgroup')}. The table of subgroups gives the values.",
-                partial(forest.forest, [_name(group) for group in chosen], panels),
+                f"{counted(len(chosen) - 1, 'subgroup')}.",
+                partial(plots.performance, lines, panels),
                 PAGE_WIDTH,
-                forest.MARGINS + forest.ROW * len(chosen),
+                plots.height(lines),
+            )
+        )
+    return figures
+
+
+def _threshold_forests(groups: list[str], index: Index) -> list[Figure]:
+    measured = _measured(index, _PLOTTED_AT_THRESHOLDS)
+    keys = list(dict.fromkeys(row.statistic for row in measured))
+    risks = sorted({row.threshold for row in measured if row.threshold is not None})
+    figures = []
+    for start, chosen in product(range(0, len(risks), 2), _pages(groups)):
+        named = {as_given(risk).text: risk for risk in risks[start : start + 2]}
+        panels = {
+            key: {
+                f"Threshold of {name}": [estimate(index.get((group, key, risk))) for group in chosen]
+                for name, risk in named.items()
+            }
+            for key in keys
+        }
+        lines = [_line(group) for group in chosen]
+        figures.append(
+            Figure(
+                "subgroup_thresholds",
+                f"Each subgroup at {'thresholds' if len(named) > 1 else 'a threshold'} of {listed(named)}",
+                "With 95% intervals. A dashed line marks everyone's value. These differ with a subgroup's "
+                "risks even where the model is right.",
+                f"Forest plot of {listed(map(heading, keys))} in {counted(len(chosen) - 1, 'subgroup')}.",
+                partial(plots.at_thresholds, lines, panels),
+                PAGE_WIDTH,
+                plots.height(lines),
             )
         )
     return figures
@@ -148,7 +241,7 @@ def _at_thresholds(groups: list[str], index: Index) -> ReportTable:
     rows = [
         [
             Cell(risk, "share", shown=f"At a threshold of {as_given(risk).text}"),
-            Cell(_name(group)),
+            Cell(group_name(group)),
             *(estimate(index.get((group, key, risk))) for key in keys),
         ]
         for risk in sorted(risk for risk in risks if risk is not None)

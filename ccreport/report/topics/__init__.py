@@ -13,11 +13,12 @@ from ccreport.report.topics import (
     follow_up,
     matching,
     study,
+    subgroups,
     verdicts,
 )
 from ccreport.result import Findings
 
-TOPICS = (study, by_age, follow_up, matching, calibration, fit_tests, discrimination)
+TOPICS = (study, by_age, follow_up, matching, calibration, discrimination, subgroups, fit_tests)
 
 
 def answers(findings: Findings) -> list[Paragraph]:

@@ -1,17 +1,19 @@
 """How well the model ranks people, overall and in subgroups."""
 
-from ccreport.formatting import number
+from ccreport.formatting import number, percent
 from ccreport.report.blocks import Paragraph
-from ccreport.report.cells import computed, excludes, first, is_no_evidence
+from ccreport.report.cells import as_given, computed, excludes, first
 from ccreport.report.designs import design_of, within_cells
 from ccreport.report.topics.phrases import definitions, estimated, less_optimism, not_assessed, with_interval
 from ccreport.report.wording import sentences, shortened
-from ccreport.result import EVERYONE, Findings
+from ccreport.result import Findings
 from ccreport.stats.catalogue import AT_THRESHOLDS, CHANCE, DIFFERENCES, OPTIMISM_CORRECTED
+
+_MOST_THRESHOLDS = 2
 
 
 def answers(findings: Findings) -> list[Paragraph]:
-    return [Paragraph(ranking(findings), "Ranking"), Paragraph(_in_subgroups(findings), "Subgroups")]
+    return [Paragraph(ranking(findings), "Ranking"), Paragraph(_in_use(findings), "In use")]
 
 
 def methods(findings: Findings) -> list[Paragraph]:
@@ -47,17 +49,29 @@ def ranking(findings: Findings) -> str:
     )
 
 
-def _in_subgroups(findings: Findings) -> str:
-    rows = [row for row in findings.statistics if row.group != EVERYONE and not is_no_evidence(row)]
-    ratios = [row for row in rows if row.statistic == "observed_expected" and row.lower is not None]
-    areas = [row.estimate for row in rows if row.statistic == "auc" and row.estimate is not None]
-    missing = sum(excludes(row, 1) != 0 for row in ratios)
-    level = f"Of {len(ratios)} assessed, {missing} {'has' if missing == 1 else 'have'} an interval of O/E"
-    least, most = (number(end(areas, default=None), "index") for end in (min, max))
-    spread = f"is {least} in each" if least == most else f"ranges from {least} to {most}"
-    return sentences(
-        f"{level} that excludes 1" if ratios else None, f"The AUC {spread}" if len(areas) > 1 else None
+def _in_use(findings: Findings) -> str:
+    """What acting on the model would do, at the user's thresholds."""
+    risks = [row.threshold for row in findings.find("sensitivity") if row.threshold is not None]
+    shown = risks if len(risks) <= _MOST_THRESHOLDS else [min(risks), max(risks)]
+    return sentences(*(_at_threshold(findings, risk) for risk in shown))
+
+
+def _at_threshold(findings: Findings, risk: float) -> str | None:
+    def value(key: str) -> float | None:
+        return next((row.estimate for row in findings.find(key, threshold=risk)), None)
+
+    if value("sensitivity") is None or value("share_flagged") is None:
+        return None
+    text = (
+        f"At {as_given(risk).text}, it flags {percent(value('share_flagged'))} of people and catches"
+        f" {percent(value('sensitivity'))} of cases"
     )
+    curves, benefit = findings.curves.decision, value("net_benefit")
+    everyone = dict(zip(curves[-1].x, curves[-1].y, strict=True)).get(risk) if curves else None
+    if benefit is None or everyone is None:
+        return text
+    rival = f"{number(everyone, 'score')} for treating all" if everyone > 0 else "0 for treating none"
+    return f"{text}; net benefit is {number(benefit, 'score')}, against {rival}"
 
 
 def _discrimination(findings: Findings) -> str:
