@@ -19,6 +19,7 @@ from ccreport.models.families import Additive, Extended, Predictor
 from ccreport.models.intercept import Population, calibrated
 from ccreport.models.likelihoods import Bernoulli, Firth
 from ccreport.models.profile import Profile
+from ccreport.models.short_follow_up import check_levels
 from ccreport.models.solver import Solution, solve
 from ccreport.models.uncertainty import EstimatingEquations, UncertainCoefficients
 from ccreport.study import Study
@@ -54,6 +55,7 @@ def estimate(equation: Equation, study: Study, frame: pd.DataFrame, firth: bool 
     sampling = with_censoring_score(study, model).weigh(study.sampling, np.zeros(len(outcome)))
     if sampling.sets is not None:
         return _within_sets(equation, study, frame, model, sampling.sets)
+    cautions = check_levels(equation, study, frame, sampling.weights)
     stand_ins = model.stand_ins()
     nuisance = stand_ins.nuisance_terms(outcome) if stand_ins else None
     if nuisance is not None and equation.cohorts is not None:
@@ -113,7 +115,7 @@ def estimate(equation: Equation, study: Study, frame: pd.DataFrame, firth: bool 
         in_sample,
         errors,
         population,
-        notes,
+        [*cautions, *notes],
         profile,
     )
 

@@ -278,6 +278,11 @@ def _own(
         )
     samples = "cohorts" if case_share is None else f"case-control samples with {percent(case_share)} cases"
     description = f"The model, validated on new {samples}." + (f" For power, {how}." if how else "")
+    if model.horizon is not None:
+        description += (
+            f" Everyone's outcome by time {model.horizon:g} is taken as known: a study with censoring needs"
+            " more people."
+        )
     description = " ".join([description, *people.notes])
     wrong = None if truth is None else FixedModel(log_odds, truth, shares, case_share)
     return description, FixedModel(log_odds, expit(log_odds), shares, case_share), wrong

@@ -313,3 +313,39 @@ def test_other_codings_can_be_declared(people):
     plain = people.assign(status=people["status"] == 1)
     declared = validated(adam, outcome="Surv(event = CNSR, time)", case_value=None, censored_value=[1, 2])
     assert_allclose(values(declared), values(validated(plain, case_value=None)))
+
+
+def closed_early(people, kept_on):
+    """The south stopped following all but its first few people before the horizon."""
+    south = people["site"] == "south"
+    stopped = south & (south.cumsum() > kept_on) & (people["time"] > 3)
+    return people.assign(time=people["time"].mask(stopped, 3.0), status=people["status"].mask(stopped, 0))
+
+
+@pytest.mark.parametrize(
+    ("terms", "options", "level"),
+    [
+        ("risk + site", {}, "site=south"),
+        ("risk", {"cohorts": "site"}, "site=south"),
+        ("south", {}, "south=1"),
+    ],
+)
+def test_a_fit_refuses_a_level_that_nobody_followed(people, terms, options, level):
+    data = closed_early(people, 0).assign(south=(people["site"] == "south").astype(int))
+    with pytest.raises(cc.InputError, match=f"Nobody with {level} was followed"):
+        cc.fit(f"{SURV} ~ {terms}", data, **AT_FIVE, **options)
+
+
+def test_a_fit_names_a_level_that_its_weights_do_not_restore(people):
+    def is_named(data, **options):
+        model = cc.fit(f"{SURV} ~ risk + site", data, censoring="pooled", **AT_FIVE, **options)
+        return any("censoring_by='site'" in note for note in model.notes)
+
+    assert is_named(closed_early(people, 40))
+    assert not is_named(closed_early(people, 40), censoring_by="site")
+    assert not is_named(people)
+
+
+def test_a_simulation_says_that_it_has_no_censoring(people):
+    model = cc.fit(f"{SURV} ~ risk", people, **AT_FIVE)
+    assert "censoring" in cc.simulate(model, people, people=100, runs=1, statistics="auc").description
