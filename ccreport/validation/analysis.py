@@ -11,6 +11,7 @@ from ccreport.arrays import Floats, one_thread
 from ccreport.data import Table
 from ccreport.design import Design
 from ccreport.errors import InputError, NotComputable
+from ccreport.models.baselines import Intercept
 from ccreport.models.censoring_score import with_censoring_score
 from ccreport.models.estimation import ModelFit, estimate
 from ccreport.models.model_file import ModelFile
@@ -238,7 +239,7 @@ def sample_of(model: ModelFile, scored: Scored, observed: Observed | None = None
     """
     study, column = scored.study, model.equation.risk_column
     observed = observed or study.observed
-    if column is not None and model.baseline.gives_risk and model.coefficients == [0.0]:
+    if column is not None and isinstance(model.baseline, Intercept) and model.coefficients == [0.0]:
         return Sample.of_risks(observed, scored.frame[column].to_numpy(), study.sampling)
     score = ranking_score(model, scored)(scored.log_odds)
     sample = Sample.of_log_odds(observed, score, study.sampling, model.baseline.gives_risk)

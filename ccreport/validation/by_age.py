@@ -48,7 +48,8 @@ def notes(analysis: Analysis) -> list[str]:
             f"The outcome is taken to be the event within {span} of each person's age, with nobody lost"
             " before. That age must not be the age at diagnosis."
             if analysis.study.horizon is None
-            else "Times of follow-up are taken to be in years, as the rates by age are."
+            else "Times of follow-up are taken to be in years, as the rates by age are, and each person's age"
+            " to be that at entry."
         )
     rates, observed = analysis.stored.by_age, analysis.study.observed
     if (

@@ -320,3 +320,15 @@ def test_rates_replace_a_cox_models_baseline():
     np.testing.assert_allclose(log_odds(model), log_odds(calibrated()))
     assert "survival" not in repr(model)
     assert model.without_rates().stored == cox.stored
+
+
+@pytest.mark.parametrize("r_check", [False, pytest.param(True, marks=pytest.mark.r)])
+def test_a_column_of_risks_is_validated_with_its_rates(cohort, r_check):
+    people = cohort.head(1000).assign(risk=lambda frame: 1 / (1 + np.exp(-frame["x"])))
+    model = calibrated(cc.RiskModel.from_risks("risk"), population=people)
+    follow_up = {"outcome": "Surv(time, status)", "case_value": 1, "horizon": 4}
+    result = cc.validate(
+        model, people, design=cc.Cohort(), statistics="mean_risk", r_check=r_check, **follow_up
+    )
+    assert result["mean_risk"].estimate == pytest.approx(model.predict(people, years=4)["risk"].mean())
+    assert not r_check or result.cross_check.status == "agreed"

@@ -70,7 +70,7 @@ scored_people <- function(study, model, eta, keep) {
   people$by_outcome <- !scheme_of(study$design)$general_weights && all(people$stratum == people$stratum[1])
   people$declared <- scheme_of(study$design)$sets_prevalence
   people$sample_size <- nrow(people)
-  if (is.null(model$right_side) && identical(model$saved$coefficients, 0)) {
+  if (is.null(model$right_side) && is.null(model$rates) && identical(model$saved$coefficients, 0)) {
     people$eta <- eta[keep]
     people$score <- people$risk <- model$columns$v1$values[keep]
     people$rounding <- 0
