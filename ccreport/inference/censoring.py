@@ -6,9 +6,10 @@ from functools import cache, cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ccreport.arrays import Bools, Floats, Ints
-from ccreport.inference.variance import Binned, Variance
+from ccreport.inference.variance import Binned, Variance, slices_of
 
 TICK_BITS = 36
 HORIZON = 1 << TICK_BITS
@@ -32,53 +33,59 @@ class RiskSets:
 
     @cached_property
     def _layout(self) -> "_Layout":
-        # At a tie events come first. The order of tied censorings changes neither G nor the term.
+        # At a tie events come first.
         order = np.argsort((self.groups << TICK_BITS + 2) | (self.ticks << 1) | self.censored)
-        places = np.flatnonzero(self.censored.take(order))
-        rows, sizes = order.take(places), np.bincount(self.groups)
-        own = self.groups.take(rows)
-        counts = np.bincount(own, minlength=len(sizes)) + 1
-        ends, ended = counts.cumsum(), np.arange(len(rows)) + own
-        stops = np.empty(ends[-1], dtype=np.intp)
-        stops[ended], stops[ends - 1] = places + 1, sizes.cumsum()
+        censored, sizes = self.censored.take(order), np.bincount(self.groups)
+        sizes = sizes[sizes > 0]
+        firsts = sizes.cumsum() - sizes
+        begins = np.append(True, censored[1:] > censored[:-1])
+        begins[firsts] = True
+        numbers = begins.cumsum() - 1
         spells = np.empty(len(order), dtype=np.intp)
-        spells[order] = np.arange(len(stops)).repeat(np.diff(stops, prepend=0))
-        return _Layout(rows, spells, ended, (ends - 1).take(own), (ends - counts).repeat(counts))
+        spells[order] = numbers
+        first = numbers[firsts]
+        counts = np.diff(first, append=numbers[-1] + 1)
+        return _Layout(2 * spells + self.censored, first.repeat(counts), (first + counts).repeat(counts))
 
-    @property
-    def censorings(self) -> Ints:
-        """The censored people's rows, by group and time."""
-        return self._layout.censorings
-
-    def after(self, values: Floats) -> Floats:
-        """For each censoring, the sum of the people's values over those of its group who remain."""
+    def totals(self, values: Floats) -> Floats:
+        """Of people's values in each spell: a row for those of known status, and one for the censored."""
         layout = self._layout
-        running = np.bincount(layout.spells, values, len(layout.first)).astype(np.float64, copy=False)
-        remaining = np.cumsum(running, out=running).take(layout.last)
-        remaining -= running.take(layout.ended)
-        return remaining
+        return (
+            np.asarray(np.bincount(layout.exits, values, 2 * len(layout.first)), np.float64).reshape(-1, 2).T
+        )
 
-    def before(self, values: Floats) -> Floats:
-        """For each person, the sum of the censorings' values over the earlier ones of their group."""
-        layout = self._layout
-        running = np.zeros(len(layout.first))
-        running[1:][layout.ended] = values
-        np.cumsum(running, out=running)
-        running -= running.take(layout.first)
-        return running.take(layout.spells)
+    def by_person(self, known: Floats, censored: Floats) -> Floats:
+        """From each spell's value for those of known status, and for the censored."""
+        return np.column_stack([known, censored]).take(self._layout.exits)
+
+    def later(self, values: Floats) -> Floats:
+        """For each spell, the sum over the later ones of its group."""
+        running = _running(values)
+        return running.take(self._layout.stop) - running[1:]
+
+    def so_far(self, values: Floats) -> Floats:
+        """The sum over each spell and the earlier ones of its group."""
+        running = _running(values)
+        return running[1:] - running.take(self._layout.first)
 
 
 class _Layout(NamedTuple):
-    """Each group's censorings cut its time into spells, which are numbered through all groups."""
+    """A spell is a run of censorings, and then of other exits. Spells are numbered through all groups.
 
-    censorings: Ints
-    spells: Ints
-    """For each person, the spell in which they left."""
-    ended: Ints
-    last: Ints
-    """For each censoring, the spell that it ends, and the last of its group."""
+    Censorings with no other exit between them give the same G, and the same term, as if they were tied.
+    """
+
+    exits: Ints
+    """For each person, twice the spell in which they left, plus 1 if they were censored."""
     first: Ints
-    """For each spell, the first of its group."""
+    stop: Ints
+    """For each spell, the range of its group's spells."""
+
+
+def _running(values: Floats) -> Floats:
+    running = np.zeros(len(values) + 1)
+    np.cumsum(values, out=running[1:])
+    return running
 
 
 @dataclass(frozen=True)
@@ -90,48 +97,44 @@ class CensoringCurves:
     """The design's weights, w."""
 
     @cached_property
-    def _own(self) -> Floats:
-        return self.drawn[self.sets.censorings]
-
-    @cached_property
-    def _remaining(self) -> Floats:
-        """B. A resample can leave nobody, and then nobody's weight rises."""
-        remaining = self.sets.after(self.drawn)
-        return np.where(remaining > 0, remaining, np.inf)
+    def _lost_and_remaining(self) -> tuple[Floats, Floats]:
+        """In each spell, the weight censored, and B. If a resample leaves nobody, nobody's weight rises."""
+        known, lost = self.sets.totals(self.drawn)
+        remaining = known + self.sets.later(known + lost)
+        return lost.copy(), np.where(remaining > 0, remaining, np.inf)
 
     @cached_property
     def _hazard(self) -> Floats:
-        return self._own / (self._own + self._remaining)
+        lost, remaining = self._lost_and_remaining
+        return lost / (lost + remaining)
 
     def weights(self) -> Floats:
         """w / G(s-) for those of known status, and 0 for the censored."""
-        weights: Floats = self.drawn * np.exp(self.sets.before(np.log1p(self._own / self._remaining)))
-        weights[self.sets.censorings] = 0.0
-        return weights
+        lost, remaining = self._lost_and_remaining
+        rise = np.exp(self.sets.so_far(np.log1p(lost / remaining)))
+        return self.drawn * self.sets.by_person(rise, np.zeros(len(rise)))
 
     def with_term(self, influence: Floats) -> Floats:
         """u + w [1(censored) q(s) / B(s) - sum of c(t) q(t) / B(t) while at risk].
 
         q(t) and B(t) are the sums of u and of w over those who remain after t, and c is the hazard of
-        censoring. This is the martingale term of Robins and Rotnitzky's influence function.
+        censoring. This is the martingale term of Robins and Rotnitzky's influence function. An influence
+        includes the person's weight, and so u is 0 for the censored.
         """
-        means = self.sets.after(influence)
-        means /= self._remaining
-        steps = self._hazard * means
-        whole = self.sets.before(steps)
+        known = self.sets.totals(influence)[0]
+        means = (known + self.sets.later(known)) / self._lost_and_remaining[1]
+        expected = self.sets.so_far(self._hazard * means)
+        whole = self.sets.by_person(-expected, means - expected)
         whole *= self.drawn
-        np.subtract(influence, whole, out=whole)
-        means -= steps
-        means *= self._own
-        whole[self.sets.censorings] += means
+        whole += influence
         return whole
 
     def transposed(self, values: Floats) -> Floats:
-        """A'v, for the linear map A of `with_term`, on influences that are 0 for the censored."""
-        weighted = self.drawn * values
-        own = weighted[self.sets.censorings]
-        steps = (own - self._hazard * (own + self.sets.after(weighted))) / self._remaining
-        return values + self.sets.before(steps)
+        """A'v, for the linear map A of `with_term`."""
+        known, lost = self.sets.totals(self.drawn * values)
+        at_risk = known + lost + self.sets.later(known + lost)
+        steps = self.sets.so_far((lost - self._hazard * at_risk) / self._lost_and_remaining[1])
+        return values + self.sets.by_person(steps, steps)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -181,11 +184,13 @@ class Censored(Variance):
         rows, values, loadings = zip(*blocks, strict=True)
         return _Blocks(self, rows, values).covariance(loadings)
 
-    def saved_by_estimating_weights(
-        self, blocks: Callable[[], Iterable[tuple[slice, Floats, Floats]]]
-    ) -> Floats:
-        design = self.design if self.rows is None else self.design.take(self.rows)
-        return design.covariance(blocks()).diagonal() - self.covariance(blocks()).diagonal()
+    def saved_by_estimating_weights(self, blocks: Iterable[tuple[slice, Floats, Floats]]) -> Floats:
+        listed = list(blocks)
+        return self._design_here.covariance(listed).diagonal() - self.covariance(listed).diagonal()
+
+    @cached_property
+    def _design_here(self) -> Variance:
+        return self.design if self.rows is None else self.design.take(self.rows)
 
     def kernel(self, influence: Floats) -> Floats:
         columns = influence.reshape(len(influence), -1).T
@@ -194,20 +199,14 @@ class Censored(Variance):
         return (whole if self.rows is None else whole[self.rows]).reshape(influence.shape)
 
     def bootstrap(self, order: Ints, *, pooled: bool = False) -> Callable[[np.random.Generator, int], Floats]:
-        design = self.design if self.rows is None else self.design.take(self.rows)
-        return design.bootstrap(order, pooled=pooled)
+        return self._design_here.bootstrap(order, pooled=pooled)
 
     def binned(self, bins: Ints, shape: tuple[int, int], x: Floats, y: Floats) -> Binned:
-        def total(values: Floats | None) -> Floats:
-            return np.bincount(bins, values, np.prod(shape)).reshape(shape).astype(np.float64)
-
         @cache
         def by_slice() -> _Blocks:
-            slices, classes = np.divmod(bins, shape[1])
-            order = np.argsort(slices, kind="stable")
-            parts = np.array([each * (classes == own) for each in (x, y) for own in range(shape[1])])
-            rows = np.split(order, np.bincount(slices, minlength=shape[0]).cumsum()[:-1])
-            return _Blocks(self, rows, [parts[:, own].T for own in rows])
+            rows, classes = zip(*slices_of(bins, shape), strict=True)
+            pairs = zip(rows, classes, strict=True)
+            return _Blocks(self, rows, [np.vstack([each * x[own], each * y[own]]).T for own, each in pairs])
 
         def variance(a: Floats, b: Floats) -> Floats:
             if len(a) <= 2 * shape[1]:
@@ -218,7 +217,7 @@ class Censored(Variance):
             parts = (loadings[:, :, first : first + step] for first in range(0, len(a), step))
             return np.concatenate([blocks.covariance(list(part)).diagonal() for part in parts]).clip(min=0)
 
-        return Binned(total(None), total(x), total(y), total(x * x), variance)
+        return Binned.of(bins, shape, x, y, variance)
 
 
 class _Blocks:
@@ -230,30 +229,29 @@ class _Blocks:
 
     def __init__(self, of: Censored, rows: Sequence[slice | Ints], values: Sequence[Floats]) -> None:
         curves, groups = of.curves, of.curves.sets.groups
-        here = np.arange(len(groups)) if of.rows is None else of.rows
-        people = [here[own] for own in rows]
-        block = np.full(len(groups), -1)
-        columns = np.zeros((max(own.shape[1] for own in values), len(groups)))
+        people = rows if of.rows is None else [of.rows[own] for own in rows]
+        widths = [own.shape[1] for own in values]
+        block, columns = np.full(len(groups), -1, dtype=np.int32), np.zeros((max(widths), len(groups)))
         for index, (own, given) in enumerate(zip(people, values, strict=True)):
             block[own], columns[: given.shape[1], own] = index, given.T
-        one = np.zeros(groups.max() + 1, dtype=np.intp)
-        one[groups] = block
-        straddles = (np.bincount(groups, block != one[groups]) > 0)[groups]
-        self.straddling = rest = np.flatnonzero(straddles)
-        self._design, self._curves = of.design, curves
+        rest = np.flatnonzero(_straddles(groups, block).take(groups))
+        self.straddling = rest = rest[np.argsort(block[rest], kind="stable")]
+        edges = np.searchsorted(block[rest], np.arange(len(rows) + 1)).tolist()
+        self._across = [
+            (own, columns[:width, rest[own]])
+            for own, width in zip(map(slice, edges, edges[1:]), widths, strict=True)
+        ]
+        self._design, self._curves = of.design, CensoringCurves(curves.sets.take(rest), curves.drawn[rest])
+        self._within = []
         if len(rest) < len(groups):
-            self._curves = CensoringCurves(curves.sets.take(rest), curves.drawn[rest])
             for column in columns:
-                np.copyto(column, curves.with_term(column), where=~straddles)
-        self._within, self._across = [], []
-        for own, given in zip(people, values, strict=True):
-            inside, across = own[~straddles[own]], own[straddles[own]]
-            self._within.append((inside, columns[: given.shape[1], inside].T))
-            self._across.append((np.searchsorted(rest, across), columns[: given.shape[1], across]))
+                column[:] = curves.with_term(column)
+            columns[:, rest] = 0.0
+            self._within = [(own, columns[:width, own].T) for own, width in zip(people, widths, strict=True)]
 
     def covariance(self, loadings: Sequence[Floats]) -> Floats:
         """Of the influences whose loadings these are, for each block."""
-        blocks = [(*own, each) for own, each in zip(self._within, loadings, strict=True) if len(own[0])]
+        blocks = [(*own, each) for own, each in zip(self._within, loadings, strict=bool(self._within))]
         if len(self.straddling):
             whole = np.zeros((loadings[0].shape[1], len(self.straddling)))
             for (places, columns), each in zip(self._across, loadings, strict=True):
@@ -262,3 +260,12 @@ class _Blocks:
                 influence[:] = self._curves.with_term(influence)
             blocks.append((self.straddling, whole.T, np.eye(len(whole))))
         return self._design.covariance(blocks)
+
+
+def _straddles(groups: Ints, block: NDArray[np.int32]) -> Bools:
+    """Whether each group has people in more than one block. One person speaks for each run of like ones."""
+    runs = np.flatnonzero(np.append(True, (groups[1:] != groups[:-1]) | (block[1:] != block[:-1])))
+    groups, block = groups[runs], block[runs]
+    one = np.zeros(groups.max() + 1, dtype=block.dtype)
+    one[groups] = block
+    return np.bincount(groups, block != one[groups]) > 0

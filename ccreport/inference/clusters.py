@@ -69,10 +69,7 @@ class Clustered(Variance):
                 found[some] = self._variances(of_x @ a[some].T + of_y @ b[some].T)
             return found
 
-        def total(values: Floats | None) -> Floats:
-            return np.bincount(bins, values, size).reshape(shape).astype(np.float64)
-
-        return Binned(total(None), total(x), total(y), total(x * x), variance)
+        return Binned.of(bins, shape, x, y, variance)
 
     def covariance(self, blocks: Iterable[tuple[slice | Ints, Floats, Floats]]) -> Floats:
         totals = None

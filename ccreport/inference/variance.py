@@ -1,13 +1,13 @@
 """The variance of a sum of influences, and a resample, over the units that the design drew."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from ccreport.arrays import Floats, Ints, row_blocks
+from ccreport.arrays import Bools, Floats, Ints, row_blocks
 
 _FEW_CELLS = 4
 
@@ -21,6 +21,32 @@ class Binned(NamedTuple):
     x_squared: Floats
     variance: Callable[[Floats, Floats], Floats]
     """Of the sum of a x + b y, for each a and b along the first axis."""
+
+    @classmethod
+    def of(
+        cls,
+        bins: Ints,
+        shape: tuple[int, int],
+        x: Floats,
+        y: Floats,
+        variance: Callable[[Floats, Floats], Floats],
+    ) -> "Binned":
+        sums = np.zeros((4, *shape))
+        for index, (rows, classes) in enumerate(slices_of(bins, shape)):
+            members, own = classes.astype(np.float64), x[rows]
+            sums[:, index] = members.sum(axis=1), members @ own, members @ y[rows], members @ (own * own)
+        return cls(sums[0], sums[1], sums[2], sums[3], variance)
+
+
+def slices_of(bins: Ints, shape: tuple[int, int]) -> Iterator[tuple[slice | Ints, Bools]]:
+    """Each slice's rows, and classes x those rows: whether they are in each of its bins."""
+    slices = bins // shape[1]
+    order = None if (slices[1:] >= slices[:-1]).all() else np.argsort(slices, kind="stable")
+    edges = np.searchsorted(slices, np.arange(shape[0] + 1), sorter=order).tolist()
+    for index, numbers in enumerate(np.arange(shape[0] * shape[1]).reshape(*shape, 1)):
+        places = slice(edges[index], edges[index + 1])
+        rows = places if order is None else order[places]
+        yield rows, bins[rows] == numbers
 
 
 @dataclass(frozen=True)
@@ -64,7 +90,8 @@ class Variance:
         """Sums within cells, of values for these rows: one per cell, or cells x columns."""
         cells, count = self.cells[rows], len(self.sizes)
         if count <= _FEW_CELLS:
-            return np.array([(cells == cell).astype(np.float64) @ values for cell in range(count)])
+            sums: Floats = (cells == np.arange(count)[:, None]).astype(np.float64) @ values
+            return sums
         if values.ndim == 2:
             return np.column_stack([self.totals(column, rows) for column in values.T])
         return np.bincount(cells, values, count).astype(np.float64, copy=False)
@@ -109,13 +136,12 @@ class Variance:
         """
         within, sums = np.zeros((1, 1)), np.zeros((len(self.sizes), 1))
         for rows, values, loadings in blocks:
-            within = within + loadings.T @ (values.T * self._inflation[self.cells[rows]] @ values) @ loadings
+            inflated = values.T * self._inflation.take(self.cells[rows])
+            within = within + loadings.T @ (inflated @ values) @ loadings
             sums = sums + self.totals(values, rows) @ loadings
         return within + sums.T @ self._between @ sums
 
-    def saved_by_estimating_weights(
-        self, blocks: Callable[[], Iterable[tuple[slice, Floats, Floats]]]
-    ) -> Floats | float:
+    def saved_by_estimating_weights(self, blocks: Iterable[tuple[slice, Floats, Floats]]) -> Floats | float:
         """How much lower each variance of `covariance` is than if the weights had been known."""
         return 0.0
 

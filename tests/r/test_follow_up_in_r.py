@@ -68,9 +68,9 @@ def test_a_fit_and_its_comparison_agree(followed, design):
         (censoring.CensoringCurves, "with_term", lambda self, influence: influence, "standard error"),
         (follow_up, "FEWEST_FOLLOWED", 20, "AUC"),
         (
-            censoring.CensoringCurves,
-            "_remaining",
-            property(lambda self: self.sets.after(self.drawn) + 1),
+            censoring.RiskSets,
+            "later",
+            lambda self, values, later=censoring.RiskSets.later: later(self, values) + 1,
             "AUC",
         ),
     ],

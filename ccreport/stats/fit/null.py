@@ -45,7 +45,7 @@ class Derivative:
     def at(self, people: Ints | slice) -> Floats:
         """J for these people."""
         rows = people if self.order is None else self.order[people]
-        return (self.fit.root.T @ self.fit.predictor.jacobian(self.fit.coefficients, rows).T).T
+        return np.dot(self.fit.root.T, self.fit.predictor.jacobian(self.fit.coefficients, rows).T).T
 
     def in_row_order(self, values: NDArray[Ordered]) -> NDArray[Ordered]:
         """Values along the last axis, from the people's order to the predictor's."""

@@ -131,8 +131,8 @@ class WeightedDraws(NullDraws):
         is_case = self._log_odds[rows] <= 0
         sign, chance = np.where(is_case, 1.0, -1.0), expit(-np.abs(self._log_odds[rows]))
         rare, common = (each * expit(-each * self._null.log_odds[rows]) for each in (sign, -sign))
-        usual = common * np.where(is_case, local.controls.moments[1][rows], local.cases.moments[1][rows])
-        squares = local.controls.moments[2][rows], local.cases.moments[2][rows]
+        usual = common * np.where(is_case, local.controls.moment(1, rows), local.cases.moment(1, rows))
+        squares = local.controls.moment(2, rows), local.cases.moment(2, rows)
         usual_square = common**2 * np.where(is_case, *squares)
         rare_square = rare**2 * np.where(is_case, *squares[::-1])
 

@@ -87,18 +87,22 @@ class Scores:
         """A* for these people."""
         return self.directions.at(rows) - self.null.derivative.at(rows) @ self.absorbed
 
-    def influences(self, values: Floats | None = None) -> Iterator[tuple[slice, Floats, Floats]]:
-        """A* times each person's residual, or these values, in blocks as `Variance.covariance` takes them.
+    def parts(self) -> Iterator[tuple[slice, Floats, Floats]]:
+        """A* in blocks: their rows, parts x those people, and the directions' loadings on the parts.
 
         Within a bin, A* combines the functions and J, which are seldom as many as the directions.
         """
-        directions, values = self.directions, self.null.residual if values is None else values
+        directions, derivative = self.directions, self.null.derivative
         for index, (start, stop) in enumerate(pairwise(directions.edges.tolist())):
             loadings = np.vstack([directions.loadings[:, index].T, -self.absorbed])
             for block in row_blocks(stop - start, len(loadings)):
                 rows = slice(start + block.start, start + block.stop)
-                parts = np.vstack([directions.functions[:, rows], self.null.derivative.at(rows).T])
-                yield rows, (parts * values[rows]).T, loadings
+                own = directions.functions[:, rows]
+                yield rows, np.vstack([own, derivative.at(rows).T]) if derivative.size else own, loadings
+
+    def influences(self) -> Iterator[tuple[slice, Floats, Floats]]:
+        """A* times each person's residual, in blocks as `Variance.covariance` takes them."""
+        return ((rows, (parts * self.null.residual[rows]).T, each) for rows, parts, each in self.parts())
 
 
 def score(null: Null, directions: Directions) -> Scores:
@@ -166,18 +170,19 @@ def _under_weights(scores: Scores, from_frequencies: Floats) -> Scores:
     large weight.
     """
     null, rough = scores.null, scores.covariance.diagonal()
-    expected, own, noise = from_frequencies.copy(), from_frequencies.diagonal(), np.zeros(len(rough))
+    expected, own, noise = from_frequencies.copy(), from_frequencies.diagonal().copy(), np.zeros(len(rough))
     mean, variance = null.local_weights.square_moments
-    for rows, parts, loadings in scores.influences(np.ones(len(mean))):
-        expected += loadings.T @ (parts.T * mean[rows] @ parts) @ loadings
+    for rows, parts, loadings in scores.parts():
+        expected += loadings.T @ (parts * mean[rows] @ parts.T) @ loadings
+        here = np.flatnonzero(loadings.any(axis=0))
         # In rough standard errors, so that no fourth power overflows.
-        squares = np.square(parts @ (loadings / scores.std_errors))
-        own = own + np.square(null.residual[rows]) @ squares * rough
-        noise = noise + variance[rows] @ np.square(squares, out=squares)
+        squares = np.dot((loadings / scores.std_errors).T[here], parts)
+        own[here] += np.square(squares, out=squares) @ np.square(null.residual[rows]) * rough[here]
+        noise[here] += np.square(squares, out=squares) @ variance[rows]
     modelled = expected.diagonal()
     # Modelled^2 / noise is the number of equal, rare events that would give as steady a sum of squares.
     shares = 1 - (1 - _LEAST_OWN_SHARE) * noise / (noise + np.square(modelled / rough) / _EVENTS_FOR_HALF)
-    own = (own - null.design_variance.saved_by_estimating_weights(scores.influences)).clip(min=0)
+    own = (own - null.design_variance.saved_by_estimating_weights(scores.influences())).clip(min=0)
     variances = (shares * own + (1 - shares) * modelled) * (1 + _SPENT_ON_WEIGHTS / null.effective_people)
     scale = np.sqrt(variances / modelled)
     return replace(

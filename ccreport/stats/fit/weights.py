@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ccreport.arrays import Floats, Ints
+from ccreport.arrays import Bools, Floats, Ints, row_blocks
 from ccreport.errors import NotComputable
 from ccreport.logistic import expit
 
@@ -62,34 +62,46 @@ class Neighbours:
     """Of everyone with that outcome, in order of score."""
     starts: Ints
     stops: Ints
+    """Of each window on those weights."""
+    windows: Ints
+    """Each person's."""
 
     @classmethod
-    def among(cls, rows: Ints, score: Floats, weights: Floats) -> "Neighbours":
+    def among(cls, members: Bools, score: Floats, weights: Floats) -> "Neighbours":
         """Tied people count as one block, so that the order of the rows changes nothing."""
-        own, weights, count = score[rows], weights[rows], min(NEIGHBOURS, len(rows))
-        if (own[1:] == own[:-1]).any():
-            weights = weights[np.lexsort((weights, own))]
-        middles = (np.searchsorted(own, score) + np.searchsorted(own, score, side="right")) // 2
-        starts = (middles - count // 2).clip(0, len(rows) - count)
-        return cls(
-            weights,
-            np.searchsorted(own, own)[starts],
-            np.searchsorted(own, own, side="right")[starts + count - 1],
-        )
+        rows = np.flatnonzero(members)
+        weights, count = weights[rows], min(NEIGHBOURS, len(rows))
+        starts = np.arange(len(rows) - count + 1)
+        stops = starts + count
+        below = np.arange(len(rows) + 1).repeat(np.diff(rows, prepend=-1, append=len(score)))
+        middles = below[:-1]
+        if not (rises := score[1:] != score[:-1]).all():
+            edges = np.flatnonzero(np.concatenate([[True], rises, [True]]))
+            lows, highs = below[edges[:-1]], below[edges[1:]]
+            middles = ((lows + highs) // 2).repeat(np.diff(edges))
+            starts, stops = lows.repeat(highs - lows)[starts], highs.repeat(highs - lows)[stops - 1]
+            weights = weights[np.lexsort((weights, score[rows]))]
+        return cls(weights, starts, stops, (middles - count // 2).clip(0, len(rows) - count))
+
+    def moment(self, power: int, people: Ints | slice) -> Floats:
+        """The mean of the first, second or fourth power of their neighbours' weights."""
+        return self._moments[power].take(self.windows[people])
 
     @cached_property
-    def moments(self) -> dict[int, Floats]:
-        """The mean of the weights' first, second and fourth powers."""
-        counts, squares = self.stops - self.starts, np.square(self.weights)
-        sums = np.zeros((3, len(squares) + 1))
-        np.cumsum([self.weights, squares, np.square(squares)], axis=1, out=sums[:, 1:])
-        means = (sums.take(self.stops, axis=1) - sums.take(self.starts, axis=1)) / counts
-        return dict(zip((1, 2, 4), means, strict=True))
+    def _moments(self) -> dict[int, Floats]:
+        counts, squares, moments = self.stops - self.starts, np.square(self.weights), {}
+        sums = np.zeros(len(squares) + 1)
+        for power, values in ((1, self.weights), (2, squares), (4, np.square(squares))):
+            np.cumsum(values, out=sums[1:])
+            moments[power] = (sums.take(self.stops) - sums.take(self.starts)) / counts
+        return moments
 
     def draw(self, people: Ints, generator: np.random.Generator) -> Floats:
         """One neighbour's weight for each of these."""
-        places = generator.random(len(people)) * (self.stops - self.starts)[people]
-        return self.weights[self.starts[people] + places.astype(np.intp)]
+        windows = self.windows.take(people)
+        starts = self.starts.take(windows)
+        places = generator.random(len(people)) * (self.stops.take(windows) - starts)
+        return self.weights.take(starts + places.astype(np.intp))
 
 
 @dataclass(frozen=True)
@@ -99,29 +111,34 @@ class LocalWeights:
     controls: Neighbours
     cases: Neighbours
     model_log_odds: Floats
-    known: Floats
-    """0 for those whose weight is 0, such as the censored, and otherwise 1."""
+    known: Bools
+    """Not so for those whose weight is 0, such as the censored."""
 
     @classmethod
     def of(cls, outcome: Floats, score: Floats, weights: Floats, log_odds: Floats) -> "LocalWeights":
         known = weights > 0
-        controls, cases = (
-            Neighbours.among(np.flatnonzero(known & (outcome == value)), score, weights) for value in (0, 1)
-        )
-        return cls(controls, cases, log_odds, known.astype(np.float64))
+        controls, cases = (Neighbours.among(known & (outcome == value), score, weights) for value in (0, 1))
+        return cls(controls, cases, log_odds, known)
 
     @cached_property
     def log_odds(self) -> Floats:
         """Of being a case: those at which a weighted residual has a mean of 0."""
-        return self.model_log_odds + np.log(self.controls.moments[1] / self.cases.moments[1])
+        shifts = np.empty(len(self.known))
+        for rows in row_blocks(len(shifts), 1):
+            shifts[rows] = np.log(self.controls.moment(1, rows) / self.cases.moment(1, rows))
+        return np.add(self.model_log_odds, shifts, out=shifts)
 
     @cached_property
     def square_moments(self) -> tuple[Floats, Floats]:
         """The mean and the variance of the square of each weighted residual."""
-        second, fourth = np.zeros((2, len(self.known)))
-        for sign, neighbours in ((1, self.cases), (-1, self.controls)):
-            square = np.square(expit(-sign * self.model_log_odds))
-            chance = self.known * expit(sign * self.log_odds)
-            second += chance * square * neighbours.moments[2]
-            fourth += chance * np.square(square) * neighbours.moments[4]
-        return second, (fourth - np.square(second)).clip(min=0)
+        mean, variance = np.zeros((2, len(self.known)))
+        for block in row_blocks(len(mean), 1):
+            rows = block.start + np.flatnonzero(self.known[block])
+            model, log_odds = self.model_log_odds.take(rows), self.log_odds.take(rows)
+            second, fourth = np.zeros((2, len(rows)))
+            for sign, neighbours in ((1, self.cases), (-1, self.controls)):
+                square, chance = np.square(expit(-sign * model)), expit(sign * log_odds)
+                second += chance * square * neighbours.moment(2, rows)
+                fourth += chance * np.square(square) * neighbours.moment(4, rows)
+            mean[rows], variance[rows] = second, (fourth - np.square(second)).clip(min=0)
+        return mean, variance
