@@ -102,7 +102,8 @@ _ADVICE = {
     "logit": "Use qlogis().",
     "ln": "Use log().",
     "Surv": "It belongs on the left, as Surv(time, status).",
-    "cluster frailty": "Only logistic models of independent people are fitted.",
+    "cluster": "Clusters are part of the design: Cohort(clusters='id'), or --clusters COL.",
+    "frailty": "Random effects are not fitted. For standard errors that allow for them, declare clusters.",
 }
 ADVICE = {name: advice for names, advice in _ADVICE.items() for name in names.split()}
 

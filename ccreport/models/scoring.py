@@ -18,6 +18,7 @@ from ccreport.formatting import counted
 from ccreport.inference.intervals import critical_value
 from ccreport.logistic import expit
 from ccreport.models.by_age.risks import RiskByAge
+from ccreport.models.by_age.time_scale import require_years_from_entry
 from ccreport.models.cohort_sampling import refuse_shared_sampling
 from ccreport.models.families import Predictor, Recalibrated
 from ccreport.models.model_file import ModelFile
@@ -162,6 +163,8 @@ def score_study(
         frame = study.kept(inputs.frame)
         refuse_shared_sampling(model.equation.cohorts, frame, study)
         predictor = model.predictor(frame, study.rows, extrapolate=extrapolate, finite=supplied.table.extents)
+        if isinstance(predictor, RiskByAge):
+            require_years_from_entry(predictor.starts, study.observed)
         log_odds = predictor.log_odds(np.array(model.coefficients))
         if not np.isnan(log_odds).any():
             return Scored(study, frame, predictor, log_odds, inputs.notes)

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from ccreport.errors import listed, quoted
 from ccreport.formatting import counted, percent
 from ccreport.models.baselines import BaselineSurvival
+from ccreport.models.model_file import ModelFile
 from ccreport.models.scoring import outside_fitted_range, outside_range_note
 from ccreport.models.updating import notes_by_step
-from ccreport.outcomes import FollowUp
+from ccreport.outcomes import FollowUp, Observed
 from ccreport.outcomes.status import COMPETING
 from ccreport.result import Row
 from ccreport.validation.alerts import NEAR_THE_SAMPLES, uncorrected_mean
@@ -59,7 +60,8 @@ def _scale_notes(analysis: Analysis) -> list[str]:
             "Without this sample's fractions or prevalence, the data cannot show whether the risks are right"
             " on average. The AUC, the slope and the tests of shape still hold."
         )
-    if _is_cox_among_competing_events(analysis):
+    models = [analysis.stored, *(other.model.stored for other in analysis.comparators)]
+    if any(_is_cox_among_competing_events(model, analysis.study.observed) for model in models):
         notes.append(
             "These data have competing events, and the observed risk allows for them. A Cox model that took"
             " them as censoring gives the risk in a world without them, which is higher. That does not apply"
@@ -87,8 +89,8 @@ def _horizon_notes(analysis: Analysis) -> list[str]:
     ]
 
 
-def _is_cox_among_competing_events(analysis: Analysis) -> bool:
-    observed, baseline = analysis.study.observed, analysis.stored.baseline
+def _is_cox_among_competing_events(model: ModelFile, observed: Observed) -> bool:
+    baseline = model.baseline
     if not isinstance(baseline, BaselineSurvival) or baseline.line or not isinstance(observed, FollowUp):
         return False
     return bool((observed.status[~observed.followed] == COMPETING).any())

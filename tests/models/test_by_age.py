@@ -332,3 +332,16 @@ def test_a_column_of_risks_is_validated_with_its_rates(cohort, r_check):
     )
     assert result["mean_risk"].estimate == pytest.approx(model.predict(people, years=4)["risk"].mean())
     assert not r_check or result.cross_check.status == "agreed"
+
+
+def test_follow_up_must_be_in_years_from_the_age_at_entry(cohort):
+    def validated(people, outcome, horizon):
+        given = {"design": cc.Cohort(), "case_value": 1, "statistics": "observed_expected"}
+        return cc.validate(calibrated(), people, outcome=outcome, horizon=horizon, **given).statistics
+
+    with pytest.raises(InputError, match="in years"):
+        validated(cohort.assign(time=cohort["time"] * 12), "Surv(time, status)", 24)
+    by_age = cohort.assign(entry=cohort["age"], exit=cohort["age"] + cohort["time"])
+    with pytest.raises(InputError, match="age at exit"):
+        validated(by_age.assign(age=np.floor(by_age["exit"])), "Surv(entry, exit, status)", 5)
+    assert validated(by_age, "Surv(entry, exit, status)", 5) == validated(cohort, "Surv(time, status)", 5)

@@ -349,3 +349,9 @@ def test_a_fit_names_a_level_that_its_weights_do_not_restore(people):
 def test_a_simulation_says_that_it_has_no_censoring(people):
     model = cc.fit(f"{SURV} ~ risk", people, **AT_FIVE)
     assert "censoring" in cc.simulate(model, people, people=100, runs=1, statistics="auc").description
+
+
+def test_a_cox_comparator_among_competing_events_is_noted(people):
+    cox = cc.RiskModel.from_coefficients({"risk": 0.5}, baseline_survival=0.8, mean_score=0, horizon=5)
+    assert any("Fine-Gray" in note for note in validated(people, compare=cox).notes)
+    assert not any("Fine-Gray" in note for note in validated(people).notes)
