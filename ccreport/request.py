@@ -158,6 +158,7 @@ class AnalysisOptions:
     """What a validation computes. The core reads these as attributes, so each also has its default here."""
 
     by: Sequence[str] = _field((), Names, "COL", "Subgroups.")
+    centres: str | None = _field(None, str, "COL", "Pool over these, and give the range for a new centre.")
     thresholds: Sequence[float] = _field(
         (),
         Numbers,

@@ -6,6 +6,7 @@ This is the layout of `result.json`. Risks and shares are proportions, and inter
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ccreport.formatting import Unit
 
@@ -405,6 +406,52 @@ class Provenance(Record, frozen=True, kw_only=True):
     command: str | None = None
 
 
+class Heterogeneity(Record, frozen=True, kw_only=True):
+    """The test of whether one statistic differs between the levels of a column. Or why it has none."""
+
+    column: str
+    statistic: str
+    levels: int
+    """Those compared: they have an interval, and ten cases and ten controls."""
+    chi_squared: float | None = None
+    """Wald's, which is Cochran's Q where the levels are independent."""
+    df: int | None = None
+    p_value: float | None = None
+    note: str | None = None
+
+
+class Spread(Record, frozen=True, kw_only=True):
+    """How much one statistic varies between centres."""
+
+    statistic: str
+    pooled: int
+    """The centres that have an estimate and an interval."""
+    tau: float
+    """The SD of the centres' true values, on the scale of pooling: logit AUC, log O/E, or the slope."""
+    i_squared: float
+
+
+class Centres(Record, frozen=True, kw_only=True):
+    """The centres behind the rows `_pooled` and `_new_centre`."""
+
+    column: str
+    groups: list[str]
+    """Each centre's `group` among the rows."""
+    small: int
+    """How many have fewer than ten cases or controls."""
+    unassigned: int
+    """People with no centre."""
+    held_out: bool
+    """Each centre's rows are of the model as fitted to the other centres."""
+    are_subgroups: bool
+    """The column is in `by` too."""
+    spreads: list[Spread]
+
+    @property
+    def are_mostly_small(self) -> bool:
+        return 2 * self.small > len(self.groups)
+
+
 class Findings(Record, frozen=True, kw_only=True):
     """Everything that a report draws."""
 
@@ -420,6 +467,8 @@ class Findings(Record, frozen=True, kw_only=True):
     """The tests of fixed risks refit the intercept, and so judge shape alone."""
     study: StudySummary
     model: ModelSummary
+    heterogeneity: list[Heterogeneity] = []
+    centres: Centres | None = None
     curves: Curves = Curves()
     exhibits: list[Exhibit] = []
     cross_check: CrossCheck
@@ -432,6 +481,18 @@ class Findings(Record, frozen=True, kw_only=True):
         """Nothing corrects each cohort for its own share of cases."""
         has_level = self.model.population_intercept is not None and self.study.knows_population
         return self.model.cohorts is not None and not has_level and not self.study.is_matched
+
+    def without_centres(self) -> "Findings":
+        """Centres have rows as subgroups do, but are reported apart unless their column is in `by` too."""
+        if self.centres is None or self.centres.are_subgroups:
+            return self
+        column = self.centres.column
+        groups = {*self.centres.groups, f"{column}=(missing)"}
+        return replace(
+            self,
+            statistics=[row for row in self.statistics if row.group not in groups],
+            heterogeneity=[each for each in self.heterogeneity if each.column != column],
+        )
 
     def find(
         self, statistic: str, group: str = EVERYONE, threshold: float | None = None, model: str | None = None

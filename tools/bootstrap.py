@@ -77,7 +77,7 @@ DEMO_NEEDS = [
     ),
     *map(r_package, ["pROC", "survey", "survival"]),
 ]
-TESTED_R_PACKAGES = "Epi brglm2 generics haven jsonlite mgcv riskRegression rms testthat tibble withr"
+TESTED_R_PACKAGES = "Epi brglm2 generics haven jsonlite metafor mgcv riskRegression rms testthat tibble withr"
 TEST_NEEDS = [
     *DEMO_NEEDS,
     *map(r_package, TESTED_R_PACKAGES.split()),

@@ -80,7 +80,7 @@ class Request:
             )
         design, needed = (
             require_design(self.design),
-            (*self.options.by, *filter(None, [self.coding["censoring_by"]])),
+            (*self.options.groupings, *filter(None, [self.coding["censoring_by"]])),
         )
         return RiskModel(
             *live.model_of(self.model, design, counts or None, case_value, needed, horizon=horizon)

@@ -98,6 +98,7 @@ def validate(
     censored_value: CensoredValue = None,
     risk_scale: Literal["population", "sample"] = "population",
     by: str | Sequence[str] = (),
+    centres: str | None = None,
     thresholds: float | Sequence[float] = (),
     risk_multiples: float | Sequence[float] = (),
     compare: Subject | Sequence[Subject] | Mapping[str, Subject] = (),
@@ -132,7 +133,10 @@ def validate(
     risk_scale
         "sample" if a column's risks are those of a sample drawn like this one, and not yet corrected.
     by
-        Columns whose levels are subgroups.
+        Columns whose levels are subgroups. Each gets a test of whether its levels differ.
+    centres
+        A column of hospitals or sites. Pools their AUC, O/E and slope, and gives the range to expect in a new
+        one. On a model's own data, each is scored by the fit to the others.
     thresholds
         Risks at or above which people are flagged.
     risk_multiples

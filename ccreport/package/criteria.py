@@ -36,6 +36,10 @@ def checked(
         advice = did_you_mean(key, CATALOGUE) or f" Choose among {quoted(CATALOGUE, len(CATALOGUE))}."
         raise InputError(f"There is no statistic {key!r}.{advice}")
     _check_bounds(criterion)
+    if key.endswith("_new_centre") and criterion.of not in ("lower", "upper", "interval"):
+        raise InputError(
+            f"{key!r} is a range. Set 'of' to 'lower', 'upper' or 'interval', or judge the pooled value."
+        )
     if key not in keys:
         raise InputError(f"{key!r} is not computed. It needs {_brought_by(key, options)}.")
     if criterion.group not in (None, EVERYONE) and column_of(criterion, options.by) is None:
@@ -158,6 +162,8 @@ def _obstacle(
     if any(value is None or math.isnan(value) for value in values):
         lacking = _BOUNDED[criterion.of if criterion.of in _P_VALUES else "interval"]
         return f"It has no {lacking}. {row.note or ''}".strip()
+    if CATALOGUE[row.statistic].topic == "centres" and findings.centres and findings.centres.are_mostly_small:
+        return f"Most centres have fewer than {SMALL_SUBGROUP} cases or controls, so this is not reliable."
     if row.group != EVERYONE and criterion.of != "estimate":
         people, cases = (findings.find(key, row.group)[0].estimate or 0 for key in ("n", "cases"))
         if min(cases, people - cases) < SMALL_SUBGROUP:

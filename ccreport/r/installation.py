@@ -16,6 +16,7 @@ OUTSIDE_AUTHORITIES = {
     "survey": "r-cran-survey",
     "survival": "r-cran-survival",
     "riskRegression": "r-cran-riskregression",
+    "metafor": "r-cran-metafor",
 }
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from ccreport.report.blocks import Figure, ReportTable, Section, numbering
 from ccreport.report.sections import checks, subgroups
 from ccreport.report.sections.calibration import calibration
+from ccreport.report.sections.centres import centres
 from ccreport.report.sections.data import data
 from ccreport.report.sections.discrimination import discrimination
 from ccreport.report.sections.follow_up import follow_up
@@ -28,7 +29,8 @@ def outline(findings: Findings) -> list[Section]:
         calibration(findings),
         discrimination(findings, roc_is_shown=any(block.key == "roc" for block in page_one.exhibits)),
         subgroups.comparison(findings),
-        subgroups.subgroups(findings),
+        centres(findings),
+        subgroups.subgroups(findings.without_centres()),
         tails(findings),
         checks.cross_check(findings),
         methods(findings),

@@ -8,6 +8,7 @@ from ccreport.formatting import printable
 from ccreport.report import topics
 from ccreport.report.blocks import Cell, ReportTable
 from ccreport.report.cells import ESTIMATE, coefficients_table, exhibit_table, present, statistics_table
+from ccreport.report.sections.centres import pooled_table
 from ccreport.report.sections.discrimination import thresholds_table
 from ccreport.report.sections.subgroups import comparison_table, further_subgroups_table, subgroups_table
 from ccreport.report.sections.summary import criteria_table, title
@@ -50,6 +51,7 @@ def summary_tables(findings: Findings) -> list[ReportTable]:
         statistics_table("key_figures", "Key figures", rows).only("Measure", ESTIMATE),
         tests_table(findings).only("Test", "Value", "df", "p-value", "Holm p"),
         thresholds_table(findings),
+        pooled_table(findings),
         by_subgroup,
         *([further_subgroups_table(findings)] if set(by_subgroup.headers) <= _COUNT_COLUMNS else []),
         comparison_table(findings),

@@ -17,6 +17,8 @@ from ccreport.stats.thresholds import Thresholds, high_risk_share
 from ccreport.stats.workings import Workings
 
 CHANCE = 0.5
+POOLING_SCALES = {"auc": LOGIT, "observed_expected": LOG, "calibration_slope": Scale()}
+"""What is pooled over centres and compared between subgroups, and on which scale."""
 CATALOGUE: dict[str, Statistic] = {}
 
 
@@ -112,6 +114,21 @@ def _corrected(
         reweighted=reweighted, reweighted_within_sets=in_sets, key_figure=key_figure,
         withheld=base.withheld,
     )  # fmt: skip
+
+
+def _over_centres(key: str) -> list[Statistic]:
+    base, scale = CATALOGUE[key], POOLING_SCALES[key]
+    shared: dict[str, Any] = {"needs": ("centres",), "based_on": key}
+    return [
+        Statistic(
+            f"{key}_pooled", f"{base.label}, pooled over centres", base.unit, "centres", None, scale,
+            ideal=base.ideal, yardstick=base.yardstick, **shared,
+        ),
+        Statistic(
+            f"{key}_new_centre", f"{base.label} in a new centre", base.unit, "centres", None, scale,
+            yardstick=base.yardstick or base.ideal, **shared,
+        ),
+    ]  # fmt: skip
 
 
 # fmt: off
@@ -242,6 +259,9 @@ declare(
 )
 declare(_corrected("brier", accuracy.reweighted_brier))
 declare(_corrected("calibration_slope", calibration.reweighted_slope, within_sets.reweighted_slope))
+for _key in POOLING_SCALES:
+    for _statistic in _over_centres(_key):
+        declare(_statistic)
 
 CURVE_ERRORS, TAILS, TESTS = about("curve"), about("tails"), about("tests")
 AT_THRESHOLDS, DIFFERENCES = about("thresholds"), about("differences")

@@ -14,9 +14,9 @@ from ccreport.stats.workings import Workings
 
 Topic = Literal[
     "description", "calibration", "curve", "accuracy", "discrimination", "tails", "tests", "thresholds",
-    "differences",
+    "differences", "centres",
 ]  # fmt: skip
-Need = Literal["thresholds", "risk_multiples", "bootstrap", "compare", "own_data"]
+Need = Literal["thresholds", "risk_multiples", "bootstrap", "compare", "own_data", "centres"]
 Compute = Callable[[Workings, Any], Linearised | Estimate | FitTest]
 """Takes the threshold too, or None. An `Estimate` has its own interval, such as an exact one."""
 Reweighted = Callable[[Floats, Floats, Ints | None], Callable[[Floats], float]]

@@ -178,7 +178,8 @@ def prepare(
     if new_data is not None:
         table, response, design = new_data
         variables = [name for each in (model, *others.values()) for name in each.stored.equation.variables]
-        table.expect([*variables, *design.columns, *options.by, response.counts or None, *response.columns])
+        named = [*variables, *design.columns, *options.groupings]
+        table.expect([*named, response.counts or None, *response.columns])
         scored = score_study(
             model.stored, people_for(model.stored, table, response), design, extrapolate=options.extrapolate
         )

@@ -12,7 +12,7 @@ from ccreport.genetics import exhibits as genetics
 from ccreport.inference.intervals import Estimate, normal
 from ccreport.models.coefficients import coefficient_rows
 from ccreport.result import Coefficient, CrossCheck, Findings
-from ccreport.validation import by_age, caveats, description, scenarios
+from ccreport.validation import by_age, caveats, centres, description, scenarios
 from ccreport.validation.alerts import scale_alerts, strata_alerts
 from ccreport.validation.analysis import Analysis
 from ccreport.validation.by_construction import mark_by_construction
@@ -20,6 +20,7 @@ from ccreport.validation.causes import with_slope_refitted
 from ccreport.validation.cbrm import cbrm_exhibits
 from ccreport.validation.comparison import comparison_rows
 from ccreport.validation.curves import curves_of
+from ccreport.validation.heterogeneity import heterogeneity
 from ccreport.validation.measures import Measures, row_of
 from ccreport.validation.optimism import optimism_rows
 from ccreport.validation.subgroups import subgroup_rows
@@ -36,7 +37,9 @@ def findings_of(analysis: Analysis) -> Findings:
     exhibits = [*scenarios.contrast_exhibits(analysis), *scenarios.prevalence_exhibits(analysis)]
     charts = [*by_age.charts(analysis), *scenarios.risk_charts(analysis)]
     exhibits = [*by_age.exhibits(analysis), *exhibits]
+    centres.require_poolable(analysis)
     in_subgroups = subgroup_rows(analysis, keys)
+    pooled, over_centres = centres.pooled_over_centres(analysis, in_subgroups, keys)
     exhibits += cbrm_exhibits(analysis)
     measures = Measures(analysis.sample, analysis.hypothesis, options, keys)
     overall = with_slope_refitted(analysis, mark_by_construction(analysis, measures.rows()))
@@ -53,7 +56,9 @@ def findings_of(analysis: Analysis) -> Findings:
     coefficients = [] if stored.equation.encoding is None else coefficient_rows(stored)
     own = genetics.own_exhibits(analysis, overall)
     return Findings(
-        statistics=[*overall, *corrected, *compared, *in_subgroups],
+        statistics=[*overall, *corrected, *pooled, *compared, *in_subgroups],
+        heterogeneity=heterogeneity(analysis, in_subgroups),
+        centres=over_centres,
         coefficients=[_coefficient(row) for row in coefficients],
         exhibits=[
             *description.strata_exhibits(analysis),
@@ -66,6 +71,7 @@ def findings_of(analysis: Analysis) -> Findings:
             dict.fromkeys(
                 [
                     *alerts,
+                    *centres.notes_on(over_centres),
                     *caveats.notes_on(analysis, overall),
                     *by_age.notes(analysis),
                     *(own.score.notes if own.score else []),

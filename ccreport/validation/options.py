@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ccreport.arrays import as_float
-from ccreport.errors import InputError, did_you_mean, listed, quoted, require_flags
+from ccreport.errors import InputError, did_you_mean, listed, quoted, require_flags, require_name
 from ccreport.request import ANALYSIS, AnalysisOptions, Names, Numbers
 from ccreport.stats import catalogue
 from ccreport.stats.fit.directions import Grid
@@ -21,6 +21,7 @@ _BROUGHT_BY = {
     "risk_multiples": "`risk_multiples`",
     "bootstrap": "`bootstrap`, on the model's own data",
     "compare": "`compare`, and for net benefit `thresholds`",
+    "centres": "`centres`",
 }
 
 
@@ -49,6 +50,7 @@ class Options(AnalysisOptions):
                 raise InputError(f"A grid is a list of {listed(ANALYSIS['grid'].parts)}.")
             settle("grid", Grid(**self.grid))
         settle("tests", Settings(Grid.of(self.grid), self.p_values, self.draws, self.seed))
+        require_name(self.centres, "centres")
         if self.bootstrap != 0:
             require_whole("The number of bootstrap draws", self.bootstrap, 10, MOST_BOOTSTRAP_DRAWS)
         _require_known([self.primary_test], catalogue.TESTS, "test")
@@ -63,6 +65,11 @@ class Options(AnalysisOptions):
         if self.statistics is not None:
             _require_known(self.statistics, catalogue.CATALOGUE, "statistic")
             self._refuse_idle_test_options(self.statistics)
+
+    @property
+    def groupings(self) -> list[str]:
+        """Every column whose levels get rows of their own."""
+        return [*dict.fromkeys([*self.by, *([] if self.centres is None else [self.centres])])]
 
     def _refuse_idle_test_options(self, statistics: Sequence[str]) -> None:
         if self.grid != 5 and "tail_max" not in statistics:
@@ -83,6 +90,7 @@ class Options(AnalysisOptions):
             "bootstrap": self.bootstrap,
             "compare": comparing,
             "own_data": apparent,
+            "centres": self.centres is not None,
         }
         wanted = set(catalogue.CATALOGUE if self.statistics is None else [*self.statistics, "n", "cases"])
         for option, words in _BROUGHT_BY.items():

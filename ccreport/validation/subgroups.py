@@ -15,15 +15,17 @@ from ccreport.errors import InputError, NotComputable
 from ccreport.formatting import counted
 from ccreport.logistic import expit
 from ccreport.result import Row
-from ccreport.stats.catalogue import CATALOGUE
+from ccreport.stats.catalogue import CATALOGUE, POOLING_SCALES
 from ccreport.stats.sample import Sample
 from ccreport.validation.analysis import Analysis
 from ccreport.validation.by_construction import as_by_construction
+from ccreport.validation.held_out import held_out_sample
 from ccreport.validation.measures import Measures, with_note
 from ccreport.validation.subgroup_misses import SMALL_SUBGROUP
 from ccreport.validation.withholding import without_sums
 
 MOST_SUBGROUPS = 100
+MOST_CENTRES = 2_000
 
 
 class Subgroup(NamedTuple):
@@ -39,28 +41,31 @@ class Subgroup(NamedTuple):
 
 def subgroups(analysis: Analysis) -> Iterator[Subgroup]:
     study, sample = analysis.study, analysis.sample
-    if not analysis.options.by:
+    if not (columns := analysis.options.groupings):
         return
-    frame = study.kept(study.supplied.table.select(analysis.options.by))
+    frame = study.kept(study.supplied.table.select(columns))
     levels, names = [], []
-    for column in analysis.options.by:
+    for column in columns:
         codes, labels = levels_of(frame[column])
         if len(labels) > 2 and len(codes) < FEWEST_SHOWN * len(labels):
             raise InputError(
                 f"Column {column!r} has {len(labels):,} values for {len(codes):,} people, so its subgroups"
                 " would show individuals. Group it first."
             )
-        if len(labels) > MOST_SUBGROUPS:
+        if len(labels) > (most := MOST_SUBGROUPS if column in analysis.options.by else MOST_CENTRES):
             raise InputError(
-                f"Column {column!r} has {len(labels):,} values, and the limit is {MOST_SUBGROUPS} subgroups."
+                f"Column {column!r} has {len(labels):,} values, and the limit is {most:,} subgroups."
                 " Group it first."
             )
-        levels.append(np.where(codes < 0, len(labels), codes)[sample.order])
+        levels.append(np.where(codes < 0, len(labels), codes))
         names.append([*labels, "(missing)"])
-    shown, with_sums = _showable(levels, [len(labels) for labels in names], sample)
-    for at, column in enumerate(analysis.options.by):
+    shown, with_sums = _showable([each[sample.order] for each in levels], [*map(len, names)], sample)
+    for at, column in enumerate(columns):
+        is_held_out = _is_held_out(analysis, column)
+        sample = held_out_sample(analysis, levels[at], names[at]) if is_held_out else analysis.sample
+        ranked = levels[at][sample.order]
         for code, label in enumerate(names[at]):
-            if len(rows := np.flatnonzero(levels[at] == code)):
+            if len(rows := np.flatnonzero(ranked == code)):
                 try:
                     own, obstacle = sample.subgroup(rows), None
                 except NotComputable as reason:
@@ -68,6 +73,10 @@ def subgroups(analysis: Analysis) -> Iterator[Subgroup]:
                 yield Subgroup(
                     column, f"{column}={label}", own, shown[at][code], with_sums[at][code], obstacle
                 )
+
+
+def _is_held_out(analysis: Analysis, column: str) -> bool:
+    return column == analysis.options.centres and (analysis.apparent or analysis.recalibrated_here)
 
 
 def _showable(
@@ -95,8 +104,11 @@ def subgroup_rows(analysis: Analysis, keys: Sequence[str]) -> list[Row]:
     options = analysis.options
     if options.statistics is None:
         keys = [key for key in keys if CATALOGUE[key].in_subgroups or key == options.primary_test]
-    rows = []
+    rows, in_subgroups = [], set(keys)
     for column, group, sample, is_shown, shows_sums, obstacle in subgroups(analysis):
+        wanted = in_subgroups if column in options.by else {"n", "cases"}
+        wanted = wanted | POOLING_SCALES.keys() if column == options.centres else wanted
+        keys = [key for key in CATALOGUE if key in wanted]
         cases, controls = sample.cases, sample.controls
         small = (
             f"This subgroup is too small, with {counted(cases, 'case')} and {counted(controls, 'control')}"
@@ -129,7 +141,7 @@ def subgroup_rows(analysis: Analysis, keys: Sequence[str]) -> list[Row]:
                 )
             elif caveat and row.lower is not None and row.note != caveat:
                 row = with_note(row, caveat)
-            if analysis.apparent and row.estimate is not None:
+            if analysis.apparent and row.estimate is not None and not _is_held_out(analysis, column):
                 if CATALOGUE[row.statistic].fixed_by == "level" and has_own_term:
                     row = as_by_construction(
                         row, f"the model was fitted to these data with a term for {column}"

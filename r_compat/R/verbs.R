@@ -2,7 +2,7 @@ cc_validate <- function(x, design, ..., data = NULL, newdata = NULL, newdata_des
                         by = NULL, thresholds = NULL, risk_multiples = NULL, compare = NULL, contrasts = NULL,
                         risk_curves = NULL, prevalences = NULL, cbrm_table = NULL, statistics = NULL,
                         primary_test = NULL, grid = NULL, p_values = NULL, draws = NULL, bootstrap = NULL,
-                        risk_scale = NULL, seed = NULL, r_check = TRUE, newdata_counts = NULL) {
+                        risk_scale = NULL, seed = NULL, r_check = TRUE, newdata_counts = NULL, centres = NULL) {
   given <- common_arguments(if (!missing(design)) design, data, ..., x = x)
   x <- given$x
   settings <- given$settings
@@ -17,6 +17,7 @@ cc_validate <- function(x, design, ..., data = NULL, newdata = NULL, newdata_des
   about_people <- c("x", "design", "...", "data", "newdata", "newdata_design", "newdata_counts", "outcome", "compare")
   options <- mget(setdiff(names(formals(cc_validate)), about_people))
   options[c("by", "contrasts")] <- list(require_names(by, "by"), profile_pairs(contrasts))
+  by <- union(by, require_names(centres, "centres"))
   strictly(outcome)
   is_risks <- is.numeric(x) || is.character(x) || is_stored(x)
   if (is_risks) {
@@ -58,7 +59,7 @@ cc_tail_test <- function(x, ..., test = "tail_max") {
   if (!inherits(x, "ccreport_result")) {
     beyond_one_test <- c(
       "by", "thresholds", "risk_multiples", "compare", "contrasts", "risk_curves", "prevalences", "cbrm_table",
-      "statistics", "primary_test", "bootstrap", "r_check"
+      "statistics", "primary_test", "bootstrap", "r_check", "centres"
     )
     if (length(idle <- intersect(...names(), beyond_one_test))) {
       refuse(quoted(idle), " cannot be used in cc_tail_test(), which gives one test of everyone. Use cc_validate().")

@@ -13,7 +13,8 @@ cc_validate(x, design, ..., data = NULL, newdata = NULL,
             cbrm_table = NULL, statistics = NULL, primary_test = NULL,
             grid = NULL, p_values = NULL, draws = NULL, bootstrap = NULL,
             risk_scale = NULL, seed = NULL, r_check = TRUE,
-            newdata_counts = NULL)
+            newdata_counts = NULL,
+            centres = NULL)
 }
 \arguments{
 \item{x}{A binomial \code{\link{glm}} or an \code{rms::lrm}; a \code{survival::coxph} or an \code{rms::cph}; a formula;
@@ -27,7 +28,9 @@ cc_validate(x, design, ..., data = NULL, newdata = NULL,
   person. It is needed where other data have the column that counted the model's own people.}
 \item{outcome}{For risks, the outcomes: a vector, or the name of a column. For \code{newdata}, the name of the
   outcome's column, if the formula's left side does not apply to them.}
-\item{by}{Names of columns whose levels are subgroups.}
+\item{by}{Names of columns whose levels are subgroups. Each gets a test of whether its levels differ.}
+\item{centres}{The name of a column of hospitals or sites. Their AUC, O/E and slope are pooled, with the range to
+  expect in a new centre: see \code{$tables$pooled}. On a fit's own data, each is scored by the fit to the others.}
 \item{thresholds}{Risks at or above which people are flagged.}
 \item{risk_multiples}{Gives the share of the population at each multiple of its mean risk.}
 \item{compare}{A model or a list of models, for paired differences. Each is a fit to rows of the data that

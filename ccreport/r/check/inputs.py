@@ -88,13 +88,15 @@ def arguments_for(analysis: Analysis, scope: Scope) -> Message:
     if scope.development is not None and scope.development is not study:
         columns = _columns(stored.equation, scope.development, as_fitted=True)
         model["development"] = _study(scope.development) | {"columns": columns}
+    centres = analysis.options.centres
     return {
         "study": _study(study),
         "model": model,
         "comparators": [_model(other.model.stored, study, as_fitted=False) for other in analysis.comparators],
-        "subgroups": [_doubles(_levels(study, name)[0] + 1) for name in analysis.options.by],
+        "subgroups": [_doubles(_levels(study, name)[0] + 1) for name in analysis.options.groupings],
         "options": {
             "apparent": analysis.fitted_here,
+            "centres": None if centres is None else analysis.options.groupings.index(centres) + 1,
             "refitted_here": refitted_here(analysis),
             "grid": asdict(analysis.options.tests.grid),
             "asymptotic": analysis.options.p_values == "asymptotic",
@@ -135,7 +137,7 @@ def _subgroup_places(analysis: Analysis) -> dict[str, Message]:
     """For each subgroup's name in the result, its column and level as R numbers them."""
     return {
         f"{name}={label}": {"column": column, "level": level}
-        for column, name in enumerate(analysis.options.by, start=1)
+        for column, name in enumerate(analysis.options.groupings, start=1)
         for level, label in enumerate(["(missing)", *_levels(analysis.study, name)[1]])
     }
 

@@ -52,6 +52,9 @@ def omissions(findings: Findings, scope: Scope, lacking: Sequence[tuple[Row, str
         listed.append("The coefficients of the other models")
     if (follow_up := findings.study.follow_up) and follow_up.alternative:
         listed.append("The figures under the other estimate of censoring, and cumulative incidence over time")
+    if findings.heterogeneity:
+        also = ", and tau and I-squared between centres" if findings.centres else ""
+        listed.append(f"The tests of whether subgroups differ{also}")
     if further:
         listed.append(f"These tables and figures: {'; '.join(further)}")
     return [
@@ -78,7 +81,7 @@ def decisions(analysis: Analysis, scope: Scope) -> str:
         "which genotypes may be missing": equation.genotypes,
         "the columns of the model matrix, which the user's own R built": r_encoding(stored),
         "which columns are numbers or categories, and the order of their levels": equation.encoding,
-        "who is in each subgroup": analysis.options.by,
+        "who is in each subgroup": analysis.options.groupings,
         "which statistics the data can support": True,
     }
     return "These decisions, which R takes from Python: " + "; ".join(text for text in taken if taken[text])

@@ -74,7 +74,7 @@ def r_script(
     main.replace_columns(model["columns"], analysis.stored.equation)
     for other, comparator in zip(settings["comparators"], analysis.comparators, strict=True):
         main.replace_columns(other["columns"], comparator.model.stored.equation)
-    settings["subgroups"] = [main.category(name, otherwise=0) for name in analysis.options.by]
+    settings["subgroups"] = [main.category(name, otherwise=0) for name in analysis.options.groupings]
     if "development" in model and scope.development is not None:
         data.insert(0, _File("development", scope.development))
         data[0].replace_study(model["development"])

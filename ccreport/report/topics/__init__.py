@@ -8,6 +8,7 @@ from ccreport.report.blocks import Paragraph
 from ccreport.report.topics import (
     by_age,
     calibration,
+    centres,
     discrimination,
     fit_tests,
     follow_up,
@@ -18,7 +19,7 @@ from ccreport.report.topics import (
 )
 from ccreport.result import Findings
 
-TOPICS = (study, by_age, follow_up, matching, calibration, discrimination, subgroups, fit_tests)
+TOPICS = (study, by_age, follow_up, matching, calibration, discrimination, centres, subgroups, fit_tests)
 
 
 def answers(findings: Findings) -> list[Paragraph]:

@@ -17,11 +17,12 @@ _LONGEST_NAME = 36
 
 
 def answers(findings: Findings) -> list[Paragraph]:
+    findings = findings.without_centres()
     return [Paragraph(sentences(_verdict(findings), _ranking(findings), assumption(findings)), "Subgroups")]
 
 
 def methods(findings: Findings) -> list[Paragraph]:
-    if not (tested := looks(findings)):
+    if not (tested := looks(findings.without_centres())):
         return []
     text = sentences(
         "Each subgroup keeps the weights of the whole sample" if design_of(findings).is_weighted else None,

@@ -93,6 +93,12 @@ fit_model <- function(model, study, known_frequencies = NULL) {
     everyone <- extended(family, size, shift - correction)
     estimate <- intercepts_for_everyone(estimate, everyone, columns, as_drawn, weight)
   }
+  # Everyone's log-odds in the population, under the fit to some of them.
+  fitted_to <- function(among) {
+    refit <- maximise(in_sample, b, y, weight * among, model$firth)$b[own]
+    eta <- log_odds_of(family, replace(refit, 1, refit[1] - correction), seq_along(y))
+    if (scheme$sets_prevalence || !is.null(nuisance)) levelled_among(eta, people, among) else eta
+  }
   population <- estimate
   population$b[1] <- estimate$b[1] - correction
   variance <- diag(estimate$covariance)
@@ -108,6 +114,6 @@ fit_model <- function(model, study, known_frequencies = NULL) {
     form = form, people = people, columns = columns, frequencies = frequencies, family = family,
     nuisance = nuisance, in_sample = estimate, std_error = sqrt(variance), population = population,
     additive = if (model$family == "additive") list(family = in_sample, b = b, weight = weight, variance = diag(inverse)),
-    by_glm = suits_glm, maximum = replace(maximum, "b", list(replace(b, 1, b[1] - correction)))
+    fitted_to = fitted_to, by_glm = suits_glm, maximum = replace(maximum, "b", list(replace(b, 1, b[1] - correction)))
   )
 }

@@ -154,8 +154,15 @@ recompute <- function(study, model, comparators, subgroups, wanted, options) {
     own_fit <- function() if (model$is_development) own$fit else fit_model(model, study, own$frequencies)
     everyone <- group_of(people, scheme, model$absolute, fitted_null(everyone$people, everyone$scheme, own_fit(), model))
   }
+  delayedAssign("held_out", {
+    held <- held_out_log_odds(own$fit, subgroups[[options$centres]][keep])
+    if (!is.null(held)) scored_people(study, model, replace(eta, keep, held), keep)
+  })
   group_for <- function(request) {
-    if (!is.null(request$column)) {
+    if (options$apparent && isTRUE(request$column == options$centres)) {
+      if (is.null(held_out)) return(NULL)
+      group_of(rows_where(held_out, subgroups[[request$column]][keep] == request$level), scheme, model$absolute)
+    } else if (!is.null(request$column)) {
       group_of(rows_where(people, subgroups[[request$column]][keep] == request$level), scheme, model$absolute)
     } else if (!is.null(request$comparator)) {
       other <- comparators[[request$comparator]]
@@ -173,6 +180,7 @@ recompute <- function(study, model, comparators, subgroups, wanted, options) {
     }
   }
   answer <- function(request, group) {
+    if (is.null(group) || is_over_centres(request)) return(NULL)
     overall <- identical(group, everyone)
     if (request$key == "population_intercept") return(population_intercept(own))
     if (!is.null(scheme$own_answer)) {
@@ -192,6 +200,7 @@ recompute <- function(study, model, comparators, subgroups, wanted, options) {
     group <- group_for(requests[[1]])
     lapply(requests, function(request) attempt(answer(request, group)))
   })
+  if (!is.null(options$centres)) statistics <- with_pooled(statistics, wanted, options$centres)
   c(list(statistics = statistics), if (!is.null(own$fit)) about_the_fit(own$fit, scheme_of(model$development$design)))
 }
 

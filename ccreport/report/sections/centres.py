@@ -1,0 +1,102 @@
+"""The model in each centre, pooled over them, and in a new one."""
+
+from functools import partial
+
+from ccreport.formatting import counted
+from ccreport.report.blocks import BLANK, PAGE_WIDTH, Cell, Figure, Paragraph, ReportTable, Section
+from ccreport.report.cells import estimate, optional
+from ccreport.report.plots import forest
+from ccreport.result import EVERYONE, Centres, Findings, Row
+from ccreport.stats.catalogue import CATALOGUE, POOLING_SCALES
+
+_LINES_A_FIGURE = 36
+_SUMMARIES = {"Pooled": "_pooled", "New centre": "_new_centre"}
+
+Index = dict[tuple[str, str], Row]
+
+
+def centres(findings: Findings) -> Section:
+    if (found := findings.centres) is None:
+        return Section.of("centres", "Centres", [])
+    index = _index(findings)
+    text = (
+        "The pooled value is that of an average centre. The range for a new centre also allows for how much"
+        " centres differ, so it is the one to judge by before the model is used elsewhere."
+    )
+    if found.held_out:
+        text += " Each centre is scored by the model as fitted to the others, so its figures are not apparent."
+    blocks = [pooled_table(findings), *_forests(found, index), _each_centre(found, index)]
+    return Section.of("centres", "Centres", [Paragraph(text), *blocks])
+
+
+def _index(findings: Findings) -> Index:
+    return {(row.group, row.statistic): row for row in findings.statistics if row.model is None}
+
+
+def pooled_table(findings: Findings) -> ReportTable:
+    found, index, rows = findings.centres, _index(findings), []
+    spreads = {each.statistic: each for each in found.spreads} if found else {}
+    tests = {each.statistic: each for each in findings.heterogeneity if found and each.column == found.column}
+    for key in POOLING_SCALES:
+        summaries = [index.get((EVERYONE, key + suffix)) for suffix in _SUMMARIES.values()]
+        if not any(summaries):
+            continue
+        between = [BLANK] * 3
+        if spread := spreads.get(key):
+            between = [
+                Cell(spread.pooled, "count"),
+                Cell(spread.tau, "number"),
+                Cell(spread.i_squared, "share", shown=f"{spread.i_squared:.0%}"),
+            ]
+        p_value = optional(tests[key].p_value, "p_value") if key in tests else BLANK
+        rows.append([Cell(CATALOGUE[key].column), *map(estimate, summaries), *between, p_value])
+    caption = (
+        "Brackets hold the 95% confidence interval of the pooled value, and the 95% prediction interval for a"
+        " new centre. Tau is the SD between centres of logit AUC, log O/E or the slope. I² is the share of"
+        " the variation that is not chance. The p-value tests whether the centres differ, among those with"
+        " ten cases and ten controls."
+    )
+    headers = ["Measure", *_SUMMARIES, "Centres", "Tau", "I²", "p-value"]
+    return ReportTable("pooled", "Pooled over centres", headers, rows, caption)
+
+
+def _name(found: Centres, group: str) -> str:
+    return group.removeprefix(f"{found.column}=")
+
+
+def _each_centre(found: Centres, index: Index) -> ReportTable:
+    keys = ["n", "cases", *POOLING_SCALES]
+    rows = [
+        [Cell(_name(found, group)), *(estimate(index.get((group, key))) for key in keys)]
+        for group in found.groups
+    ]
+    headers = ["Centre", *(CATALOGUE[key].column or key for key in keys)]
+    caption = "People and cases are counted in the sample. Brackets hold 95% intervals."
+    return ReportTable("centres", "Performance in each centre", headers, rows, caption)
+
+
+def _forests(found: Centres, index: Index) -> list[Figure]:
+    figures: list[Figure] = []
+    for start in range(0, len(found.groups) if found.spreads else 0, _LINES_A_FIGURE):
+        groups = found.groups[start : start + _LINES_A_FIGURE]
+        panels = {
+            key: [
+                *(estimate(index.get((EVERYONE, key + suffix))) for suffix in _SUMMARIES.values()),
+                *(estimate(index.get((group, key))) for group in groups),
+            ]
+            for key in (spread.statistic for spread in found.spreads)
+        }
+        labels = [*_SUMMARIES, *(_name(found, group) for group in groups)]
+        figures.append(
+            Figure(
+                "centres",
+                "Performance in each centre" + (", continued" if figures else ""),
+                "With 95% intervals; that of a new centre is a prediction interval. A dashed line marks the"
+                " ideal value, or the pooled AUC. Any arrow marks a value off the scale.",
+                f"Forest plot of {counted(len(groups), 'centre')}. The table of centres gives the values.",
+                partial(forest.forest, labels, panels),
+                PAGE_WIDTH,
+                forest.MARGINS + forest.ROW * len(labels),
+            )
+        )
+    return figures

@@ -1,0 +1,135 @@
+"""The centres' AUC, O/E and slope, pooled as a sample of the places where the model may be used."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ccreport.data.rows import levels_of, positions_among_values
+from ccreport.errors import InputError, NotComputable
+from ccreport.formatting import counted
+from ccreport.inference.pooling import pool
+from ccreport.inference.random_effects import predicted, random_effects
+from ccreport.result import Centres, Row, Spread
+from ccreport.stats.catalogue import CATALOGUE, POOLING_SCALES
+from ccreport.validation.analysis import Analysis
+from ccreport.validation.heterogeneity import is_small, rows_of, with_errors
+from ccreport.validation.subgroups import SMALL_SUBGROUP
+
+FEWEST_POOLED = 3
+FEW_CENTRES = 10
+
+
+def require_poolable(analysis: Analysis) -> None:
+    """Pooling takes the centres to be independent, and each to have a standard error of its own."""
+    column, study = analysis.options.centres, analysis.study
+    if column is None:
+        return
+    clusters = study.design.cluster_column
+    frame = study.kept(study.supplied.table.select([*dict.fromkeys([column, clusters or column])]))
+    codes, _ = levels_of(frame[column])
+    count = len(np.unique(codes[codes >= 0]))
+    if count < FEWEST_POOLED:
+        raise InputError(
+            f"Column {column!r} names {counted(count, 'centre')}, and pooling needs {FEWEST_POOLED}. Give it"
+            " as `by`."
+        )
+    if clusters is None:
+        return
+    # Labels may start again in each stratum.
+    units = positions_among_values(frame[clusters])[0] * len(study.sampling.variance.sizes)
+    units = (units + study.sampling.variance.cells)[codes >= 0]
+    pairs = np.unique(np.column_stack([units, codes[codes >= 0]]), axis=0)
+    if len(pairs) > len(np.unique(units)):
+        raise InputError(
+            f"Some `clusters` in {clusters!r} span several `centres` in {column!r}, so the centres are not"
+            f" independent and cannot be pooled. Give {column!r} as `by`."
+        )
+    if len(pairs) == count:
+        raise InputError(
+            f"Each of the `centres` in {column!r} is one of the `clusters`, and so has no standard error."
+            " Pooling allows for the centres already: leave the clusters out."
+        )
+
+
+def pooled_over_centres(
+    analysis: Analysis, rows: Sequence[Row], keys: Sequence[str]
+) -> tuple[list[Row], Centres | None]:
+    """From the centres' own rows alone, so that it gives away nothing that those withhold."""
+    column = analysis.options.centres
+    if column is None:
+        return [], None
+    own = rows_of(column, analysis.options.groupings, rows)
+    small = {group for group in own["n"] if is_small(group, own)}
+    pooled, spreads = [], []
+    for key, scale in POOLING_SCALES.items():
+        if not (wanted := [each for each in (f"{key}_pooled", f"{key}_new_centre") if each in keys]):
+            continue
+        groups, values, errors = with_errors(own[key].values())
+        try:
+            _require_evidence(analysis, key, len(groups))
+        except NotComputable as reason:
+            pooled += [Row(statistic=each, note=str(reason)) for each in wanted]
+            continue
+        model = pool(values, errors, scale, random_effects)
+        spread = Spread(
+            statistic=key,
+            pooled=len(groups),
+            tau=math.sqrt(model.between),
+            i_squared=model.between / (model.between + model.within),
+        )
+        spreads.append(spread)
+        for each in wanted:
+            if each.endswith("_pooled"):
+                found = model.estimate(scale, CATALOGUE[each].ideal, "REML, Hartung-Knapp")
+            else:
+                found = predicted(model).estimate(scale, method="prediction interval")
+            pooled.append(Row(statistic=each, **vars(found)))
+    summary = Centres(
+        column=column,
+        groups=[*own["n"]],
+        small=len(small),
+        unassigned=len(analysis.study.outcome) - round(sum(row.estimate or 0 for row in own["n"].values())),
+        held_out=analysis.apparent,
+        are_subgroups=column in analysis.options.by,
+        spreads=spreads,
+    )
+    return pooled, summary
+
+
+def _require_evidence(analysis: Analysis, key: str, count: int) -> None:
+    if CATALOGUE[key].fixed_by == "level":
+        analysis.sample.require_level()
+        design = analysis.study.design
+        if design.declares_prevalence and analysis.options.centres not in design.strata_columns:
+            raise NotComputable(
+                "One declared prevalence sets the event rate of several centres at once. Declare each"
+                " centre's own, with the centres as strata."
+            )
+    if count < FEWEST_POOLED:
+        raise NotComputable(
+            f"It has an interval in {counted(count, 'centre')}, and pooling needs {FEWEST_POOLED}."
+        )
+
+
+def notes_on(centres: Centres | None) -> list[str]:
+    if centres is None:
+        return []
+    count, notes = len(centres.groups), []
+    fewest = min((spread.pooled for spread in centres.spreads), default=count)
+    if centres.small:
+        notes.append(
+            f"Of {count:,} centres, {centres.small:,} had fewer than {SMALL_SUBGROUP} cases or controls."
+            " Such centres draw the pooled O/E upwards, and make the range for a new centre too narrow."
+            " Merging them, by region for example, avoids that."
+        )
+    if fewest < count:
+        notes.append(
+            f"Up to {counted(count - fewest, 'centre')} had no estimate with an interval, and so no part in"
+            " a pooled value."
+        )
+    if fewest < FEW_CENTRES:
+        notes.append(f"With only {fewest} centres, the range for a new centre is itself uncertain.")
+    if centres.unassigned:
+        notes.append(f"People with no centre ({centres.unassigned:,}) have no part in the pooled values.")
+    return notes
