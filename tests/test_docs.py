@@ -27,6 +27,7 @@ RUN = [
             "designs",
             "follow-up",
             "matched",
+            "centres",
             "absolute-risk",
             "risks",
             "scores",

@@ -7,6 +7,7 @@ import click
 import ccreport as cc
 from benchmarks.evidence import (
     by_age,
+    centres,
     clusters,
     coverage,
     follow_up,
@@ -34,6 +35,8 @@ STUDIES = {
     "by_age": (by_age.table, 2_000),
     "clusters": (clusters.coverage_table, 1_000),
     "cluster-tests": (clusters.tests_table, 1_000),
+    "centres": (centres.table, 2_000),
+    "levels": (centres.level_table, 2_000),
     "hinge": (hinge.table, 1_000),
     "coverage": (coverage.table, 2_000),
     "from_cohort": (from_cohort.table, 1_000),

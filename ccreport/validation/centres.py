@@ -18,6 +18,7 @@ from ccreport.validation.subgroups import SMALL_SUBGROUP
 
 FEWEST_POOLED = 3
 FEW_CENTRES = 10
+FEW_CLUSTERS_EACH = 10
 
 
 def require_poolable(analysis: Analysis) -> None:
@@ -112,7 +113,7 @@ def _require_evidence(analysis: Analysis, key: str, count: int) -> None:
         )
 
 
-def notes_on(centres: Centres | None) -> list[str]:
+def notes_on(analysis: Analysis, centres: Centres | None) -> list[str]:
     if centres is None:
         return []
     count, notes = len(centres.groups), []
@@ -130,6 +131,11 @@ def notes_on(centres: Centres | None) -> list[str]:
         )
     if fewest < FEW_CENTRES:
         notes.append(f"With only {fewest} centres, the range for a new centre is itself uncertain.")
+    if (analysis.study.sampling.variance.cluster_count or math.inf) < FEW_CLUSTERS_EACH * count:
+        notes.append(
+            f"The centres average under {FEW_CLUSTERS_EACH} clusters each. Their standard errors are then"
+            " unreliable, and so are the pooled values."
+        )
     if centres.unassigned:
         notes.append(f"People with no centre ({centres.unassigned:,}) have no part in the pooled values.")
     return notes

@@ -71,7 +71,7 @@ def findings_of(analysis: Analysis) -> Findings:
             dict.fromkeys(
                 [
                     *alerts,
-                    *centres.notes_on(over_centres),
+                    *centres.notes_on(analysis, over_centres),
                     *caveats.notes_on(analysis, overall),
                     *by_age.notes(analysis),
                     *(own.score.notes if own.score else []),

@@ -17,6 +17,7 @@ from ccreport.data import csv_bytes
 from ccreport.files import PathLike, json_bytes, write_files
 from ccreport.package.qualification import (
     document,
+    of_centres,
     of_clusters,
     of_cohort_samples,
     of_follow_up,
@@ -40,6 +41,7 @@ CHECKS = [
     *of_scores.CHECKS,
     *of_statistics.CHECKS,
     *of_clusters.CHECKS,
+    *of_centres.CHECKS,
 ]
 TOLERANCE = 1e-6
 """Relative. Both sides iterate to convergence, and the answers are stored to 12 digits."""

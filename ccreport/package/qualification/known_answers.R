@@ -500,6 +500,24 @@ record("scoring_file", list(auc = with(
   na.omit(cohort), auc(y, 0.31 * g1 + 0.87 * g2, direction = "<", quiet = TRUE)
 )))
 
+# Centres, made up by rule so that they differ. O/E's error is the ratio estimator's, within each centre.
+centres <- lapply(split(cohort, with(cohort, (seqno %% 3 + stage) %% 6)), function(centre) with(centre, {
+  curve <- roc(y, risk, direction = "<", quiet = TRUE)
+  area <- as.numeric(curve$auc)
+  ratio <- sum(y) / sum(risk)
+  list(
+    auc = c(qlogis(area), var(curve) / (area * (1 - area))^2),
+    observed_expected = c(log(ratio), sum((y - ratio * risk)^2) / sum(y)^2)
+  )
+}))
+by_metafor <- function(key, back) {
+  each <- sapply(centres, "[[", key)
+  fit <- metafor::rma(each[1, ], each[2, ], test = "knha", control = list(threshold = 1e-12, maxiter = 1000))
+  range <- predict(fit, pi.type = "Riley")
+  c(back(c(fit$beta, fit$ci.lb, fit$ci.ub, range$pi.lb, range$pi.ub)), sqrt(fit$tau2), fit$I2 / 100, fit$QE)
+}
+record("over_centres", list(auc = by_metafor("auc", plogis), observed_expected = by_metafor("observed_expected", exp)))
+
 # plink2 prints six digits.
 plink2_scores <- function(dosages, ...) {
   files <- paste0(stem <- tempfile(), c(".vcf", ".txt", ".sscore"))
@@ -520,7 +538,7 @@ record("polygenic_scores", list(
   calls = known(plink2_scores(dosages), 5e-6), dosages = known(plink2_scores(dosages, "dosage=DS"), 5e-6)
 ))
 
-packages <- c("pROC", "survey", "rms", "Hmisc", "brglm2", "mvtnorm", "survival", "riskRegression")
+packages <- c("pROC", "survey", "rms", "Hmisc", "brglm2", "mvtnorm", "survival", "riskRegression", "metafor")
 versions <- c(list(R = format(getRversion())), sapply(packages, packageDescription, fields = "Version"))
 jsonlite::write_json(
   list(versions = versions, answers = answers), file.path(here, "known_answers.json"),

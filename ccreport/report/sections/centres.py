@@ -24,7 +24,9 @@ def centres(findings: Findings) -> Section:
         " centres differ, so it is the one to judge by before the model is used elsewhere."
     )
     if found.held_out:
-        text += " Each centre is scored by the model as fitted to the others, so its figures are not apparent."
+        text += (
+            " Each centre is scored by the model as fitted to the others, so its figures are not apparent."
+        )
     blocks = [pooled_table(findings), *_forests(found, index), _each_centre(found, index)]
     return Section.of("centres", "Centres", [Paragraph(text), *blocks])
 

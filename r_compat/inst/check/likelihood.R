@@ -36,7 +36,7 @@ likelihood_at <- function(b, family, y, weight, firth = FALSE, rows = seq_along(
     found$value <- found$value + sum(log(abs(diag(found$root))))
     penalty <- sum_over(rows, function(rows) {
       at <- family(b, rows)
-      leverage <- rowSums((at$slope %*% inverse) * at$slope) * bernoulli_variance(at$eta)
+      leverage <- rowSums((at$slope %*% inverse) * at$slope) * part(weight, rows) * bernoulli_variance(at$eta)
       list(
         score = crossprod(at$slope, leverage * (0.5 - expit(at$eta))),
         curvature = tcrossprod(backsolve(found$root, t(whitened(at, rows) * sqrt(leverage)), transpose = TRUE))

@@ -144,7 +144,7 @@ ratio_from_rate <- function(people, rate, inside = TRUE) {
 rate_of_few_events <- function(people, relative_error) {
   if (sum(people$y) >= 10) return(NULL)
   rate <- event_rate(people)
-  if (!any(people$y == 1) || 2 * (rate$std_error / rate$estimate)^2 > relative_error^2) rate
+  if (!any(people$y == 1) || isTRUE(2 * (rate$std_error / rate$estimate)^2 > relative_error^2)) rate
 }
 
 observed_expected <- function(people) {
