@@ -501,7 +501,7 @@ record("scoring_file", list(auc = with(
 )))
 
 # Centres, made up by rule so that they differ. O/E's error is the ratio estimator's, within each centre.
-centres <- lapply(split(cohort, with(cohort, (seqno %% 3 + stage) %% 6)), function(centre) with(centre, {
+centres <- lapply(split(cohort, with(cohort, pmin(seqno %% 6 + y * late, 5))), function(centre) with(centre, {
   curve <- roc(y, risk, direction = "<", quiet = TRUE)
   area <- as.numeric(curve$auc)
   ratio <- sum(y) / sum(risk)

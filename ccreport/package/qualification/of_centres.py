@@ -10,7 +10,8 @@ CHECKS = Checks()
 
 @CHECKS.add("Centres: pooled values, the range for a new one, tau, I-squared and Q", "metafor's rma")
 def over_centres() -> Values:
-    people = cohort().eval("centre = (seqno % 3 + stage) % 6")
+    people = cohort()
+    people = people.assign(centre=(people["seqno"] % 6 + people["y"] * people["late"]).clip(upper=5))
     result = validate("risk", people, outcome="y", design=Cohort(), centres="centre", statistics="n")
     spreads = {each.statistic: each for each in result.centres.spreads} if result.centres else {}
     tests = {each.statistic: each for each in result.heterogeneity}
