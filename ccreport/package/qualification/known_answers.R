@@ -500,23 +500,23 @@ record("scoring_file", list(auc = with(
   na.omit(cohort), auc(y, 0.31 * g1 + 0.87 * g2, direction = "<", quiet = TRUE)
 )))
 
-# Centres, made up by rule so that they differ. O/E's error is the ratio estimator's, within each centre.
-centres <- lapply(split(cohort, with(cohort, pmin(seqno %% 6 + y * late, 5))), function(centre) with(centre, {
-  curve <- roc(y, risk, direction = "<", quiet = TRUE)
-  area <- as.numeric(curve$auc)
-  ratio <- sum(y) / sum(risk)
-  list(
-    auc = c(qlogis(area), var(curve) / (area * (1 - area))^2),
-    observed_expected = c(log(ratio), sum((y - ratio * risk)^2) / sum(y)^2)
-  )
-}))
-by_metafor <- function(key, back) {
-  each <- sapply(centres, "[[", key)
-  fit <- metafor::rma(each[1, ], each[2, ], test = "knha", control = list(threshold = 1e-12, maxiter = 1000))
-  range <- predict(fit, pi.type = "Riley")
-  c(back(c(fit$beta, fit$ci.lb, fit$ci.ub, range$pi.lb, range$pi.ub)), sqrt(fit$tau2), fit$I2 / 100, fit$QE)
+# Centres, made up by rule so that they differ.
+in_centres <- svydesign(~1, weights = ~w, data = transform(weighted, centre = pmin(seqno %% 6 + y * late, 5)))
+centres <- sapply(0:5, function(each) {
+  own <- subset(in_centres, centre == each)
+  ratio <- svyratio(~y, ~risk, own)
+  line <- svyglm(y ~ lp, own, family = quasibinomial(), epsilon = 1e-14)
+  line <- svyglm(y ~ lp, own, family = quasibinomial(), start = coef(line))
+  unname(c(log(coef(ratio)), SE(ratio) / coef(ratio), coef(line)[2], SE(line)[2]))
+})
+by_metafor <- function(each, back) {
+  fit <- metafor::rma(each[1, ], sei = each[2, ], test = "knha", control = list(threshold = 1e-12, maxiter = 1000))
+  range <- fit$beta[1] + c(-1, 1) * qt(0.975, fit$k - 2) * sqrt(fit$se^2 + fit$tau2)
+  c(back(c(fit$beta, fit$ci.lb, fit$ci.ub, range)), sqrt(fit$tau2), fit$I2 / 100, fit$QE)
 }
-record("over_centres", list(auc = by_metafor("auc", plogis), observed_expected = by_metafor("observed_expected", exp)))
+record("over_centres", list(
+  observed_expected = by_metafor(centres[1:2, ], exp), calibration_slope = by_metafor(centres[3:4, ], identity)
+))
 
 # plink2 prints six digits.
 plink2_scores <- function(dosages, ...) {

@@ -1,22 +1,22 @@
 """Checks of pooling over centres."""
 
 from ccreport.api.verbs import validate
-from ccreport.design import Cohort
+from ccreport.design import Weighted
 from ccreport.package.qualification.check import Checks, Values
-from ccreport.package.qualification.samples import cohort
+from ccreport.package.qualification.samples import weighted
 
 CHECKS = Checks()
 
 
-@CHECKS.add("Centres: pooled values, the range for a new one, tau, I-squared and Q", "metafor's rma")
+@CHECKS.add("Centres: pooled values, the range for a new one, tau, I-squared and Q", "survey and metafor")
 def over_centres() -> Values:
-    people = cohort()
+    people = weighted()
     people = people.assign(centre=(people["seqno"] % 6 + people["y"] * people["late"]).clip(upper=5))
-    result = validate("risk", people, outcome="y", design=Cohort(), centres="centre", statistics="n")
+    result = validate("risk", people, outcome="y", design=Weighted("w"), centres="centre", statistics="n")
     spreads = {each.statistic: each for each in result.centres.spreads} if result.centres else {}
     tests = {each.statistic: each for each in result.heterogeneity}
     found = {}
-    for key in ("auc", "observed_expected"):
+    for key in ("observed_expected", "calibration_slope"):
         pooled, new, spread = result[f"{key}_pooled"], result[f"{key}_new_centre"], spreads[key]
         limits = [pooled.lower, pooled.upper, new.lower, new.upper]
         found[key] = [pooled.estimate, *limits, spread.tau, spread.i_squared, tests[key].chi_squared]
