@@ -59,6 +59,18 @@ def normal_predictors(rows, columns=20, intercept=-1.0):
     )
 
 
+def skewed_predictors(rows, columns=20):
+    """As laboratory values are: log-normal, on several scales, with correlations of up to 0.7."""
+    generator = np.random.default_rng(1)
+    places = np.arange(columns)
+    root = np.linalg.cholesky(0.7 ** np.abs(places[:, None] - places))
+    values = np.exp(0.6 * root @ generator.standard_normal((columns, rows)))
+    score = np.resize([0.3, -0.2, 0.1, 0.0], columns) @ values
+    values *= np.resize([1, 3, 10], columns)[:, None]
+    frame = pd.DataFrame(values.T, columns=[f"x{index}" for index in places], copy=False)
+    return frame.assign(y=(generator.random(rows) < expit(score - 3)).astype(int))
+
+
 def genotypes(rows, snps, missing=0.0):
     generator = np.random.default_rng(1)
     columns, score = {}, np.zeros(rows)

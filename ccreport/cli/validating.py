@@ -75,7 +75,8 @@ def validate(
     from ccreport.result import Document
 
     if not no_r_check:
-        r.start()
+        # survey takes as long to load as a small validation takes to run.
+        r.start("pROC", *([] if given["cohort"] else ["survey"]))
     source, value = options.exactly_one(given, "formula", "model", "risk")
     if source != "model":
         options.refuse(options.take(given, *request.MATCHING), "without --model")
@@ -151,10 +152,12 @@ def _document(document: "Document", outputs: tuple[Path, ...], given: options.Gi
 def _check_outputs(outputs: tuple[Path, ...], templates: Path | None, inputs: list[Path]) -> None:
     from ccreport.api.result import check_outputs
     from ccreport.files import refuse_overwrite
+    from ccreport.report import load_libraries
 
     if outputs or templates:
         refuse_overwrite(outputs, inputs)
         check_outputs(outputs, templates)
+        load_libraries(output.suffix.lower()[1:] for output in outputs)  # While R starts.
 
 
 def _comparators(

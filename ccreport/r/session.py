@@ -30,23 +30,25 @@ _SETTINGS = {
     "R_TESTS": "",
     # The check's loops are over blocks of people, too few turns to repay compiling them.
     "R_ENABLE_JIT": "0",
-    # From its small default heap, R spends most of survey's loading on collecting garbage.
+    # From its small default heap, R spends a third of its time on collecting garbage.
     "R_NSIZE": "3M",
-    "R_VSIZE": "64M",
+    "R_VSIZE": "256M",
+    "R_GC_MEM_GROW": "2",
     # glibc would hand each long vector back to the system, and fault the next one in page by page.
     "MALLOC_MMAP_MAX_": "0",
     "MALLOC_TRIM_THRESHOLD_": str(2**31 - 1),
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
     # A block is too small to share among threads.
     "OPENBLAS_NUM_THREADS": "1",
 }
 
 
 class _Worker:
-    def __init__(self, environment: dict[str, str]) -> None:
+    def __init__(self, environment: dict[str, str], *packages: str) -> None:
         script = Path(__file__).with_name("worker.py")
         code = files("ccreport_r") / "inst" / "check"
         self.process = subprocess.Popen(
-            [sys.executable, "-P", str(script), str(code)],
+            [sys.executable, "-P", str(script), str(code), *packages],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -114,10 +116,10 @@ def _without_parent_r(environment: dict[str, str]) -> dict[str, str]:
     }
 
 
-def _launched() -> _Worker:
+def _launched(*packages: str) -> _Worker:
     global _worker
     if _worker is None or not _worker.is_ready():
-        _worker = _Worker(dict(os.environ))
+        _worker = _Worker(dict(os.environ), *packages)
     return _worker
 
 
@@ -134,11 +136,11 @@ def _greeted() -> tuple[_Worker, dict[str, str]]:
         return _worker, _worker.versions
 
 
-def start() -> None:
-    """Let R start up while other work goes on. Any failure is left for its first use to report."""
+def start(*packages: str) -> None:
+    """Let R start, and load these, while other work goes on. Its first use reports any failure."""
     if find_spec("rpy2"):
         with _lock, suppress(OSError):
-            _launched()
+            _launched(*packages)
 
 
 def versions() -> dict[str, str]:

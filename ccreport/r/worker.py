@@ -59,6 +59,8 @@ class EmbeddedR:
         embedded.set_initoptions(options)
         rinterface.initr(interactive=False)
         self.r: Any = rinterface
+        # By default R reads each matrix once more before a product, to look for NaN.
+        self.r.baseenv["options"](matprod="blas")
         self.functions = read_code(self.r, code, self.r.globalenv)
 
     def call(self, function: str, arguments: dict[str, Any]) -> Any:
@@ -78,7 +80,7 @@ class EmbeddedR:
         return items or {}
 
 
-def serve(code: Path) -> None:
+def serve(code: Path, packages: list[str]) -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What R prints must not land among the answers.
     os.chdir(code)  # R reads start-up files from the working folder, which may be a stranger's.
@@ -93,6 +95,8 @@ def serve(code: Path) -> None:
     except Exception as error:  # A broken rpy2 raises ValueError, OSError or cffi's own error.
         answer(False, str(error).strip() or type(error).__name__)
         return
+    for package in packages:
+        r.call("installed_version", {"package": package})
     requests = os.fdopen(0, "rb", closefd=False)
     while requests.peek(1):
         function, arguments = pickle.load(requests)
@@ -106,4 +110,4 @@ def serve(code: Path) -> None:
 
 
 if __name__ == "__main__":
-    serve(Path(sys.argv[1]))
+    serve(Path(sys.argv[1]), sys.argv[2:])

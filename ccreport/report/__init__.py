@@ -3,7 +3,8 @@
 matplotlib, Jinja and WeasyPrint are imported only by the formats that need them.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -24,6 +25,7 @@ __all__ = [
     "coefficients_text",
     "exhibit_text",
     "figures",
+    "load_libraries",
     "plot",
     "render",
     "summary_html",
@@ -74,6 +76,14 @@ def plot(findings: Findings, name: str | None = None, ax: "Axes | None" = None) 
         raise InputError(f"`ax` must be one matplotlib Axes, not {type(ax).__name__}.")
     figure = drawn[name or next(iter(drawn))]
     return new_figure(figure) if ax is None else on_axes(figure, ax)
+
+
+def load_libraries(formats: Iterable[str]) -> None:
+    """Import now what `render` will need, and so learn early if it is missing."""
+    figures = ["pages", "plots.svg"]
+    for kind in formats:
+        for module in {"html": figures, "pdf": [*figures, "pdf"]}.get(kind, []):
+            import_module(f"ccreport.report.{module}")
 
 
 def render(

@@ -22,8 +22,10 @@ survey_design <- function(people) {
   # Clusters, or people, are numbered across the strata, so there is no nesting to check.
   design <- survey::svydesign(
     ids = if (is_clustered(people)) ~cluster else ~1, strata = factor(people$cell),
-    probs = mean(people$weight) / people$weight, data = people, check.strata = FALSE
+    probs = data.frame(1), data = people, check.strata = FALSE
   )
+  # Given as `probs`, each would be multiplied out over the stages in a call of its own.
+  design$prob <- mean(people$weight) / people$weight
   # As in a subset() of a design, those with a weight of 0 stay in their stratum's size.
   design$fpc$sampsize[] <- if (is_clustered(people)) people$clusters else people$cell_size
   # Otherwise glm spends half its time on spelling out row numbers.

@@ -42,7 +42,9 @@ by_outcome <- function(fraction, finite = FALSE) {
     count <- function(rows) matrix(tabulate(place[rows], 2 * strata), strata)
     kept <- count(keep)
     sampled <- matrix(fraction(design, kept, count(!is.na(y))), strata, 2)
-    people <- data.frame(y = y[keep], stratum = stratum[keep], population = Inf, drift = 0, leftover = 1, weightless = 0)
+    people <- list2DF(lapply(FUN = rep_len, length.out = sum(keep), list(
+      y = y[keep], stratum = stratum[keep], population = Inf, drift = 0, leftover = 1, weightless = 0
+    )))
     people$weight <- 1 / sampled[place[keep]]
     people$shift <- log(sampled[, 2] / sampled[, 1])[people$stratum]
     people$cell <- 2L * people$stratum + as.integer(people$y)
@@ -108,14 +110,22 @@ people_in <- function(study, keep) {
   if (is.null(study$seen)) sampled_people(study$design, study$y, keep) else followed_people(study, keep)
 }
 
+last_cells <- new.env()
+
 # The rows of each cell that has any.
 cells_in <- function(people) {
-  numbered <- structure(people$cell, levels = as.character(seq_len(max(people$cell))), class = "factor")
-  unname(Filter(length, split(seq_along(numbered), numbered)))
+  # Each statistic asks again about the same people.
+  if (!identical(people$cell, last_cells$cell)) {
+    numbered <- structure(people$cell, levels = as.character(seq_len(max(people$cell))), class = "factor")
+    last_cells$rows <- unname(Filter(length, split(seq_along(numbered), numbered)))
+    last_cells$cell <- people$cell
+  }
+  last_cells$rows
 }
 
 # The column sums of x, in a row for each group of rows.
 totals_in <- function(groups, x) {
+  if (is.numeric(x) && !is.matrix(x)) return(cbind(vapply(unname(groups), function(rows) sum(part(x, rows)), 0)))
   sums <- function(rows) colSums(as.matrix(part(x, rows)))
   do.call(rbind, lapply(unname(groups), sum_over, sums))
 }

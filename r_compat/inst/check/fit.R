@@ -76,7 +76,11 @@ fit_model <- function(model, study, known_frequencies = NULL) {
   }
   maximum <- maximise(in_sample, start, y, weight, model$firth)
   suits_glm <- !model$firth && !is.null(attr(family, "is_linear"))
-  if (suits_glm) maximum <- likelihood_at(by_glm(in_sample, maximum$b, y, weight), in_sample, y, weight)
+  if (suits_glm) {
+    b <- by_glm(in_sample, maximum$b, y, weight)
+    has_moved <- max(abs(in_sample(b)$eta - maximum$eta)) > 1e-10
+    maximum <- if (has_moved) likelihood_at(b, in_sample, y, weight) else replace(maximum, "b", list(b))
+  }
 
   b <- maximum$b
   inverse <- chol2inv(maximum$root)

@@ -14,7 +14,9 @@ risk_groups <- function(group) {
     cuts <- with_room(cuts, wanted)
     ends <- c(ends, cuts[which.min(abs(cuts - wanted))])
   }
-  tenth <- findInterval(rank(people$score, ties.method = "max"), sort(ends), left.open = TRUE)
+  rising <- order(people$score)
+  not_above <- replace(rising, rising, findInterval(people$score[rising], people$score[rising]))
+  tenth <- findInterval(not_above, sort(ends), left.open = TRUE)
   known <- Filter(function(rows) any(people$weight[rows] > 0), unname(split(seq_along(tenth), tenth)))
   lapply(known, function(rows) {
     weight <- people$weight[rows]

@@ -49,23 +49,54 @@ likelihood_at <- function(b, family, y, weight, firth = FALSE, rows = seq_along(
   found
 }
 
+# Quasi-Newton steps (BFGS) from a rough inverse information, for as long as they close in. Each reads the matrix
+# twice, and copies none of it. They give only a start, which `maximise` then puts to the test.
+by_scores_alone <- function(family, b, inverse, y, weight, otherwise) {
+  best <- otherwise
+  for (iteration in 1:15) {
+    at <- family(b)
+    score <- drop(crossprod(at$slope, weight * (y - expit(at$eta))))
+    if (iteration > 1) {
+      fall <- last$score - score
+      kept <- diag(length(b)) - tcrossprod(last$step, fall) / sum(last$step * fall)
+      inverse <- kept %*% inverse %*% t(kept) + tcrossprod(last$step) / sum(last$step * fall)
+    }
+    step <- drop(inverse %*% score)
+    gain <- sum(step * score) / mean(weight) / length(y)
+    if (iteration > 1 && !isTRUE(gain >= 0 && gain < last$gain / 2)) break
+    last <- list(score = score, step = step, gain = gain)
+    b <- b + step
+    if (iteration > 1) best <- b
+    if (gain < 1e-22) break
+  }
+  best
+}
+
 # Fisher scoring with step halving. Returns likelihood_at() the maximum.
 maximise <- function(family, start, y, weight = 1, firth = FALSE, most_steps = 5000, rows = seq_along(y)) {
   likelihood <- function(b, cautious = FALSE) likelihood_at(b, family, y, weight, firth, rows, cautious)
+  is_newton <- !firth && !is.null(attr(family, "is_linear"))
   # In a large study, a fit to a few of the rows is a closer start.
   few <- rows[seq(1, length(rows), by = 17)]
   if (length(few) > 2000) {
     start <- tryCatch(error = function(error) start, {
-      closer <- maximise(family, start, y, weight, firth, most_steps = 15, rows = few)$b
-      change <- log_odds_of(family, closer, rows) - log_odds_of(family, start, rows)
-      if (isTRUE(max(abs(change)) < 20)) closer else start
+      thin <- maximise(family, start, y, weight, firth, most_steps = 15, rows = few)
+      if (is_newton && length(rows) == length(y)) {
+        by_scores_alone(family, thin$b, chol2inv(thin$root) / 17, y, weight, otherwise = start)
+      } else {
+        change <- log_odds_of(family, thin$b, rows) - log_odds_of(family, start, rows)
+        if (isTRUE(max(abs(change)) < 20)) thin$b else start
+      }
     })
   }
-  # For a linear family this is Newton's method, where a step of 1e-6 leaves an error of 1e-12.
-  small <- if (!firth && !is.null(attr(family, "is_linear"))) 1e-6 else 0
+  # For Newton's method, a step of 1e-6 leaves an error of 1e-12.
+  small <- if (is_newton) 1e-6 else 0
   at <- likelihood(start)
   for (iteration in seq_len(most_steps)) {
     step <- drop(chol2inv(if (firth) at$step_root else at$root) %*% at$score)
+    if (is_newton && iteration == 1 && length(few) > 2000) {
+      if (max(abs(family(at$b + step, if (length(rows) < length(y)) rows)$eta - at$eta)) < 1e-10) return(at)
+    }
     # Scoring never settles where an additive model gives a case odds near zero.
     cautious <- iteration > 40 && is.null(attr(family, "is_linear"))
     for (halving in 0:60) {
