@@ -1,0 +1,1 @@
+"""A validation of each imputed copy of the data, pooled."""
