@@ -10,6 +10,7 @@ dependencies:
   - r-base>=4.5
   - r-jsonlite
   - r-proc
+  - r-mice
   - r-survey
   - pip:
       # rpy2 comes from pip, because conda-forge does not build it for Windows.

@@ -5,6 +5,8 @@ REWEIGHTED = "Clopper-Pearson, reweighted"
 MOVER = "Clopper-Pearson, MOVER"
 KORN_GRAUBARD = "Korn-Graubard"
 WITHIN_SETS = "Wald, within matched sets"
+RUBIN = "Rubin's rules"
+RANGE_OVER_IMPUTATIONS = "mean and range over imputations"
 
 SIMULATED = "simulated scores"
 SIMULATED_WEIGHTS = "simulated scores and weights"
@@ -13,8 +15,9 @@ ASYMPTOTIC = "asymptotic"
 DESIGN_BASED = "design-based"
 CHI_SQUARE = "chi-square"
 OVER_CLUSTERS = "simulated scores with clusters"
+OVER_IMPUTATIONS = "simulated scores pooled over imputations"
 RAO_SCOTT = "Rao-Scott"
-WITHOUT_REFITS = (SIMULATED, SIMULATED_WEIGHTS, OVER_CLUSTERS)
+WITHOUT_REFITS = (SIMULATED, SIMULATED_WEIGHTS, OVER_CLUSTERS, OVER_IMPUTATIONS)
 
 
 def without_details(test_method: str | None) -> str:

@@ -3,6 +3,8 @@
 A warning that no logic needs to recognise is a plain sentence, and is not here.
 """
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
@@ -41,3 +43,18 @@ class Note:
 
     def __str__(self) -> str:
         return str(self.code.value).format(*self.values)
+
+
+def of_every_copy(copies: Sequence[Sequence[str]]) -> list[str]:
+    """The warnings on imputed copies of the data. Of those that differ only in their figures, the first.
+
+    >>> of_every_copy([["Small.", "3 are high."], ["Small.", "4 are high."]])
+    ['Small.', 'In one imputation: 3 are high.']
+    """
+    kinds: dict[str, str] = {}
+    for note in (note for notes in copies for note in notes):
+        if all(note in notes for notes in copies):
+            kinds[note] = note
+        else:
+            kinds.setdefault(re.sub(r"-?\d[\d.,]*", "", note), f"In one imputation: {note}")
+    return list(kinds.values())

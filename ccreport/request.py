@@ -87,6 +87,10 @@ CODING = {
 }
 """How the outcome is read, in fitting and in validating."""
 
+IMPUTATIONS = {
+    "imputations": Option(str, "COL", "Pool over the imputed copies that this column numbers, such as .imp.")
+}
+
 DESIGN = {
     "cohort": Option(bool, None, "Design: sampled without regard to the outcome."),
     "case_fraction": Option(PerStratum, "S1", "Design: the share of the population's cases sampled."),

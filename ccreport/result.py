@@ -52,6 +52,8 @@ class Row(Record, frozen=True, kw_only=True):
     """Null for the model under validation, else a comparator. A difference is the former minus the latter."""
     by_construction: bool = False
     """The value is (nearly) fixed by how the model was made, so it is evidence of nothing."""
+    missing_information: float | None = None
+    """Over imputations: the share of the information that is lost to missing values."""
 
 
 class Coefficient(Record, frozen=True, kw_only=True):
@@ -67,6 +69,7 @@ class Coefficient(Record, frozen=True, kw_only=True):
     """Null for the intercept, and for families whose coefficients are not log odds ratios."""
     odds_ratio_lower: float | None = None
     odds_ratio_upper: float | None = None
+    missing_information: float | None = None
 
 
 class DroppedRows(Record, frozen=True, kw_only=True):
@@ -124,6 +127,8 @@ class StudySummary(Record, frozen=True, kw_only=True):
     """How many the people lie in, if they were drawn in clusters."""
     df: int | None = None
     """The design's degrees of freedom: those clusters, less their strata."""
+    imputations: int | None = None
+    """How many imputed copies of these people were pooled."""
     outcome: str
     case_label: str
     control_label: str
@@ -338,7 +343,7 @@ class Exhibit(Record, frozen=True, kw_only=True):
     @property
     def is_listing(self) -> bool:
         """For looking things up, and no finding: the terminal leaves it out."""
-        return self.key in ("strata", "alleles")
+        return self.key in ("strata", "missing_values", "alleles")
 
 
 class Comparison(Record, frozen=True, kw_only=True):

@@ -25,6 +25,7 @@ from ccreport.models.contrasts import Profile, Standardiser
 from ccreport.models.estimation import ModelFit
 from ccreport.models.families import Family
 from ccreport.models.fitting import Origin, fit_model
+from ccreport.models.imputed import ImputedFits, fit_imputed
 from ccreport.models.intercept import Population
 from ccreport.models.model_file import ModelFile, read_model_file
 from ccreport.models.population import People, reference_people, reweighted
@@ -49,6 +50,9 @@ class RiskModel:
     level of its outcome is the case, where that is not evident. `not_missing` and `all_rows` are as in
     `read`. A `coxph` or a `cph` also needs the `horizon` of its risks.
     """
+
+    imputed: ImputedFits | None = None
+    """The fits that it was pooled from, until it is saved or changed."""
 
     def __init__(
         self,
@@ -160,9 +164,14 @@ class RiskModel:
         return cls(of_statsmodels(result, design, data))
 
     @classmethod
-    def fitted(cls, specification: Specification, table: Table) -> Self:
+    def fitted(cls, specification: Specification, table: Table, imputations: str | None = None) -> Self:
         """What `fit` calls."""
-        return cls(*fit_model(specification, table))
+        if imputations is None:
+            return cls(*fit_model(specification, table))
+        stored, imputed = fit_imputed(specification, table, imputations)
+        model = cls(stored)
+        model.imputed = imputed
+        return model
 
     def portable(self, purpose: str) -> Self:
         """This model, in a form that needs no R. `purpose` opens the refusal if it has none."""
@@ -173,9 +182,8 @@ class RiskModel:
         stored, file = self.portable("Saving a model").stored, Path(path).expanduser()
         if file.suffix.lower() != ".json":
             raise InputError(f"A model is saved as JSON. End its name with .json, not {file.name!r}.")
-        refuse_overwrite(
-            [file], () if self.origin is None else self.origin.model_fit.study.supplied.table.paths
-        )
+        origin = self.imputed.fits[0][1] if self.imputed else self.origin
+        refuse_overwrite([file], () if origin is None else origin.model_fit.study.supplied.table.paths)
         refuse_other_kind(file, "a model", "equation")
         write_files({file: json_bytes(stored)})
 
@@ -276,7 +284,9 @@ class RiskModel:
                 "Matched controls do not represent the population. Give `population`: people who do."
             )
         if people is None:
-            raise InputError("A saved model holds nobody's data. Give `population`: people who represent it.")
+            raise InputError(
+                "A saved or pooled model holds nobody's data. Give `population`: people who represent it."
+            )
         own = self.origin.model_fit.study.outcome if population is None and self.origin else None
         stored, estimated = updating.calibrate(
             self.stored, self.estimated, people, own, prevalence, prevalence_interval

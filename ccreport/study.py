@@ -1,7 +1,7 @@
 """The people in one analysis: their outcomes, who was left out, and what they stand for."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -40,6 +40,8 @@ class Study:
     notes: list[str]
     alerts: Sequence[str] = ()
     """Those of the notes that could make every result wrong."""
+    missing: Mapping[str, int] = field(default_factory=dict)
+    """How many of those whom the design drew lack each variable, whatever else they lack."""
 
     @property
     def outcome(self) -> Floats:
@@ -135,7 +137,17 @@ def enrol(
     if supplied.response.counts:
         notes.append(f"Each row stands for as many people as {supplied.response.counts!r} says.")
     kept_rows = np.flatnonzero(keep) if source is None else source[keep]
-    return Study(supplied, design, keep, kept_rows, kept, sampling, dropped, notes, alerts)
+    lacking = _lacking(reasons, [*by_design, *supplied.outside]) if lost else {}
+    return Study(supplied, design, keep, kept_rows, kept, sampling, dropped, notes, alerts, lacking)
+
+
+def _lacking(reasons: Mapping[Note, Bools], never_drawn: Sequence[Note]) -> dict[str, int]:
+    drawn = ~np.any([reasons[reason] for reason in never_drawn], axis=0)
+    return {
+        str(reason.values[0]): int(np.count_nonzero(rows & drawn))
+        for reason, rows in reasons.items()
+        if reason.code is Code.MISSING
+    }
 
 
 def _require_both_classes(supplied: Supplied, outcome: Floats, dropped: Sequence[Dropped]) -> None:

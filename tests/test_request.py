@@ -12,10 +12,10 @@ from ccreport.api.designs import DESIGNS, FIELDS, design_of, keys_of
     ("verb", "declared", "others"),
     [
         (cc.read, [*request.READING, *request.ALL_ROWS], "data"),
-        (cc.fit, [*request.FITTING, *request.CODING], "formula data design"),
+        (cc.fit, [*request.FITTING, *request.CODING, *request.IMPUTATIONS], "formula data design"),
         (
             cc.validate,
-            [*request.OUTCOME, *request.CODING, *request.ANALYSIS],
+            [*request.OUTCOME, *request.CODING, *request.IMPUTATIONS, *request.ANALYSIS],
             "model data design risk_scale compare r_check",
         ),
     ],

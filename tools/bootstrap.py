@@ -75,7 +75,7 @@ DEMO_NEEDS = [
         f"{PYTHON_PACKAGE}-dev",
         lambda: Path(sysconfig.get_path("include"), "Python.h").exists(),
     ),
-    *map(r_package, ["pROC", "survey", "survival"]),
+    *map(r_package, ["mice", "pROC", "survey", "survival"]),
 ]
 TESTED_R_PACKAGES = "Epi brglm2 generics haven jsonlite metafor mgcv riskRegression rms testthat tibble withr"
 TEST_NEEDS = [

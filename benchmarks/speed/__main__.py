@@ -9,7 +9,17 @@ import click
 from benchmarks.markdown import rewrite_table
 
 PAGE = Path(__file__).parents[2] / "docs" / "performance.md"
-TABLES = ("peers", "follow_up", "matched", "clusters", "by_age", "scores", "scaling", "features")
+TABLES = (
+    "peers",
+    "follow_up",
+    "matched",
+    "clusters",
+    "imputations",
+    "by_age",
+    "scores",
+    "scaling",
+    "features",
+)
 
 
 @click.command(help=__doc__)

@@ -11,6 +11,7 @@ from msgspec.structs import asdict
 from ccreport.api.result import Result
 from ccreport.data import Data, Table
 from ccreport.data.counts import Counts
+from ccreport.data.imputations import copies_of
 from ccreport.design import Design, require_design
 from ccreport.errors import InputError
 from ccreport.models.scoring import counted_as_fitted, response_for
@@ -21,6 +22,8 @@ from ccreport.r.objects.live import read
 from ccreport.r.objects.matrix import r_encoding
 from ccreport.risk_model import RiskModel
 from ccreport.validation import Analysis, Options, findings_of, prepare
+from ccreport.validation.imputed.findings import pooled_findings
+from ccreport.validation.imputed.preparation import prepare_imputed
 
 Subject = RiskModel | str
 NewData = tuple[Table, Outcome, Design]
@@ -36,15 +39,36 @@ class Request:
     design: Design | None = None
     coding: Mapping[str, Any] = field(default_factory=dict)
     """The options of `OUTCOME` and `CODING` in `ccreport.request`, with None for those not given."""
+    imputations: str | None = None
     risk_scale: str = "population"
     compare: Subject | Sequence[Subject] | Mapping[str, Subject] = ()
     options: Options = field(default_factory=Options)
 
     def analysis(self) -> Analysis:
+        if self.imputations is not None:
+            return self._over_imputations(self.imputations)
         model, new_data = self.resolved()
+        if new_data is None and model.imputed is not None:
+            return prepare_imputed(
+                model, model.imputed.copies, None, self.options, _comparators(self.compare)
+            )
         if self.options.contrasts or self.options.risk_curves:
             model = model.portable("A contrast or a risk curve")
         return prepare(model, new_data, self.options, _comparators(self.compare))
+
+    def _over_imputations(self, column: str) -> Analysis:
+        if self.data is None:
+            raise InputError("`imputations` describes `data`. Give that too, or leave it out.")
+        # R builds a matrix for a whole table, and knows nothing of its copies.
+        purpose, copies = "Pooling over imputations", copies_of(read(self.data), column)
+        given = self.model.portable(purpose) if isinstance(self.model, RiskModel) else self.model
+        others = {
+            name: other if other.imputed else other.portable(purpose)
+            for name, other in _comparators(self.compare).items()
+        }
+        resolved = [replace(self, model=given, data=table).resolved() for table in copies.tables.values()]
+        people = [new_data for _, new_data in resolved if new_data]
+        return prepare_imputed(resolved[0][0], copies, people, self.options, others)
 
     def resolved(self) -> tuple[RiskModel, NewData | None]:
         """The model on the population's scale, and the people unless they are its own."""
@@ -88,7 +112,7 @@ class Request:
 
 
 def result_of(analysis: Analysis) -> Result:
-    return Result(**asdict(findings_of(analysis)))
+    return Result(**asdict(pooled_findings(analysis.imputed) if analysis.imputed else findings_of(analysis)))
 
 
 def _with_response(

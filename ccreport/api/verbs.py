@@ -44,6 +44,7 @@ def fit(
     censoring: Censoring | None = None,
     censoring_by: str | None = None,
     censored_value: CensoredValue = None,
+    imputations: str | None = None,
 ) -> RiskModel:
     """Fit a model to a sample, and put it on the population's scale.
 
@@ -80,8 +81,12 @@ def fit(
         With a column, such as the centre, either holds within each of its levels.
     censored_value
         The status that means censored, or several, where it is not 0.
+    imputations
+        The column that numbers the copies in a long file of imputations, such as ".imp". Each copy is
+        fitted, and the fits are pooled. Copy 0 is the original data.
     """
-    return RiskModel.fitted(_specification(formula, design, among(locals(), FITTING, CODING)), read(data))
+    specification = _specification(formula, design, among(locals(), FITTING, CODING))
+    return RiskModel.fitted(specification, read(data), imputations)
 
 
 def validate(
@@ -96,6 +101,7 @@ def validate(
     censoring: Censoring | None = None,
     censoring_by: str | None = None,
     censored_value: CensoredValue = None,
+    imputations: str | None = None,
     risk_scale: Literal["population", "sample"] = "population",
     by: str | Sequence[str] = (),
     centres: str | None = None,
@@ -130,6 +136,8 @@ def validate(
         column that counted a model's own people, `counts` must name it or be False.
     horizon, censoring, censoring_by, censored_value
         As in `fit`, for outcome="Surv(time, status)". A model that has a horizon refuses any other.
+    imputations
+        As in `fit`. A model that was fitted with it needs neither that nor the data again.
     risk_scale
         "sample" if a column's risks are those of a sample drawn like this one, and not yet corrected.
     by
@@ -174,6 +182,7 @@ def validate(
         data=data,
         design=design,
         coding=among(locals(), OUTCOME, CODING),
+        imputations=imputations,
         risk_scale=risk_scale,
         compare=compare,
         options=Options(**among(locals(), ANALYSIS)),

@@ -38,6 +38,7 @@ _population = options.together(
 @options.fitting
 @options.flags(request.RATES)
 @options.outcome_coding
+@options.imputations
 @options.reading
 def fit(data: Path, formula: str, output: Path | None, **given: Any) -> None:
     """Fit a model, and put it on the population's scale.
@@ -46,7 +47,7 @@ def fit(data: Path, formula: str, output: Path | None, **given: Any) -> None:
     """
     rates = options.chosen(given, request.RATES)
     design, table = options.design_from(given), options.table_from(data, given)
-    settings = options.chosen(given, request.FITTING | request.CODING, table.columns)
+    settings = options.chosen(given, request.FITTING | request.CODING | request.IMPUTATIONS, table.columns)
     model = cc.fit(formula, table, design=design, **settings)
     finish(model.calibrate(**rates) if rates else model, output, table)
 

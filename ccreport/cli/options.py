@@ -80,6 +80,7 @@ design = flags(request.DESIGN)
 counting = flags(request.COUNTS | request.ALL_ROWS)
 outcome = flags(request.OUTCOME)
 outcome_coding = flags(request.CODING | request.ALL_ROWS)
+imputations = flags(request.IMPUTATIONS)
 fitting = flags(request.FITTING)
 extrapolate = flags({"extrapolate": request.ANALYSIS["extrapolate"]})
 workers = together(

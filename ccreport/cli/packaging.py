@@ -23,6 +23,7 @@ from ccreport.errors import InputError, quoted
 @click.option("--outcome", metavar="COL", help="The outcome, if no formula names it.")
 @options.design
 @options.outcome_coding
+@options.imputations
 @options.reading
 def init(data: Path, output: Path, **given: Any) -> None:
     """Write a commented starting plan for a data file."""
@@ -37,7 +38,7 @@ def init(data: Path, output: Path, **given: Any) -> None:
         model["file"] = cc.load_model(model.pop("model")).paths[0]
     design, reading = options.optional_design_from(given), options.reading_options(given)
     table = cc.read(data, **reading)
-    coding = options.chosen(given, request.OUTCOME | request.CODING)
+    coding = options.chosen(given, request.OUTCOME | request.CODING | request.IMPUTATIONS)
     to_do = write_starter(output, table, design, model, {"file": data} | reading | coding)
     say_written([output])
     for step in [*to_do, "Set the acceptance criteria."]:

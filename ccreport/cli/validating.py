@@ -63,6 +63,7 @@ _comparing = options.together(
     seed=options.no_r_check,
     extrapolate=options.together(options.workers, options.fitting, options.outcome_coding),
 )
+@options.imputations
 @options.reading
 @_presentation
 def validate(
@@ -86,7 +87,7 @@ def validate(
     )
     document = _document(Document(), outputs, given)
     fitting = options.chosen(given, request.FITTING, table.columns)
-    coding = options.chosen(given, request.CODING)
+    coding = options.chosen(given, request.CODING | request.IMPUTATIONS)
     # With intercepts for one model only, the gain would include the differences between the cohorts.
     shared = coding | {name: fitting[name] for name in fitting.keys() & {"cohorts"}}
     settings: options.Given = {

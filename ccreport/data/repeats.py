@@ -51,7 +51,8 @@ def refuse_stacked_copies(table: Table) -> None:
             if len(sizes) > 1 and (_MARKER.fullmatch(name) or _numbers_equal_blocks(sizes)):
                 raise InputError(
                     f"Column {name!r} marks {len(sizes):,} stacked copies of the data, as multiple "
-                    "imputation writes them, so each person would count several times. Keep one imputed "
+                    "imputation writes them, so each person would count several times. To pool the copies "
+                    f"in fit or validate, give imputations={name!r} (--imputations). Anything else takes one "
                     f"copy, such as the rows where {name!r} is 1. If no row repeats a person,"
                     f" {HOW_TO_DECLARE}"
                 )

@@ -60,6 +60,12 @@ class Table:
             table._declared[name] = table._declared.get(name, Declared()).over(declared)
         return table
 
+    def over(self, source: Source) -> Table:
+        """Other rows of the same columns, with the codes that were declared here."""
+        table = Table(source)
+        table._declared = dict(self._declared)
+        return table
+
     def joined(self, other: Table, on: Sequence[str]) -> Table:
         """Both tables side by side, each column with the codes that were declared for it."""
         table = Table(Join(self.source, other.source, on))

@@ -34,6 +34,15 @@ def critical_value(df: float | None) -> float:
     return float(stdtrit(df, 0.975))
 
 
+def df_for_multiple(multiple: float) -> float | None:
+    """The inverse of `critical_value`."""
+    if multiple < Z_95 + 1e-6:
+        return None
+    from scipy.special import stdtridf
+
+    return float(stdtridf(0.975, multiple))
+
+
 def p_value_of(t: float, df: float | None) -> float:
     """Two-sided, and never 0."""
     if df is None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ccreport.formatting import interval, number, p_value, printable
+from ccreport.formatting import interval, number, p_value, percent, printable
 from ccreport.inference.intervals import normal
 from ccreport.models.baselines import BaselineSurvival
 from ccreport.models.by_age.wording import described
@@ -25,9 +25,10 @@ def coefficient_rows(model: ModelFile) -> list[dict[str, Any]]:
         )
     elif model.covariance is not None:
         errors = np.sqrt(np.diagonal(model.covariance)).tolist()
-    rows = []
+    rows, pooling = [], model.development.pooling if model.development else None
     for index, term in enumerate(model.terms):
-        found = normal(estimates[index], 0.0 if errors is None else errors[index], ideal=0.0, df=df)
+        own_df = pooling.dfs[index] if pooling else df
+        found = normal(estimates[index], 0.0 if errors is None else errors[index], ideal=0.0, df=own_df)
         row = {name: getattr(found, name) for name in ("estimate", "std_error", "p_value", "lower", "upper")}
         if model.equation.family == "additive" and index >= model.equation.intercepts:
             row |= _by_likelihood_ratio(model.development, index)
@@ -36,6 +37,8 @@ def coefficient_rows(model: ModelFile) -> list[dict[str, Any]]:
             row[f"{_ratio(model)}_ratio{name}"] = (
                 math.exp(value) if is_ratio and value is not None and value < 700 else None
             )
+        if pooling:
+            row["missing_information"] = pooling.missing_information[index]
         rows.append({"term": term, **row})
     is_conditional = model.development is not None and model.development.conditional
     return rows[1:] if is_conditional or model.cox else rows
@@ -96,6 +99,9 @@ def describe_model(model: ModelFile) -> str:
     if baseline.line is not None:
         a, b = (number(value, "index") for value in baseline.line)
         closing.append(f"The log-odds are {a} + {b} x those from before the recalibration.")
+    if development is not None and (pooling := development.pooling):
+        most = percent(max(pooling.missing_information))
+        closing.append(f"Pooled by Rubin's rules. Up to {most} of a coefficient's information is missing.")
     if development is not None and development.df is not None:
         closing.append(f"Standard errors allow for clusters, on {development.df:,} degrees of freedom.")
     if development is not None and development.p_values is not None:

@@ -40,8 +40,18 @@ class Origin:
 
 @one_thread()
 def fit_model(specification: Specification, table: Table) -> tuple[ModelFile, Origin]:
+    return fit_enrolled(specification, *enrolled(specification, table))
+
+
+def fit_enrolled(
+    specification: Specification,
+    equation: Equation,
+    study: Study,
+    frame: pd.DataFrame,
+    declared: list[str],
+    coding_notes: list[str],
+) -> tuple[ModelFile, Origin]:
     design = specification.design
-    equation, study, frame, declared, coding_notes = enrolled(specification, table)
     if could_be_matched_sets(design, len(equation.terms) + 1, len(frame)):
         refuse_matched_sets(design, equation.predictor(frame, study.rows).matrix, equation.terms)
     model_fit = estimate(equation, study, frame, specification.firth)

@@ -4,16 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from msgspec.structs import replace as replace_in_file
 
 from ccreport.arrays import one_thread
 from ccreport.data import Table
 from ccreport.data.imputations import Copies, copies_of, in_imputation
 from ccreport.errors import InputError
-from ccreport.formula import learn
 from ccreport.inference.intervals import fewest
 from ccreport.inference.pooling import Pooled, missing_information, rubin
+from ccreport.models.equation import Equation
 from ccreport.models.fitting import Origin, enrolled, fit_enrolled
 from ccreport.models.model_file import ModelFile, Pooling
 from ccreport.models.signature import signature
@@ -45,19 +44,18 @@ def fit_imputed(specification: Specification, table: Table, column: str) -> tupl
         with in_imputation(number):
             parts[number] = enrolled(specification, copy)
     require_same_people({number: part[1] for number, part in parts.items()})
-    equations, _, frames, *_ = zip(*parts.values(), strict=True)
+    equations = [part[0] for part in parts.values()]
     equation = equations[0]
     if any((each.terms, each.cohorts) != (equation.terms, equation.cohorts) for each in equations):
         raise InputError(
             "The imputations differ in the model's terms, as when a level is in only some of them. Merge rare"
             " levels, and give cut() its breaks."
         )
-    # Knots and centres come from all the copies together, so that a coefficient means one thing.
-    equation = replace_in_file(equation, encoding=learn(equation.encoding.parsed, _stacked(frames)))
+    equation = _for_all(equations)
     fits = []
-    for number, (_, *rest) in parts.items():
+    for number, part in parts.items():
         with in_imputation(number):
-            fits.append(fit_enrolled(specification, equation, *rest))
+            fits.append(fit_enrolled(specification, equation, *part[1:]))
     return _pooled(fits), ImputedFits(copies, fits)
 
 
@@ -83,8 +81,12 @@ def require_same_people(studies: Mapping[int, Study]) -> None:
             )
 
 
-def _stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat([frame.astype(frames[0].select_dtypes("category").dtypes) for frame in frames])
+def _for_all(equations: Sequence[Equation]) -> Equation:
+    """With the first copy's knots and centres, so that a coefficient means one thing."""
+    encodings = [each.encoding for each in equations if each.encoding]
+    ends = {name: [end for each in encodings for end in each.ranges[name]] for name in encodings[0].ranges}
+    ranges = {name: (min(each), max(each)) for name, each in ends.items()}
+    return replace_in_file(equations[0], encoding=replace_in_file(encodings[0], ranges=ranges))
 
 
 def _pooled(fits: Sequence[tuple[ModelFile, Origin]]) -> ModelFile:
@@ -98,7 +100,9 @@ def _pooled(fits: Sequence[tuple[ModelFile, Origin]]) -> ModelFile:
         pairs = zip(np.array(values).T, np.array(variances).T, strict=True)
         return [rubin(*pair, complete_df) for pair in pairs]
 
-    terms = by_term([each.estimates for each in samples], np.square([each.std_errors or [] for each in samples]))
+    terms = by_term(
+        [each.estimates for each in samples], np.square([each.std_errors or [] for each in samples])
+    )
     values = np.array([model.coefficients for model in models])
     roots = [np.array(model.covariance_root) for model in models]
     population = by_term(values, [np.square(root).sum(axis=1) for root in roots])

@@ -32,6 +32,14 @@ class Part(Struct, frozen=True, forbid_unknown_fields=True):
     """A part of a model file."""
 
 
+class Pooling(Part, frozen=True, kw_only=True):
+    """Of a fit that was pooled over imputations. The lists are by term."""
+
+    imputations: int
+    dfs: list[float | None]
+    missing_information: list[float]
+
+
 class Development(Part, frozen=True, kw_only=True):
     """The fit to the sample."""
 
@@ -55,6 +63,7 @@ class Development(Part, frozen=True, kw_only=True):
     """Likelihood-ratio p-values, for a family whose Wald tests mislead."""
     limits: list[tuple[float | None, float | None] | None] | None = None
     """The profile likelihood's 95% limits that go with them. None on a side where the data set no bound."""
+    pooling: Pooling | None = None
     signature: Signature
 
 
@@ -75,7 +84,7 @@ class ModelFile(Part, frozen=True, kw_only=True):
     covariance_root: list[list[float]] | None = None
     """L, whose L L' is the coefficients' covariance. It keeps digits that the covariance would lose."""
     df: int | None = None
-    """The covariance's degrees of freedom: the fewest of any clustered sample that it rests on."""
+    """The covariance's degrees of freedom: the fewest of any clustered or imputed sample that it rests on."""
     absolute: bool
     """Read it through `baseline`."""
     prevalence: float | None = None
@@ -163,6 +172,11 @@ def _inconsistency(model: ModelFile) -> str | None:
         by_term = development.estimates, development.std_errors, development.p_values, development.limits
         if any(values is not None and len(values) != len(model.terms) for values in by_term):
             return "its fit needs one estimate, standard error and p-value for each term."
+        if (pooling := development.pooling) and not (
+            len(pooling.dfs) == len(pooling.missing_information) == len(model.terms)
+            and all(df is None or df >= 0 for df in pooling.dfs)
+        ):
+            return "its pooling over imputations is incomplete."
     if any(df is not None and df < 0 for df in (model.df, development.df if development else None)):
         return "its degrees of freedom are negative."
     root = model.covariance_root

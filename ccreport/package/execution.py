@@ -18,11 +18,12 @@ from ccreport.errors import InputError
 from ccreport.package import criteria
 from ccreport.package.plan import RATE_FILES, Criterion, DataSet, Model, Plan
 from ccreport.package.plan_file import in_plan, table_name
-from ccreport.request import ALL_ROWS, CODING, FITTING, READING
+from ccreport.request import ALL_ROWS, CODING, FITTING, IMPUTATIONS, READING
 from ccreport.result import EVERYONE, Row
 from ccreport.risk_model import RiskModel, load_model
 from ccreport.stats.catalogue import CATALOGUE
 from ccreport.validation import Analysis, Options
+from ccreport.validation.imputed.findings import pooled_subgroup_rows
 from ccreport.validation.subgroups import subgroup_rows
 
 
@@ -38,7 +39,13 @@ class OpenDataSet:
         return self.declared.declared_design()
 
     def request(self, model: Subject) -> Request:
-        return Request(model=model, data=self.table, design=self.design, coding=self.declared.coding)
+        return Request(
+            model=model,
+            data=self.table,
+            design=self.design,
+            coding=self.declared.coding,
+            imputations=self.declared.imputations,
+        )
 
 
 def locate(folder: Path, path: str) -> Path:
@@ -104,7 +111,7 @@ def measure(plan: Plan, analysis: Analysis) -> Result:
 def _model(declared: Model, folder: Path, data: Mapping[str, OpenDataSet]) -> RiskModel:
     if declared.formula is not None:
         people = data["development"]
-        settings = declared.given(*FITTING) | people.declared.given(*CODING)
+        settings = declared.given(*FITTING) | people.declared.given(*CODING, *IMPUTATIONS)
         return fit(declared.formula, people.table, design=people.design, **settings)
     if declared.file is not None:
         return load_model(locate(folder, declared.file), min_matched=declared.min_matched)
@@ -112,7 +119,8 @@ def _model(declared: Model, folder: Path, data: Mapping[str, OpenDataSet]) -> Ri
         return RiskModel.from_risks(declared.risk)
     if "validation" not in data:
         raise InputError('risk_scale = "sample" is that of the data in [validation]. Add that table.')
-    return with_fields(data["validation"].request(declared.risk), risk_scale="sample").resolved()[0]
+    request = with_fields(data["validation"].request(declared.risk), risk_scale="sample")
+    return request.resolved()[0] if request.imputations is None else request.analysis().model
 
 
 def _with_further_rows(analysis: Analysis, rows: list[Row], checked: Sequence[Criterion]) -> list[Row]:
@@ -124,4 +132,7 @@ def _with_further_rows(analysis: Analysis, rows: list[Row], checked: Sequence[Cr
     # All are computed again, because a further test changes Holm's adjustment of the others.
     keys = [key for key in CATALOGUE if key in usual | asked]
     widened = with_fields(analysis, options=with_fields(analysis.options, statistics=keys))
-    return [*(row for row in rows if row.group == EVERYONE), *subgroup_rows(widened, keys)]
+    further = (
+        pooled_subgroup_rows(analysis.imputed, keys) if analysis.imputed else subgroup_rows(widened, keys)
+    )
+    return [*(row for row in rows if row.group == EVERYONE), *further]

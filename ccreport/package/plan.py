@@ -47,6 +47,7 @@ _DataKeys = _keys(
     request.READING,
     request.OUTCOME,
     request.CODING,
+    request.IMPUTATIONS,
     request.ALL_ROWS,
     ("design", Literal[*DESIGNS]),
     _DESIGN,

@@ -16,4 +16,8 @@ def cross_check(analysis: "Analysis", findings: "Findings") -> "CrossCheck":
     """Whether R, given the same raw inputs, finds what `findings` holds. See docs/cross-check.md."""
     from ccreport.r.check.recomputation import run  # Asking whether R is there should not wait for pandas.
 
+    if analysis.imputed is not None:
+        from ccreport.r.check.imputations import run_imputed
+
+        return run_imputed(analysis.imputed, findings)
     return run(analysis, findings)

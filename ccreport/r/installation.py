@@ -13,6 +13,7 @@ from ccreport.r import session
 
 OUTSIDE_AUTHORITIES = {
     "pROC": "r-cran-proc",
+    "mice": "r-cran-mice",
     "survey": "r-cran-survey",
     "survival": "r-cran-survival",
     "riskRegression": "r-cran-riskregression",

@@ -18,6 +18,7 @@ from ccreport.files import json_bytes
 from ccreport.formatting import printable
 from ccreport.models.fitting import Origin
 from ccreport.models.model_file import read_model_file
+from ccreport.models.specification import Specification
 from ccreport.r import answers
 from ccreport.r.objects import cox, fits
 from ccreport.r.objects.frames import RColumn, table_of
@@ -52,6 +53,10 @@ class _Fitted(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
         return self.new_sample or self.sample
 
     def fitted(self) -> RiskModel:
+        if "imputations" in (settings := dict(self.model.settings)):
+            imputations, codes = settings.pop("imputations"), settings.pop("not_missing", ())
+            specification = Specification(formula=self.model.formula, design=self.design.design(), **settings)
+            return RiskModel.fitted(specification, self.sample.table().with_missing((), codes), imputations)
         # R has already sent the matrix of the one sample that this request can ask about.
         return RiskModel(
             *fits.fitted(self.model, self.sample, self.design.design(), lambda table, outcome: self.people)

@@ -9,6 +9,7 @@ from msgspec.structs import replace as replace_in_file
 
 from ccreport.arrays import Floats, one_thread
 from ccreport.data import Table
+from ccreport.data.imputations import Copies
 from ccreport.design import Design
 from ccreport.errors import InputError, NotComputable
 from ccreport.models.baselines import Intercept
@@ -18,11 +19,13 @@ from ccreport.models.model_file import ModelFile
 from ccreport.models.scoring import Scored, people_for, score_study
 from ccreport.models.signature import Signature
 from ccreport.outcomes import Observed, Outcome, Surv
+from ccreport.result import Findings
 from ccreport.risk_model import RiskModel
 from ccreport.stats.fit.null import Hypothesis, fitted_here, fixed_risks
 from ccreport.stats.fit.within_sets import matched_hypothesis
 from ccreport.stats.sample import Sample
 from ccreport.study import Study
+from ccreport.validation.measures import Measures
 from ccreport.validation.options import Options
 
 MOST_UNASKED_STRATA = 100
@@ -48,10 +51,18 @@ class Analysis:
     comparators: list[Comparator] = field(default_factory=list)
     with_rates: ModelFile | None = None
     """The model as it was given, if these data cannot test its rates by age and `model` is without them."""
+    imputed: "Imputed | None" = None
+    """Every copy of imputed data. The other fields are then the first copy's."""
+    measured: dict[str, Measures] | None = None
+    """By group, for a copy whose tests are yet to be pooled."""
+
+    def remember(self, group: str, measures: Measures) -> None:
+        if self.measured is not None:
+            self.measured[group] = measures
 
     @property
     def whole(self) -> ModelFile:
-        return self.with_rates or self.stored
+        return self.imputed.model.stored if self.imputed else self.with_rates or self.stored
 
     @property
     def study(self) -> Study:
@@ -164,6 +175,16 @@ class Analysis:
             free_slope = free_slope or self.stored.recalibration.slope_refitted
             nuisance = np.zeros((len(study.outcome), 0)) if nuisance is None else nuisance
         return fixed_risks(self.sample if subgroup is None else subgroup, nuisance, free_slope=free_slope)
+
+
+@dataclass(frozen=True)
+class Imputed:
+    model: RiskModel
+    """As it was given. On its own data, each analysis has instead the fit to its copy."""
+    copies: Copies
+    analyses: list[Analysis]
+    findings: list[Findings] = field(default_factory=list)
+    """Of each copy, once they are pooled, for the R check."""
 
 
 @one_thread()

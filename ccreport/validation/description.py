@@ -2,7 +2,7 @@
 
 import os
 import platform
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
@@ -22,6 +22,7 @@ from ccreport.models.baselines import BaselineSurvival
 from ccreport.models.equation import Equation
 from ccreport.models.model_file import ModelFile
 from ccreport.result import (
+    Cell,
     Characteristic,
     Column,
     CoxSummary,
@@ -121,6 +122,18 @@ def strata_exhibits(analysis: Analysis) -> list[Exhibit]:
             ],
         )
     ]
+
+
+def missing_exhibits(analysis: Analysis) -> list[Exhibit]:
+    caption = "Someone who lacks several variables is counted under each."
+    return counts_by_variable("missing_values", "Missing values", caption, analysis.study.missing)
+
+
+def counts_by_variable(key: str, title: str, caption: str, counts: Mapping[str, int]) -> list[Exhibit]:
+    rows: list[list[Cell]] = [[name, float(count)] for name, count in counts.items() if count]
+    columns = [Column("Variable", "text"), Column("People", "count")]
+    exhibit = Exhibit(key=key, section="data", title=title, caption=caption, columns=columns, rows=rows)
+    return [exhibit] if rows else []
 
 
 def sets_exhibits(analysis: Analysis) -> list[Exhibit]:

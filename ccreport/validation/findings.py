@@ -11,7 +11,8 @@ from ccreport.errors import NotComputable
 from ccreport.genetics import exhibits as genetics
 from ccreport.inference.intervals import Estimate, normal
 from ccreport.models.coefficients import coefficient_rows
-from ccreport.result import Coefficient, CrossCheck, Findings
+from ccreport.models.model_file import ModelFile
+from ccreport.result import EVERYONE, Coefficient, CrossCheck, Findings
 from ccreport.validation import by_age, caveats, centres, description, scenarios
 from ccreport.validation.alerts import scale_alerts, strata_alerts
 from ccreport.validation.analysis import Analysis
@@ -42,25 +43,26 @@ def findings_of(analysis: Analysis) -> Findings:
     pooled, over_centres = centres.pooled_over_centres(analysis, in_subgroups, keys)
     exhibits += cbrm_exhibits(analysis)
     measures = Measures(analysis.sample, analysis.hypothesis, options, keys)
+    analysis.remember(EVERYONE, measures)
     overall = with_slope_refitted(analysis, mark_by_construction(analysis, measures.rows()))
     alerts = [*analysis.study.alerts, *scale_alerts(analysis), *strata_alerts(analysis, in_subgroups)]
     corrected = optimism_rows(analysis, keys)
     if has_few_of_a_class(analysis.sample):
         overall, corrected = (list(map(without_sums, rows)) for rows in (overall, corrected))
     if "population_intercept" in keys:
-        overall.insert(2, row_of("population_intercept", lambda: _population_intercept(analysis)))
+        overall.insert(2, row_of("population_intercept", lambda: population_intercept(analysis)))
     compared = [row for other in analysis.comparators for row in comparison_rows(analysis, other, keys)]
     models = [analysis.model, *(other.model for other in analysis.comparators)]
     source = analysis.study.supplied.table.source
     paths = [*source.paths, *(path for model in models for path in model.paths)]
-    coefficients = [] if stored.equation.encoding is None else coefficient_rows(stored)
     own = genetics.own_exhibits(analysis, overall)
     return Findings(
         statistics=[*overall, *corrected, *pooled, *compared, *in_subgroups],
         heterogeneity=heterogeneity(analysis, in_subgroups),
         centres=over_centres,
-        coefficients=[_coefficient(row) for row in coefficients],
+        coefficients=coefficients_of(stored),
         exhibits=[
+            *description.missing_exhibits(analysis),
             *description.strata_exhibits(analysis),
             *description.sets_exhibits(analysis),
             *own.listings,
@@ -91,12 +93,16 @@ def findings_of(analysis: Analysis) -> Findings:
     )
 
 
+def coefficients_of(model: ModelFile) -> list[Coefficient]:
+    return [] if model.equation.encoding is None else list(map(_coefficient, coefficient_rows(model)))
+
+
 def _coefficient(row: Mapping[str, Any]) -> Coefficient:
     """A hazard ratio is not kept: it is the exponential of the estimate."""
     return Coefficient(**{name: value for name, value in row.items() if not name.startswith("hazard_ratio")})
 
 
-def _population_intercept(analysis: Analysis) -> Estimate:
+def population_intercept(analysis: Analysis) -> Estimate:
     stored, intercept = analysis.stored, analysis.model.population_intercept
     analysis.sample.require_absolute()
     if stored.equation.encoding is None:

@@ -1,5 +1,6 @@
 """Each statistic of one group of people, as rows of the long table."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 from ccreport.errors import NotComputable
 from ccreport.inference.intervals import Estimate
 from ccreport.result import Row
-from ccreport.stats.catalogue import CATALOGUE
+from ccreport.stats.catalogue import CATALOGUE, TESTS
 from ccreport.stats.fit.null import Hypothesis
 from ccreport.stats.fit.p_values import FitTest, holm
 from ccreport.stats.sample import Sample
@@ -55,12 +56,18 @@ class Measures(Workings):
             for key in self.keys
             for threshold in self._options.thresholds_of(key)
         ]
-        primary = self._options.primary_test
-        others = [
-            i for i, row in enumerate(rows) if row.statistic in self.tests.keys() - {primary} and row.p_value
-        ]
+        return with_holm(rows, self._options.primary_test)
+
+
+def with_holm(rows: Sequence[Row], primary: str) -> list[Row]:
+    """Adjust each group's tests, other than the primary one, for their number."""
+    rows, families = list(rows), defaultdict(list)
+    for index, row in enumerate(rows):
+        if row.statistic in TESTS and row.statistic != primary and row.p_value:
+            families[row.group].append(index)
+    for family in families.values():
         for index, adjusted in zip(
-            others, holm([rows[index].p_value or 1.0 for index in others]), strict=True
+            family, holm([rows[index].p_value or 1.0 for index in family]), strict=True
         ):
             rows[index] = replace(rows[index], p_adjusted=adjusted)
-        return rows
+    return rows

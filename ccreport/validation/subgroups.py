@@ -128,7 +128,9 @@ def subgroup_rows(analysis: Analysis, keys: Sequence[str]) -> list[Row]:
             continue
         has_own_term = _has_own_term(analysis, sample)
         caveat = sample.observed.take(sample.order).caveat()
-        for row in Measures(sample, partial(analysis.hypothesis, sample), options, keys).rows(group=group):
+        measures = Measures(sample, partial(analysis.hypothesis, sample), options, keys)
+        analysis.remember(group, measures)
+        for row in measures.rows(group=group):
             row = row if shows_sums else without_sums(row)
             if CATALOGUE[row.statistic].unit == "count":
                 pass

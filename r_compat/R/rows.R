@@ -10,6 +10,17 @@ with_copy_markers <- function(columns, data, rows = NULL) {
   c(columns, lapply(as.list(data)[markers], take, rows))
 }
 
+# mice's imputations, one below another, after the original data.
+stacked <- function(imputed) {
+  if (!requireNamespace("mice", quietly = TRUE)) refuse("A mids needs the package mice. Install it.")
+  mice::complete(imputed, "long", include = TRUE)
+}
+
+# The columns that keep imputed copies in order.
+copy_columns <- function(imputations, data) {
+  if (!is.null(imputations)) c(imputations, grep("^([.]id|X?_mi(_id|_miss)?)$", names(data), value = TRUE))
+}
+
 # Likewise the text that may head a total. Only a summary table is worth sending for that.
 with_row_headings <- function(columns, data, rows = NULL) {
   if (!is.data.frame(data) || nrow(data) > 1e5) {

@@ -10,7 +10,7 @@ model_request <- function(x, design, data, settings, newdata = NULL, newdata_des
     require_frame(data, "data")
     require_names(settings$cohorts, "cohorts")
     require_names(settings$counts, "counts")
-    model <- if (is.null(settings$genotypes)) {
+    model <- if (is.null(settings$genotypes) && is.null(settings$imputations)) {
       model_of_formula(x, data, design, settings)
     } else {
       genotype_model(x, data, settings)
@@ -65,12 +65,12 @@ model_request <- function(x, design, data, settings, newdata = NULL, newdata_des
 fitted_weights <- function(model) if (!is.null(model$fit)) evaluate(model, model$weights)
 
 # People who lack a genotype are kept and averaged over, which no fixed matrix can express. So the core reads
-# such a formula itself.
+# such a formula itself, as it does one that is fitted to each of several imputations.
 genotype_model <- function(formula, data, settings) {
   patterns <- require_names(settings$genotypes, "genotypes")
   variables <- all.vars(formula)
   is_pattern <- !all(patterns %in% names(data))
-  reads <- if (is_pattern || "." %in% variables) names(data) else c(variables, patterns, settings$counts)
+  reads <- if (is_pattern || "." %in% variables) names(data) else c(variables, patterns, settings$counts, copy_columns(settings$imputations, data))
   list(
     text = enc2utf8(one_line(formula)), reads = unique(reads), settings = settings, data = data, size = nrow(data),
     follow_up = is_surv_call(formula[[2L]])
@@ -106,7 +106,7 @@ risks_request <- function(risks, outcome, design, data, settings, needed, compar
   follow_up <- follow_up_in(outcome, data, size)
   given <- without_nulls(list(risk = risks, outcome = if (is.null(follow_up)) outcome, counts = settings$counts))
   is_name <- vapply(given, is_string, NA)
-  needed <- unname(c(needed, others$names, unlist(given[is_name]), settings$censoring_by))
+  needed <- unname(c(needed, others$names, unlist(given[is_name]), settings$censoring_by, copy_columns(settings$imputations, data)))
   columns <- declared$columns
   columns[names(follow_up$columns)] <- follow_up$columns
   columns[needed] <- columns_named(needed, data, size)[needed]

@@ -2,7 +2,8 @@ cc_validate <- function(x, design, ..., data = NULL, newdata = NULL, newdata_des
                         by = NULL, thresholds = NULL, risk_multiples = NULL, compare = NULL, contrasts = NULL,
                         risk_curves = NULL, prevalences = NULL, cbrm_table = NULL, statistics = NULL,
                         primary_test = NULL, grid = NULL, p_values = NULL, draws = NULL, bootstrap = NULL,
-                        risk_scale = NULL, seed = NULL, r_check = TRUE, newdata_counts = NULL, centres = NULL) {
+                        risk_scale = NULL, seed = NULL, r_check = TRUE, newdata_counts = NULL, centres = NULL,
+                        newdata_imputations = NULL) {
   given <- common_arguments(if (!missing(design)) design, data, ..., x = x)
   x <- given$x
   settings <- given$settings
@@ -12,10 +13,16 @@ cc_validate <- function(x, design, ..., data = NULL, newdata = NULL, newdata_des
     newdata <- survey$data
     newdata_design <- survey$design
   }
+  if (inherits(newdata, "mids")) {
+    refuse_unused("with a mids, which numbers its own copies", newdata_imputations = newdata_imputations)
+    newdata <- stacked(newdata)
+    newdata_imputations <- ".imp"
+  }
+  if (is.null(newdata)) refuse_unused("without `newdata`", newdata_imputations = newdata_imputations)
   require_flags(list(r_check = r_check, cbrm_table = cbrm_table))
   # Every argument that is not about the model or the people is an option of the core's, under the same name.
   about_people <- c("x", "design", "...", "data", "newdata", "newdata_design", "newdata_counts", "outcome", "compare")
-  options <- mget(setdiff(names(formals(cc_validate)), about_people))
+  options <- mget(setdiff(names(formals(cc_validate)), c(about_people, "newdata_imputations")))
   options[c("by", "contrasts")] <- list(require_names(by, "by"), profile_pairs(contrasts))
   by <- union(by, require_names(centres, "centres"))
   strictly(outcome)
@@ -24,19 +31,23 @@ cc_validate <- function(x, design, ..., data = NULL, newdata = NULL, newdata_des
     do.call(refuse_unused, c(
       list("with risks or a finished model, whose people are `data`", newdata = newdata, newdata_design = newdata_design),
       list(newdata_counts = newdata_counts),
-      settings[!names(settings) %in% c("counts", "case_value", follow_up_options, if (!is.null(compare)) "not_missing")]
+      settings[!names(settings) %in% c("counts", "case_value", "imputations", follow_up_options, if (!is.null(compare)) "not_missing")]
     ))
     request <- if (is_stored(x)) {
       stored_request(x, outcome, given$design, given$data, settings, compare)
     } else {
       risks_request(x, outcome, given$design, given$data, settings, by, compare)
     }
-    options <- c(options, settings[intersect(names(settings), c("case_value", follow_up_options))])
+    options <- c(options, settings[intersect(names(settings), c("case_value", "imputations", follow_up_options))])
   } else {
     of_validation <- validation_settings(x, settings, newdata, require_names(outcome, "outcome"))
-    options <- c(options, settings[of_validation])
+    options <- c(options, settings[of_validation], list(imputations = require_names(newdata_imputations, "newdata_imputations")))
+    # The core builds each copy's matrix, and so needs the variables themselves.
+    in_copies <- if (!is.null(newdata_imputations)) {
+      c(copy_columns(newdata_imputations, newdata), intersect(all.vars(stats::formula(x)), names(newdata)))
+    }
     request <- model_request(
-      x, given$design, given$data, settings, newdata, newdata_design, by, compare, outcome,
+      x, given$design, given$data, settings, newdata, newdata_design, c(by, in_copies), compare, outcome,
       newdata_counts,
       of_validation = of_validation
     )
@@ -87,6 +98,7 @@ cc_population_risk <- function(x, design, ..., data = NULL, newdata = NULL, offs
   } else {
     given <- common_arguments(if (!missing(design)) design, data, ..., x = x)
     x <- given$x
+    if (is.null(newdata) && !is.null(given$settings$imputations)) refuse("Give `newdata`: imputed data hold each person several times.")
     if (is.null(newdata) && !is.null(given$own_rows)) newdata <- given$data[seq_len(given$own_rows), , drop = FALSE]
     request <- model_request(x, given$design, given$data, given$settings, newdata, predicting = TRUE)
     answer <- call_core("predict", c(with_all_rows(request, given$all_rows), list(options = options)))
@@ -125,6 +137,7 @@ cbrm_table <- function(x, design, ..., data = NULL, families = NULL, bootstrap =
     list("for the CBRM-style table, which tries each choice itself"),
     settings[names(settings) %in% c("family", "complete_cases", "heterogeneous", "firth")]
   ))
+  refuse_unused("for the CBRM-style table, which cannot be pooled", imputations = settings$imputations)
   request <- model_request(x, given$design, given$data, settings)
   options <- list(families = families, bootstrap = bootstrap, draws = draws, seed = seed_from(seed))
   answer <- call_core("cbrm_table", c(with_all_rows(request, given$all_rows), list(options = options)))
@@ -172,6 +185,11 @@ common_arguments <- function(design, data, ..., x = NULL) {
     survey <- from_survey(loose[[1L]])
     loose <- survey[c("design", "data")]
   }
+  if (any(is_mids <- vapply(loose, inherits, NA, "mids"))) {
+    loose[is_mids] <- lapply(loose[is_mids], stacked)
+    others <- c(others, list(imputations = ".imp"))
+    unnamed <- c(unnamed, FALSE)
+  }
   is_design <- vapply(loose, inherits, NA, "ccreport_design")
   is_data <- vapply(loose, is.data.frame, NA)
   if (!any(is_design)) require_design(NULL)
@@ -193,7 +211,7 @@ fit_arguments <- function(given) {
   if ("missing" %in% names(given)) refuse("In R, set the values that mean missing to NA, and leave out `missing`.")
   known <- c(
     "family", "genotypes", "complete_cases", "cohorts", "heterogeneous", "firth", "case_value", "counts",
-    "not_missing", "all_rows", follow_up_options
+    "not_missing", "all_rows", "imputations", follow_up_options
   )
   if (length(unknown <- setdiff(names(given), known))) {
     refuse("There is no argument ", quoted(unknown), ". Write each name in full, as the help page has it.")
@@ -204,6 +222,7 @@ fit_arguments <- function(given) {
   require_flags(given[names(given) %in% c("complete_cases", "heterogeneous", "firth", "all_rows")])
   if (length(given[["censored_value"]]) > 1L) given$censored_value <- as.list(given$censored_value)
   require_names(given[["censoring_by"]], "censoring_by")
+  require_names(given[["imputations"]], "imputations")
   given$not_missing <- code_entries(given[["not_missing"]])
   without_nulls(given)
 }

@@ -14,7 +14,8 @@ cc_validate(x, design, ..., data = NULL, newdata = NULL,
             grid = NULL, p_values = NULL, draws = NULL, bootstrap = NULL,
             risk_scale = NULL, seed = NULL, r_check = TRUE,
             newdata_counts = NULL,
-            centres = NULL)
+            centres = NULL,
+            newdata_imputations = NULL)
 }
 \arguments{
 \item{x}{A binomial \code{\link{glm}} or an \code{rms::lrm}; a \code{survival::coxph} or an \code{rms::cph}; a formula;
@@ -24,6 +25,7 @@ cc_validate(x, design, ..., data = NULL, newdata = NULL,
 \item{\dots}{How to fit a formula, and how to read the outcome: see the section below.}
 \item{data}{A data frame, for a formula, a calibrated model or risks. A fit brings its own.}
 \item{newdata, newdata_design}{Other people to validate the model on, and how they were drawn.}
+\item{newdata_imputations}{The column that numbers the imputed copies in \code{newdata}. A \code{mids} needs none.}
 \item{newdata_counts}{The name of a column of \code{newdata} that counts people, or \code{FALSE} if each row is one
   person. It is needed where other data have the column that counted the model's own people.}
 \item{outcome}{For risks, the outcomes: a vector, or the name of a column. For \code{newdata}, the name of the
@@ -71,10 +73,12 @@ With a formula, \code{\dots} takes these. Risks and fits take \code{case_value} 
   this too. Set the values that do mean missing to \code{NA}.}
 \item{\code{case_value}}{The outcome's value for a case, where that is not evident. A fit must model that
   value, so it must be a factor's second level.}
+\item{\code{imputations}}{The column that numbers the imputed copies in \code{data}, such as \code{".imp"}. The
+  results are pooled. \code{data} may instead be a \code{mids} from mice.}
 \item{\code{counts}}{The name of a column that says how many people each row stands for. For a fit, \code{TRUE}
   says that its prior weights do.}
 }
-Totals among counts, and stacked imputations, are refused. With any model or risks, \code{all_rows = TRUE} declares
+Totals among counts, and undeclared imputations, are refused. With any model or risks, \code{all_rows = TRUE} declares
 that rows which look like those are other people.
 }
 \section{Follow-up}{

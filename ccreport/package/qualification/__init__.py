@@ -21,6 +21,7 @@ from ccreport.package.qualification import (
     of_clusters,
     of_cohort_samples,
     of_follow_up,
+    of_imputations,
     of_matched_sets,
     of_models,
     of_risk_by_age,
@@ -41,6 +42,7 @@ CHECKS = [
     *of_scores.CHECKS,
     *of_statistics.CHECKS,
     *of_clusters.CHECKS,
+    *of_imputations.CHECKS,
     *of_centres.CHECKS,
 ]
 TOLERANCE = 1e-6

@@ -538,7 +538,22 @@ record("polygenic_scores", list(
   calls = known(plink2_scores(dosages), 5e-6), dosages = known(plink2_scores(dosages, "dosage=DS"), 5e-6)
 ))
 
-packages <- c("pROC", "survey", "rms", "Hmisc", "brglm2", "mvtnorm", "survival", "riskRegression", "metafor")
+# Imputations ----------------------------------------------------------------------------------------------
+
+# Made-up copies, in which a third of the children take another child's age.
+copies <- lapply(1:3, function(copy) transform(cohort, age = ifelse(seqno %% 3 == 0, c(tail(age, -copy), head(age, copy)), age)))
+fits <- lapply(copies, converged, formula = model)
+pooled <- mice::pool(fits)$pooled
+aucs <- vapply(copies, function(copy) {
+  curve <- roc(copy$y, round(copy$unfavourable + copy$age / 8, 10), direction = "<", quiet = TRUE)
+  c(auc(curve), var(curve))
+}, numeric(2))
+record("pooled_over_imputations", list(
+  coefficients = pooled$estimate, `standard errors` = sqrt(pooled$t),
+  AUC = with(mice::pool.scalar(aucs[1, ], aucs[2, ]), c(qbar, sqrt(t)))
+))
+
+packages <- c("pROC", "survey", "rms", "Hmisc", "brglm2", "mvtnorm", "survival", "riskRegression", "metafor", "mice")
 versions <- c(list(R = format(getRversion())), sapply(packages, packageDescription, fields = "Version"))
 jsonlite::write_json(
   list(versions = versions, answers = answers), file.path(here, "known_answers.json"),

@@ -66,6 +66,9 @@ def r_script(
     data_files: Mapping[str, tuple[str, str | None, str | None]], analysis: Analysis, findings: Findings
 ) -> bytes:
     """`data_files` has the name, the encoding and any joined file of each data set."""
+    copies = None
+    if imputed := analysis.imputed:
+        copies, analysis, findings = imputed.copies, imputed.analyses[0], imputed.findings[0]
     scope = Scope.of(analysis)
     settings = arguments_for(analysis, scope)
     main = _File("validation" if "validation" in data_files else "development", analysis.study)
@@ -88,6 +91,8 @@ def r_script(
         "statistics": _requests(analysis, [row for row in rows if scope.covers(analysis, row)]),
         "not_attempted": [printable(label_of(row)) for row in rows if not scope.covers(analysis, row)],
     }
+    if copies is not None:
+        values["data_sets"][main.role]["copy"] = {"column": copies.column, "number": min(copies.tables)}
     values["accents"] = _accents([text for each in data for text in each.spellings])
     methods = sorted((files("ccreport_r") / "inst" / "check").iterdir(), key=lambda file: file.name)
     return "\n".join(

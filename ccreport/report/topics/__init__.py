@@ -12,6 +12,7 @@ from ccreport.report.topics import (
     discrimination,
     fit_tests,
     follow_up,
+    imputations,
     matching,
     study,
     subgroups,
@@ -19,7 +20,18 @@ from ccreport.report.topics import (
 )
 from ccreport.result import Findings
 
-TOPICS = (study, by_age, follow_up, matching, calibration, discrimination, centres, subgroups, fit_tests)
+TOPICS = (
+    study,
+    by_age,
+    follow_up,
+    imputations,
+    matching,
+    calibration,
+    discrimination,
+    centres,
+    subgroups,
+    fit_tests,
+)
 
 
 def answers(findings: Findings) -> list[Paragraph]:

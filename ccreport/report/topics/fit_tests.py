@@ -34,6 +34,11 @@ _P_VALUES = {
         "variance. The p-values are simulated, with a normal term for the clusters and a standard error that "
         "varies as in Student's t. The Hosmer-Lemeshow statistic is then the sum of the groups' squared z"
     ),
+    method_names.OVER_IMPUTATIONS: (
+        "Each test's scores and their covariance are pooled over the imputations. The p-values are "
+        "simulated, with a normal term for the variance between imputations and a standard error that varies "
+        "as in Student's t. The Hosmer-Lemeshow statistic is then the sum of the groups' squared z"
+    ),
     method_names.ASYMPTOTIC: (
         "The p-values are large-sample ones, which are too small when a tail holds few events"
     ),

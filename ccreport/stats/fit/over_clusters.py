@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,9 +10,9 @@ from ccreport.arrays import Floats
 from ccreport.errors import NotComputable
 from ccreport.inference.sampling import Sampling
 from ccreport.method_names import OVER_CLUSTERS
-from ccreport.stats.fit.null import Hypothesis, Null
-from ccreport.stats.fit.p_values import MAX_TESTS, FitTest, FitTests, Settings, _exceedance, _sizes
-from ccreport.stats.fit.scores import Directions, Scores
+from ccreport.stats.fit.null import Hypothesis
+from ccreport.stats.fit.p_values import MAX_TESTS, Basis, FitTest, FitTests, Settings, _exceedance, _sizes
+from ccreport.stats.fit.scores import Scores
 
 FEWEST_DEGREES = 8
 """With fewer degrees of freedom, what the clusters add is too poorly known for a p-value."""
@@ -62,21 +63,22 @@ class FitTestsOverClusters(FitTests):
         shared = generator.standard_normal((draws, len(added))) @ added.T
         errors = np.sqrt(generator.chisquare(df, (draws, 1)) / df) * scores.std_errors
 
-        def p_value(independent: Floats) -> float:
-            return _exceedance(_sizes(key, (independent * alone.std_errors + shared) / errors, scores), size)
+        def drawn(method: str) -> Floats:
+            independent = (self._draws.normal if method == "asymptotic" else self._draws.simulated)(alone)
+            return (independent * alone.std_errors + shared) / errors
 
-        asymptotic = p_value(self._draws.normal(alone))
+        def p_value(method: str) -> float:
+            return _exceedance(_sizes(key, drawn(method), scores), size)
+
+        asymptotic = p_value("asymptotic")
         return replace(
             test,
-            p_value=asymptotic if self._method == "asymptotic" else p_value(self._draws.simulated(alone)),
+            p_value=asymptotic if self._method == "asymptotic" else p_value(self._method),
+            basis=Basis(scores, partial(drawn, self._method)),
             p_asymptotic=asymptotic,
             draws=draws,
             note=self._hypothesis.note,
         )
-
-    def _score(self, null: Null, along: Directions) -> Scores:
-        self._last_scores = super()._score(null, along)
-        return self._last_scores
 
     def _added_by_clusters(self, scores: Scores) -> Floats:
         """A root of that covariance. Its correlations are those of the difference's positive part."""

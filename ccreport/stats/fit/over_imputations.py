@@ -43,6 +43,8 @@ def pooled_test(key: str, tests: Sequence[FitTest], seed: int) -> tuple[FitTest,
         _exceedance(_sizes(key, drawn, scores), size),
         OVER_IMPUTATIONS,
         draws=draws,
-        regions=[replace(regions[at], z=float(z)) for at, z in zip(places[0], scores.z, strict=True) if regions],
+        regions=[
+            replace(regions[at], z=float(z)) for at, z in zip(places[0], scores.z, strict=True) if regions
+        ],
     )
     return pooled, float(np.mean(added / scores.covariance.diagonal()))

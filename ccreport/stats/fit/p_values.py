@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Literal, get_args
 
 import numpy as np
@@ -52,6 +53,15 @@ class TailRegion:
 
 
 @dataclass(frozen=True)
+class Basis:
+    """What a test is made of, so that it can be pooled with others."""
+
+    scores: Scores
+    draw: Callable[[], Floats]
+    """Gives draws x directions of z under the null."""
+
+
+@dataclass(frozen=True)
 class FitTest:
     statistic: float
     p_value: float | None
@@ -62,6 +72,7 @@ class FitTest:
     """Set when `p_value` is simulated; it is then at least 1 / (1 + draws)."""
     note: str | None = None
     regions: list[TailRegion] = field(default_factory=list, repr=False)
+    basis: Basis | None = field(default=None, repr=False, compare=False)
 
     @property
     def region(self) -> TailRegion:
@@ -106,7 +117,12 @@ class FitTests:
 
     def run(self, key: str) -> FitTest:
         test = self.hosmer_lemeshow() if key == "hosmer_lemeshow" else self._score_test(key)
-        return replace(test, note=" ".join(filter(None, [test.note, self._hypothesis.note])) or None)
+        draw = self._draws.normal if self._settings.p_values == "asymptotic" else self._draws.simulated
+        return replace(
+            test,
+            note=" ".join(filter(None, [test.note, self._hypothesis.note])) or None,
+            basis=Basis(self._last_scores, partial(draw, self._last_scores)),
+        )
 
     def hosmer_lemeshow(self, groups: int = 10) -> FitTest:
         """Observed against expected cases in groups between the sample's quantiles of risk.
@@ -130,7 +146,7 @@ class FitTests:
             raise NotComputable(
                 f"The risks form only {len(starts)} groups, which leaves no degrees of freedom."
             )
-        scores = self._score(null, grouped)
+        scores = self._last_scores = self._score(null, grouped)
         if null.weights is not None:
             statistic, count = float(scores.z @ scores.z), len(scores.kept)
             df = float(count**2 / np.square(scores.correlation).sum())
@@ -171,7 +187,7 @@ class FitTests:
         if key == "tail_max" and self._settings.grid.has_risks:
             sample.require_absolute()
         scores, tails = _scores(null, key, self._settings.grid, scorer=self._score)
-        z = scores.z
+        z, self._last_scores = scores.z, scores
         size = float(_sizes(key, z[None], scores)[0])
         test = FitTest(size if key in (*MAX_TESTS, "stukel") else float(z[0]), None, ASYMPTOTIC)
         if tails is not None:

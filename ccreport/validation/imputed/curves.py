@@ -26,7 +26,9 @@ def pooled_curves(copies: Sequence[Curves]) -> Curves:
         calibration=_if_in_all(_calibration, [each.calibration for each in copies]),
         groups=_one_by_one(_group, [each.groups for each in copies]),
         tails=[
-            _group([each[label] for each in tails]) for label in tails[0] if all(label in each for each in tails)
+            _group([each[label] for each in tails])
+            for label in tails[0]
+            if all(label in each for each in tails)
         ],
         histogram=_if_in_all(_histogram, [each.histogram for each in copies]),
         cumulative=_if_in_all(_line, [each.cumulative for each in copies]),
@@ -68,7 +70,9 @@ def _line(lines: Sequence[Curve]) -> Curve:
 
 def _calibration(lines: Sequence[Curve]) -> Curve:
     def mapped(line: Curve, function: Callable[[Floats], Floats]) -> Curve:
-        return curve(*(function(np.array(each, np.float64)) for each in (line.x, line.y, line.lower, line.upper)))
+        return curve(
+            *(function(np.array(each, np.float64)) for each in (line.x, line.y, line.lower, line.upper))
+        )
 
     pooled = _line([mapped(line, lambda risks: logit(risks.clip(1e-12, 1 - 5e-4))) for line in lines])
     return mapped(pooled, lambda log_odds: all_rounded(expit(log_odds)))
@@ -90,7 +94,9 @@ def _histogram(copies: Sequence[Histogram]) -> Histogram:
         below = [np.interp(edges, each.edges, np.cumsum([0, *getattr(each, name)])) for each in copies]
         return list(np.diff(np.mean(below, axis=0)).tolist())
 
-    return Histogram(edges=edges, cases=shares("cases"), controls=shares("controls"), population=shares("population"))
+    return Histogram(
+        edges=edges, cases=shares("cases"), controls=shares("controls"), population=shares("population")
+    )
 
 
 def _mean(parts: Sequence[object], name: str) -> float:

@@ -12,12 +12,13 @@ from ccreport.errors import listed
 from ccreport.notes import of_every_copy
 from ccreport.result import EVERYONE, Cell, Characteristic, Column, Exhibit, Findings, Row, StudySummary
 from ccreport.stats.catalogue import CATALOGUE
-from ccreport.validation import description
+from ccreport.validation import centres, description
 from ccreport.validation.analysis import Analysis, Imputed
 from ccreport.validation.curves import curves_of
 from ccreport.validation.findings import coefficients_of, findings_of, population_intercept
+from ccreport.validation.heterogeneity import heterogeneity
 from ccreport.validation.imputed.curves import pooled_curves
-from ccreport.validation.imputed.rows import pooled_rows
+from ccreport.validation.imputed.rows import place_of, pooled_rows
 from ccreport.validation.measures import row_of
 from ccreport.validation.subgroups import subgroup_rows
 
@@ -33,7 +34,13 @@ def pooled_findings(imputed: Imputed) -> Findings:
     imputed.findings[:] = copies = [findings_of(each) for each in analyses]
     first = copies[0]
     rows = pooled_rows([each.statistics for each in copies], analyses)
-    whole = analyses[0]
+    keys = [row.statistic for row in rows]
+    in_subgroups = [row for row in rows if row.group != EVERYONE]
+    # Each centre is pooled over the imputations first, and then with the other centres.
+    over_centres, summary = centres.pooled_over_centres(analyses[0], in_subgroups, keys)
+    again = {place_of(row): row for row in over_centres}
+    rows = [again.get(place_of(row), row) for row in rows]
+    whole, measured = analyses[0], analyses[0].measured or {}
     if imputed.model.imputed is not None and whole.model.origin is not None:
         whole = with_fields(whole, model=imputed.model)
         intercept = row_of("population_intercept", lambda: population_intercept(whole))
@@ -43,18 +50,24 @@ def pooled_findings(imputed: Imputed) -> Findings:
     charts = [each for each in first.curves.charts if all(each in other.curves.charts for other in copies)]
     curves = replace(
         pooled_curves([each.curves for each in copies]),
-        regions=curves_of(analyses[0], analyses[0].measured[EVERYONE]).regions,
+        regions=curves_of(analyses[0], measured[EVERYONE]).regions,
         charts=charts,
     )
-    unpooled = [each.title for each in (*first.exhibits, *first.curves.charts) if each not in (*exhibits, *charts)]
+    unpooled = [
+        each.title for each in (*first.exhibits, *first.curves.charts) if each not in (*exhibits, *charts)
+    ]
     unpooled += ["The tenths of risk"] if first.curves.groups and not curves.groups else []
     alerts = of_every_copy([each.alerts for each in copies])
     notes = [*alerts, CAUTION, *of_every_copy([each.notes for each in copies]), *_too_few(rows, len(copies))]
     if unpooled:
-        notes.append(f"Not shown, since they differ between imputations and are not pooled: {listed(unpooled)}.")
+        notes.append(
+            f"Not shown, since they differ between imputations and are not pooled: {listed(unpooled)}."
+        )
     return replace(
         first,
         statistics=rows,
+        centres=summary,
+        heterogeneity=heterogeneity(analyses[0], in_subgroups),
         coefficients=coefficients,
         curves=curves,
         exhibits=[*_imputed_values(imputed), *_missing_information(rows), *exhibits],
@@ -62,13 +75,22 @@ def pooled_findings(imputed: Imputed) -> Findings:
         notes=list(dict.fromkeys(notes)),
         study=_study([each.study for each in copies], analyses),
         model=replace(
-            description.model_summary(whole), apparent=first.model.apparent, polygenic_score=first.model.polygenic_score
+            description.model_summary(whole),
+            apparent=first.model.apparent,
+            polygenic_score=first.model.polygenic_score,
         ),
     )
 
 
 def pooled_subgroup_rows(imputed: Imputed, keys: Sequence[str]) -> list[Row]:
-    analyses = [with_fields(each, options=with_fields(each.options, statistics=keys, draws=imputed.analyses[0].options.draws)) for each in imputed.analyses]
+    analyses = [
+        with_fields(
+            each,
+            options=with_fields(each.options, statistics=keys, draws=imputed.analyses[0].options.draws),
+            measured={},
+        )
+        for each in imputed.analyses
+    ]
     return pooled_rows([subgroup_rows(each, keys) for each in analyses], analyses)
 
 
@@ -95,7 +117,9 @@ def _too_few(rows: Sequence[Row], count: int) -> list[str]:
 
 
 def _missing_information(rows: Sequence[Row]) -> list[Exhibit]:
-    lines: list[list[Cell]] = [[CATALOGUE[row.statistic].label, row.missing_information] for row in _key_figures(rows)]
+    lines: list[list[Cell]] = [
+        [CATALOGUE[row.statistic].label, row.missing_information] for row in _key_figures(rows)
+    ]
     exhibit = Exhibit(
         key="missing_information",
         section="data",
@@ -121,9 +145,11 @@ def _imputed_values(imputed: Imputed) -> list[Exhibit]:
             filled = np.any([each != copies[0] for each in copies], axis=0) & values.notna().to_numpy()
         counts[name] = int(filled[first.study.rows].sum())
     caption = "Among the people analysed." + (
-        "" if original else " The file lacks the original data, so these are the values that differ between copies."
+        ""
+        if original
+        else " The file lacks the original data, so these are the values that differ between copies."
     )
-    return description.counts_by_variable("imputed_values", "Imputed values", caption, counts, len(first.study.rows))
+    return description.counts_by_variable("imputed_values", "Imputed values", caption, counts)
 
 
 def _study(copies: Sequence[StudySummary], analyses: Sequence[Analysis]) -> StudySummary:
@@ -144,7 +170,11 @@ def _study(copies: Sequence[StudySummary], analyses: Sequence[Analysis]) -> Stud
         imputations=len(copies),
         follow_up=follow_up,
         characteristics=[
-            replace(each[0], cases=mean([line.cases for line in each]), controls=mean([line.controls for line in each]))
+            replace(
+                each[0],
+                cases=mean([line.cases for line in each]),
+                controls=mean([line.controls for line in each]),
+            )
             for each in lines.values()
         ],
     )

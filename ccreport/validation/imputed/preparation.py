@@ -42,9 +42,10 @@ def prepare_imputed(
             else:
                 analyses[number] = prepare(model, new_data[index], own, others)
     require_same_people({number: each.study for number, each in analyses.items()})
-    first, *rest = analyses.values()
-    every = [first, *(_as_apparent(each, first) for each in rest)]
-    return replace(first, imputed=Imputed(model, copies, every))
+    first = next(iter(analyses.values()))
+    every = [replace(_as_apparent(each, first), measured={}) for each in analyses.values()]
+    as_given = [replace(each, model=others[each.name]) for each in first.comparators]
+    return replace(first, comparators=as_given, imputed=Imputed(model, copies, every))
 
 
 def _refuse_unpooled(options: Options) -> None:

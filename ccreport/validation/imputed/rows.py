@@ -92,7 +92,7 @@ def _pooled_row(rows: Sequence[Row], analyses: Sequence[Analysis]) -> Row:
         return replace(first, estimate=float(round(fmean(row.estimate or 0.0 for row in rows))))
     if first.statistic not in TESTS:
         return pooled_estimate(rows, scale_of(first), statistic.ideal)
-    tests = [each.measured[first.group].tests for each in analyses]
+    tests = [each.measured[first.group].tests for each in analyses if each.measured]
     try:
         test, share = pooled_test(
             first.statistic, [each[first.statistic] for each in tests], analyses[0].options.seed

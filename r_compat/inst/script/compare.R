@@ -71,9 +71,21 @@ read_people <- function(role) {
     other <- read_file(file.path(dirname(path), basename(joined$file)), joined)
     table <- merge(table, other, by.x = tidy(unlist(declared$on)), by.y = tidy(unlist(joined$on)), all = TRUE)
   }
+  if (!is.null(declared[["copy"]])) table <- one_copy(table, declared$copy)
   columns <- tidy(unlist(declared$columns))
   if (!all(columns %in% names(table))) give_up(basename(path), " does not have the columns ", toString(columns), ".")
   lapply(table[columns], with_labels)
+}
+
+# One imputation. Stata's style mlong keeps the complete people among the original data alone.
+one_copy <- function(table, copy) {
+  number <- suppressWarnings(as.numeric(as.character(table[[tidy(copy$column)]])))
+  wanted <- number %in% copy$number
+  if (sum(wanted) < sum(number %in% 0)) {
+    wanted <- wanted | number %in% 0 & table[[grep("^X?_mi_miss$", names(table))[1]]] %in% 0
+  }
+  cat("These numbers are of imputation ", copy$number, " alone. The pooled ones are not recomputed here.\n\n", sep = "")
+  table[wanted, , drop = FALSE]
 }
 
 # A column that haven labelled, with labels in place of codes and without its declared missing values.

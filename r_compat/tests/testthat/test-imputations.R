@@ -1,0 +1,17 @@
+test_that("a mids is pooled as mice pools it", {
+  skip_if_not_installed("mice")
+  skip_if_not_installed("MASS")
+  imputed <- mice::mice(MASS::Pima.tr2, m = 3, seed = 1, printFlag = FALSE)
+  expected <- summary(mice::pool(with(imputed, glm(type ~ glu + skin, binomial))))
+  own <- cc_validate(type ~ glu + skin, imputed, cohort(), statistics = "auc", r_check = FALSE)
+  expect_equal(own$coefficients$estimate, expected$estimate, tolerance = 1e-5)
+  expect_equal(own$coefficients$std_error, expected$std.error, tolerance = 1e-4)
+
+  fit <- glm(type ~ glu + log(skin), binomial, MASS::Pima.te)
+  of_fit <- cc_validate(fit, cohort(), newdata = imputed, newdata_design = cohort(), statistics = "auc", r_check = FALSE)
+  long <- mice::complete(imputed, "long")
+  long$risk <- predict(fit, long, type = "response")
+  of_risks <- cc_validate("risk", cohort(), long, outcome = "type", imputations = ".imp", statistics = "auc", r_check = FALSE)
+  expect_equal(of_fit$statistics$std_error, of_risks$statistics$std_error)
+  expect_error(cc_validate("risk", cohort(), long, outcome = "type"), "imputations=")
+})
