@@ -1,7 +1,5 @@
 """Levels of a predictor whose follow-up is so short that the weights for censoring cannot make up for it."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
 
@@ -15,8 +13,6 @@ from ccreport.study import Study
 
 _LEAST_RESTORED = 0.9
 _STANDARD_ERRORS = 3
-_MOST_VALUES = 20
-"""Of a column of numbers that is taken as levels."""
 
 
 def check_levels(equation: Equation, study: Study, frame: pd.DataFrame, weights: Floats) -> list[str]:
@@ -30,34 +26,44 @@ def check_levels(equation: Equation, study: Study, frame: pd.DataFrame, weights:
         return []
     before = study.sampling.weights
     change = weights * (before.sum() / weights.sum()) - before
-    for name, codes, labels in _categories(equation, frame):
+    for name in equation.variables:
+        if name in equation.genotypes:
+            continue
+        has_levels = _has_levels(equation, name, frame[name])
+        codes, labels = levels_of(frame[name]) if has_levels else _outer_fifths(frame[name])
         size, gain, variance, followed = (
             np.bincount(codes + 1, each, len(labels) + 1)[1:]
             for each in (before, change, change**2, observed.followed)
         )
         for level in np.flatnonzero(size + gain < _LEAST_RESTORED * size):
-            who = f"{name}={labels[level]}"
-            if not followed[level]:
+            who = (
+                f"with {name}={labels[level]}" if has_levels else f"in the {labels[level]} fifth of {name!r}"
+            )
+            if has_levels and not followed[level]:
                 raise InputError(
-                    f"Nobody with {who} was followed to the horizon, so their risk is unknown. Merge that"
-                    " level with another, or choose an earlier horizon."
+                    f"Nobody {who} was followed to the horizon, so their risk is unknown. Merge that level"
+                    " with another, or choose an earlier horizon."
                 )
             if -gain[level] > _STANDARD_ERRORS * np.sqrt(variance[level]):
                 notes.append(
-                    f"Follow-up is shorter for people with {who}, and the weights for censoring restore only"
+                    f"Follow-up is shorter for people {who}, and the weights for censoring restore only"
                     f" {percent(1 + gain[level] / size[level])} of them, so their risks are probably too"
-                    f" high. Fit again with censoring_by={name!r} (--censoring-by)."
+                    " high. Choose an earlier horizon"
+                    + (f", or fit with censoring_by={name!r} (--censoring-by)." if has_levels else ".")
                 )
     return notes
 
 
-def _categories(equation: Equation, frame: pd.DataFrame) -> Iterator[tuple[str, Ints, list[str]]]:
-    for name in equation.variables:
-        if name in equation.genotypes:
-            continue
-        column = frame[name]
-        # The first rows rule out most measurements, at little cost.
-        if column.dtype.kind not in "fiu" or all(
-            rows.nunique() <= _MOST_VALUES for rows in (column.head(1_000), column)
-        ):
-            yield name, *levels_of(column)
+def _has_levels(equation: Equation, name: str, column: "pd.Series[float]") -> bool:
+    """Whether each of its values has a coefficient of its own."""
+    if column.dtype.kind not in "fiu" or (equation.cohorts is not None and name == equation.cohorts.column):
+        return True
+    if equation.encoding is not None and name in equation.encoding.parsed.only_as_levels:
+        return True
+    return bool(((column == column.min()) | (column == column.max())).all())
+
+
+def _outer_fifths(column: "pd.Series[float]") -> tuple[Ints, list[str]]:
+    values = column.to_numpy(np.float64)
+    low, high = np.quantile(values, [0.2, 0.8])
+    return np.where(values < low, 0, np.where(values > high, 1, -1)), ["lowest", "highest"]

@@ -355,3 +355,21 @@ def test_a_cox_comparator_among_competing_events_is_noted(people):
     cox = cc.RiskModel.from_coefficients({"risk": 0.5}, baseline_survival=0.8, mean_score=0, horizon=5)
     assert any("Fine-Gray" in note for note in validated(people, compare=cox).notes)
     assert not any("Fine-Gray" in note for note in validated(people).notes)
+
+
+def test_a_fit_names_late_entry_that_its_weights_do_not_restore(people):
+    year = np.random.default_rng(2).uniform(0, 10, len(people))
+    closed = people["time"] > 11 - year
+    data = people.assign(
+        year=year, time=people["time"].mask(closed, 11 - year), status=people["status"].mask(closed, 0)
+    )
+    assert any("highest fifth of 'year'" in note for note in cc.fit(f"{SURV} ~ year", data, **AT_FIVE).notes)
+    assert not cc.fit(f"{SURV} ~ year", people.assign(year=year), **AT_FIVE).notes
+
+
+def test_a_rare_value_of_a_count_needs_no_follow_up_of_its_own(people):
+    births = np.arange(len(people)) % 4
+    births[((people["status"] == 0) & (people["time"] < 5)).argmax()] = 5
+    assert not cc.fit(f"{SURV} ~ births", people.assign(births=births), **AT_FIVE).notes
+    with pytest.raises(cc.InputError, match="births=5"):
+        cc.fit(f"{SURV} ~ factor(births)", people.assign(births=births), **AT_FIVE)
