@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ccreport.design import CaseCohort, CaseControl, Cohort, Matched, Nested, Weighted
     from ccreport.inference.resample import parallel
     from ccreport.package.assembly import run
+    from ccreport.package.planning import sample_size
     from ccreport.package.qualification import qualify
     from ccreport.package.verification import verify
     from ccreport.r.objects.live import read
@@ -43,6 +44,7 @@ __all__ = [
     "qualify",
     "read",
     "run",
+    "sample_size",
     "score",
     "simulate",
     "stats",
@@ -59,6 +61,7 @@ _HOMES = {
         "api.verbs": "cbrm_table fit validate",
         "design": "CaseCohort CaseControl Cohort Matched Nested Weighted",
         "package.assembly": "run",
+        "package.planning": "sample_size",
         "package.qualification": "qualify",
         "package.verification": "verify",
         "inference.resample": "parallel",

@@ -145,6 +145,21 @@ SPAN = {
     "to_age": Option(float, "AGE", "Instead, the risk until this birthday."),
 }
 
+PLANNING = {
+    "auc": Option(float, "AUC", "Instead of a model: the AUC that you expect, with --prevalence."),
+    "prevalence": Option(float, "P", "The population's true event rate."),
+    "weights": Option(str, "COL", "Their weights."),
+    "departure": Option(
+        str,
+        "KIND=SIZE",
+        "How the truth differs from your model, such as flat_top=0.05, flat_bottom=0.1, flat_both=0.05,"
+        " slope=0.8, top_shift=0.6 or shift=0.2.",
+    ),
+    "true_risk": Option(str, "COL", "Instead, the population's column of true risks."),
+    "case_share": Option(float, "SHARE", "The share of cases in each sample; 0.5 by default."),
+}
+"""What is assumed of a study that has yet to be drawn."""
+
 _TAILS = {
     "lower_shares": Option(Numbers, "SHARES", "Instead, your own lower tails, as shares of the sample."),
     "upper_shares": Option(Numbers, "SHARES", "Your own upper tails, as shares of the sample."),

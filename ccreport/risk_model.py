@@ -413,6 +413,10 @@ class RiskModel:
         beyond = [standardiser.extrapolates({**(at or {}), variable: value}) for value in found.index]
         return found.drop(columns="p_value").rename(columns={"estimate": "risk"}).assign(outside_range=beyond)
 
+    def own_people(self) -> People | None:
+        """Its own sample, weighted to the population, if it holds one that can stand for that."""
+        return self._people(None, None, None)
+
     def _with_means_of(self, table: Table) -> Self:
         return type(self)(with_means_of(self.stored, table), self.origin, self.estimated, self.paths)
 

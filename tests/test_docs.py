@@ -32,6 +32,7 @@ RUN = [
             "risks",
             "scores",
             "tails",
+            "planning",
             "reference",
             "performance",
         )

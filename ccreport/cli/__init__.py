@@ -73,6 +73,7 @@ for command in (
     modelling.calibrate,
     modelling.recalibrate,
     modelling.contrast,
+    simulating.sample_size,
     simulating.simulate,
     packaging.qualify,
     tools.doctor,

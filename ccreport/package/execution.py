@@ -58,9 +58,13 @@ def locate(folder: Path, path: str) -> Path:
         return folder / path
 
 
-def open_data(plan: Plan, files: Mapping[tuple[str, str], Path]) -> dict[str, OpenDataSet]:
+def open_data(
+    plan: Plan, files: Mapping[tuple[str, str], Path], without: str | None = None
+) -> dict[str, OpenDataSet]:
     opened = {}
     for role, declared in plan.files.items():
+        if role == without:
+            continue
         with in_plan(table_name(role)):
             if role in plan.data_sets:
                 declared.declared_design()  # A mistake there is quicker to find than the file is to read.
@@ -73,8 +77,22 @@ def open_data(plan: Plan, files: Mapping[tuple[str, str], Path]) -> dict[str, Op
 
 def analyse(plan: Plan, folder: Path, data: Mapping[str, OpenDataSet]) -> Analysis:
     """The plan's models on its people, ready to be measured. Model files are sought from `folder`."""
+    options = options_of(plan)
+    model, others = models_of(plan, folder, data)
+    with in_plan("[validation]" if "validation" in data else "[development]"):
+        request = data["validation"].request(model) if "validation" in data else Request(model=model)
+        return with_fields(request, options=options, compare=others).analysis()
+
+
+def options_of(plan: Plan) -> Options:
     with in_plan("[analysis]"):
-        options = Options(**to_builtins(replace(plan.analysis, r_check=None)))
+        return Options(**to_builtins(replace(plan.analysis, r_check=None)))
+
+
+def models_of(
+    plan: Plan, folder: Path, data: Mapping[str, OpenDataSet]
+) -> tuple[RiskModel, dict[str, RiskModel]]:
+    """The main model, and by name those to compare."""
     if len(plan.compare) > MOST_COMPARATORS:
         raise InputError(
             f"There are {len(plan.compare)} [[compare]] tables; the limit is {MOST_COMPARATORS}."
@@ -90,19 +108,22 @@ def analyse(plan: Plan, folder: Path, data: Mapping[str, OpenDataSet]) -> Analys
     for index, other in enumerate(plan.compare):
         with in_plan(table_name("compare", index)):
             others[other.name] = _model(other, folder, data)
-    with in_plan("[validation]" if "validation" in data else "[development]"):
-        request = data["validation"].request(model) if "validation" in data else Request(model=model)
-        return with_fields(request, options=options, compare=others).analysis()
+    return model, others
 
 
-def measure(plan: Plan, analysis: Analysis) -> Result:
-    options, names = analysis.options, [other.name for other in analysis.comparators]
+def checked_criteria(plan: Plan, options: Options, names: Sequence[str], apparent: bool) -> list[Criterion]:
     with in_plan("[analysis]"):
-        keys = options.keys(apparent=analysis.fitted_here, comparing=bool(names))
+        keys = options.keys(apparent=apparent, comparing=bool(names))
     checked = []
     for index, criterion in enumerate(plan.criteria):
         with in_plan(table_name("criteria", index)):
             checked.append(criteria.checked(criterion, options, keys, names))
+    return checked
+
+
+def measure(plan: Plan, analysis: Analysis) -> Result:
+    options, names = analysis.options, [other.name for other in analysis.comparators]
+    checked = checked_criteria(plan, options, names, analysis.fitted_here)
     result = result_of(analysis)
     result = replace(result, statistics=_with_further_rows(analysis, result.statistics, checked))
     return replace(result, criteria=criteria.judge(checked, result, options.by))

@@ -9,18 +9,17 @@ import numpy as np
 import pandas as pd
 
 from ccreport.arrays import Floats
-from ccreport.data import Data, numbers, read
+from ccreport.data import Data, read
 from ccreport.data.counts import Counts
-from ccreport.data.rows import refuse_rows
 from ccreport.errors import InputError, did_you_mean, quoted
 from ccreport.formatting import number, percent
 from ccreport.genetics.simulation import Polygenic
 from ccreport.logistic import expit
 from ccreport.models.families import Family
-from ccreport.models.population import reference_people
 from ccreport.risk_model import RiskModel
+from ccreport.simulation.populations import KnownPopulation, of_model
 from ccreport.simulation.runs import ESTIMATES, FIELDS, run_many
-from ccreport.simulation.scenarios import FixedModel, Scenario, departed
+from ccreport.simulation.scenarios import FixedModel, Scenario
 from ccreport.stats.catalogue import CATALOGUE, TESTS
 from ccreport.stats.fit.directions import Grid
 from ccreport.stats.fit.p_values import PValues, Settings, require_whole
@@ -74,7 +73,7 @@ class PowerStudy:
                     ]
                 )
                 if column == "power":
-                    lines[-1].append(_size_in_words(needed[str(key)], sizes[0], sizes[-1]))
+                    lines[-1].append(size_in_words(needed[str(key)], sizes[0], sizes[-1]))
             if len(lines) > 1:
                 shown = pd.DataFrame(lines[1:], columns=lines[0]).set_index(title)
                 blocks.append(shown.rename_axis(index=None, columns=title).to_string())
@@ -88,7 +87,7 @@ class PowerStudy:
         return "\n\n".join([*blocks, closing])
 
 
-def _size_in_words(needed: int | None, smallest: int, largest: int) -> str:
+def size_in_words(needed: int | None, smallest: int, largest: int) -> str:
     if needed is None:
         return f"over {largest:,}"
     return f"at most {needed:,}" if needed == smallest else f"about {needed:,}"
@@ -183,8 +182,9 @@ def simulate(
     if model is None:
         description, right, wrong = _paper(Polygenic(**paper))
     else:
+        share, people_read = _case_share(case_share, cohort), None if population is None else read(population)
         description, right, wrong = _own(
-            model, population, weights, counts, departure, true_risk, _case_share(case_share, cohort)
+            of_model(model, people_read, weights, counts, departure, true_risk), share
         )
     keys = _keys(statistics, [*TESTS, *(() if model is None else ESTIMATES)], grid)
     rows = []
@@ -246,43 +246,10 @@ def _paper(scenario: Polygenic) -> tuple[str, Scenario, Scenario | None]:
     return f"{description} For power, the truth is {scenario.truth}.", right, scenario
 
 
-def _own(
-    model: RiskModel,
-    population: Data | None,
-    weights: str | None,
-    counts: Counts,
-    departure: Mapping[str, float] | None,
-    true_risk: str | None,
-    case_share: float | None,
-) -> tuple[str, Scenario, Scenario | None]:
-    if not isinstance(model, RiskModel) or population is None:
-        raise InputError(
-            "Give a RiskModel, and `population` (--population): people who represent its population."
-        )
-    if departure and true_risk is not None:
-        raise InputError("Give a departure or a column of true risks, not both.")
-    model.stored.baseline.require_risk()
-    table = read(population)
-    people = reference_people(model.stored, table, weights, counts)
-    log_odds = model.stored.predictor(people.frame).log_odds(model.estimated.coefficients)
-    if not np.isfinite(log_odds).all():
-        raise InputError("The model must give everyone in the population a risk above 0 and below 1.")
-    shares, truth, how = people.population.shares, None, ""
-    if true_risk is not None:
-        truth, how = numbers(table.select([true_risk]), true_risk), f"the true risks are in {true_risk}"
-        refuse_rows(~((truth > 0) & (truth < 1)), truth, true_risk, "risks above 0 and below 1")
-    elif departure:
-        truth = departed(log_odds, shares, departure)
-        how = "the truth departs from it by " + ", ".join(
-            f"{kind} = {size:g}" for kind, size in departure.items()
-        )
+def _own(population: KnownPopulation, case_share: float | None) -> tuple[str, Scenario, Scenario | None]:
+    log_odds, shares, how = population.log_odds, population.shares, population.difference
     samples = "cohorts" if case_share is None else f"case-control samples with {percent(case_share)} cases"
     description = f"The model, validated on new {samples}." + (f" For power, {how}." if how else "")
-    if model.horizon is not None:
-        description += (
-            f" Everyone's outcome by time {model.horizon:g} is taken as known: a study with censoring needs"
-            " more people."
-        )
-    description = " ".join([description, *people.notes])
-    wrong = None if truth is None else FixedModel(log_odds, truth, shares, case_share)
+    description = " ".join([description, *population.notes])
+    wrong = FixedModel(log_odds, population.true_risk, shares, case_share) if how else None
     return description, FixedModel(log_odds, expit(log_odds), shares, case_share), wrong

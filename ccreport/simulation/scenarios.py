@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 
-from ccreport.arrays import Floats
+from ccreport.arrays import Floats, Ints
 from ccreport.design import CaseControl, cohort_sampling
 from ccreport.errors import InputError, did_you_mean, quoted
 from ccreport.logistic import expit
@@ -55,14 +55,19 @@ class FixedModel:
     def prevalence(self) -> float:
         return float(self.shares @ self.true_risk)
 
-    def draw(self, generator: np.random.Generator, people: int) -> Hypothesis:
+    def draw_people(self, generator: np.random.Generator, people: int) -> tuple[Floats, Ints]:
+        """Outcomes, and which kind of person each is."""
         if self.case_share is None:
             rows = generator.choice(len(self.shares), people, p=self.shares)
-            outcome = (generator.random(people) < self.true_risk[rows]).astype(np.float64)
+            return (generator.random(people) < self.true_risk[rows]).astype(np.float64), rows
+        cases = min(max(round(self.case_share * people), 1), people - 1)
+        return case_control_draw(generator, self.shares, self.true_risk, cases, people)
+
+    def draw(self, generator: np.random.Generator, people: int) -> Hypothesis:
+        outcome, rows = self.draw_people(generator, people)
+        if self.case_share is None:
             sampling = cohort_sampling(outcome)
         else:
-            cases = min(max(round(self.case_share * people), 1), people - 1)
-            outcome, rows = case_control_draw(generator, self.shares, self.true_risk, cases, people)
             sampling = CaseControl(prevalence=self.prevalence).resolve(
                 pd.DataFrame(), outcome, np.ones(people, dtype=bool)
             )
