@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ccreport.formatting import Unit
+from ccreport.populations import PopulationSummary
 
 RESULT_FORMAT = 2
 EVERYONE = "all"
@@ -204,11 +205,21 @@ class ModelSummary(Record, frozen=True, kw_only=True):
     """Sentences: each step from the fitted intercept to the population's."""
     offsets: list[str] = []
     """Terms that enter the log-odds with a coefficient of 1."""
+    definitions: dict[str, str] = {}
+    """Terms that learned a centre, knots or breaks from the fitting data, with those numbers."""
+    cohort_intercepts: list[str] = []
+    """The terms that shift the intercept for a cohort."""
     recalibration: tuple[float, float] | None = None
     """(a, b): the final log-odds are a + b x (the equation's log-odds)."""
     cox: CoxSummary | None = None
     """For a Cox model, whose coefficients are log hazard ratios."""
     by_age: ByAge | None = None
+
+
+class ComparedModel(Record, frozen=True, kw_only=True):
+    name: str
+    model: ModelSummary
+    coefficients: list[Coefficient]
 
 
 class Curve(Record, frozen=True, kw_only=True):
@@ -407,7 +418,7 @@ class Provenance(Record, frozen=True, kw_only=True):
     versions: dict[str, str]
     seed: int
     inputs: dict[str, str] = {}
-    """The SHA-256 hash of each input file, by its name without folders."""
+    """The SHA-256 hash of each input file, by its name without folders. Or of R's columns."""
     command: str | None = None
 
 
@@ -474,6 +485,9 @@ class Findings(Record, frozen=True, kw_only=True):
     model: ModelSummary
     heterogeneity: list[Heterogeneity] = []
     centres: Centres | None = None
+    comparators: list[ComparedModel] = []
+    populations: tuple[PopulationSummary, PopulationSummary] | None = None
+    """Those of development and of validation, where the first is known and they are not the same people."""
     curves: Curves = Curves()
     exhibits: list[Exhibit] = []
     cross_check: CrossCheck

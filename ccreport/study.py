@@ -18,6 +18,7 @@ from ccreport.inference.sampling import Sampling
 from ccreport.logistic import two_sided_p
 from ccreport.notes import Code, Note
 from ccreport.outcomes import FollowUp, Observed, Supplied
+from ccreport.populations import WITHOUT_CONTROLS
 
 MANY_MISSING = 0.05
 """If this share were censored, leaving them out would raise the event rate by about as much."""
@@ -69,7 +70,10 @@ class Study:
             memory.require_room(len(self.outcome), bytes_each)
 
     def describe(self) -> str:
-        return f"{self.observed.describe()}, {self.design.describe()}"
+        people = self.observed.describe()
+        if self.horizon is None and self.design.kind in WITHOUT_CONTROLS:
+            people = f"{counted(len(self.outcome), 'person', 'people')} with {counted(self.cases, 'event')}"
+        return f"{people}, {self.design.describe()}"
 
 
 def enrol(
@@ -191,8 +195,9 @@ def _dropping_notes(design: Design, outcome: Floats, dropped: Sequence[Dropped])
     total = lost + np.array([outcome.sum(), (1 - outcome).sum()])
     shares, overall = lost / total, lost.sum() / total.sum()
     z = (shares[0] - shares[1]) / np.sqrt(overall * (1 - overall) * (1 / total).sum())
+    others = counted(lost[1], "other" if design.kind in WITHOUT_CONTROLS else "control")
     return [
         *notes,
-        f"{counted(lost[0], 'case')} ({percent(shares[0])}) and {counted(lost[1], 'control')}"
+        f"{counted(lost[0], 'case')} ({percent(shares[0])}) and {others}"
         f" ({percent(shares[1])}) were left out. {design.dropped_rows_note(two_sided_p(z) < 0.01)}",
     ]

@@ -1,6 +1,6 @@
 """Which rows are used, and why the others are left out."""
 
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -81,6 +81,15 @@ def levels_of(column: "pd.Series[float]") -> tuple[Ints, list[str]]:
     """Each row's level (-1 where missing), and the labels of the levels in use, in order."""
     codes, values = positions_among_values(column)
     return codes, [level_label(value) for value in values]
+
+
+def cross_table(levels: Sequence[Ints], counts: Sequence[int]) -> tuple[Ints, list[Ints]]:
+    """Each row's cell, and for each column the level of each cell. A column has `counts` levels."""
+    cell, columns = levels[0], [np.arange(counts[0])]
+    for codes, count in zip(levels[1:], counts[1:], strict=True):
+        cell, pairs = pd.factorize(cell * count + codes)
+        columns = [*(column[pairs // count] for column in columns), pairs % count]
+    return cell, columns
 
 
 def positions_among_values(column: "pd.Series[Any]") -> tuple[Ints, "pd.Index[Any]"]:

@@ -24,6 +24,7 @@ from ccreport.models.cox import Cox
 from ccreport.models.equation import Equation
 from ccreport.models.families import Predictor
 from ccreport.models.signature import Signature
+from ccreport.populations import PopulationSummary
 
 MODEL_FORMAT = 2
 
@@ -65,6 +66,8 @@ class Development(Part, frozen=True, kw_only=True):
     """The profile likelihood's 95% limits that go with them. None on a side where the data set no bound."""
     pooling: Pooling | None = None
     signature: Signature
+    population: PopulationSummary | None = None
+    """Set as the model is saved: see `traits.with_population`."""
 
 
 class Recalibration(Part, frozen=True, kw_only=True):

@@ -15,6 +15,7 @@ from ccreport.data import csv_bytes
 from ccreport.errors import InputError, quoted
 from ccreport.files import PathLike, json_bytes
 from ccreport.genetics.exhibits import own_tables
+from ccreport.models.traits import with_population
 from ccreport.package.confinement import confine_if_packaged
 from ccreport.package.contents import ALWAYS, GUIDE, MODEL, PLAN, RESULT, SCRIPT
 from ccreport.package.execution import OpenDataSet, analyse, locate, measure, open_data
@@ -171,7 +172,7 @@ def _portable(plan: Plan, document: Document) -> Plan:
 
 
 def _models(analysis: Analysis) -> dict[str, bytes]:
-    return {MODEL: json_bytes(analysis.whole)} | {
+    return {MODEL: json_bytes(with_population(analysis.whole, analysis.model.origin))} | {
         _comparator_file(index): json_bytes(other.with_rates or other.model.stored)
         for index, other in enumerate(analysis.comparators)
     }

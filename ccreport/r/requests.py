@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
 
 from ccreport.api import verbs
 from ccreport.api.designs import design_of
@@ -19,6 +20,7 @@ from ccreport.formatting import printable
 from ccreport.models.fitting import Origin
 from ccreport.models.model_file import read_model_file
 from ccreport.models.specification import Specification
+from ccreport.models.traits import with_population
 from ccreport.r import answers
 from ccreport.r.objects import cox, fits
 from ccreport.r.objects.frames import RColumn, table_of
@@ -87,6 +89,7 @@ class _Validate(_Fitted, frozen=True, tag_field="verb", tag="validate"):
     new_counts: str | bool | None = None
     outcome: str | None = None
     compare: list[_Compared] = []
+    call: str | None = None
 
     def serve(self, folder: Path) -> Answer:
         given = {**dict(self.options), "compare": _comparators(self.compare, self.people)}
@@ -94,7 +97,14 @@ class _Validate(_Fitted, frozen=True, tag_field="verb", tag="validate"):
         if self.new_design is not None:
             given |= {"data": self.people.table(), "design": self.new_design.design()}
             given |= {"outcome": self.outcome, "counts": self.new_counts}
-        return answers.result_for_r(verbs.validate(model, **given))
+        return _recorded(verbs.validate(model, **given), self.call, data=self.sample, newdata=self.new_sample)
+
+
+def _recorded(result: Result, call: str | None, **samples: RSample | None) -> Answer:
+    """With R's call, and the hash of each sample in place of a file's."""
+    inputs = {f"{name}, as R sent it": each.sha256() for name, each in samples.items() if each is not None}
+    record = replace(result.provenance, command=call, inputs=result.provenance.inputs | inputs)
+    return answers.result_for_r(replace(result, provenance=record))
 
 
 class _ValidateRisks(
@@ -107,11 +117,12 @@ class _ValidateRisks(
     options: Arguments
     counts: str | None = None
     compare: list[_Compared] = []
+    call: str | None = None
 
     def serve(self, folder: Path) -> Answer:
         given = {**dict(self.options), "compare": _comparators(self.compare, self.sample)}
         given |= {"design": self.design.design(), "outcome": self.outcome, "counts": self.counts}
-        return answers.result_for_r(verbs.validate(self.risk, self.sample.table(), **given))
+        return _recorded(verbs.validate(self.risk, self.sample.table(), **given), self.call, data=self.sample)
 
 
 class _Predict(_Fitted, frozen=True, tag_field="verb", tag="predict"):
@@ -162,7 +173,7 @@ def _calibrated(model: RiskModel, tables: _Tables, options: Arguments) -> Answer
 
 def _for_r(model: RiskModel) -> Answer:
     """R's `ccreport_model`."""
-    return {"json": json_bytes(model.stored).decode(), "text": repr(model)}
+    return {"json": json_bytes(with_population(model.stored, model.origin)).decode(), "text": repr(model)}
 
 
 class _Calibrate(_Fitted, frozen=True, tag_field="verb", tag="calibrate"):
@@ -214,11 +225,14 @@ class _ValidateStored(_Stored, frozen=True, tag="validate_stored"):
     outcome: str | None = None
     counts: str | bool | None = None
     compare: list[_Compared] = []
+    call: str | None = None
 
     def serve(self, folder: Path) -> Answer:
         given = {**dict(self.options), "compare": _comparators(self.compare, self.sample)}
         given |= {"design": self.design.design(), "outcome": self.outcome, "counts": self.counts}
-        return answers.result_for_r(verbs.validate(self.model(folder), self.sample.table(), **given))
+        return _recorded(
+            verbs.validate(self.model(folder), self.sample.table(), **given), self.call, data=self.sample
+        )
 
 
 class _Score(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field="verb", tag="score"):

@@ -1,8 +1,10 @@
 """All that the report says differently for each design."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from ccreport.formatting import counted
+from ccreport.populations import WITHOUT_CONTROLS
 from ccreport.result import Findings
 
 
@@ -102,6 +104,22 @@ def design_of(findings: Findings) -> DesignWording:
         cells=cells,
         refitted_from=None,
     )
+
+
+class Others(NamedTuple):
+    """Those who are not cases."""
+
+    one: str
+    many: str
+    heading: str
+
+
+def others_of(findings: Findings) -> Others:
+    """Only a design that samples on the outcome has controls. Under follow-up, some are censored."""
+    if findings.study.follow_up is None and findings.study.design not in WITHOUT_CONTROLS:
+        return Others("a control", "controls", "Controls")
+    heading = "Others" if findings.study.follow_up else "No event"
+    return Others("a person without the event", "people without the event", heading)
 
 
 def within_cells(findings: Findings) -> str:

@@ -10,6 +10,7 @@ from ccreport.models.scoring import outside_fitted_range, outside_range_note
 from ccreport.models.updating import notes_by_step
 from ccreport.outcomes import FollowUp, Observed
 from ccreport.outcomes.status import COMPETING
+from ccreport.populations import WITHOUT_CONTROLS
 from ccreport.result import Row
 from ccreport.validation.alerts import NEAR_THE_SAMPLES, uncorrected_mean
 from ccreport.validation.analysis import Analysis, is_within_cohorts
@@ -147,8 +148,11 @@ def _evidence_notes(analysis: Analysis, rows: Sequence[Row]) -> list[str]:
         )
     rarer = min(study.cases, analysis.sample.controls)
     if rarer < ENOUGH_EVENTS:
+        names: tuple[str, ...] = ("case",) if rarer == study.cases else ("control",)
+        if rarer != study.cases and study.design.kind in WITHOUT_CONTROLS:
+            names = "person without the event", "people without the event"
         notes.append(
-            f"The sample has only {counted(rarer, 'case' if rarer == study.cases else 'control')}, where"
+            f"The sample has only {counted(rarer, *names)}, where"
             f" about {ENOUGH_EVENTS} is the usual least for a validation. Expected counts are small,"
             " intervals are wide and approximate, and a test that finds nothing shows little."
         )

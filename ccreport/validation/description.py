@@ -18,9 +18,12 @@ from ccreport.data.source import Source
 from ccreport.disclosure import FEWEST_SHOWN, showable
 from ccreport.errors import InputError
 from ccreport.files import sha256
+from ccreport.formula.written_out import definitions
 from ccreport.models.baselines import BaselineSurvival
 from ccreport.models.equation import Equation
 from ccreport.models.model_file import ModelFile
+from ccreport.models.traits import MOST_LEVELS, described, is_continuous, population_of, with_population
+from ccreport.populations import PopulationSummary
 from ccreport.result import (
     Cell,
     Characteristic,
@@ -37,8 +40,6 @@ from ccreport.validation.analysis import Analysis
 from ccreport.validation.follow_up import follow_up_summary
 from ccreport.version import VERSION
 
-MOST_DESCRIBED = 40
-MOST_LEVELS = 30
 _DECLARED = {
     "case_fraction": Column("Case fraction", "share"),
     "control_fraction": Column("Control fraction", "share"),
@@ -53,9 +54,6 @@ def study_summary(analysis: Analysis) -> StudySummary:
     study, equation = analysis.study, analysis.stored.equation
     design, supplied = study.design, study.supplied
     frame = analysis.scored.frame
-    described = [name for name in equation.described(frame) if name not in equation.genotypes][
-        :MOST_DESCRIBED
-    ]
     return StudySummary(
         design=design.kind,
         description=design.describe(),
@@ -75,10 +73,24 @@ def study_summary(analysis: Analysis) -> StudySummary:
         follow_up=follow_up_summary(analysis),
         characteristics=[
             line
-            for name in (described if analysis.options.statistics is None else [])
+            for name in (described(equation, frame) if analysis.options.statistics is None else [])
             for line in characteristics(name, frame[name], study.outcome)
         ],
     )
+
+
+def populations(analysis: Analysis) -> tuple[PopulationSummary, PopulationSummary] | None:
+    """Not for nearly the same people, where subtraction would describe the few who differ."""
+    by = analysis.options.by
+    if analysis.options.statistics is not None or analysis.apparent or analysis.resembles_own_data:
+        return None
+    development = with_population(analysis.stored, analysis.model.origin, by).development
+    if development is None or development.population is None:
+        return None
+    kept = {trait.column for trait in development.population.traits if trait.level is None}
+    levelled = [name for name in by if name not in kept]
+    here = population_of(analysis.study, analysis.stored.equation, analysis.scored.frame, levelled)
+    return development.population, here
 
 
 def strata_exhibits(analysis: Analysis) -> list[Exhibit]:
@@ -161,22 +173,20 @@ def sets_exhibits(analysis: Analysis) -> list[Exhibit]:
 def characteristics(name: str, column: "pd.Series[float]", outcome: Floats) -> list[Characteristic]:
     cases = float(outcome.sum())
     sizes = np.array([cases, len(outcome) - cases])
-    # The first rows settle that a column is continuous, without sorting a million values.
-    if column.dtype.kind in "fiu":
+    if is_continuous(column):
         values = column.to_numpy(dtype=np.float64)
-        if len(np.unique(values[:1000])) > 5 or len(pd.unique(values)) > 5:
-            centre, sums = values.mean(), np.zeros((2, 2))
-            for rows in row_blocks(len(values), 1):
-                centred = values[rows] - centre
-                for total, power in zip(sums, (centred, centred * centred), strict=True):
-                    total += (among_cases := power @ outcome[rows]), power.sum() - among_cases
-            means = sums[0] / sizes
-            spreads = np.sqrt((sums[1] - sizes * means**2).clip(min=0) / np.maximum(sizes - 1, 1))
-            pairs = [
-                (float(centre + m), float(s)) if n >= FEWEST_SHOWN else (None, None)
-                for m, s, n in zip(means, spreads, sizes, strict=True)
-            ]
-            return [Characteristic(column=name, level=None, cases=pairs[0], controls=pairs[1])]
+        centre, sums = values.mean(), np.zeros((2, 2))
+        for rows in row_blocks(len(values), 1):
+            centred = values[rows] - centre
+            for total, power in zip(sums, (centred, centred * centred), strict=True):
+                total += (among_cases := power @ outcome[rows]), power.sum() - among_cases
+        means = sums[0] / sizes
+        spreads = np.sqrt((sums[1] - sizes * means**2).clip(min=0) / np.maximum(sizes - 1, 1))
+        pairs = [
+            (float(centre + m), float(s)) if n >= FEWEST_SHOWN else (None, None)
+            for m, s, n in zip(means, spreads, sizes, strict=True)
+        ]
+        return [Characteristic(column=name, level=None, cases=pairs[0], controls=pairs[1])]
     codes, labels = levels_of(column)
     if len(labels) > MOST_LEVELS:
         return []
@@ -223,10 +233,17 @@ def model_summary(analysis: Analysis) -> ModelSummary:
         population_intercept=analysis.model.population_intercept if has_intercept else None,
         corrections=stored.corrections,
         offsets=[] if equation.encoding is None else list(equation.encoding.parsed.offsets),
+        definitions=_definitions(stored),
+        cohort_intercepts=equation.terms[1 : equation.intercepts],
         recalibration=stored.baseline.line,
         cox=_cox(stored),
         by_age=by_age.summary(analysis),
     )
+
+
+def _definitions(stored: ModelFile) -> dict[str, str]:
+    encoding = stored.equation.encoding
+    return {} if encoding is None else definitions(encoding)
 
 
 def _cox(stored: ModelFile) -> CoxSummary | None:

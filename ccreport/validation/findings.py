@@ -1,8 +1,6 @@
 """Everything that one validation finds, gathered into a result."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -12,10 +10,10 @@ from ccreport.genetics import exhibits as genetics
 from ccreport.inference.intervals import Estimate, normal
 from ccreport.models.coefficients import coefficient_rows
 from ccreport.models.model_file import ModelFile
-from ccreport.result import EVERYONE, Coefficient, CrossCheck, Findings
+from ccreport.result import EVERYONE, Coefficient, ComparedModel, CrossCheck, Findings
 from ccreport.validation import by_age, caveats, centres, description, scenarios
 from ccreport.validation.alerts import scale_alerts, strata_alerts
-from ccreport.validation.analysis import Analysis
+from ccreport.validation.analysis import Analysis, Comparator
 from ccreport.validation.by_construction import mark_by_construction
 from ccreport.validation.causes import with_slope_refitted
 from ccreport.validation.cbrm import cbrm_exhibits
@@ -61,6 +59,8 @@ def findings_of(analysis: Analysis) -> Findings:
         heterogeneity=heterogeneity(analysis, in_subgroups),
         centres=over_centres,
         coefficients=coefficients_of(stored),
+        comparators=[_compared(other, analysis) for other in analysis.comparators],
+        populations=description.populations(analysis),
         exhibits=[
             *description.missing_exhibits(analysis),
             *description.strata_exhibits(analysis),
@@ -93,13 +93,18 @@ def findings_of(analysis: Analysis) -> Findings:
     )
 
 
-def coefficients_of(model: ModelFile) -> list[Coefficient]:
-    return [] if model.equation.encoding is None else list(map(_coefficient, coefficient_rows(model)))
-
-
-def _coefficient(row: Mapping[str, Any]) -> Coefficient:
+def coefficients_of(stored: ModelFile) -> list[Coefficient]:
     """A hazard ratio is not kept: it is the exponential of the estimate."""
-    return Coefficient(**{name: value for name, value in row.items() if not name.startswith("hazard_ratio")})
+    return [
+        Coefficient(**{name: value for name, value in row.items() if not name.startswith("hazard_ratio")})
+        for row in ([] if stored.equation.encoding is None else coefficient_rows(stored))
+    ]
+
+
+def _compared(other: Comparator, analysis: Analysis) -> ComparedModel:
+    own = Analysis(other.model, other.scored, analysis.options, with_rates=other.with_rates)
+    summary = description.model_summary(own)
+    return ComparedModel(name=other.name, model=summary, coefficients=coefficients_of(other.model.stored))
 
 
 def population_intercept(analysis: Analysis) -> Estimate:

@@ -5,23 +5,23 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from msgspec.structs import replace
 
 from ccreport.arrays import Bools, Ints
-from ccreport.data.rows import levels_of
+from ccreport.data.rows import cross_table, levels_of
 from ccreport.disclosure import FEWEST_SHOWN, showable_together
 from ccreport.errors import InputError, NotComputable
 from ccreport.formatting import counted
 from ccreport.logistic import expit
+from ccreport.populations import WITHOUT_CONTROLS
 from ccreport.result import Row
 from ccreport.stats.catalogue import CATALOGUE, POOLING_SCALES
 from ccreport.stats.sample import Sample
+from ccreport.subgroup_misses import SMALL_SUBGROUP
 from ccreport.validation.analysis import Analysis
 from ccreport.validation.by_construction import as_by_construction
 from ccreport.validation.held_out import held_out_sample
 from ccreport.validation.measures import Measures, with_note
-from ccreport.validation.subgroup_misses import SMALL_SUBGROUP
 from ccreport.validation.withholding import without_sums
 
 MOST_SUBGROUPS = 100
@@ -83,11 +83,8 @@ def _showable(
     levels: Sequence[Ints], counts: Sequence[int], sample: Sample
 ) -> tuple[list[Bools], list[Bools]]:
     """For each column, the levels that set no few people apart; and of those, no few cases or controls."""
-    cell, size = levels[0], counts[0]
-    columns = [np.arange(size)]
-    for codes, count in zip(levels[1:], counts[1:], strict=True):
-        cell, pairs = pd.factorize(cell * count + codes)
-        columns, size = [*(column[pairs // count] for column in columns), pairs % count], len(pairs)
+    cell, columns = cross_table(levels, counts)
+    size = len(columns[0])
     people = np.bincount(cell, minlength=size).astype(np.float64)
     cases = np.bincount(cell, sample.outcome, size)
     controls = np.bincount(cell, sample.sampling.weights > 0, size) - cases
@@ -105,14 +102,13 @@ def subgroup_rows(analysis: Analysis, keys: Sequence[str]) -> list[Row]:
     if options.statistics is None:
         keys = [key for key in keys if CATALOGUE[key].in_subgroups or key == options.primary_test]
     rows, in_subgroups = [], set(keys)
+    others = "other" if analysis.study.design.kind in WITHOUT_CONTROLS else "control"
     for column, group, sample, is_shown, shows_sums, obstacle in subgroups(analysis):
         wanted = in_subgroups if column in options.by else {"n", "cases"}
         wanted = wanted | POOLING_SCALES.keys() if column == options.centres else wanted
         keys = [key for key in CATALOGUE if key in wanted]
         cases, controls = sample.cases, sample.controls
-        small = (
-            f"This subgroup is too small, with {counted(cases, 'case')} and {counted(controls, 'control')}"
-        )
+        small = f"This subgroup is too small, with {counted(cases, 'case')} and {counted(controls, others)}"
         if obstacle or not is_shown:
             rows.append(Row(group=group, statistic="n", estimate=float(len(sample))))
             note = (

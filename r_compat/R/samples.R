@@ -1,5 +1,24 @@
 # What the core is told about a model, and about each sample that it is applied to.
 
+# What a reader needs to compute the terms: R keeps centres and knots in `predvars`, and rms in `Design`.
+definitions_of <- function(model) {
+  calls <- function(name) vapply(as.list(attr(model$terms, name))[-1L], one_line, "")
+  written <- calls("variables")
+  learned <- calls("predvars")
+  pairs <- if (length(learned) == length(written)) Map(c, written, learned)[written != learned]
+  design <- model$fit[["Design"]]
+  for (name in design$name[design$assume == "rcspline"]) {
+    pairs <- c(pairs, list(c(paste0("rcs(", name, ")"), one_line(call("rcs", as.name(name), unname(design$parms[[name]]))))))
+  }
+  contrasts <- Filter(function(each) !identical(each, "contr.treatment"), model$fit[["contrasts"]])
+  for (name in names(contrasts)) {
+    used <- if (is.character(contrasts[[name]])) contrasts[[name]] else one_line(unname(contrasts[[name]]))
+    levels <- toString(model$fit[["xlevels"]][[name]])
+    pairs <- c(pairs, list(c(paste("the columns of", name), paste(used, "of the levels", levels))))
+  }
+  unname(as.list(pairs))
+}
+
 describe_model <- function(model) {
   texts <- function(values) as.list(enc2utf8(as.character(values)))
   formula <- stats::formula(model$terms)
@@ -9,6 +28,7 @@ describe_model <- function(model) {
     formula = enc2utf8(one_line(formula)), right_side = enc2utf8(one_line(formula[[3L]])),
     intercept = model$intercept, names = texts(model$names), labels = texts(model$labels),
     plain = as.list(model$plain), offsets = texts(vapply(model$offsets, one_line, "")),
+    definitions = lapply(definitions_of(model), texts),
     variables = texts(names(described(model, model$data))), reads = texts(read_by(model)),
     texts = texts(Filter(function(name) is.character(evaluate(model, as.name(name))), model$variables)),
     renumbered = texts(Filter(function(name) length(renumbered(evaluate(model, as.name(name)))), model$variables)),

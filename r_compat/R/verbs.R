@@ -55,7 +55,7 @@ cc_validate <- function(x, design, ..., data = NULL, newdata = NULL, newdata_des
   request <- with_all_rows(request, given$all_rows)
   options$seed <- seed_from(seed)
   verb <- if (is_stored(x)) "validate_stored" else if (is_risks) "validate_risks" else "validate"
-  result <- as_result(call_core(verb, c(request, list(options = options))))
+  result <- as_result(call_core(verb, c(request, list(options = options, call = recorded(match.call())))))
   if (result$cross_check$status == "disagreed") {
     warning(warningCondition(
       "R's recomputation disagrees with these results. See $cross_check$comparisons before you use them.",
@@ -63,6 +63,24 @@ cc_validate <- function(x, design, ..., data = NULL, newdata = NULL, newdata_des
     ))
   }
   result
+}
+
+# A call for the report. do.call() puts whole objects in a call, and their values may be people's.
+recorded <- function(call) {
+  without_data <- function(part, name = "") {
+    if (is.call(part)) {
+      if (name %in% c("data", "newdata") && !all(all.names(part) %in% c(all.vars(part), selecting))) {
+        return(as.name("<data>"))
+      }
+      part <- as.list(part)
+      return(as.call(Map(without_data, part, if (is.null(names(part))) "" else names(part))))
+    }
+    is_brief <- is.atomic(part) && length(part) <= 1L
+    if (is.name(part) || is.null(part) || is_brief) part else as.name(paste0("<", class(part)[1L], ">"))
+  }
+  selecting <- c("[", "[[", "$", "(", "subset", "==", "!=", "<", "<=", ">", ">=", "&", "|", "!", "-", ":", "%in%")
+  call[[1L]] <- quote(cc_validate)
+  enc2utf8(one_line(without_data(call)))
 }
 
 cc_tail_test <- function(x, ..., test = "tail_max") {

@@ -21,6 +21,7 @@ from ccreport.errors import InputError
 from ccreport.formatting import INTERCEPT
 from ccreport.formula import Encoding, Formula, learn, parse, quote
 from ccreport.formula.definition import reread
+from ccreport.formula.written_out import definitions
 from ccreport.models.model_file import ModelFile
 from ccreport.models.variables import Range, doubts_in
 from ccreport.outcomes import Outcome
@@ -99,6 +100,11 @@ class REncoding(Encoding, frozen=True, kw_only=True):
             table = _with_matrix(table, matrix.built, sample)
         refuse_codes(matrix.fit, table.for_model(codes), self.ranges)
         return table
+
+
+@definitions.register
+def _definitions(encoding: REncoding) -> dict[str, str]:
+    return dict(encoding.matrix.fit.definitions)
 
 
 @learn.register

@@ -1,11 +1,14 @@
 """What R says of a fit and of a sample, whether it is live or the R package."""
 
+import hashlib
 from itertools import compress
 from typing import Any
 
-from msgspec import Struct
+import numpy as np
+from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
+from ccreport.arrays import Floats
 from ccreport.data import Table, read
 from ccreport.data.text import tidy
 from ccreport.outcomes import CaseCounts, Outcome, Surv, YesNo
@@ -29,6 +32,8 @@ class Fit(Struct, frozen=True, forbid_unknown_fields=True):
     names, labels, plain
         For each column but the intercept: its coefficient's name, its term, and whether it is just the
         variable of that name, which is then not sent again.
+    definitions
+        Terms that learned numbers from the data, each with the call that holds those numbers.
     variables, reads, outcome_reads
         The variables to describe; those that R needs for the matrix; and those it needs for the outcome.
     texts
@@ -50,6 +55,7 @@ class Fit(Struct, frozen=True, forbid_unknown_fields=True):
     labels: list[str] = []
     plain: list[bool] = []
     offsets: list[str] = []
+    definitions: list[tuple[str, str]] = []
     variables: list[str] = []
     texts: list[str] = []
     renumbered: list[str] = []
@@ -80,6 +86,16 @@ class RSample(Struct, frozen=True, forbid_unknown_fields=True):
     uncounted: int = 0
     """Rows whose counts of cases and controls are missing."""
     all_rows: bool = False
+
+    def sha256(self) -> str:
+        """Of the names, kinds and values of every column, the outcome's too."""
+
+        def digest(values: Floats) -> bytes:
+            return hashlib.sha256(np.ascontiguousarray(values, "<f8").data).digest()
+
+        # The matrix is made of these, and its last digits can differ between machines.
+        sent = self.columns, self.outcome, self.counts
+        return hashlib.sha256(msgpack.encode(sent, enc_hook=digest)).hexdigest()
 
     def table(self) -> Table:
         return read(table_of(self.columns), all_rows=self.all_rows)

@@ -74,7 +74,7 @@ _POINTS: dict[str, Any] = {
 }
 
 
-def distribution(histogram: Histogram, canvas: "Canvas") -> None:
+def distribution(histogram: Histogram, others: str, canvas: "Canvas") -> None:
     plot = style.axes(canvas, top=0.1 + style.LEGEND_ROW)
     edges, (population, cases, controls) = _densities(histogram)
     handles = [
@@ -82,7 +82,7 @@ def distribution(histogram: Histogram, canvas: "Canvas") -> None:
         plot.stairs(cases, edges, color=style.ORANGE, linewidth=1.4),
         plot.stairs(controls, edges, color=style.BLUE, linewidth=0.9, linestyle=(0, (2, 1))),
     ]
-    style.legend_above(plot, handles, ["Everyone", "Cases", "Controls"], columns=3)
+    style.legend_above(plot, handles, ["Everyone", "Cases", others], columns=3)
     plot.set(xlabel="Predicted risk", ylabel="Density in each group")
     plot.margins(x=0)
     plot.locator_params(nbins=7, steps=[1, 2, 5, 10])

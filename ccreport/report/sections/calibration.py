@@ -6,6 +6,7 @@ from ccreport.formatting import percent
 from ccreport.report import topics
 from ccreport.report.blocks import Figure, Section
 from ccreport.report.cells import on_topics, risk_groups_table, statistics_table
+from ccreport.report.designs import Others, others_of
 from ccreport.report.plots import calibration as plots
 from ccreport.report.sections.extras import extras
 from ccreport.report.wording import sentences
@@ -31,7 +32,7 @@ def calibration(findings: Findings) -> Section:
     blocks = [
         statistics_table("calibration", "Calibration and overall accuracy", rows, caption),
         _log_figure(curves),
-        _distribution_figure(curves),
+        _distribution_figure(curves, others_of(findings)),
         risk_groups_table(
             "risk_groups", "Observed and expected, by predicted risk", curves.groups, RISK_GROUPS_CAPTION
         ),
@@ -73,17 +74,17 @@ def _log_figure(curves: Curves) -> Figure | None:
     return Figure("calibration_log", title, caption, alt, partial(plots.log_calibration, curves))
 
 
-def _distribution_figure(curves: Curves) -> Figure | None:
+def _distribution_figure(curves: Curves, others: Others) -> Figure | None:
     if (histogram := curves.histogram) is None:
         return None
     return Figure(
         "risk_distribution",
         "Distribution of predicted risk",
-        "For the population, and for its cases and its controls. Each has an area of 1. A bar is wider "
-        "where people are few.",
+        f"For the population, and for its cases and its {others.many}. Each has an area of 1. A bar is "
+        "wider where people are few.",
         f"Histograms of predicted risk, from {percent(histogram.edges[0])} to "
-        f"{percent(histogram.edges[-1])}, for everyone, for cases and for controls.",
-        partial(plots.distribution, histogram),
+        f"{percent(histogram.edges[-1])}, for everyone, for cases and for {others.many}.",
+        partial(plots.distribution, histogram, others.heading),
     )
 
 

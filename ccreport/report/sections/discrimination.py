@@ -7,6 +7,7 @@ from ccreport.errors import listed
 from ccreport.formatting import number
 from ccreport.report.blocks import Figure, Paragraph, ReportTable, Section
 from ccreport.report.cells import as_given, computed, estimate, heading, on_topics, present, statistics_table
+from ccreport.report.designs import others_of
 from ccreport.report.plots import lines
 from ccreport.report.sections.extras import extras
 from ccreport.report.topics.discrimination import ranking
@@ -44,7 +45,8 @@ def roc_figure(findings: Findings, model_alone: bool = False) -> Figure | None:
     return Figure(
         "roc_of_model" if is_partial else "roc",
         "ROC curve of the model alone" if is_partial else "ROC curve",
-        "Cases caught against controls flagged, at every threshold. The dashed diagonal is chance.",
+        f"Cases caught against {others_of(findings).many} flagged, at every threshold. "
+        "The dashed diagonal is chance.",
         "ROC curve: sensitivity against one minus specificity." + area,
         partial(lines.roc, curves),
         height=2.4 + lines.legend_height(max(curves, findings.curves.decision, key=len)),

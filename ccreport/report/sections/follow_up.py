@@ -40,11 +40,11 @@ def _states_table(findings: Findings, summary: FollowUpSummary) -> ReportTable:
     lines = [
         ("Had the event", findings.study.cases, "Cases"),
         *(
-            [("Had a competing event first", summary.competing, "Controls")]
+            [("Had a competing event first", summary.competing, "Without the event")]
             if summary.competing_labels
             else []
         ),
-        ("Followed to the horizon without the event", summary.followed, "Controls"),
+        ("Followed to the horizon without the event", summary.followed, "Without the event"),
         ("Censored before the horizon", summary.censored, "Neither: those who remain stand for them"),
         ("Analysed", people, ""),
     ]

@@ -2,20 +2,22 @@
 
 import math
 import re
+from dataclasses import replace
 from functools import partial
 
 from ccreport.errors import listed
-from ccreport.formatting import INTERCEPT, significant
+from ccreport.formatting import significant
 from ccreport.report.blocks import Block, Cell, Figure, Paragraph, ReportTable, Section
 from ccreport.report.cells import coefficients_table, estimate, first, precise
 from ccreport.report.plots import forest
+from ccreport.report.sections.equation import MOST_TERMS_WRITTEN_OUT, equation
 from ccreport.report.sections.extras import extras
 from ccreport.report.topics.by_age import assumptions
 from ccreport.report.topics.study import COHORT_TERMS, family_name
-from ccreport.report.wording import MINUS, NO_BREAK, TIMES, sentences, typeset
-from ccreport.result import CoxSummary, Findings, ModelSummary
+from ccreport.report.wording import sentences, shortened
+from ccreport.result import Findings, ModelSummary
 
-_MOST_TERMS_WRITTEN_OUT = 8
+_BASIS = re.compile(r"\b(ns|bs|poly|rcs)\(")
 _MOST_TERMS_DRAWN = 11
 _LARGEST_LOG_ODDS = 700
 _NEGLIGIBLE_SHIFT = 0.01
@@ -31,7 +33,7 @@ def model(findings: Findings) -> Section:
         text = (
             f"The risks were read from the column '{summary.name}'. The model that made them was not examined"
         )
-        opening = [Paragraph(sentences(text, *corrections)), *_updated_risks(summary), *_rates(summary)]
+        opening = [Paragraph(sentences(text, *corrections)), *equation(summary, []), *_rates(summary)]
         return Section.of("model", "Model", [*opening, *extras(findings, "model")])
     origin = "Its coefficients were supplied, not fitted here"
     if summary.source == "fitted" or summary.development:
@@ -56,17 +58,51 @@ def model(findings: Findings) -> Section:
     cohorts = summary.cohorts and COHORT_TERMS[summary.cohorts]
     blocks = [
         Paragraph(sentences(f"{family_name(summary)}: {summary.name}", cohorts, origin)),
-        *_equation(findings),
+        *equation(summary, findings.coefficients),
         Paragraph(
             "" if summary.by_age else sentences(*corrections, _odds_check(summary)),
             "Baseline" if summary.cox else "Intercept",
         ),
         *_rates(summary),
         None if summary.by_age else _intercept_table(findings),
-        coefficients_table(findings.coefficients, caption, of_hazards=summary.cox is not None),
+        _coefficients_table(findings, caption),
         *extras(findings, "model"),
     ]
     return Section.of("model", "Model", blocks)
+
+
+def _coefficients_table(findings: Findings, caption: str) -> ReportTable:
+    table = coefficients_table(findings.coefficients, caption, of_hazards=findings.model.cox is not None)
+    curved = [bool(_BASIS.search(term.term)) for term in findings.coefficients]
+    if not any(curved):
+        return table
+    # A column of a spline cannot rise by 1 while the others stay as they are.
+    rows = [
+        [
+            replace(c, shown="") if is_curved and "ratio" in h else c
+            for h, c in zip(table.headers, row, strict=True)
+        ]
+        for row, is_curved in zip(table.rows, curved, strict=True)
+    ]
+    return replace(
+        table, rows=rows, caption=sentences(caption, "The terms of a curve mean nothing one by one")
+    )
+
+
+def compared_models(findings: Findings) -> list[Block]:
+    """Each comparator's equation."""
+    blocks: list[Block] = []
+    for other in findings.comparators:
+        summary = other.model
+        text = sentences(
+            "Its risks were supplied" if summary.source == "risk_column" else family_name(summary),
+            summary.development and f"It was fitted to {summary.development}",
+        )
+        blocks += [Paragraph(text, shortened(other.name, 90)), *equation(summary, other.coefficients)]
+        if len(other.coefficients) > MOST_TERMS_WRITTEN_OUT:
+            table = coefficients_table(other.coefficients).only("Term", "Coefficient")
+            blocks.append(replace(table, key="comparator", title=f"Coefficients of {other.name}"))
+    return blocks
 
 
 def odds_ratios_figure(findings: Findings) -> Figure | None:
@@ -98,81 +134,6 @@ def _reference_levels(summary: ModelSummary) -> str | None:
     levels = [f"'{level}' for {name}" for name, level in summary.reference_levels.items()]
     opening = "The reference level is" if len(levels) == 1 else "The reference levels are"
     return f"{opening} {listed(levels)}" if levels else None
-
-
-def _updated_risks(summary: ModelSummary) -> list[Block]:
-    if not summary.recalibration:
-        return []
-    return [
-        Paragraph(f"log-odds = {_updated(summary.recalibration, 'logit(r)')}", style="equation"),
-        Paragraph("Here r is the risk from before the recalibration, after any correction of its scale."),
-    ]
-
-
-def _updated(line: tuple[float, float], log_odds: str) -> str:
-    return typeset(significant(line[0], 4)) + _times(line[1], log_odds)
-
-
-def _equation(findings: Findings) -> list[Block]:
-    summary, intercept = findings.model, findings.model.population_intercept
-    terms = [term for term in findings.coefficients if term.term != INTERCEPT]
-    score = "".join(_times(term.estimate, term.term) for term in terms)
-    if len(terms) > _MOST_TERMS_WRITTEN_OUT:
-        score = " + the sum of each coefficient times its term"
-    if summary.family == "additive":
-        score = f" + log(1{score})"
-    score += "".join(f" + {offset}" for offset in summary.offsets)
-    if summary.by_age is not None:
-        return [Paragraph(f"log(hazard) = log(baseline hazard at that age){score}", style="equation")]
-    if summary.cox is not None:
-        return _cox_equation(summary, summary.cox, score)
-    lacks_intercept = len(terms) == len(findings.coefficients) and intercept is None
-    lacks_intercept &= not summary.conditional
-    start = (
-        "" if lacks_intercept else "intercept" if intercept is None else typeset(significant(intercept, 4))
-    )
-    link, right = "probit(risk)" if summary.family == "probit" else "log-odds", _without_plus(start + score)
-    if summary.recalibration and summary.family == "probit":
-        link, right = (
-            "log-odds",
-            _updated(summary.recalibration, f"logit(\N{GREEK CAPITAL LETTER PHI}({right}))"),
-        )
-    elif summary.recalibration and score:
-        # The population's intercept already holds the recalibration's.
-        line = summary.recalibration[0] if intercept is None else intercept, summary.recalibration[1]
-        right = _updated(line, f"({_without_plus(score)})")
-    whom = "people within a cohort" if summary.cohorts else "people"
-    remark = sentences(
-        "This equation includes the recalibration" if summary.recalibration else None,
-        f"An offset enters with a coefficient of 1: {listed(summary.offsets)}" if summary.offsets else None,
-        f"The population's intercept is unknown, so the equation ranks {whom} but gives no absolute risk"
-        if start == "intercept"
-        else None,
-    )
-    return [Paragraph(f"{link} = {right}", style="equation"), Paragraph(remark)]
-
-
-def _cox_equation(summary: ModelSummary, cox: CoxSummary, score: str) -> list[Block]:
-    centred = f"score {MINUS if cox.mean_score >= 0 else '+'} {typeset(significant(abs(cox.mean_score), 5))}"
-    lines = [
-        f"score = {_without_plus(score)}",
-        f"risk = 1 {MINUS} {cox.baseline_survival:.8g} ^ exp({centred})",
-    ]
-    if summary.recalibration:
-        lines.append(f"recalibrated log-odds = {_updated(summary.recalibration, 'logit(risk)')}")
-    remark = f"The risk is by time {cox.horizon:g}, and the model says nothing of any other horizon."
-    return [*(Paragraph(line, style="equation") for line in lines), Paragraph(remark)]
-
-
-def _without_plus(terms: str) -> str:
-    return terms.strip().removeprefix("+").strip()
-
-
-def _times(value: float, term: str) -> str:
-    """One term of a sum, kept on one line."""
-    return " " + NO_BREAK.join(
-        [MINUS if value < 0 else "+", typeset(significant(abs(value), 4)), TIMES, term]
-    )
 
 
 def _intercepts(summary: ModelSummary) -> tuple[float, float] | None:

@@ -22,11 +22,12 @@ from ccreport.report.cells import (
 )
 from ccreport.report.plots import subgroups as plots
 from ccreport.report.sections.discrimination import THRESHOLDS_CAPTION
+from ccreport.report.sections.model import compared_models
 from ccreport.report.topics.subgroups import assumption
 from ccreport.report.wording import sentences, shortened
 from ccreport.result import EVERYONE, Findings, Row
 from ccreport.stats.catalogue import AT_THRESHOLDS, CATALOGUE, DIFFERENCES, TESTS
-from ccreport.validation.subgroup_misses import SMALL_SUBGROUP, looks, misses
+from ccreport.subgroup_misses import SMALL_SUBGROUP, looks, misses
 
 _MAIN = [key for key, each in CATALOGUE.items() if each.column and key not in AT_THRESHOLDS]
 _PLOTTED = [key for key in _MAIN if CATALOGUE[key].unit != "count"]
@@ -261,7 +262,11 @@ def comparison(findings: Findings) -> Section:
         "for the Brier score."
     )
     table = comparison_table(findings)
-    return Section.of("comparison", "Comparison of models", [Paragraph(text), table] if table else [])
+    return Section.of(
+        "comparison",
+        "Comparison of models",
+        [Paragraph(text), table, *compared_models(findings)] if table else [],
+    )
 
 
 def comparison_table(findings: Findings) -> ReportTable:

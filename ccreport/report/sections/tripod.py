@@ -33,49 +33,57 @@ def _items(findings: Findings) -> list[Item]:
         return places if condition else ()
 
     has_equation = model.source != "risk_column"
+    beside = given(findings.populations, "table-characteristics")
+    rows = given(findings.study.dropped, "table-rows") or (_DATA,)
     return [
         Item("1", "A title naming the kind of study, the population and the outcome"),
-        Item("2", "Abstract", (_SUMMARY,)),
+        Item("2", "Abstract"),
         Item("3a, 3c", "Clinical context, existing models and known inequalities"),
         Item("3b", "Who the model is for, and its purpose", given(own.get("intended_use"), _CONTEXT)),
         Item("4", "Aims"),
         Item("5a-b", "Where the data came from, and when"),
         Item("6a-c", "Setting, eligibility and treatments", given(own.get("population"), _DATA)),
-        Item("7", "How the data were prepared and checked", (_DATA,)),
+        Item("7", "How the data were prepared and checked", ("table-rows",)),
         Item("8a-c", "The outcome, its time horizon and its assessment", given(own.get("outcome"), _DATA)),
         Item("9a-c", "How predictors were chosen and measured"),
-        Item("10", "Why the study is this size", (_DATA,)),
-        Item("11", "Missing values", (_DATA, _METHODS)),
+        Item("10", "Why the study is this size"),
+        Item("11", "Missing values", rows),
         Item(
             "12a-c",
             "Use of the data, form of the predictors, model building",
-            given(has_equation, _MODEL, _METHODS),
+            given(model.source == "fitted", _MODEL, _METHODS),
         ),
         Item(
             "12d",
             "Methods for differences between centres or clusters",
-            (_SUBGROUPS, *given(model.cohorts, _METHODS)),
+            given(model.cohorts or findings.study.clusters, _METHODS),
         ),
         Item("12e", "Measures and plots of performance", (_METHODS,), True),
+        Item("12f", "How the model was updated", given(model.recalibration or model.by_age, _MODEL), True),
+        Item("12g", "How the predictions were obtained", given(has_equation, _MODEL), True),
         Item(
-            "12f", "How the model was updated", given(model.recalibration or model.corrections, _MODEL), True
+            "13",
+            "Unequal classes, and any correction for them",
+            given(findings.study.design != "cohort", _DATA, _METHODS),
         ),
-        Item("12g", "How the predictions were obtained", (_MODEL, _METHODS), has_equation),
-        Item("13", "Unequal classes, and any correction for them", (_DATA, _METHODS)),
         Item("14", "What was done about fairness", (_SUBGROUPS,)),
-        Item("15", "What the model outputs, and any thresholds", (_MODEL, "table-thresholds")),
-        Item("16", "How development and evaluation data differ", given(model.development, _MODEL, _DATA)),
+        Item(
+            "15",
+            "What the model outputs, and any thresholds",
+            (*given(has_equation, _MODEL), "table-thresholds"),
+        ),
+        Item("16", "How development and evaluation data differ", beside),
         Item("17", "Ethics and consent"),
         Item("18a-e", "Funding, interests, protocol, registration and access to data"),
-        Item("18f", "Access to the analysis code", ("section-provenance",)),
+        Item("18f", "Access to the analysis code", given(findings.provenance.command, "section-provenance")),
         Item("19", "Involvement of patients and the public"),
-        Item("20a", "Flow of people through the study", (_DATA,)),
+        Item("20a", "Flow of people through the study", rows),
         Item("20b", "Who the people were", ("table-characteristics",)),
-        Item("20c", "Evaluation data set beside development data", ("table-characteristics",)),
+        Item("20c", "Evaluation data set beside development data", beside, True),
         Item("21", "People and events in each analysis", (_DATA, _MODEL, _SUBGROUPS), has_equation),
         Item("22", "The model in full (with its model file)", given(has_equation, _MODEL), True),
         Item("23a", "Performance with intervals, overall and in any subgroups", _PERFORMANCE, True),
-        Item("23b", "Results for differences between centres or clusters", (_SUBGROUPS,)),
+        Item("23b", "Results for differences between centres or clusters", ("section-centres",)),
         Item(
             "24", "The updated model and its performance", given(model.recalibration, _MODEL, _SUMMARY), True
         ),

@@ -3,7 +3,7 @@
 from ccreport.formatting import number, percent
 from ccreport.report.blocks import Paragraph
 from ccreport.report.cells import as_given, computed, excludes, first
-from ccreport.report.designs import design_of, within_cells
+from ccreport.report.designs import design_of, others_of, within_cells
 from ccreport.report.topics.phrases import definitions, estimated, less_optimism, not_assessed, with_interval
 from ccreport.report.wording import sentences, shortened
 from ccreport.result import Findings
@@ -35,7 +35,7 @@ def ranking(findings: Findings) -> str:
     ]
     doubt = {1: None, 0: "The interval includes chance", -1: "The model ranks worse than chance"}
     gain = "The uncorrected gain" if corrected else "The gain"
-    control = "a control of the same cohort" if findings.ranks_within_cohorts else "a control"
+    control = others_of(findings).one + (" of the same cohort" if findings.ranks_within_cohorts else "")
     if findings.study.is_matched:
         control = "a control of the same matched set"
     return sentences(

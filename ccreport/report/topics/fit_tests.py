@@ -16,7 +16,7 @@ _P_VALUES = {
         "the range of risk, and as a normal sum between them where events are many"
     ),
     method_names.SIMULATED_WEIGHTS: (
-        "Under weights, the typical weights of cases and of controls at each risk become an offset, and the "
+        "Under weights, the typical weights of cases and of others at each risk become an offset, and the "
         "rest weights the residuals. A score's variance blends its own sum of squares with the model's. "
         "P-values are simulated without refitting: each drawn outcome takes the weight of someone near in "
         "risk who had it. The Hosmer-Lemeshow statistic is then the sum of the groups' squared z"

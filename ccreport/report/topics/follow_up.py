@@ -47,7 +47,7 @@ def methods(findings: Findings) -> list[Paragraph]:
     if (follow_up := findings.study.follow_up) is None:
         return []
     said = [
-        "A case had the event at or before the horizon. A control was followed to the horizon without it"
+        "A case had the event at or before the horizon. Someone without the event was followed to the horizon"
         + (", or had a competing event first" if follow_up.competing_labels else ""),
         "The design's own cases are those who had the event at any time"
         if findings.study.design in ("fractions", "prevalence")

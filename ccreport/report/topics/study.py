@@ -5,7 +5,7 @@ from ccreport.formatting import counted
 from ccreport.genetics.methods import own_methods
 from ccreport.notes import Code
 from ccreport.report.blocks import Paragraph
-from ccreport.report.designs import design_of, within_cells
+from ccreport.report.designs import design_of, others_of, within_cells
 from ccreport.report.wording import sentences, shortened, width
 from ccreport.result import Findings, ModelSummary
 
@@ -33,7 +33,7 @@ _PROPORTIONS = {
     ),
     method_names.MOVER: (
         "A predictive value, or a subgroup's event rate, joins Clopper and Pearson's limits for the group's "
-        "shares of the cases and of the controls, by the method of variance estimates recovery"
+        "shares of the cases and of the others, by the method of variance estimates recovery"
     ),
     method_names.KORN_GRAUBARD: (
         "A proportion of people with unequal weights has Korn and Graubard's interval, which is Clopper and "
@@ -89,10 +89,9 @@ def _people(findings: Findings) -> str:
     dropped = sum(reason.rows for reason in study.dropped) - not_sampled
     rows = f"{study.rows_supplied - not_sampled:,} {'sampled' if not_sampled else 'rows supplied'}"
     people = f"{counted(study.cases, 'case')} and {counted(study.controls, 'control')}"
-    if study.follow_up:
-        people = (
-            f"{study.cases + study.controls:,} people, with {counted(study.cases, 'event')} by the horizon"
-        )
+    if others_of(findings).many != "controls":
+        people = f"{study.cases + study.controls:,} people, with {counted(study.cases, 'event')}"
+        people += " by the horizon" if study.follow_up else ""
     return sentences(
         f"{people}: {study.description}",
         f"Left out: {dropped:,} of the {rows}" if dropped else None,

@@ -10,7 +10,7 @@ from ccreport.report.designs import design_of
 from ccreport.report.wording import sentences, shortened
 from ccreport.result import EVERYONE, Findings, Row
 from ccreport.stats.catalogue import TESTS
-from ccreport.validation.subgroup_misses import looks, misses
+from ccreport.subgroup_misses import looks, misses
 
 _MOST_NAMED = 3
 _LONGEST_NAME = 36
