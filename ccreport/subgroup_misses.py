@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from ccreport.result import EVERYONE, Findings, Row
+from ccreport.result import EVERYONE, Findings, Heterogeneity, Row
 from ccreport.stats.fit.p_values import holm
 
 LEVEL = 0.05
@@ -22,6 +22,13 @@ def looks(findings: Findings) -> list[Row]:
     ]
     adjusted = holm([p for _, p in tested])
     return [replace(row, p_adjusted=p) for (row, _), p in zip(tested, adjusted, strict=True)]
+
+
+def differences(findings: Findings) -> list[Heterogeneity]:
+    """Where a column's levels differ, after Holm's adjustment over every column and statistic."""
+    tested = [(each, each.p_value) for each in findings.heterogeneity if each.p_value is not None]
+    adjusted = holm([p for _, p in tested])
+    return [each for (each, _), p in zip(tested, adjusted, strict=True) if p <= LEVEL]
 
 
 def misses(findings: Findings) -> list[Row]:
