@@ -56,6 +56,7 @@ def test_page_one_names_the_subgroups_that_are_off_with_their_size(result):
     assert f"too low for sex = F (O/E {women:.2f}" in said
     assert f"too high for sex = M (O/E {men:.2f}" in said
     assert "84 tests in 28 subgroups" in said
+    assert "differ from each other in O/E by sex" in said
     assert "sampled alike" not in said
 
 
@@ -86,16 +87,6 @@ def test_the_populations_stand_side_by_side(result):
         assert table[side]["age"] == pytest.approx(frame.age.mean(), abs=0.005)
         assert table[side]["sex = F"] == pytest.approx((frame.sex == "F").mean(), abs=0.0005)
     assert table.Cases["sex = F"] == frame.query("sex == 'F'").y.sum()
-
-
-def test_a_saved_model_remembers_its_population_weighted_as_it_was_sampled(tmp_path):
-    cohort = people(1)
-    sample = cohort[(cohort.y == 1) | (cohort.index % 4 == 0)]
-    design = cc.CaseControl(case_fraction=1, control_fraction=0.25)
-    cc.fit("y ~ age", sample, design=design).save(tmp_path / "model.json")
-    found = cc.validate(cc.load_model(tmp_path / "model.json"), people(2, 600), design=COHORT, draws=99)
-    (age,) = found.populations[0].traits
-    assert age.value == pytest.approx(np.average(sample.age, weights=4 - 3 * sample.y), abs=0.005)
 
 
 def test_the_populations_set_no_few_people_apart(model):

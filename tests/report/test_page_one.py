@@ -63,6 +63,16 @@ def test_each_number_in_the_sentences_equals_the_result(findings, pages):
     def with_limits(key, model=None):
         return [rows[key, model][part] for part in ("estimate", "lower", "upper")]
 
+    def in_use(threshold):
+        at = {
+            row["statistic"]: row["estimate"]
+            for row in saved["statistics"]
+            if (row["group"], row["model"], row["threshold"]) == ("all", None, threshold)
+        }
+        rate = rows["event_rate", None]["estimate"]
+        treat_all = rate - (1 - rate) * threshold / (1 - threshold)
+        return threshold, at["share_flagged"], at["sensitivity"], at["net_benefit"], max(treat_all, 0)
+
     others = [row["p_adjusted"] for row in rows.values() if row["p_adjusted"] is not None]
     subgroups = [row for row in saved["statistics"] if row["group"] != "all"]
     ratios = [row for row in subgroups if row["statistic"] == "observed_expected"]
@@ -81,15 +91,10 @@ def test_each_number_in_the_sentences_equals_the_result(findings, pages):
             rows["event_rate", None]["estimate"],
         ),
         *with_limits("calibration_slope"),
-        *(rows["tail_max", None]["p_value"], sum(p <= 0.05 for p in others), len(others)),
         *(*with_limits("auc"), *with_limits("auc_difference", "Age alone")),
-        *(
-            len(ratios),
-            sum(not row["lower"] <= 1 <= row["upper"] for row in ratios),
-            1,
-            min(areas),
-            max(areas),
-        ),
+        *(number for threshold in (0.1, 0.2) for number in in_use(threshold)),
+        *(3 * len(ratios), len(ratios), min(areas), max(areas)),
+        *(rows["tail_max", None]["p_value"], sum(p <= 0.05 for p in others), len(others)),
         *(outcomes.count("pass"), len(outcomes), outcomes.count("fail"), outcomes.count("not_assessable")),
     ]
     text = (
@@ -101,6 +106,7 @@ def test_each_number_in_the_sentences_equals_the_result(findings, pages):
     for quoted in (saved["model"]["development"], study["description"], "95% CI"):
         assert quoted in text
         text = text.replace(quoted, "")
+    text = re.sub(r"instit = \d", "", text)
     shown = [number.rstrip(",") for number in re.findall(NUMBER, text)]
     assert [pair for pair in zip(shown, expected, strict=True) if not rounds_to(*pair)] == []
 

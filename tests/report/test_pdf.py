@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from pypdf import PdfReader
 
 from ccreport import report
+from ccreport.report.outline import outline
 from ccreport.result import Document
 
 
@@ -61,13 +62,14 @@ def test_fonts_are_embedded_whole_and_one_face_each(pdf):
 def test_every_table_and_figure_has_a_bookmark_and_a_link_to_its_page(findings, pdf, pages):
     reader, result = PdfReader(io.BytesIO(pdf("case_control"))), findings("case_control")
     marks = [mark for entry in reader.outline if isinstance(entry, list) for mark in entry]
-    assert len(marks) == len(report.tables(result)) + len(report.figures(result))
+    tables = report.tables(result).keys() - {table.key for each in outline(result) for table in each.filed}
+    assert len(marks) == len(tables) + len(report.figures(result))
     for mark in marks:
         assert (
             mark.title.split(".")[0] + "." in pages("case_control")[reader.get_destination_page_number(mark)]
         )
     links = {link.get_object()["/Dest"] for link in reader.pages[1]["/Annots"]}
-    assert links >= {f"table-{key}" for key in report.tables(result)}
+    assert links >= {f"table-{key}" for key in tables}
     assert links <= reader.named_destinations.keys()
 
 

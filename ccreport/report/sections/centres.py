@@ -56,7 +56,7 @@ def pooled_table(findings: Findings) -> ReportTable:
         "Brackets hold the 95% confidence interval of the pooled value, and the 95% prediction interval for a"
         " new centre. Tau is the SD between centres of logit AUC, log O/E or the slope. I² is the share of"
         " the variation that is not chance. The p-value tests whether the centres differ, among those with"
-        " ten cases and ten controls."
+        " ten people with the event and ten without."
     )
     headers = ["Measure", *_SUMMARIES, "Centres", "Tau", "I²", "p-value"]
     return ReportTable("pooled", "Pooled over centres", headers, rows, caption)

@@ -16,7 +16,7 @@ _MOST_LEVELS = 30
 def characteristics_table(findings: Findings) -> ReportTable:
     study, sides = findings.study, findings.populations or ()
     by_outcome = {(line.column, line.level): line for line in study.characteristics}
-    if subgroups := _of_subgroups(findings) if by_outcome else []:
+    if subgroups := _of_subgroups(findings.without_centres()) if by_outcome else []:
         columns = {line.column for line in subgroups if (line.column, line.level) not in by_outcome}
         by_outcome = {place: line for place, line in by_outcome.items() if place[0] not in columns}
         by_outcome |= {(line.column, line.level): line for line in subgroups if line.column in columns}

@@ -25,9 +25,9 @@ from ccreport.report.sections.discrimination import THRESHOLDS_CAPTION
 from ccreport.report.sections.model import compared_models
 from ccreport.report.topics.subgroups import assumption
 from ccreport.report.wording import sentences, shortened
-from ccreport.result import EVERYONE, Findings, Row
+from ccreport.result import EVERYONE, Findings, Heterogeneity, Row
 from ccreport.stats.catalogue import AT_THRESHOLDS, CATALOGUE, DIFFERENCES, TESTS
-from ccreport.subgroup_misses import SMALL_SUBGROUP, looks, misses
+from ccreport.subgroup_misses import SMALL_SUBGROUP, differences, looks, misses
 
 _MAIN = [key for key, each in CATALOGUE.items() if each.column and key not in AT_THRESHOLDS]
 _PLOTTED = [key for key in _MAIN if CATALOGUE[key].unit != "count"]
@@ -63,7 +63,7 @@ def subgroups(findings: Findings) -> Section:
     found = misses(findings)
     figures = [*_forests(groups, index, found), *_threshold_forests(groups, index)]
     if not figures:
-        return Section.of("subgroups", "Subgroups", tables)
+        return Section.of("subgroups", "Subgroups", [*tables, _differences_table(findings)])
     opening = sentences(
         "Intervals are not adjusted for the number of subgroups, so about one in twenty will miss its true "
         "value by chance",
@@ -71,7 +71,12 @@ def subgroups(findings: Findings) -> Section:
         *_remarks(groups, index),
         "Every value, with its interval and any remark, is in the result's JSON and CSV files",
     )
-    blocks = [Paragraph(opening), _misses_table(found, len(looks(findings))), *figures]
+    blocks = [
+        Paragraph(opening),
+        _misses_table(found, len(looks(findings))),
+        _differences_table(findings),
+        *figures,
+    ]
     return Section.of("subgroups", "Subgroups", blocks, tables)
 
 
@@ -90,6 +95,29 @@ def _remarks(groups: list[str], index: Index) -> list[str]:
         f"For {listed(list(about[note])[:_MOST_LISTED], len(about[note]))}: {note[0].lower()}{note[1:]}"
         for note in commonest
     ]
+
+
+def _differences_table(findings: Findings) -> ReportTable:
+    tests = {(each.column, each.statistic): each for each in findings.heterogeneity}
+    keys, found = [key for key in _PLOTTED if any(key == each for _, each in tests)], differences(findings)
+
+    def cell(test: Heterogeneity | None) -> Cell:
+        if test is None:
+            return BLANK
+        return Cell(test.p_value, "p_value", note=test.note, tone="bad" if test in found else None)
+
+    rows = [
+        [Cell(column), *(cell(tests.get((column, key))) for key in keys)]
+        for column in dict.fromkeys(column for column, _ in tests)
+    ]
+    caption = sentences(
+        f"Unadjusted p-values, among the levels with {SMALL_SUBGROUP} cases and as many others",
+        "Those in bold remain after Holm's adjustment" if found else None,
+    )
+    headers = ["Column", *map(heading, keys)]
+    return ReportTable(
+        "differences_between_levels", "Whether a column's levels differ", headers, rows, caption
+    )
 
 
 def _misses_table(found: Sequence[Row], tests: int) -> ReportTable:

@@ -56,7 +56,7 @@ def _items(findings: Findings) -> list[Item]:
         Item(
             "12d",
             "Methods for differences between centres or clusters",
-            given(model.cohorts or findings.study.clusters, _METHODS),
+            given(model.cohorts or findings.study.clusters or findings.centres, _METHODS),
         ),
         Item("12e", "Measures and plots of performance", (_METHODS,), True),
         Item("12f", "How the model was updated", given(model.recalibration or model.by_age, _MODEL), True),

@@ -5,12 +5,10 @@ from ccreport.formatting import counted, number
 from ccreport.report.blocks import Paragraph
 from ccreport.report.cells import computed
 from ccreport.report.topics.phrases import brief
-from ccreport.report.topics.subgroups import assumption
+from ccreport.report.topics.subgroups import NAMES, assumption
 from ccreport.report.wording import sentences
 from ccreport.result import Findings
 from ccreport.stats.catalogue import CATALOGUE
-
-NAMES = {"auc": "AUC", "observed_expected": "O/E", "calibration_slope": "slope"}
 
 
 def answers(findings: Findings) -> list[Paragraph]:

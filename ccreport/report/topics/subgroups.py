@@ -10,26 +10,39 @@ from ccreport.report.designs import design_of
 from ccreport.report.wording import sentences, shortened
 from ccreport.result import EVERYONE, Findings, Row
 from ccreport.stats.catalogue import TESTS
-from ccreport.subgroup_misses import looks, misses
+from ccreport.subgroup_misses import differences, looks, misses
 
+NAMES = {"auc": "AUC", "observed_expected": "O/E", "calibration_slope": "slope"}
 _MOST_NAMED = 3
 _LONGEST_NAME = 36
 
 
 def answers(findings: Findings) -> list[Paragraph]:
     findings = findings.without_centres()
-    return [Paragraph(sentences(_verdict(findings), _ranking(findings), assumption(findings)), "Subgroups")]
+    return [
+        Paragraph(
+            sentences(_verdict(findings), _differing(findings), _ranking(findings), assumption(findings)),
+            "Subgroups",
+        )
+    ]
 
 
 def methods(findings: Findings) -> list[Paragraph]:
-    if not (tested := looks(findings.without_centres())):
+    findings = findings.without_centres()
+    tested = looks(findings)
+    if not (tested or findings.heterogeneity):
         return []
     text = sentences(
         "Each subgroup keeps the weights of the whole sample" if design_of(findings).is_weighted else None,
         f"The {counted(len(tested), 'p-value')} of the subgroups' O/E, slopes and primary tests are adjusted"
-        " together (Holm 1979), and a finding is one that is then at most 0.05",
-        "Intervals are not adjusted, and the size of a finding that was picked from many tends to be"
-        " overstated",
+        " together (Holm 1979), and a finding is one that is then at most 0.05. Intervals are not adjusted,"
+        " and the size of a finding that was picked from many tends to be overstated"
+        if tested
+        else None,
+        "Whether a column's levels differ is a Wald test of equal logit AUC, log O/E or slope. The summary"
+        " adjusts these tests among themselves"
+        if findings.heterogeneity
+        else None,
     )
     return [Paragraph(text, "Subgroups")]
 
@@ -71,6 +84,18 @@ def _verdict(findings: Findings) -> str | None:
         _clause("there is misfit", [row for row in found if row.group not in explained], ""),
     ]
     return sentences(f"{allowing}, {'; '.join(filter(None, clauses))}", left)
+
+
+def _differing(findings: Findings) -> str | None:
+    if all(each.p_value is None for each in findings.heterogeneity):
+        return None
+    columns: dict[str, list[str]] = {}
+    for each in differences(findings):
+        columns.setdefault(NAMES[each.statistic], []).append(shortened(each.column, _LONGEST_NAME))
+    if not columns:
+        return "There is no evidence that the levels of a column differ"
+    clauses = (f"in {name} by {listed(some[:_MOST_NAMED], len(some))}" for name, some in columns.items())
+    return f"Subgroups differ from each other {'; '.join(clauses)}"
 
 
 def _name(row: Row) -> str:
