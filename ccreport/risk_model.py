@@ -318,7 +318,14 @@ class RiskModel:
                 "This model holds no cases of its own. Give `population`: people who represent it. Or"
                 " calibrate the model as it is fitted (ccreport fit --incidence)."
             )
-        stored, estimated = by_age.calibrate(model.stored, model.estimated, source, *tables, **settings)
+        stored, estimated = by_age.calibrate(
+            model.stored,
+            model.estimated,
+            source,
+            *tables,
+            fit=model.origin and model.origin.model_fit,
+            **settings,
+        )
         paths = [*self.paths, *(path for table in tables for path in table.paths)]
         if isinstance(source, by_age.Population):
             paths += source.table.paths

@@ -345,3 +345,33 @@ def test_follow_up_must_be_in_years_from_the_age_at_entry(cohort):
     with pytest.raises(InputError, match="age at exit"):
         validated(by_age.assign(age=np.floor(by_age["exit"])), "Surv(entry, exit, status)", 5)
     assert validated(by_age, "Surv(entry, exit, status)", 5) == validated(cohort, "Surv(time, status)", 5)
+
+
+@pytest.mark.parametrize("proxy", ["band", "centred"])
+def test_age_under_another_name_is_refused(cohort, proxy):
+    people = cohort.assign(
+        case=cohort["status"] == 1,
+        band=np.where(cohort["age"] < 55, "young", "old"),
+        centred=cohort["age"] - 50,
+    )
+    fitted = cc.fit(f"case ~ x + {proxy}", people, design=cc.CaseControl())
+    for model, population in (
+        (fitted, None),
+        (fitted, people.drop(columns="age")),
+        (published(centred=0.05), people),
+    ):
+        with pytest.raises(InputError, match="follows from 'age'"):
+            calibrated(model, population=population)
+
+
+def test_a_predictor_that_may_be_age_is_noted(cohort):
+    people = cohort.assign(age_then=cohort["age"] + 2 * cohort["x"], age_at_menarche=12 + cohort["x"])
+
+    def is_noted(name, population):
+        return any(
+            name in note for note in calibrated(published(**{name: 0.05}), population=population).notes
+        )
+
+    assert is_noted("age_then", people)
+    assert is_noted("age_at_menarche", people.drop(columns="age"))
+    assert not is_noted("age_at_menarche", people)

@@ -16,6 +16,7 @@ from ccreport.data.doubts import refuse_doubts
 from ccreport.disclosure import FEWEST_SHOWN
 from ccreport.errors import InputError, quoted, require_name
 from ccreport.formatting import counted
+from ccreport.models.by_age.age_proxies import check_proxies
 from ccreport.models.by_age.hazards import HazardEquations, Linearisation
 from ccreport.models.by_age.rate_tables import EVERYONE, OLDEST, RateTable, read_rates
 from ccreport.models.by_age.record import AgeRates, Earlier, Schedule
@@ -100,8 +101,9 @@ def calibrate(
     age: Any,
     years: Any,
     rates_by: str | None,
+    fit: ModelFit | None,
 ) -> tuple[ModelFile, UncertainCoefficients]:
-    """`source` is a reference population, or the fit whose cases stand in for one."""
+    """`source` is a reference population, or the model's own `fit`, whose cases stand in for one."""
     per = require_positive(per, "per", "the person-years that each rate is for, such as 100000, or 1")
     years = require_positive(years, "years", "the years that a risk covers, unless asked otherwise", OLDEST)
     _refuse_other_models(model)
@@ -114,6 +116,7 @@ def calibrate(
         if isinstance(source, Population)
         else _cases(equation, source)
     )
+    proxies = _proxy_notes(equation, fit, source, people)
     levels = levels_among(ages, people.frame)
     scores = Scores.of(equation, people.frame)
     typical = scores.fixed.log_odds(estimated.coefficients)
@@ -160,7 +163,7 @@ def calibrate(
         centre=centre,
         from_cases=people.rows is not None,
         earlier=Earlier(model.absolute, model.prevalence, model.horizon),
-        notes=[*notes, *people.notes, *_cautions(equation, mortality is None, bool(errors))],
+        notes=[*proxies, *notes, *people.notes, *_cautions(equation, mortality is None, bool(errors))],
     )
     stored = replace(
         model,
@@ -247,6 +250,20 @@ def _cases(equation: Equation, fit: ModelFit) -> _Reference:
     return _Reference(frame, study.sampling.weights[rows], np.ones(len(rows)), [], rows)
 
 
+def _proxy_notes(
+    equation: Equation, fit: ModelFit | None, source: Population | ModelFit, people: _Reference
+) -> list[str]:
+    """From whichever of the fit's people and the reference population have their ages."""
+    assert equation.ages is not None
+    age, samples = equation.ages.column, []
+    if fit is not None and age in (table := fit.study.supplied.table).columns:
+        samples.append(fit.frame.assign(**{age: fit.study.kept(table.select([age]))[age].array}))
+    if isinstance(source, Population) and age in source.table.columns:
+        samples.append(people.frame.assign(**{age: source.table.select([age])[age].array}))
+    others = {*equation.ages.columns, *equation.genotypes}
+    return check_proxies([name for name in equation.own_variables if name not in others], age, samples)
+
+
 def _require_enough(schedule: Schedule, level: str, years: float, are_cases: bool) -> None:
     where, (low, high) = f" for {level!r}" if level else "", schedule.ages
     if high - low < years:
@@ -321,6 +338,11 @@ def _cautions(equation: Equation, lacks_mortality: bool, has_covariance: bool) -
     if interacts_with_age(equation, age) and equation.encoding and age in equation.encoding.ranges:
         low, high = equation.encoding.ranges[age]
         notes.append(f"Effects that change with {age!r} are held constant below {low:g} and above {high:g}.")
+    if equation.risk_column is not None:
+        notes.append(
+            f"The odds of {equation.risk_column!r} are taken as relative hazards. If they depend on age, its"
+            " effect counts twice, and these risks are wrong."
+        )
     if not has_covariance:
         notes.append("The coefficients have no covariance, so the risks have no intervals.")
     return notes
