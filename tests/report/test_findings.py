@@ -175,3 +175,13 @@ def test_the_checklist_points_at_two_populations_only_where_they_are_shown(findi
     for populations, status in ((result.populations, "Reported"), (None, "Author to supply")):
         tables = report.tables(replace(result, populations=populations))
         assert tables["tripod"].set_index("Item").Status["20c"] == status
+
+
+def test_a_saved_model_remembers_its_population_weighted_as_it_was_sampled(tmp_path):
+    cohort = people(1)
+    sample = cohort[(cohort.y == 1) | (cohort.index % 4 == 0)]
+    design = cc.CaseControl(case_fraction=1, control_fraction=0.25)
+    cc.fit("y ~ age", sample, design=design).save(tmp_path / "model.json")
+    found = cc.validate(cc.load_model(tmp_path / "model.json"), people(2, 600), design=COHORT, draws=99)
+    (age,) = found.populations[0].traits
+    assert age.value == pytest.approx(np.average(sample.age, weights=4 - 3 * sample.y), abs=0.005)
