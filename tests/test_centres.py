@@ -89,6 +89,13 @@ def test_refusals(design, options, message):
         validate(people(), design, **options)
 
 
+def test_a_column_of_fitted_risks_cannot_vouch_for_its_pooled_level():
+    data = people()
+    result = validate(data.assign(risk=smf.logit("y ~ x", data).fit(disp=0).predict()))
+    assert result["observed_expected_pooled"].by_construction
+    assert not result["auc_pooled"].by_construction
+
+
 def test_one_prevalence_gives_no_pooled_level():
     result = validate(people(), cc.CaseControl(prevalence=0.05))
     assert "One declared prevalence" in result["observed_expected_pooled"].note
@@ -103,6 +110,7 @@ def test_small_centres_are_counted_and_tiny_ones_withheld():
     assert result.get("observed_expected", group="site=s5").estimate is None
     assert [spread.pooled for spread in result.centres.spreads] == [5] * 3
     assert [test.levels for test in result.heterogeneity] == [4] * 3
+    assert "Pooled over 5 of 7 centres" in repr(result)
     assert any("Of 7 centres, 3 had" in note for note in result.notes)
 
 

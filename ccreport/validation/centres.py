@@ -6,13 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from ccreport.data.rows import levels_of, positions_among_values
-from ccreport.errors import InputError, NotComputable
+from ccreport.errors import InputError, NotComputable, listed
 from ccreport.formatting import counted
 from ccreport.inference.pooling import pool
 from ccreport.inference.random_effects import predicted, random_effects
 from ccreport.result import Centres, Row, Spread
 from ccreport.stats.catalogue import CATALOGUE, POOLING_SCALES
 from ccreport.validation.analysis import Analysis
+from ccreport.validation.by_construction import as_by_construction
 from ccreport.validation.heterogeneity import is_small, rows_of, with_errors
 from ccreport.validation.subgroups import SMALL_SUBGROUP
 
@@ -98,6 +99,19 @@ def pooled_over_centres(
     return pooled, summary
 
 
+def mark_as_overall(pooled: Sequence[Row], overall: Sequence[Row], centres: Centres | None) -> list[Row]:
+    """Unless centres were left out in turn, what forces everyone's value forces their average too."""
+    if centres is None or centres.held_out:
+        return list(pooled)
+    forced = {f"{row.statistic}_pooled" for row in overall if row.by_construction}
+    return [
+        as_by_construction(row, "these data helped to set the risks")
+        if row.statistic in forced and row.estimate is not None
+        else row
+        for row in pooled
+    ]
+
+
 def _require_evidence(analysis: Analysis, key: str, count: int) -> None:
     if CATALOGUE[key].fixed_by == "level":
         analysis.sample.require_level()
@@ -121,8 +135,8 @@ def notes_on(analysis: Analysis, centres: Centres | None) -> list[str]:
     if centres.small:
         notes.append(
             f"Of {count:,} centres, {centres.small:,} had fewer than {SMALL_SUBGROUP} cases or controls."
-            " Such centres draw the pooled O/E upwards, and make the range for a new centre too narrow."
-            " Merging them, by region for example, avoids that."
+            " Such centres make the intervals too narrow, above all the range for a new centre. Merging"
+            " them, by region for example, helps."
         )
     if fewest < count:
         notes.append(
@@ -135,6 +149,11 @@ def notes_on(analysis: Analysis, centres: Centres | None) -> list[str]:
         notes.append(
             f"The centres average under {FEW_CLUSTERS_EACH} clusters each. Their standard errors are then"
             " unreliable, and so are the pooled values."
+        )
+    if alike := [CATALOGUE[each.statistic].column or "" for each in centres.spreads if each.tau == 0]:
+        notes.append(
+            f"The centres differ no more than by chance in {listed(alike)}. A real difference can be missed,"
+            " so the range for a new centre may be too narrow."
         )
     if centres.unassigned:
         notes.append(f"People with no centre ({centres.unassigned:,}) have no part in the pooled values.")

@@ -43,6 +43,7 @@ def findings_of(analysis: Analysis) -> Findings:
     measures = Measures(analysis.sample, analysis.hypothesis, options, keys)
     analysis.remember(EVERYONE, measures)
     overall = with_slope_refitted(analysis, mark_by_construction(analysis, measures.rows()))
+    pooled = centres.mark_as_overall(pooled, overall, over_centres)
     alerts = [*analysis.study.alerts, *scale_alerts(analysis), *strata_alerts(analysis, in_subgroups)]
     corrected = optimism_rows(analysis, keys)
     if has_few_of_a_class(analysis.sample):

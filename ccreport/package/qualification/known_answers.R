@@ -501,12 +501,10 @@ record("scoring_file", list(auc = with(
 )))
 
 # Centres, made up by rule so that they differ.
-in_centres <- svydesign(~1, weights = ~w, data = transform(weighted, centre = pmin(seqno %% 6 + y * late, 5)))
-centres <- sapply(0:5, function(each) {
-  own <- subset(in_centres, centre == each)
+centres <- sapply(split(weighted, with(weighted, pmin(seqno %% 6 + y * late, 5))), function(people) {
+  own <- svydesign(~1, weights = ~w, data = people)
   ratio <- svyratio(~y, ~risk, own)
-  line <- svyglm(y ~ lp, own, family = quasibinomial(), epsilon = 1e-14)
-  line <- svyglm(y ~ lp, own, family = quasibinomial(), start = coef(line))
+  line <- survey_fit(y ~ lp, own)
   unname(c(log(coef(ratio)), SE(ratio) / coef(ratio), coef(line)[2], SE(line)[2]))
 })
 by_metafor <- function(each, back) {
@@ -515,7 +513,8 @@ by_metafor <- function(each, back) {
   c(back(c(fit$beta, fit$ci.lb, fit$ci.ub, range)), sqrt(fit$tau2), fit$I2 / 100, fit$QE)
 }
 record("over_centres", list(
-  observed_expected = by_metafor(centres[1:2, ], exp), calibration_slope = by_metafor(centres[3:4, ], identity)
+  observed_expected = by_metafor(centres[1:2, ], exp),
+  calibration_slope = known(by_metafor(centres[3:4, ], identity), 1e-6)
 ))
 
 # plink2 prints six digits.

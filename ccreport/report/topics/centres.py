@@ -7,7 +7,7 @@ from ccreport.report.cells import computed
 from ccreport.report.topics.phrases import brief
 from ccreport.report.topics.subgroups import NAMES, assumption
 from ccreport.report.wording import sentences
-from ccreport.result import Findings
+from ccreport.result import Centres, Findings
 from ccreport.stats.catalogue import CATALOGUE
 
 
@@ -24,12 +24,18 @@ def answers(findings: Findings) -> list[Paragraph]:
     how = ", each scored by the fit to the others" if centres.held_out else ""
     reasons = [row.note for row in findings.statistics if CATALOGUE[row.statistic].topic == "centres"]
     text = sentences(
-        f"Pooled over {counted(len(centres.groups), 'centre')}{how}: {listed(means)}" if means else None,
+        f"Pooled over {_how_many(centres)}{how}: {listed(means)}" if means else None,
         f"In a new centre, expect {listed(ranges)} (95% prediction intervals)" if ranges else None,
         None if assumption(findings.without_centres()) else assumption(findings),
         None if means or ranges else sentences("Not pooled", brief(next(filter(None, reasons), None))),
     )
     return [Paragraph(text, "Centres")]
+
+
+def _how_many(centres: Centres) -> str:
+    counts, everyone = sorted({each.pooled for each in centres.spreads}), len(centres.groups)
+    some = "" if counts == [everyone] else f"{' to '.join(map(str, counts[:1] + counts[1:][-1:]))} of "
+    return some + counted(everyone, "centre")
 
 
 def methods(findings: Findings) -> list[Paragraph]:
