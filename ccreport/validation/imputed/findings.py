@@ -36,9 +36,10 @@ def pooled_findings(imputed: Imputed) -> Findings:
     rows = pooled_rows([each.statistics for each in copies], analyses)
     keys = [row.statistic for row in rows]
     in_subgroups = [row for row in rows if row.group != EVERYONE]
+    overall = [row for row in rows if row.group == EVERYONE and row.model is None]
     # Each centre is pooled over the imputations first, and then with the other centres.
     over_centres, summary = centres.pooled_over_centres(analyses[0], in_subgroups, keys)
-    again = {place_of(row): row for row in over_centres}
+    again = {place_of(row): row for row in centres.mark_as_overall(over_centres, overall, summary)}
     rows = [again.get(place_of(row), row) for row in rows]
     whole, measured = analyses[0], analyses[0].measured or {}
     if imputed.model.imputed is not None and whole.model.origin is not None:
@@ -59,6 +60,8 @@ def pooled_findings(imputed: Imputed) -> Findings:
     unpooled += ["The tenths of risk"] if first.curves.groups and not curves.groups else []
     alerts = of_every_copy([each.alerts for each in copies])
     notes = [*alerts, CAUTION, *of_every_copy([each.notes for each in copies]), *_too_few(rows, len(copies))]
+    of_one_copy = centres.notes_on(analyses[0], first.centres)
+    notes = [note for note in notes if note not in of_one_copy] + centres.notes_on(analyses[0], summary)
     if unpooled:
         notes.append(
             f"Not shown, since they differ between imputations and are not pooled: {listed(unpooled)}."
