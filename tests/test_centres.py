@@ -140,6 +140,15 @@ def test_levels_that_share_a_fixed_number_of_cases_are_not_taken_as_independent(
     assert tests[1].chi_squared == pytest.approx(tests[0].chi_squared, rel=0.01)
 
 
+def test_each_column_gets_its_own_test():
+    result = validate(people(), centres=None, by=["site", "odd"], statistics="observed_expected")
+    assert [(test.column, test.p_value < 0.01) for test in result.heterogeneity] == [
+        ("site", True),
+        ("odd", False),
+    ]
+    assert len(result.tables()["differences_between_levels"]) == 2
+
+
 def test_two_levels_under_few_clusters_give_students_test():
     statistic, p_value = equality_test(np.array([0.0, 2.228139]), np.eye(2) / 2, 10)
     assert (statistic, p_value) == pytest.approx((2.228139**2, 0.05), rel=1e-5)

@@ -3,7 +3,7 @@
 from functools import partial
 
 from ccreport.formatting import counted
-from ccreport.report.blocks import BLANK, PAGE_WIDTH, Cell, Figure, Paragraph, ReportTable, Section
+from ccreport.report.blocks import BLANK, PAGE_WIDTH, Block, Cell, Figure, Paragraph, ReportTable, Section
 from ccreport.report.cells import estimate, optional
 from ccreport.report.plots import forest
 from ccreport.result import EVERYONE, Centres, Findings, Row
@@ -24,10 +24,8 @@ def centres(findings: Findings) -> Section:
         " centres differ, so it is the one to judge by before the model is used elsewhere."
     )
     if found.held_out:
-        text += (
-            " Each centre is scored by the model as fitted to the others, so its figures are not apparent."
-        )
-    blocks = [pooled_table(findings), *_forests(found, index), _each_centre(found, index)]
+        text += " Each centre is scored by the fit to the others, so its figures are not apparent."
+    blocks: list[Block] = [pooled_table(findings), *_forests(found, index), _each_centre(found, index)]
     return Section.of("centres", "Centres", [Paragraph(text), *blocks])
 
 
