@@ -318,12 +318,13 @@ class RiskModel:
                 "This model holds no cases of its own. Give `population`: people who represent it. Or"
                 " calibrate the model as it is fitted (ccreport fit --incidence)."
             )
+        origin = self.imputed.fits[0][1] if self.imputed else model.origin
         stored, estimated = by_age.calibrate(
             model.stored,
             model.estimated,
             source,
             *tables,
-            fit=model.origin and model.origin.model_fit,
+            fit=origin and origin.model_fit,
             **settings,
         )
         paths = [*self.paths, *(path for table in tables for path in table.paths)]

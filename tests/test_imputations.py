@@ -172,3 +172,13 @@ def test_r_checks_a_copy_and_mice_the_pooling():
     check = cc.validate(model, statistics=["auc", "brier"], r_check=True).cross_check
     assert check.status == "agreed", [check.reason, *check.comparisons[:3]]
     assert sum(each.authority == "mice" for each in check.comparisons) == 6
+
+
+def test_a_pooled_model_knows_its_column_of_copies_under_any_name():
+    long = pima().rename(columns={".imp": "copy"}).query("copy > 0")
+    model = cc.fit(FORMULA, long, design=COHORT, imputations="copy")
+    with pytest.raises(cc.InputError, match="stacked copies"):
+        cc.validate(model, long, design=COHORT)
+    with pytest.raises(cc.InputError, match="stacked copies"):
+        model.recalibrate(long, design=COHORT)
+    assert cc.validate(model, long, design=COHORT, imputations="copy", statistics="auc")["n"].estimate == 300

@@ -38,13 +38,13 @@ def is_total_label(text: str) -> bool:
     return _TOTAL.search(text.strip()) is not None
 
 
-def refuse_stacked_copies(table: Table) -> None:
-    """Only a column with a marker's name is read."""
+def refuse_stacked_copies(table: Table, known: str | None = None) -> None:
+    """Only a column with a marker's name is read, or one that is `known` to have numbered copies before."""
     if table.source.all_rows:
         return
     for position, spelled in enumerate(table.source.names):
         name = spelled.strip()
-        if not (_MARKER.fullmatch(name) or _MAYBE_MARKER.fullmatch(name)):
+        if not (name == known or _MARKER.fullmatch(name) or _MAYBE_MARKER.fullmatch(name)):
             continue
         for _, values in _as_stored(table, [position]):
             sizes = values.value_counts().loc[lambda rows: rows > 0]

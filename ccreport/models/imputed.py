@@ -56,7 +56,7 @@ def fit_imputed(specification: Specification, table: Table, column: str) -> tupl
     for number, part in parts.items():
         with in_imputation(number):
             fits.append(fit_enrolled(specification, equation, *part[1:]))
-    return _pooled(fits), ImputedFits(copies, fits)
+    return _pooled(fits, column), ImputedFits(copies, fits)
 
 
 def require_same_people(studies: Mapping[int, Study]) -> None:
@@ -89,7 +89,7 @@ def _for_all(equations: Sequence[Equation]) -> Equation:
     return replace_in_file(equations[0], encoding=replace_in_file(encodings[0], ranges=ranges))
 
 
-def _pooled(fits: Sequence[tuple[ModelFile, Origin]]) -> ModelFile:
+def _pooled(fits: Sequence[tuple[ModelFile, Origin]], column: str) -> ModelFile:
     first, fit = fits[0][0], fits[0][1].model_fit
     models = [model for model, _ in fits]
     samples = [model.development for model in models if model.development]
@@ -118,6 +118,7 @@ def _pooled(fits: Sequence[tuple[ModelFile, Origin]]) -> ModelFile:
         std_errors=[each.std_error for each in terms],
         signature=signature(fit.predictor, mean.tolist(), fit.study),
         pooling=Pooling(
+            column=column,
             imputations=count,
             dfs=[each.df for each in terms],
             missing_information=[missing_information(each) for each in terms],

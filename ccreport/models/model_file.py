@@ -36,6 +36,8 @@ class Part(Struct, frozen=True, forbid_unknown_fields=True):
 class Pooling(Part, frozen=True, kw_only=True):
     """Of a fit that was pooled over imputations. The lists are by term."""
 
+    column: str
+    """That numbered the copies."""
     imputations: int
     dfs: list[float | None]
     missing_information: list[float]

@@ -12,6 +12,7 @@ from ccreport.arrays import Bools, Floats, one_thread, row_blocks
 from ccreport.data import Table
 from ccreport.data.counts import Counts, how_to_declare, is_all_ones
 from ccreport.data.doubts import refuse_doubts
+from ccreport.data.repeats import refuse_stacked_copies
 from ccreport.design import Cohort, Design
 from ccreport.errors import InputError, quoted, require_flags, require_name
 from ccreport.formatting import counted
@@ -128,6 +129,8 @@ def counted_as_fitted(model: ModelFile, table: Table, response: Outcome) -> Outc
 def people_for(model: ModelFile, table: Table, response: Outcome) -> Supplied:
     """Everyone in the table. Cohorts that the model left out are not part of its population."""
     require_own_horizon(model, response)
+    if model.development is not None and model.development.pooling is not None:
+        refuse_stacked_copies(table, model.development.pooling.column)
     codes = {name: model.equation.codes[name] for name in response.columns if name in model.equation.codes}
     supplied = response.read(table.for_model(codes))
     return replace(supplied, outside=_left_out(model, supplied))
