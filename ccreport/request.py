@@ -176,13 +176,16 @@ def _field(default: Any, *option: Any, **details: Any) -> Any:
 class AnalysisOptions:
     """What a validation computes. The core reads these as attributes, so each also has its default here."""
 
+    adjust: str | None = _field(
+        None, str, "TERMS", "With --score: what to adjust it for, such as 'age + sex'."
+    )
     by: Sequence[str] = _field((), Names, "COL", "Subgroups.")
     centres: str | None = _field(None, str, "COL", "Pool over these, and give the range for a new centre.")
     thresholds: Sequence[float] = _field(
         (),
         Numbers,
         "RISKS",
-        "Risks at which people are flagged, such as 0.05,0.1.",
+        "Risks, or scores, at which people are flagged, such as 0.05,0.1.",
         flags=("--thresholds", "--threshold"),
         below=1,
     )

@@ -178,7 +178,7 @@ class CoxSummary(Record, frozen=True, kw_only=True):
 class ModelSummary(Record, frozen=True, kw_only=True):
     """The model under validation."""
 
-    source: Literal["fitted", "coefficients", "risk_column"]
+    source: Literal["fitted", "coefficients", "risk_column", "score"]
     name: str
     """The formula, or the name of the column of risks."""
     family: Literal["multiplicative", "additive", "probit"] = "multiplicative"
@@ -214,6 +214,12 @@ class ModelSummary(Record, frozen=True, kw_only=True):
     cox: CoxSummary | None = None
     """For a Cox model, whose coefficients are log hazard ratios."""
     by_age: ByAge | None = None
+    adjust: str | None = None
+    """The terms that a score is adjusted for."""
+
+    @property
+    def is_score(self) -> bool:
+        return self.source == "score"
 
 
 class ComparedModel(Record, frozen=True, kw_only=True):

@@ -14,6 +14,7 @@ from ccreport.data.counts import Counts
 from ccreport.data.imputations import copies_of
 from ccreport.design import Design, require_design
 from ccreport.errors import InputError
+from ccreport.models.marker import of_score_column
 from ccreport.models.scoring import counted_as_fitted, response_for
 from ccreport.outcomes import CaseValue, Outcome, Surv
 from ccreport.r.embedded import is_r_object, refuse_converted
@@ -54,7 +55,23 @@ class Request:
             )
         if self.options.contrasts or self.options.risk_curves:
             model = model.portable("A contrast or a risk curve")
-        return prepare(model, new_data, self.options, _comparators(self.compare))
+        others = _comparators(self.compare)
+        if self.options.of_score:
+            model = self._as_score(model, new_data)
+            for name, other in others.items():
+                if _is_plain_column(other):
+                    others[name] = self._as_score(other, new_data)
+                elif self.options.thresholds:
+                    raise InputError(
+                        f"The thresholds are on the score's scale, and {name!r} gives risks. Compare it"
+                        " with another column, or leave the thresholds out."
+                    )
+        return prepare(model, new_data, self.options, others)
+
+    def _as_score(self, model: RiskModel, new_data: NewData | None) -> RiskModel:
+        if new_data is None or not _is_plain_column(model):
+            raise InputError("A score is a column of the data. Give its name, and not a model.")
+        return RiskModel(of_score_column(model.stored.equation.name, self.options.adjust, *new_data[:2]))
 
     def _over_imputations(self, column: str) -> Analysis:
         if self.data is None:
@@ -92,7 +109,7 @@ class Request:
                 "The design, outcome, case value, counts and follow-up describe `data`. Give that too, or "
                 "leave them out."
             )
-        if self.risk_scale != "population":
+        if self.risk_scale not in ("population", "score"):
             model = _from_sample_scale(self.model, self.risk_scale, new_data)
         return model, new_data
 
@@ -138,6 +155,10 @@ def _with_response(
     )
 
 
+def _is_plain_column(model: RiskModel) -> bool:
+    return model.stored == RiskModel.from_risks(model.stored.equation.name).stored
+
+
 def _as_model(subject: object) -> RiskModel:
     if isinstance(subject, RiskModel):
         return subject
@@ -165,7 +186,7 @@ def _as_model(subject: object) -> RiskModel:
 
 def _from_sample_scale(column: object, risk_scale: str, new_data: NewData | None) -> RiskModel:
     if risk_scale != "sample":
-        raise InputError(f"risk_scale must be 'population' or 'sample', not {risk_scale!r}.")
+        raise InputError(f"risk_scale must be 'population', 'sample' or 'score', not {risk_scale!r}.")
     if not isinstance(column, str) or new_data is None:
         raise InputError(
             "The sample scale is for a column of risks. A model knows its own scale, and is never corrected"

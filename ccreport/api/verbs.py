@@ -102,7 +102,8 @@ def validate(
     censoring_by: str | None = None,
     censored_value: CensoredValue = None,
     imputations: str | None = None,
-    risk_scale: Literal["population", "sample"] = "population",
+    risk_scale: Literal["population", "sample", "score"] = "population",
+    adjust: str | None = None,
     by: str | Sequence[str] = (),
     centres: str | None = None,
     thresholds: float | Sequence[float] = (),
@@ -140,6 +141,9 @@ def validate(
         As in `fit`. A model that was fitted with it needs neither that nor the data again.
     risk_scale
         "sample" if a column's risks are those of a sample drawn like this one, and not yet corrected.
+        "score" if it only ranks people; `thresholds`, and any columns to `compare`, are then scores too.
+    adjust
+        The terms that a score is adjusted for, such as "age + sex + PC1".
     by
         Columns whose levels are subgroups. Each gets a test of whether its levels differ.
     centres
@@ -185,7 +189,7 @@ def validate(
         imputations=imputations,
         risk_scale=risk_scale,
         compare=compare,
-        options=Options(**among(locals(), ANALYSIS)),
+        options=Options(**among(locals(), ANALYSIS), of_score=risk_scale == "score"),
     )
     analysis = request.analysis()
     result = result_of(analysis)

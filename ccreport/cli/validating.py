@@ -32,7 +32,12 @@ _presentation = options.together(
 _comparing = options.together(
     click.option("--compare-model", type=FILE, multiple=True, help="Compare with this saved model."),
     click.option(
-        "--compare-risk", multiple=True, metavar="COL", help="Compare with this column of population risks."
+        "--compare-risk",
+        "--compare-score",
+        "compare_risk",
+        multiple=True,
+        metavar="COL",
+        help="Compare with this column of population risks or, beside --score, of scores.",
     ),
     click.option(
         "--compare-formula",
@@ -49,6 +54,7 @@ _comparing = options.together(
 @click.option("--model", type=FILE, help="Validate this saved model, or scoring file.")
 @options.matching
 @click.option("--risk", metavar="COL", help="Validate this column of risks.")
+@click.option("--score", metavar="COL", help="Validate this column, which only ranks people.")
 @options.outcome
 @click.option(
     "--risk-scale",
@@ -69,7 +75,7 @@ _comparing = options.together(
 def validate(
     data: Path, outputs: tuple[Path, ...], no_r_check: bool, templates: Path | None, **given: Any
 ) -> None:
-    """Validate a formula, a saved model or a column of risks."""
+    """Validate a formula, a saved model, a column of risks or a score."""
     from msgspec.structs import replace
 
     from ccreport import r
@@ -78,7 +84,10 @@ def validate(
     if not no_r_check:
         # survey takes as long to load as a small validation takes to run.
         r.start("pROC", *([] if given["cohort"] else ["survey"]))
-    source, value = options.exactly_one(given, "formula", "model", "risk")
+    source, value = options.exactly_one(given, "formula", "model", "risk", "score")
+    if source == "score":
+        options.refuse(options.take(given, "risk_scale"), "with --score, which is not a risk")
+        given["risk_scale"] = "score"
     if source != "model":
         options.refuse(options.take(given, *request.MATCHING), "without --model")
     design, table = options.design_from(given), options.table_from(data, given)

@@ -75,6 +75,8 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     encoding: Encoding | None = None
     risk_column: str | None = None
     """In place of a formula: a column of risks, whose log-odds are an offset to the intercept."""
+    score_column: str | None = None
+    """The formula's first term is a score that only ranks people, and the rest are its `adjust` terms."""
     family: Family = "multiplicative"
     genotypes: dict[str, Genotype] = {}
     polygenic: Polygenic | None = None
@@ -88,6 +90,8 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
     @property
     def name(self) -> str:
+        if self.score_column is not None:
+            return self.score_column
         return self.risk_column or "" if self.encoding is None else self.encoding.formula
 
     @property
@@ -162,6 +166,8 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
             self.family != "multiplicative" or self.genotypes or self.cohorts or is_fitted
         ):
             return "a column of risks has no family, genotypes, cohorts or fit."
+        if self.score_column is not None:
+            return "a column of scores is no model."
         if self.polygenic is not None and (
             SCORE not in self.variables or not 0 <= self.polygenic.min_matched <= 1
         ):
@@ -302,5 +308,6 @@ def _risks(frame: pd.DataFrame, name: str) -> Floats:
     advice = "If these are percentages, divide them by 100."
     if (risks < 0).any():
         advice = "If these are log-odds, convert them to risks; if they are codes for missing, use --missing."
+    advice += " If they only rank people, as points do, use --score (risk_scale='score')."
     refuse_rows((risks < 0) | (risks > 1), risks, name, "risks between 0 and 1", advice)
     return risks

@@ -111,7 +111,7 @@ def _brought_by(key: str, options: Options) -> str:
 
 def _verdict(criterion: Criterion, group: str, findings: Findings, groups: Sequence[str]) -> Verdict:
     rows = findings.find(criterion.statistic, group, criterion.threshold, criterion.model)
-    wording = _wording(criterion, group)
+    wording = _wording(criterion, group, "number" if findings.model.is_score else "share")
     if not rows:
         reason = (
             "It is not computed for a comparator."
@@ -175,7 +175,7 @@ def _unit(criterion: Criterion) -> Unit:
     return "p_value" if criterion.of in _P_VALUES else CATALOGUE[criterion.statistic].unit
 
 
-def _wording(criterion: Criterion, group: str) -> str:
+def _wording(criterion: Criterion, group: str, threshold_unit: Unit = "share") -> str:
     """
     >>> _wording(Criterion(statistic="sensitivity", of="lower", at_least=0.8, threshold=0.05), "sex=F")
     'Sensitivity (cases caught) at 5%, sex=F: lower 95% limit at least 80%'
@@ -184,7 +184,7 @@ def _wording(criterion: Criterion, group: str) -> str:
     if criterion.statistic == "high_risk_share":
         subject = f"Share at {criterion.threshold:g} times the average risk"
     elif criterion.threshold is not None:
-        subject += f" at {_in_full(criterion.threshold, 'share')}"
+        subject += f" at {_in_full(criterion.threshold, threshold_unit)}"
     if criterion.model is not None:
         subject += f" {'from' if criterion.statistic in DIFFERENCES else 'of'} {criterion.model}"
     if group != EVERYONE:

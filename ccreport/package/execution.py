@@ -86,7 +86,8 @@ def analyse(plan: Plan, folder: Path, data: Mapping[str, OpenDataSet]) -> Analys
 
 def options_of(plan: Plan) -> Options:
     with in_plan("[analysis]"):
-        return Options(**to_builtins(replace(plan.analysis, r_check=None)))
+        given = to_builtins(replace(plan.analysis, r_check=None))
+        return Options(**given, of_score=plan.model.score is not None)
 
 
 def models_of(
@@ -137,7 +138,7 @@ def _model(declared: Model, folder: Path, data: Mapping[str, OpenDataSet]) -> Ri
     if declared.file is not None:
         return load_model(locate(folder, declared.file), min_matched=declared.min_matched)
     if declared.risk_scale != "sample":
-        return RiskModel.from_risks(declared.risk)
+        return RiskModel.from_risks(declared.risk or declared.score)
     if "validation" not in data:
         raise InputError('risk_scale = "sample" is that of the data in [validation]. Add that table.')
     request = with_fields(data["validation"].request(declared.risk), risk_scale="sample")

@@ -53,7 +53,7 @@ _DataKeys = _keys(
     _DESIGN,
 )
 _ModelKeys = _keys(
-    *((source, str | None, None) for source in ("formula", "file", "risk")),
+    *((source, str | None, None) for source in ("formula", "file", "risk", "score")),
     ("risk_scale", Literal["population", "sample"] | None, None),
     request.FITTING,
     request.MATCHING,
@@ -106,12 +106,12 @@ class Rates(Part, frozen=True, kw_only=True):
 
 
 class Model(_ModelKeys):  # type: ignore[misc, valid-type]
-    """A formula to fit to the development data, a model file, or a column of risks."""
+    """A formula to fit to the development data, a model file, or a column of risks or of scores."""
 
     def __post_init__(self) -> None:
-        sources = list(self.given("formula", "file", "risk"))
+        sources = list(self.given("formula", "file", "risk", "score"))
         if len(sources) != 1:
-            raise ValueError(f"Give {'only ' if sources else ''}one of 'formula', 'file' and 'risk'")
+            raise ValueError(f"Give {'only ' if sources else ''}one of 'formula', 'file', 'risk' and 'score'")
         if self.formula is None and (fitting := self.given(*request.FITTING)):
             raise ValueError(f"{quoted(fitting)} cannot go with {sources[0]!r}, which fits nothing")
         if self.file is None and self.min_matched is not None:
@@ -191,6 +191,8 @@ class Plan(Part, frozen=True, kw_only=True):
             raise ValueError("No formula is fitted, so [development] would not be used. Leave it out")
         if self.development is not None and self.development.outcome is not None:
             raise ValueError("The formula names the outcome of [development]. Leave 'outcome' out there")
+        if self.model.score is None and any(other.score is not None for other in self.compare):
+            raise ValueError("A 'score' can be compared only with a score. Make it the [model]")
         if len({other.name for other in self.compare}) < len(self.compare):
             raise ValueError("Two [[compare]] tables have the same name. Give each its own")
 

@@ -15,7 +15,10 @@ from ccreport.stats.catalogue import CATALOGUE, about, ideal_of, in_reading_orde
 from ccreport.stats.statistic import Topic
 
 ESTIMATE = "Estimate (95% CI)"
-_COLUMN_IDEALS = {entry.label: entry.ideal for entry in CATALOGUE.values()} | {"Risk ratio": 1.0}
+_COLUMN_IDEALS = {entry.label: entry.ideal for entry in CATALOGUE.values()} | {
+    "Risk ratio": 1.0,
+    "Odds ratio (95% CI)": 1.0,
+}
 
 
 def first(findings: Findings, statistic: str, group: str = EVERYONE) -> Row | None:
@@ -88,6 +91,15 @@ def heading(key: str) -> str:
 def as_given(share: float) -> Cell:
     """A threshold or a fraction as the user gave it, so that it can be checked and no two look alike."""
     return Cell(share, "share", shown=f"{100 * share:.6g}%")
+
+
+def threshold_cell(findings: Findings, threshold: float) -> Cell:
+    """On the score's own scale, or as a risk."""
+    return (
+        Cell(threshold, "number", shown=f"{threshold:.10g}")
+        if findings.model.is_score
+        else as_given(threshold)
+    )
 
 
 def precise(value: float | None, digits: int = 4) -> Cell:

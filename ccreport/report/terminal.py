@@ -39,7 +39,7 @@ def summary_text(findings: Findings) -> str:
 
 
 def summary_tables(findings: Findings) -> list[ReportTable]:
-    measures = about("calibration", "curve", "accuracy", "discrimination", "tails")
+    measures = about("calibration", "curve", "accuracy", "discrimination", "score", "tails")
     rows = present(findings, measures)
     if len(rows) > _MOST_MEASURES:
         main = [key for key, each in measures.items() if each.key_figure or each.in_subgroups or each.needs]

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from ccreport.arrays import Floats
 from ccreport.formatting import Unit
 from ccreport.inference.intervals import LOG, LOGIT, Estimate, Scale
 from ccreport.stats import accuracy, calibration, discrimination, within_sets
@@ -11,7 +12,9 @@ from ccreport.stats.fit.p_values import FitTest
 from ccreport.stats.fit.within_sets import TESTS_WITHIN_SETS
 from ccreport.stats.groups import TAIL_PERCENTS
 from ccreport.stats.linearised import Linearised
+from ccreport.stats.markers import MIDDLE, PERCENTILES, band_name
 from ccreport.stats.sample import Sample
+from ccreport.stats.slices import CASE, CONTROL
 from ccreport.stats.statistic import Compute, Reweighted, Statistic, Topic
 from ccreport.stats.thresholds import Thresholds, high_risk_share
 from ccreport.stats.workings import Workings
@@ -74,6 +77,7 @@ def _test(key: str, label: str, definition: str, in_subgroups: bool = False) -> 
     return Statistic(
         key, label, "test", "tests", run, definition=definition, in_subgroups=in_subgroups,
         within_sets=run if key in TESTS_WITHIN_SETS else None,
+        of="both" if key.startswith("tail_") else "risks",
     )  # fmt: skip
 
 
@@ -88,7 +92,7 @@ def _at_thresholds(
     return Statistic(
         function.__name__, label, unit, "thresholds",
         lambda on, threshold: function(on.two_by_two, on.thresholds.index(threshold)),
-        needs=("thresholds",), in_subgroups=True, column=column, **more,
+        needs=("thresholds",), in_subgroups=True, column=column, **{"of": "both", **more},
     )  # fmt: skip
 
 
@@ -100,8 +104,28 @@ def _difference(
     return Statistic(
         f"{key}_difference", f"Difference in {name}", base.unit, "differences", compute or base.compute,
         lambda threshold: Scale(limits=(-largest(threshold), largest(threshold)), method="paired Wald"),
-        ideal=0.0, needs=("compare", *base.needs), based_on=key, within_sets=base.within_sets,
+        ideal=0.0, needs=("compare", *base.needs), based_on=key, within_sets=base.within_sets, of=base.of,
     )  # fmt: skip
+
+
+def _rightly(among: Floats) -> Compute:
+    return lambda on, threshold: on.two_by_two.classified_rightly(on.thresholds.index(threshold), among)
+
+
+def _of_score(
+    key: str, label: str, unit: Unit, compute: Compute, scale: Scale, topic: Topic = "score", **more: Any
+) -> Statistic:
+    """Each allows for matched sets itself, or refuses them."""
+    return Statistic(
+        key, label, unit, topic, compute, scale, within_sets=compute, in_subgroups=True, of="scores", **more
+    )
+
+
+def _band(key: str, band: int) -> Statistic:
+    label = f"Odds ratio, percentiles {band_name(band)}"
+    return _of_score(
+        key, label, "number", lambda on, _: on.marker.band_odds_ratio(band), LOG, "percentiles", ideal=1.0
+    )
 
 
 def _corrected(
@@ -134,11 +158,11 @@ def _over_centres(key: str) -> list[Statistic]:
 # fmt: off
 declare(Statistic(
     "n", "People", "count", "description", lambda on, _: Estimate(float(len(on.sample))),
-    in_subgroups=True, of_comparators=True, column="People",
+    in_subgroups=True, of_comparators=True, column="People", of="both",
 ))
 declare(Statistic(
     "cases", "Cases", "count", "description", lambda on, _: Estimate(float(on.sample.cases)),
-    in_subgroups=True, column="Cases",
+    in_subgroups=True, column="Cases", of="both",
 ))
 declare(Statistic("population_intercept", "Population intercept", "index", "description", None))
 declare(Statistic(
@@ -176,7 +200,7 @@ declare(Statistic(
     "auc", "AUC", "index", "discrimination",
     of_sample(discrimination.auc), Scale(limits=(0, 1), method="DeLong"), yardstick=CHANCE,
     within_sets=of_sample(within_sets.auc),
-    in_subgroups=True, of_comparators=True, key_figure="AUC", column="AUC",
+    in_subgroups=True, of_comparators=True, key_figure="AUC", column="AUC", of="both",
 ))
 declare(Statistic(
     "brier", "Brier score", "score", "accuracy", of_sample(accuracy.brier), LOGIT,
@@ -199,9 +223,46 @@ declare(Statistic(
 declare(Statistic(
     "auc_bootstrap", "AUC, with a bootstrap interval", "index", "discrimination",
     lambda on, _: discrimination.bootstrap_auc(on.sample, on.bootstrap, on.settings.seed),
-    Scale(limits=(0, 1)), yardstick=CHANCE, needs=("bootstrap",), based_on="auc",
+    Scale(limits=(0, 1)), yardstick=CHANCE, needs=("bootstrap",), based_on="auc", of="both",
     within_sets=lambda on, _: within_sets.bootstrap_auc(on.sample, on.bootstrap, on.settings.seed),
 ))
+
+declare(_of_score(
+    "odds_ratio_per_sd", "Odds ratio per SD", "number", lambda on, _: on.marker.with_score.odds_ratio(0), LOG,
+    ideal=1.0, of_comparators=True, key_figure="Odds ratio per SD", column="Odds ratio per SD",
+))
+declare(_of_score(
+    "auc_without_score", "AUC of the adjustment terms", "index", lambda on, _: on.marker.without_score.auc,
+    CATALOGUE["auc"].scale_at(None), needs=("adjust",), key_figure="AUC of the adjustment terms",
+))
+declare(_of_score(
+    "auc_with_score", "AUC of those and the score", "index", lambda on, _: on.marker.with_score.auc,
+    CATALOGUE["auc"].scale_at(None), needs=("adjust",), key_figure="AUC of those and the score",
+))
+declare(_of_score(
+    "auc_gain", "Gain in AUC", "index", lambda on, _: on.marker.auc_gain(),
+    Scale(limits=(-1, 1), method="paired Wald"), yardstick=0.0, needs=("adjust",), key_figure="Gain in AUC",
+    definition="The gain in AUC compares two regressions fitted to these people, and takes both as fixed. "
+    "Its interval is no test of the score, since it does not hold where the score adds nothing",
+))
+declare(_of_score(
+    "added_value_test", "Test of added value (chi-squared)", "test",
+    lambda on, _: on.marker.added_value_test(), Scale(), needs=("adjust",),
+    definition="The test of added value is that of the likelihood ratio or, where the regression is "
+    "weighted, Wald's",
+))
+declare(_of_score(
+    "liability_r2", "Liability-scale R-squared", "index", lambda on, _: on.marker.liability_r2(),
+    Scale(limits=(0, 1)), key_figure="Liability-scale R-squared",
+    definition="The liability-scale R-squared is what the score adds to any adjustment terms in a linear "
+    "regression, corrected for ascertainment. It assumes a normal liability and score (Lee et al. 2012)",
+))
+BANDS = {
+    f"odds_ratio_percentile_{PERCENTILES[band]}_{PERCENTILES[band + 1]}": band
+    for band in range(len(PERCENTILES) - 1) if band != MIDDLE
+}
+for _key, _index in BANDS.items():
+    declare(_band(_key, _index))
 
 declare(_curve_error("ici", "Mean calibration error (ICI)", 0))
 declare(_curve_error("e50", "Median calibration error (E50)", 1))
@@ -243,15 +304,25 @@ declare(_at_thresholds(Thresholds.sensitivity, "Sensitivity (cases caught)", "Se
 declare(_at_thresholds(Thresholds.specificity, "Specificity", "Specificity"))
 declare(_at_thresholds(Thresholds.positive_predictive_value, "Positive predictive value", "PPV"))
 declare(_at_thresholds(Thresholds.negative_predictive_value, "Negative predictive value", "NPV"))
+declare(_at_thresholds(
+    Thresholds.positive_likelihood_ratio, "Positive likelihood ratio", "LR+", "number", scale=LOG,
+    definition="The likelihood ratios, LR+ and LR-, are the share of cases over the share of controls who "
+    "are flagged, or are not, with intervals on the log scale",
+))
+declare(_at_thresholds(
+    Thresholds.negative_likelihood_ratio, "Negative likelihood ratio", "LR-", "number", scale=LOG,
+))
 declare(_at_thresholds(Thresholds.share_flagged, "Share flagged", "Flagged"))
 declare(_at_thresholds(
     Thresholds.net_benefit, "Net benefit", "Net benefit", "score",
-    scale=lambda threshold: Scale(limits=(-threshold / (1 - threshold), 1)), of_comparators=True,
+    scale=lambda threshold: Scale(limits=(-threshold / (1 - threshold), 1)), of_comparators=True, of="risks",
 ))
 # fmt: on
 
 declare(_difference("auc", "AUC", lambda _: 1))
 declare(_difference("brier", "Brier score", lambda _: 1))
+declare(_difference("sensitivity", "sensitivity", lambda _: 1, _rightly(CASE)))
+declare(_difference("specificity", "specificity", lambda _: 1, _rightly(CONTROL)))
 declare(_difference("net_benefit", "net benefit", lambda risk: max(1, risk / (1 - risk)), _net_benefit))
 
 declare(

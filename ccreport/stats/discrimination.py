@@ -16,7 +16,7 @@ from ccreport.stats.linearised import Linearised
 from ccreport.stats.sample import Sample, snap_ties
 
 ROC_POINTS = 200
-REVERSED = "Below 0.5: controls have the higher risks. Check which value is the case."
+REVERSED = "Below 0.5: controls rank above cases. Check which value is the case."
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,28 @@ class Sample:
     """The risks are on the population's scale. If not, only their order and log odds ratios mean anything."""
     cohorts: Ints | None = None
     """Each person's cohort, where cases can be ranked only against the controls of their own."""
+    adjusted_for: Floats | None = None
+    """Set only for a score, which replaces the log-odds: its `adjust` terms, in the arrays' order."""
+
+    @classmethod
+    def of_scores(
+        cls, observed: Observed, score: Floats, adjusted_for: Floats, sampling: Sampling
+    ) -> "Sample":
+        """`risk` then only keeps people's order, for the estimate of censoring."""
+        order = np.argsort(score)
+        ranked = cls._ranked(observed, sampling, order, expit(standardised(score[order])))
+        return replace(
+            ranked, exact_log_odds=score[order], absolute=False, adjusted_for=standardised(adjusted_for)
+        )
+
+    @property
+    def is_score(self) -> bool:
+        return self.adjusted_for is not None
+
+    @cached_property
+    def adjustment(self) -> Floats:
+        assert self.adjusted_for is not None
+        return self.adjusted_for[self.order]
 
     @classmethod
     def of_risks(cls, observed: Observed, risk: Floats, sampling: Sampling) -> "Sample":
@@ -215,6 +237,14 @@ class Sample:
         if certain == len(self):
             raise NotComputable("Every risk is exactly 0 or 1. Give predicted risks, not predicted classes.")
         return self.take(rows), f"Leaves out {counted(certain, 'risk')} equal to 0 or 1, which came true."
+
+
+def standardised(values: Floats) -> Floats:
+    """Each column with mean 0 and, unless it is constant, standard deviation 1."""
+    scaled: Floats = (values - values.mean(axis=0)) / np.where(
+        np.ptp(values, axis=0) > 0, values.std(axis=0), np.inf
+    )
+    return scaled
 
 
 def snap_ties(rising: Floats) -> Floats:

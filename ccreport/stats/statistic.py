@@ -14,9 +14,9 @@ from ccreport.stats.workings import Workings
 
 Topic = Literal[
     "description", "calibration", "curve", "accuracy", "discrimination", "tails", "tests", "thresholds",
-    "differences", "centres",
+    "differences", "centres", "score", "percentiles",
 ]  # fmt: skip
-Need = Literal["thresholds", "risk_multiples", "bootstrap", "compare", "own_data", "centres"]
+Need = Literal["thresholds", "risk_multiples", "bootstrap", "compare", "own_data", "centres", "adjust"]
 Compute = Callable[[Workings, Any], Linearised | Estimate | FitTest]
 """Takes the threshold too, or None. An `Estimate` has its own interval, such as an exact one."""
 Reweighted = Callable[[Floats, Floats, Ints | None], Callable[[Floats], float]]
@@ -51,6 +51,8 @@ class Statistic:
     in_subgroups: bool = False
     """By default. Any statistic of one sample is there if it is named."""
     of_comparators: bool = False
+    of: Literal["risks", "scores", "both"] = "risks"
+    """A score only ranks people, and is never judged too high or too low."""
     withheld: Literal["value", "interval"] | None = None
     """What would help to solve for the risks of a few cases or controls."""
     fixed_by: Literal["level", "spread"] | None = None

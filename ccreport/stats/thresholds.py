@@ -24,7 +24,8 @@ class Thresholds:
     """The population's two-by-two table at each of several thresholds."""
 
     def __init__(self, sample: Sample, thresholds: ArrayLike) -> None:
-        sample.require_absolute()
+        if not sample.is_score:
+            sample.require_absolute()
         self._sample, self.thresholds = sample, np.asarray(thresholds, dtype=np.float64)
         cuts = first_flagged(sample, self.thresholds)
         self._slices = Slices(sample, cuts)
@@ -50,6 +51,29 @@ class Thresholds:
     def share_flagged(self, index: int) -> Estimate:
         self._sample.require_population()
         return share_interval(self._share(self._flagged[index], 1.0, "here"), self._sample.sampling)
+
+    def positive_likelihood_ratio(self, index: int) -> Linearised:
+        """Sensitivity / (1 - specificity)."""
+        return self._likelihood_ratio(self._flagged[index], "flagged")
+
+    def negative_likelihood_ratio(self, index: int) -> Linearised:
+        """(1 - sensitivity) / specificity."""
+        return self._likelihood_ratio(1 - self._flagged[index], "below this threshold")
+
+    def _likelihood_ratio(self, inside: Floats, where: str) -> Linearised:
+        self._sample.require_classes(1)
+        cases, controls = (self._linearised(inside, among) for among in (CASE, CONTROL))
+        if not controls.value:
+            raise NotComputable(f"No control is {where}.")
+        ratio = cases.value / controls.value
+        return Linearised(ratio, (cases.by_row - ratio * controls.by_row) / controls.value, self._sample)
+
+    def classified_rightly(self, index: int, among: Floats) -> Linearised:
+        """The sensitivity or the specificity, with the influence that a paired difference needs."""
+        return self._linearised(self._flagged[index] * CASE + (1 - self._flagged[index]) * CONTROL, among)
+
+    def _linearised(self, inside: Floats, among: Floats) -> Linearised:
+        return self._slices.linearised(Amount(inside * among), Amount(among))
 
     def net_benefit(self, index: int) -> Linearised:
         self._sample.require_population()
@@ -92,6 +116,8 @@ def high_risk_share(sample: Sample, multiple: float) -> Estimate:
 
 
 def first_flagged(sample: Sample, thresholds: ArrayLike) -> Ints:
+    if sample.is_score:
+        return np.searchsorted(sample.score, np.asarray(thresholds, dtype=np.float64))
     # A risk that went through log-odds can fall a rounding error short of the threshold that it equals.
     slack = 1.0 if sample.exact_log_odds is None else 1 - SAME_SCORE
     return np.asarray(np.searchsorted(sample.risk, np.multiply(thresholds, slack)))

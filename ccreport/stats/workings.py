@@ -12,9 +12,10 @@ from ccreport.stats.fit.p_values import FitTest, FitTests, Settings
 from ccreport.stats.fit.within_sets import FitTestsWithinSets
 from ccreport.stats.groups import RiskGroups
 from ccreport.stats.linearised import Linearised
+from ccreport.stats.markers import Marker
 from ccreport.stats.sample import Sample
 from ccreport.stats.smooth import SmoothCurve, smooth_curve
-from ccreport.stats.thresholds import Thresholds
+from ccreport.stats.thresholds import Thresholds, first_flagged
 
 
 @dataclass
@@ -57,6 +58,10 @@ class Workings:
     @cached_property
     def two_by_two(self) -> Thresholds:
         return Thresholds(self.sample, self.thresholds)
+
+    @cached_property
+    def marker(self) -> Marker:
+        return Marker(self.sample, first_flagged(self.sample, self.thresholds))
 
     @cached_property
     def _fit_tests(self) -> FitTests:

@@ -23,6 +23,7 @@ from ccreport.result import Findings
 from ccreport.risk_model import RiskModel
 from ccreport.stats.fit.null import Hypothesis, fitted_here, fixed_risks
 from ccreport.stats.fit.within_sets import matched_hypothesis
+from ccreport.stats.markers import linear_in_score
 from ccreport.stats.sample import Sample
 from ccreport.study import Study
 from ccreport.validation.measures import Measures
@@ -156,6 +157,8 @@ class Analysis:
     def hypothesis(self, subgroup: Sample | None = None, *, free_slope: bool = False) -> Hypothesis:
         """What the fit tests examine. In a subgroup the model is held fixed."""
         study = self.study
+        if self.sample.is_score:
+            return linear_in_score(self.sample if subgroup is None else subgroup)
         if study.sampling.sets is not None:
             own = self.model_fit.solution if self.fitted_here and subgroup is None else None
             return matched_hypothesis(self.sample if subgroup is None else subgroup, own, free_slope)
@@ -215,6 +218,8 @@ def prepare(
             "This model holds no data of its own. Give the data to validate it on, and their design."
         )
     scored.study.require_room_to_validate()
+    if options.of_score and not options.thresholds and np.isin(scored.log_odds, (0, 1)).all():
+        options = options if options.statistics else replace(options, thresholds=(1.0,))
     return Analysis(
         model,
         scored,
@@ -261,6 +266,9 @@ def sample_of(model: ModelFile, scored: Scored, observed: Observed | None = None
     """
     study, column = scored.study, model.equation.risk_column
     observed = observed or study.observed
+    if model.equation.score_column is not None:
+        matrix = scored.predictor.matrix
+        return Sample.of_scores(observed, matrix[:, 1], matrix[:, 2:], study.sampling)
     if column is not None and isinstance(model.baseline, Intercept) and model.coefficients == [0.0]:
         return Sample.of_risks(observed, scored.frame[column].to_numpy(), study.sampling)
     score = ranking_score(model, scored)(scored.log_odds)

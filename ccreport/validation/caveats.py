@@ -40,7 +40,12 @@ def notes_on(analysis: Analysis, rows: Sequence[Row]) -> list[str]:
 
 def _scale_notes(analysis: Analysis) -> list[str]:
     sample, notes = analysis.sample, []
-    if is_within_cohorts(analysis.stored, analysis.study):
+    if sample.is_score:
+        notes.append(
+            "A score only ranks people. Nothing here says what anyone's risk is, or that it is calibrated."
+            " The results hold for new people only if the score was not made or chosen on these."
+        )
+    elif is_within_cohorts(analysis.stored, analysis.study):
         notes.append(
             "Each cohort's intercept reflects its own share of cases, so there is no absolute risk. The AUC"
             " compares cases with the controls of their own cohort, and the tails are of the log-odds less"

@@ -54,7 +54,8 @@ def curves_of(analysis: Analysis, measures: Measures) -> Curves:
     sample, options = analysis.sample, analysis.options
     has_groups = options.statistics is None or TAILS.keys() & options.statistics
     groups = _unless_absent(lambda: measures.groups) if has_groups else None
-    cuts = _first_cuts(sample, options, groups.cuts if groups else [])
+    bands = _unless_absent(lambda: measures.marker.edges.tolist()) if sample.is_score else None
+    cuts = _first_cuts(sample, options, groups.cuts if groups else bands or [])
     regions = _regions(measures, cuts) if measures.tests else []
     if options.statistics is not None or sample.sampling.sets is not None:
         return Curves(regions=regions)
@@ -89,7 +90,7 @@ def curves_of(analysis: Analysis, measures: Measures) -> Curves:
 
 def _first_cuts(sample: Sample, options: Options, taken: Sequence[int] = ()) -> Cuts:
     cuts = Cuts(len(sample), taken)
-    if sample.absolute:
+    if sample.absolute or sample.is_score:
         multiples = [multiple * float(sample.weights @ sample.risk) for multiple in options.risk_multiples]
         cuts.keep_clear_of(first_flagged(sample, [*options.thresholds, *multiples]))
     return cuts

@@ -207,6 +207,10 @@ def characteristics(name: str, column: "pd.Series[float]", outcome: Floats) -> l
 def model_summary(analysis: Analysis) -> ModelSummary:
     stored = analysis.stored
     equation, development = stored.equation, stored.development
+    if equation.score_column is not None:
+        return ModelSummary(
+            source="score", name=equation.name, apparent=False, adjust=analysis.options.adjust
+        )
     source: Literal["fitted", "coefficients", "risk_column"] = "fitted" if development else "coefficients"
     has_intercept = equation.encoding is not None and equation.intercepts
     has_own_intercept = development is not None and has_intercept and not development.conditional

@@ -20,6 +20,8 @@ from ccreport.validation.cbrm import cbrm_exhibits
 from ccreport.validation.comparison import comparison_rows
 from ccreport.validation.curves import curves_of
 from ccreport.validation.heterogeneity import heterogeneity
+from ccreport.validation.cutoffs import cutoff_exhibits
+from ccreport.validation.markers import linearity_charts, percentile_exhibits
 from ccreport.validation.measures import Measures, row_of
 from ccreport.validation.optimism import optimism_rows
 from ccreport.validation.subgroups import subgroup_rows
@@ -54,12 +56,14 @@ def findings_of(analysis: Analysis) -> Findings:
     models = [analysis.model, *(other.model for other in analysis.comparators)]
     source = analysis.study.supplied.table.source
     paths = [*source.paths, *(path for model in models for path in model.paths)]
+    exhibits += [*percentile_exhibits(measures, overall), *cutoff_exhibits(analysis)]
+    charts += linearity_charts(measures, overall)
     own = genetics.own_exhibits(analysis, overall)
     return Findings(
         statistics=[*overall, *corrected, *pooled, *compared, *in_subgroups],
         heterogeneity=heterogeneity(analysis, in_subgroups),
         centres=over_centres,
-        coefficients=coefficients_of(stored),
+        coefficients=[] if options.of_score else coefficients_of(stored),
         comparators=[_compared(other, analysis) for other in analysis.comparators],
         populations=description.populations(analysis),
         exhibits=[

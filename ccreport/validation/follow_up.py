@@ -48,7 +48,9 @@ def _alternative(analysis: Analysis) -> list[Row]:
     observed = analysis.sample.observed
     assert isinstance(observed, FollowUp)
     sample = analysis.sample.observed_as(replace(observed, pooled=not observed.pooled))
-    rows = Measures(sample, None, analysis.options, COMPARED).rows()
+    rows = Measures(
+        sample, None, analysis.options, ["odds_ratio_per_sd", "auc"] if sample.is_score else COMPARED
+    ).rows()
     return list(map(without_sums, rows)) if has_few_of_a_class(sample) else rows
 
 

@@ -1,5 +1,6 @@
 """What a validation is asked to compute."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
@@ -16,12 +17,14 @@ from ccreport.stats.fit.p_values import Settings, require_whole
 
 MOST_VALUES = 50
 MOST_BOOTSTRAP_DRAWS = 100_000
+_OF_RISKS = ("risk_multiples", "contrasts", "risk_curves", "prevalences", "cbrm_table")
 _BROUGHT_BY = {
     "thresholds": "`thresholds`",
     "risk_multiples": "`risk_multiples`",
     "bootstrap": "`bootstrap`, on the model's own data",
-    "compare": "`compare`, and for net benefit `thresholds`",
     "centres": "`centres`",
+    "compare": "`compare`, and for those at a threshold `thresholds`",
+    "adjust": "`adjust`",
 }
 
 
@@ -29,6 +32,8 @@ _BROUGHT_BY = {
 class Options(AnalysisOptions):
     """The options, checked. A single value will do wherever several may be given."""
 
+    of_score: bool = False
+    """What is validated only ranks people, and thresholds are on its own scale."""
     tests: Settings = field(init=False)
 
     def __post_init__(self) -> None:
@@ -43,6 +48,8 @@ class Options(AnalysisOptions):
                 settle(name, getattr(AnalysisOptions, name))
             elif option.type == Names:
                 settle(name, names_in(given, name))
+            elif name == "thresholds" and self.of_score:
+                settle(name, numbers_in(given, name, math.inf, above=-math.inf))
             elif option.type == Numbers:
                 settle(name, numbers_in(given, name.replace("_", " "), option.below))
         if isinstance(self.grid, Mapping):
@@ -65,6 +72,23 @@ class Options(AnalysisOptions):
         if self.statistics is not None:
             _require_known(self.statistics, catalogue.CATALOGUE, "statistic")
             self._refuse_idle_test_options(self.statistics)
+        self._refuse_other_scale()
+
+    def _suits(self, key: str) -> bool:
+        return catalogue.CATALOGUE[key].of in ("both", "scores" if self.of_score else "risks")
+
+    def _refuse_other_scale(self) -> None:
+        unsuited = [key for key in (*(self.statistics or ()), self.primary_test) if not self._suits(key)]
+        if not self.of_score:
+            if unsuited := unsuited + ["adjust"] * (self.adjust is not None):
+                raise InputError(f"Only a score has {quoted(unsuited)}. Use --score, or risk_scale='score'.")
+            return
+        unsuited += [name for name in _OF_RISKS if getattr(self, name)]
+        if unsuited := unsuited + ["a grid of risks"] * self.tests.grid.has_risks:
+            raise InputError(
+                f"A score is not a risk, so it cannot have {quoted(unsuited)}. Leave that out, or fit a model"
+                " to the score and validate the model."
+            )
 
     @property
     def groupings(self) -> list[str]:
@@ -91,6 +115,7 @@ class Options(AnalysisOptions):
             "compare": comparing,
             "own_data": apparent,
             "centres": self.centres is not None,
+            "adjust": self.adjust,
         }
         wanted = set(catalogue.CATALOGUE if self.statistics is None else [*self.statistics, "n", "cases"])
         for option, words in _BROUGHT_BY.items():
@@ -102,7 +127,7 @@ class Options(AnalysisOptions):
             wanted -= impossible
             if not wanted & possible:
                 wanted |= possible
-        return [key for key in catalogue.CATALOGUE if key in wanted]
+        return [key for key in catalogue.CATALOGUE if key in wanted and self._suits(key)]
 
     def thresholds_of(self, key: str) -> Sequence[float | None]:
         """The `threshold` of each row that a statistic gets."""
@@ -121,11 +146,11 @@ def names_in(given: object, what: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(str, names)))
 
 
-def numbers_in(given: Any, what: str, limit: float) -> tuple[float, ...]:
+def numbers_in(given: Any, what: str, limit: float, above: float = 0) -> tuple[float, ...]:
     values = [] if given is None else np.atleast_1d(given).tolist()
     for value in values:
-        if not isinstance(value, Real) or not 0 < as_float(value) < limit:
-            must = "lie between 0 and 1" if limit == 1 else "be finite and above 0"
+        if not isinstance(value, Real) or not above < as_float(value) < limit:
+            must = "lie between 0 and 1" if limit == 1 else "be finite" + " and above 0" * (above == 0)
             advice = (
                 " If they are percentages, divide them by 100."
                 if isinstance(value, Real) and 1 <= as_float(value) <= 100

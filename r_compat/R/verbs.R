@@ -3,7 +3,7 @@ cc_validate <- function(x, design, ..., data = NULL, newdata = NULL, newdata_des
                         risk_curves = NULL, prevalences = NULL, cbrm_table = NULL, statistics = NULL,
                         primary_test = NULL, grid = NULL, p_values = NULL, draws = NULL, bootstrap = NULL,
                         risk_scale = NULL, seed = NULL, r_check = TRUE, newdata_counts = NULL, centres = NULL,
-                        newdata_imputations = NULL) {
+                        newdata_imputations = NULL, adjust = NULL) {
   given <- common_arguments(if (!missing(design)) design, data, ..., x = x)
   x <- given$x
   settings <- given$settings
@@ -25,6 +25,9 @@ cc_validate <- function(x, design, ..., data = NULL, newdata = NULL, newdata_des
   options <- mget(setdiff(names(formals(cc_validate)), c(about_people, "newdata_imputations")))
   options[c("by", "contrasts")] <- list(require_names(by, "by"), profile_pairs(contrasts))
   by <- union(by, require_names(centres, "centres"))
+  if (inherits(adjust, "formula")) adjust <- options$adjust <- sub("^~", "", deparse1(adjust))
+  if (!is.null(adjust) && !is_string(adjust)) refuse("`adjust` is a formula or its right side, such as ~ age + sex.")
+  adjusted_for <- if (!is.null(adjust)) all.vars(str2lang(adjust))
   strictly(outcome)
   is_risks <- is.numeric(x) || is.character(x) || is_stored(x)
   if (is_risks) {
@@ -36,7 +39,7 @@ cc_validate <- function(x, design, ..., data = NULL, newdata = NULL, newdata_des
     request <- if (is_stored(x)) {
       stored_request(x, outcome, given$design, given$data, settings, compare)
     } else {
-      risks_request(x, outcome, given$design, given$data, settings, by, compare)
+      risks_request(x, outcome, given$design, given$data, settings, c(by, adjusted_for), compare)
     }
     options <- c(options, settings[intersect(names(settings), c("case_value", "imputations", follow_up_options))])
   } else {

@@ -15,7 +15,7 @@ cc_validate(x, design, ..., data = NULL, newdata = NULL,
             risk_scale = NULL, seed = NULL, r_check = TRUE,
             newdata_counts = NULL,
             centres = NULL,
-            newdata_imputations = NULL)
+            newdata_imputations = NULL, adjust = NULL)
 }
 \arguments{
 \item{x}{A binomial \code{\link{glm}} or an \code{rms::lrm}; a \code{survival::coxph} or an \code{rms::cph}; a formula;
@@ -52,7 +52,9 @@ cc_validate(x, design, ..., data = NULL, newdata = NULL,
   (999 refits), or \code{"asymptotic"}.}
 \item{bootstrap}{So many resamples give the AUC a percentile interval and, on the model's own data, correct for
   optimism.}
-\item{risk_scale}{\code{"sample"} if the risks are those of a sample drawn like this one, and not yet corrected.}
+\item{risk_scale}{\code{"sample"} if the risks are those of a sample drawn like this one, and not yet corrected.
+\code{"score"} if they only rank people: \code{thresholds}, and any columns in \code{compare}, are then scores too.}
+\item{adjust}{What a score is adjusted for, such as \code{~ age + sex}: columns of \code{data}.}
 \item{seed}{For everything random. By default it is drawn from R's generator, so \code{\link{set.seed}} makes a
   run repeatable.}
 \item{r_check}{Have independent R code recompute the numbers. If the command cannot use R, the result says so.}

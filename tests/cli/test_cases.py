@@ -24,6 +24,7 @@ ARGUMENTS = {
     "excel-totals-row": "--risk risk --outcome 'cbind(cases, controls)' --cohort",
     "intercept-correction": "--formula 'y ~ x' --prevalence 0.02",
     "outcome-1-2": "--formula 'y ~ age + x' --case-value 2 --cohort",
+    "points-score-auc": "--score score --outcome y --cohort",
     "reference-level": "--formula 'y ~ x + relevel(smoke, \"Never\")' --cohort",
     "sampling-weights": "--formula 'y ~ x' --weights w",
     "spss-weight-on": "--formula 'y ~ old + male' --counts freq --cohort",
@@ -209,6 +210,12 @@ def test_impossible_outcomes_refuse_the_slope_alone(case):
     assert slope["estimate"] is None
     for words in (*each.spec["expect"]["refusal"]["must_name"], "interior rows alone, the slope is 1.1253"):
         assert words in slope["note"]
+
+
+def test_points_given_as_risks_are_pointed_to_the_score_option(case):
+    assert "--score" in case("points-score-auc").refusal(
+        "validate", None, "--risk score --outcome y --cohort"
+    )
 
 
 def test_sampling_weights_with_fixed_numbers_of_cases(case):

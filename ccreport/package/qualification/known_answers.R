@@ -517,6 +517,21 @@ record("over_centres", list(
   calibration_slope = known(by_metafor(centres[3:4, ], identity), 1e-6)
 ))
 
+pointed <- transform(sampled, points = 3 * unfavourable + stage)
+points_sd <- sqrt(cov.wt(pointed["points"], by_prevalence(pointed$y), method = "ML")$cov[1] / (1 - 1 / nrow(pointed)))
+with_points <- converged(y ~ points + age, pointed)
+age_alone <- converged(y ~ age, pointed)
+areas <- lapply(list(pointed$points, fitted(age_alone), fitted(with_points)), function(score) {
+  roc(pointed$y, score, direction = "<", quiet = TRUE)
+})
+at_four <- coords(areas[[1]], 3.5, ret = c("sensitivity", "specificity"))
+record("marker", list(
+  `odds ratio per SD` = exp(points_sd * c(coef(with_points)[2], confint.default(with_points)[2, ])),
+  `likelihood-ratio test` = anova(age_alone, with_points)$Deviance[2],
+  AUCs = sapply(areas, auc),
+  `likelihood ratios` = with(at_four, c(sensitivity / (1 - specificity), (1 - sensitivity) / specificity))
+))
+
 # plink2 prints six digits.
 plink2_scores <- function(dosages, ...) {
   files <- paste0(stem <- tempfile(), c(".vcf", ".txt", ".sscore"))

@@ -90,6 +90,8 @@ def decisions(analysis: Analysis, scope: Scope) -> str:
 def _the_model(findings: Findings, scope: Scope) -> str | None:
     if findings.model.source == "risk_column":
         return "The risks themselves, and any correction of their scale, which R takes as given"
+    if findings.model.is_score:
+        return "The score itself, which R takes as given"
     if scope.on_boundary:
         return "The fit, which lies on the boundary of the additive family: R takes its coefficients as given"
     if findings.model.cox is not None:

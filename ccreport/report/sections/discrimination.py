@@ -6,7 +6,16 @@ from functools import partial
 from ccreport.errors import listed
 from ccreport.formatting import number
 from ccreport.report.blocks import Figure, Paragraph, ReportTable, Section
-from ccreport.report.cells import as_given, computed, estimate, heading, on_topics, present, statistics_table
+from ccreport.report.cells import (
+    ESTIMATE,
+    computed,
+    estimate,
+    heading,
+    on_topics,
+    present,
+    statistics_table,
+    threshold_cell,
+)
 from ccreport.report.designs import others_of
 from ccreport.report.plots import lines
 from ccreport.report.sections.extras import extras
@@ -16,7 +25,7 @@ from ccreport.stats.catalogue import about
 
 THRESHOLDS_CAPTION = (
     "People are flagged at or above the threshold. Sensitivity is the share of cases caught; PPV and NPV are "
-    "the positive and negative predictive values. Brackets hold 95% intervals."
+    "the positive and negative predictive values, and LR the likelihood ratios. Brackets hold 95% intervals."
 )
 
 
@@ -24,6 +33,9 @@ def discrimination(findings: Findings, roc_is_shown: bool) -> Section:
     areas = on_topics(findings, "discrimination")
     needs_table = any(row.note or row.statistic != "auc" for row in areas)
     blocks = [
+        statistics_table("score", "What the score says of the outcome", on_topics(findings, "score")).only(
+            "Measure", ESTIMATE, "p-value"
+        ),
         statistics_table("discrimination", "Discrimination", areas) if needs_table else None,
         None if roc_is_shown else roc_figure(findings),
         _decision_figure(findings.curves.decision, _thresholds(findings)),
@@ -78,7 +90,7 @@ def thresholds_table(findings: Findings) -> ReportTable:
     keys = about("thresholds")
     rows = [
         [
-            as_given(risk),
+            threshold_cell(findings, risk),
             *(estimate(next(iter(findings.find(key, threshold=risk)), None)) for key in keys),
         ]
         for risk in _thresholds(findings)

@@ -28,6 +28,13 @@ _UPDATE_IN_WORDS = re.compile(r": the log-odds are now \S+ \+ \S+ x those of the
 
 def model(findings: Findings) -> Section:
     summary = findings.model
+    if summary.is_score:
+        text = sentences(
+            f"The score was read from the column '{summary.name}'. How it was made was not examined",
+            summary.adjust
+            and f"All but its own AUC and the figures at thresholds are adjusted for {summary.adjust}",
+        )
+        return Section.of("model", "Score", [Paragraph(text), *extras(findings, "model")])
     corrections = [_UPDATE_IN_WORDS.sub("", step) for step in summary.corrections]
     if summary.source == "risk_column":
         text = (

@@ -42,6 +42,10 @@ REFERENCES = {
         "Hosmer DW, Lemeshow S (1980). Goodness of fit tests for the multiple logistic regression model. "
         "Communications in Statistics, Theory and Methods 9:1043-1069."
     ),
+    "Lee et al. 2012": (
+        "Lee SH, Goddard ME, Wray NR, Visscher PM (2012). A better coefficient of determination for genetic "
+        "profile analysis. Genetic Epidemiology 36:214-224."
+    ),
     "Prentice and Pyke 1979": (
         "Prentice RL, Pyke R (1979). Logistic disease incidence models and case-control studies. "
         "Biometrika 66:403-411."

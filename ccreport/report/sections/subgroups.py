@@ -10,7 +10,6 @@ from ccreport.formatting import counted
 from ccreport.report.blocks import BLANK, PAGE_WIDTH, Cell, Figure, Paragraph, ReportTable, Section
 from ccreport.report.cells import (
     ESTIMATE,
-    as_given,
     estimate,
     group_name,
     heading,
@@ -19,6 +18,7 @@ from ccreport.report.cells import (
     label,
     note_of,
     optional,
+    threshold_cell,
 )
 from ccreport.report.plots import subgroups as plots
 from ccreport.report.sections.discrimination import THRESHOLDS_CAPTION
@@ -58,10 +58,11 @@ def subgroups(findings: Findings) -> Section:
         subgroups_table(findings),
         further_subgroups_table(findings),
         _tests_table(findings),
-        _at_thresholds(groups, index),
+        _at_thresholds(findings, groups, index),
     ]
+    of_score = _score_table(findings, groups, index)
     found = misses(findings)
-    figures = [*_forests(groups, index, found), *_threshold_forests(groups, index)]
+    figures = [*_forests(groups, index, found), *_threshold_forests(findings, groups, index)]
     if not figures:
         return Section.of("subgroups", "Subgroups", [*tables, _differences_table(findings)])
     opening = sentences(
@@ -76,6 +77,7 @@ def subgroups(findings: Findings) -> Section:
         _misses_table(found, len(looks(findings))),
         _differences_table(findings),
         *figures,
+        of_score,
     ]
     return Section.of("subgroups", "Subgroups", blocks, tables)
 
@@ -177,6 +179,21 @@ def further_subgroups_table(findings: Findings) -> ReportTable:
     return _by_subgroup(findings, further, "subgroup_measures", title, caption)
 
 
+def _score_table(findings: Findings, groups: list[str], index: Index) -> ReportTable:
+    """The figure has the odds ratio per SD, and the result's files have the inner bands."""
+    keys = ("odds_ratio_percentile_95_99", "odds_ratio_percentile_99_100", "auc_gain", "liability_r2")
+    caption = "Each subgroup has its own percentiles. Odds ratios are against its middle fifth."
+    table = _by_subgroup(findings, keys, "subgroup_score", "The score in each subgroup", caption)
+    if not table or not findings.find("added_value_test"):
+        return table
+    tests = (index.get((group, "added_value_test", None)) for group in groups)
+    rows = [
+        [*row, optional(test.p_value if test else None, "p_value")]
+        for row, test in zip(table.rows, tests, strict=True)
+    ]
+    return replace(table, headers=[*table.headers, "Added value, p"], rows=rows)
+
+
 def _tests_table(findings: Findings) -> ReportTable:
     def p_value(row: Row | None) -> Cell:
         return BLANK if row is None else Cell(row.p_value, "p_value", draws=row.draws, note=note_of(row))
@@ -234,13 +251,13 @@ def _forests(groups: list[str], index: Index, found: Sequence[Row]) -> list[Figu
     return figures
 
 
-def _threshold_forests(groups: list[str], index: Index) -> list[Figure]:
+def _threshold_forests(findings: Findings, groups: list[str], index: Index) -> list[Figure]:
     measured = _measured(index, _PLOTTED_AT_THRESHOLDS)
     keys = list(dict.fromkeys(row.statistic for row in measured))
     risks = sorted({row.threshold for row in measured if row.threshold is not None})
     figures = []
     for start, chosen in product(range(0, len(risks), 2), _pages(groups)):
-        named = {as_given(risk).text: risk for risk in risks[start : start + 2]}
+        named = {threshold_cell(findings, risk).text: risk for risk in risks[start : start + 2]}
         panels = {
             key: {
                 f"Threshold of {name}": [estimate(index.get((group, key, risk))) for group in chosen]
@@ -264,12 +281,12 @@ def _threshold_forests(groups: list[str], index: Index) -> list[Figure]:
     return figures
 
 
-def _at_thresholds(groups: list[str], index: Index) -> ReportTable:
+def _at_thresholds(findings: Findings, groups: list[str], index: Index) -> ReportTable:
     risks = {risk for group, key, risk in index if group != EVERYONE and key in AT_THRESHOLDS}
     keys = list(dict.fromkeys(row.statistic for row in _measured(index, AT_THRESHOLDS)))
     rows = [
         [
-            Cell(risk, "share", shown=f"At a threshold of {as_given(risk).text}"),
+            replace(at := threshold_cell(findings, risk), shown=f"At a threshold of {at.text}"),
             Cell(group_name(group)),
             *(estimate(index.get((group, key, risk))) for key in keys),
         ]
@@ -304,7 +321,7 @@ def comparison_table(findings: Findings) -> ReportTable:
 
     def measure(row: Row) -> str:
         is_at_risk = row.threshold is not None and row.statistic != "high_risk_share"
-        return label(row) + (f" at {as_given(row.threshold or 0).text}" if is_at_risk else "")
+        return label(row) + (f" at {threshold_cell(findings, row.threshold or 0).text}" if is_at_risk else "")
 
     rows = [
         [Cell(row.model), Cell(measure(row)), estimate(row), optional(row.p_value, "p_value", row.draws)]

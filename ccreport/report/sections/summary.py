@@ -36,9 +36,10 @@ _LETTERS = {"title": 68, "answer": 100, "note": 118, "half": 56}
 
 
 def title(findings: Findings) -> str:
+    subject = "score" if findings.model.is_score else "risk model"
     return (
         findings.document.title
-        or f"Validation of a risk model for the outcome '{shortened(findings.study.outcome, 60)}'"
+        or f"Validation of a {subject} for the outcome '{shortened(findings.study.outcome, 60)}'"
     )
 
 

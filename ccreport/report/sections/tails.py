@@ -145,6 +145,6 @@ def _regions_table(searched: Sequence[Region]) -> ReportTable:
             ]
             for region in ranked[:_REGIONS_LISTED]
         ]
-    caption = "Tails are shares of the sample. The sign of z does not say which way risks err."
+    caption = "Tails are shares of the sample. The sign of z does not say which way the fit errs."
     headers = ["Test", "Region", "Lower tail", "Upper tail", "z"]
     return ReportTable("regions", "Regions with the largest |z|", headers, rows, caption, grouped=True)

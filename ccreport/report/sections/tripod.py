@@ -32,7 +32,7 @@ def _items(findings: Findings) -> list[Item]:
     def given(condition: object, *places: str) -> tuple[str, ...]:
         return places if condition else ()
 
-    has_equation = model.source != "risk_column"
+    has_equation = model.source not in ("risk_column", "score")
     beside = given(findings.populations, "table-characteristics")
     rows = given(findings.study.dropped, "table-rows") or (_DATA,)
     return [

@@ -2,7 +2,7 @@
 
 from ccreport.formatting import number, percent
 from ccreport.report.blocks import Paragraph
-from ccreport.report.cells import as_given, computed, excludes, first
+from ccreport.report.cells import computed, excludes, first, threshold_cell
 from ccreport.report.designs import design_of, others_of, within_cells
 from ccreport.report.topics.phrases import definitions, estimated, less_optimism, not_assessed, with_interval
 from ccreport.report.wording import sentences, shortened
@@ -34,12 +34,13 @@ def ranking(findings: Findings) -> str:
         r for r in findings.statistics if r.statistic == "auc_difference" and r.estimate is not None
     ]
     doubt = {1: None, 0: "The interval includes chance", -1: "The model ranks worse than chance"}
+    alone = " of the score alone" if findings.model.adjust else ""
     gain = "The uncorrected gain" if corrected else "The gain"
     control = others_of(findings).one + (" of the same cohort" if findings.ranks_within_cohorts else "")
     if findings.study.is_matched:
         control = "a control of the same matched set"
     return sentences(
-        f"The AUC, the chance that a case ranks above {control}, is {with_interval(auc)}",
+        f"The AUC{alone}, the chance that a case ranks above {control}, is {with_interval(auc)}",
         None if auc.lower is None else doubt[excludes(auc, CHANCE)],
         less_optimism(corrected),
         *(
@@ -63,8 +64,8 @@ def _at_threshold(findings: Findings, risk: float) -> str | None:
     if value("sensitivity") is None or value("share_flagged") is None:
         return None
     text = (
-        f"At {as_given(risk).text}, it flags {percent(value('share_flagged'))} of people and catches"
-        f" {percent(value('sensitivity'))} of cases"
+        f"At {threshold_cell(findings, risk).text}, it flags {percent(value('share_flagged'))} of people"
+        f" and catches {percent(value('sensitivity'))} of cases"
     )
     curves, benefit = findings.curves.decision, value("net_benefit")
     everyone = dict(zip(curves[-1].x, curves[-1].y, strict=True)).get(risk) if curves else None
@@ -76,6 +77,7 @@ def _at_threshold(findings: Findings, risk: float) -> str | None:
 
 def _discrimination(findings: Findings) -> str:
     used = estimated(findings)
+    value = "score" if findings.model.is_score else "risk"
     auc, resampled = used.get("auc"), used.get("auc_bootstrap")
     return sentences(
         "The AUC counts ties as a half" if auc or resampled else None,
@@ -102,7 +104,7 @@ def _discrimination(findings: Findings) -> str:
             else None
         ),
         (
-            "People are flagged when their risk is at or above a threshold"
+            f"People are flagged when their {value} is at or above a threshold"
             if used.keys() & AT_THRESHOLDS
             else None
         ),

@@ -69,10 +69,13 @@ def in_the_tails(findings: Findings) -> str:
     primary = first(findings, findings.primary_test)
     others = [row for row in present(findings, TESTS) if row is not primary and row.p_value is not None]
     has_p_values = others or (primary and primary.p_value is not None)
+    scope = "The tests judge shape, not level"
+    if findings.model.is_score:
+        scope = "The tests ask whether the log-odds stay linear in the score at its extremes"
     return sentences(
         _primary_test(findings, primary) if primary else None,
         _other_tests(others, primary is not None),
-        "The tests judge shape, not level" if has_p_values and findings.tests_refit_level else None,
+        scope if has_p_values and findings.tests_refit_level else None,
         _tails_that_miss(findings),
     )
 
@@ -136,7 +139,12 @@ def _tests(findings: Findings) -> str:
     tests = [used[key] for key in TESTS if key in used]
     if not tests:
         return ""
-    if findings.model.apparent and findings.model.cox is None:
+    if findings.model.is_score:
+        scope = (
+            "The tests first fit an intercept, a slope for the score and any adjustment terms, and cut the"
+            " tails on the score. A wrong form for those terms can also show as misfit"
+        )
+    elif findings.model.apparent and findings.model.cox is None:
         scope = (
             "The tests judge the shape of the risks in the sample, and allow for the coefficients "
             "estimated there"

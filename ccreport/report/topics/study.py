@@ -62,6 +62,9 @@ def _model(findings: Findings) -> str:
 def _form(findings: Findings) -> str:
     summary = findings.model
     name = _brief_formula(summary.name)
+    if summary.is_score:
+        adjusted = f", adjusted for {_brief_formula(summary.adjust)}" if summary.adjust else ""
+        return f"The score in the column '{name}'{adjusted}."
     if summary.source == "risk_column":
         return f"The risks supplied in the column '{name}'."
     kind = family_name(summary) + (" with Firth's penalty" if summary.firth else "")
@@ -113,7 +116,7 @@ def _estimation(findings: Findings) -> str:
         "(Binder 1983)",
         variance.format(cells=within_cells(findings)),
         *(text for method, text in _PROPORTIONS.items() if method in methods),
-        "Intervals of performance take the model's risks as fixed",
+        None if findings.model.is_score else "Intervals of performance take the model's risks as fixed",
     )
 
 

@@ -32,14 +32,15 @@ def methods(findings: Findings) -> list[Paragraph]:
     tested = looks(findings)
     if not (tested or findings.heterogeneity):
         return []
+    others, more = ("", "") if findings.model.is_score else ("O/E, slopes and ", ", log O/E or slope")
     text = sentences(
         "Each subgroup keeps the weights of the whole sample" if design_of(findings).is_weighted else None,
-        f"The {counted(len(tested), 'p-value')} of the subgroups' O/E, slopes and primary tests are adjusted"
+        f"The {counted(len(tested), 'p-value')} of the subgroups' {others}primary tests are adjusted"
         " together (Holm 1979), and a finding is one that is then at most 0.05. Intervals are not adjusted,"
         " and the size of a finding that was picked from many tends to be overstated"
         if tested
         else None,
-        "Whether a column's levels differ is a Wald test of equal logit AUC, log O/E or slope. The summary"
+        f"Whether a column's levels differ is a Wald test of equal logit AUC{more}. The summary"
         " adjusts these tests among themselves"
         if findings.heterogeneity
         else None,
@@ -71,8 +72,9 @@ def _verdict(findings: Findings) -> str | None:
     untested = len({row.group for row in findings.statistics} - {EVERYONE}) - assessed
     left = f"Another {untested} could not be tested" if untested else None
     allowing = f"Allowing for {counted(len(tested), 'test')} in {counted(assessed, 'subgroup')}"
+    fault = "misfit" if findings.model.is_score else "miscalibration"
     if not found:
-        return sentences(f"{allowing}, there is no evidence of miscalibration in any", left)
+        return sentences(f"{allowing}, there is no evidence of {fault} in any", left)
     ratios = [row for row in found if row.statistic == "observed_expected"]
     slopes = [row for row in found if row.statistic == "calibration_slope"]
     explained = {row.group for row in (*ratios, *slopes)}

@@ -93,7 +93,9 @@ answer_in_sets <- function(request, group, fit, options, simulate) {
   complete <- function(people) rows_where(people, in_complete_sets(people$set, people$y))
   people <- complete(group$people)
   if (request$is_test) {
-    null <- null_in_sets(complete(uncertain(people)), if (!is.null(fit)) fit$columns$x[, -1, drop = FALSE])
+    x <- if (!is.null(fit)) fit$columns$x[, -1, drop = FALSE]
+    if (!is.null(people$adjust)) x <- cbind(people$eta <- people$eta * coef(conditional_fit(people$eta, people)))
+    null <- null_in_sets(complete(uncertain(people)), x)
     if (is.null(null)) return(NULL)
     return(fit_test(null, request$key, options$grid, if (simulate) drawn_choices(null$choices)))
   }

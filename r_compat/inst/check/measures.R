@@ -89,7 +89,19 @@ scaled_brier_score <- function(people) {
 }
 
 # A risk that went through its log-odds may fall a rounding error short of a threshold that it equals.
-is_flagged <- function(people, threshold) people$risk >= threshold * (1 - people$rounding)
+is_flagged <- function(people, threshold) {
+  if (is.null(people$adjust)) people$risk >= threshold * (1 - people$rounding) else people$score >= threshold
+}
+
+share_among <- function(people, inside, class) ratio_of_totals(people, inside * (people$y == class), people$y == class)
+
+likelihood_ratio <- function(people, inside) {
+  cases <- share_among(people, inside, 1)
+  controls <- share_among(people, inside, 0)
+  value <- cases$value / controls$value
+  if (value == 0) return(list(estimate = 0))
+  with_interval(people, list(value = value, influence = (cases$influence - value * controls$influence) / controls$value), "log")
+}
 
 net_benefit <- function(people, threshold) {
   gain <- people$y - (1 - people$y) * threshold / (1 - threshold)
@@ -228,6 +240,10 @@ measure <- function(group, key, threshold) {
     specificity = share_of(people, !is_flagged(people, threshold), 1 - y),
     positive_predictive_value = rate_of(people, 1, is_flagged(people, threshold)),
     negative_predictive_value = rate_of(people, 0, !is_flagged(people, threshold)),
+    positive_likelihood_ratio = likelihood_ratio(people, is_flagged(people, threshold)),
+    negative_likelihood_ratio = likelihood_ratio(people, !is_flagged(people, threshold)),
+    sensitivity_difference = paired_difference(group, function(each) share_among(each, is_flagged(each, threshold), 1), 1),
+    specificity_difference = paired_difference(group, function(each) share_among(each, !is_flagged(each, threshold), 0), 1),
     share_flagged = share_of(people, is_flagged(people, threshold)),
     net_benefit = with_interval(people, net_benefit(people, threshold), limits = c(-threshold / (1 - threshold), 1)),
     auc_difference = paired_difference(group, area_under_curve, 1),

@@ -35,7 +35,7 @@ log_odds_under <- function(model, own, study) {
     eta <- log_odds_of(family_of(model$family, columns, own$frequencies), own$b[seq_len(size)], seq_len(nrow(data)))
   }
   eta <- replace(rep(NA_real_, length(study$y)), supplied$usable, baseline$log_odds(eta, own$b[-seq_len(size)], model$saved))
-  structure(eta, columns = if (!is.null(study$seen)) columns[c("x", "offset")])
+  structure(eta, columns = if (!is.null(study$seen) || model$is_score) columns[c("x", "offset")])
 }
 
 # The censoring score of these people, from the terms behind each model's log-odds.
@@ -70,7 +70,9 @@ scored_people <- function(study, model, eta, keep) {
   people$by_outcome <- !scheme_of(study$design)$general_weights && all(people$stratum == people$stratum[1])
   people$declared <- scheme_of(study$design)$sets_prevalence
   people$sample_size <- nrow(people)
-  if (is.null(model$right_side) && is.null(model$rates) && identical(model$saved$coefficients, 0)) {
+  if (model$is_score) {
+    people <- as_scored(people, eta, keep)
+  } else if (is.null(model$right_side) && is.null(model$rates) && identical(model$saved$coefficients, 0)) {
     people$eta <- eta[keep]
     people$score <- people$risk <- model$columns$v1$values[keep]
     people$rounding <- 0
@@ -144,6 +146,7 @@ recompute <- function(study, model, comparators, subgroups, wanted, options) {
   as_they_stand <- scheme$whole_cohort && model$absolute && options$refitted_here == "nothing"
   people$nuisance <- cbind(
     switch(options$refitted_here, nothing = NULL, intercept = rep(1, nrow(people)), slope = people$eta),
+    if (model$is_score) cbind(people$eta, people$adjust),
     if (within_cohorts(model)) group_terms(people$y, people$cohort),
     if (!as_they_stand) missingness_terms(calls, people$y)
   )
@@ -183,6 +186,7 @@ recompute <- function(study, model, comparators, subgroups, wanted, options) {
     if (is.null(group) || is_over_centres(request)) return(NULL)
     overall <- identical(group, everyone)
     if (request$key == "population_intercept") return(population_intercept(own))
+    if (!is.null(group$people$adjust) && length(found <- score_measure(group, request$key, options$thresholds))) return(found)
     if (!is.null(scheme$own_answer)) {
       fit <- if (overall && options$apparent && request$is_test) own_fit()
       return(scheme$own_answer(request, group, fit, options, overall && options$simulate))
