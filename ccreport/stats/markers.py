@@ -241,7 +241,7 @@ class Marker:
         if as_drawn:  # The correction has taken out the effect of the share of cases.
             classes = sample.outcome.astype(np.intp)
             influence -= (np.bincount(classes, influence) / np.bincount(classes))[classes]
-        if not -1e-9 < (value := gain(*at)) < 1:
+        if not -1e-9 < (value := float(gain(*at))) < 1:
             raise NotComputable("The formula gives a value outside 0 to 1: these data do not suit its model.")
         note = f"For a prevalence of {percent(rate.value)}."
         return Linearised(max(value, 0.0), influence + slopes[2] * rate.by_row, sample, note)

@@ -77,7 +77,7 @@ band_odds_ratio <- function(people, scheme, from, thresholds) {
 
 # Lee et al. (2012), equation 15. The estimate only.
 liability_r2 <- function(people, scheme) {
-  as_drawn <- !scheme$general_weights && all(people$stratum == people$stratum[1])
+  as_drawn <- !scheme$general_weights && people$by_outcome[1]
   weight <- if (as_drawn) 1 + 0 * people$y else people$weight
   K <- weighted.mean(people$y, people$weight)
   P <- weighted.mean(people$y, weight)
