@@ -11,7 +11,7 @@ from ccreport.arrays import Floats, Ints
 from ccreport.errors import NotComputable
 from ccreport.formatting import percent
 from ccreport.inference.intervals import Estimate, Scale, p_value_of
-from ccreport.logistic import expit
+from ccreport.logistic import expit, logit
 from ccreport.models.conditional import Conditional, influences
 from ccreport.models.diagnosis import independent_columns
 from ccreport.models.families import Predictor
@@ -53,11 +53,15 @@ class Regression:
         sample.require_classes()
         sampling, ones = sample.sampling, np.ones((len(sample), 1))
         likelihood: Likelihood
+        start = None
         if sampling.sets is None:
             columns = np.hstack([own, ones, independent_columns(sample.adjustment, ones)])
             size, strata = columns.shape[1], stratum_terms(sample.outcome, sampling)
             columns = np.hstack([columns, independent_columns(strata, columns[:, own.shape[1] :])])
-            weights = sampling.fit_weights
+            weights, start = sampling.fit_weights, np.zeros(columns.shape[1])
+            start[own.shape[1]] = logit(np.average(sample.outcome, weights=weights)) - np.mean(
+                sampling.fit_offset
+            )
             predictor = Predictor(columns, sampling.fit_offset)
             likelihood = Bernoulli(
                 predictor, sample.outcome, None if weights is None else weights / weights.mean()
@@ -78,7 +82,7 @@ class Regression:
                 0,
             )
         try:
-            return cls(sample, maximise(likelihood, most_iterations=60), size)
+            return cls(sample, maximise(likelihood, start=start, most_iterations=60), size)
         except NoSolution:
             raise NotComputable(
                 "The regression has no single finite fit: its terms separate cases from controls, or repeat"
