@@ -146,11 +146,11 @@ def _over_centres(key: str) -> list[Statistic]:
     return [
         Statistic(
             f"{key}_pooled", f"{base.label}, pooled over centres", base.unit, "centres", None, scale,
-            ideal=base.ideal, yardstick=base.yardstick, **shared,
+            ideal=base.ideal, yardstick=base.yardstick, of=base.of, **shared,
         ),
         Statistic(
             f"{key}_new_centre", f"{base.label} in a new centre", base.unit, "centres", None, scale,
-            yardstick=base.yardstick or base.ideal, **shared,
+            yardstick=base.yardstick or base.ideal, of=base.of, **shared,
         ),
     ]  # fmt: skip
 

@@ -19,8 +19,8 @@ from ccreport.validation.causes import with_slope_refitted
 from ccreport.validation.cbrm import cbrm_exhibits
 from ccreport.validation.comparison import comparison_rows
 from ccreport.validation.curves import curves_of
-from ccreport.validation.heterogeneity import heterogeneity
 from ccreport.validation.cutoffs import cutoff_exhibits
+from ccreport.validation.heterogeneity import heterogeneity
 from ccreport.validation.markers import linearity_charts, percentile_exhibits
 from ccreport.validation.measures import Measures, row_of
 from ccreport.validation.optimism import optimism_rows

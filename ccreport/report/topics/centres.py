@@ -41,12 +41,13 @@ def _how_many(centres: Centres) -> str:
 def methods(findings: Findings) -> list[Paragraph]:
     if (centres := findings.centres) is None:
         return []
+    others = ", the log of O/E and the calibration slope were each"
     text = sentences(
         "Each centre was left out in turn, and scored by the model as fitted to the others. The knots and"
         " levels of its terms, and the weights of that fit, stayed those of the whole sample"
         if centres.held_out
         else None,
-        "The logit of the AUC, the log of O/E and the calibration slope were each pooled by a normal"
+        f"The logit of the AUC{' was' if findings.model.is_score else others} pooled by a normal"
         " random-effects model, with the variance between centres estimated by restricted maximum likelihood",
         "The pooled value has the Hartung-Knapp interval, on one degree of freedom fewer than there are"
         " centres. The prediction interval adds the variance between centres, and has two fewer",
