@@ -1,5 +1,7 @@
 """A score that only ranks people, and the counts at cut-offs."""
 
+import subprocess
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -143,3 +145,23 @@ def test_refusals(people, options, words):
 def test_only_a_score_is_adjusted(people):
     with pytest.raises(cc.InputError, match="--score"):
         cc.validate("risk", people, outcome="y", design=cc.Cohort(), adjust="age")
+
+
+@pytest.mark.r
+def test_a_plan_judges_a_score_and_its_script_recomputes_it(people, tmp_path):
+    people.to_csv(tmp_path / "people.csv", index=False)
+    (tmp_path / "plan.toml").write_text(
+        'format = 1\nvalidation = { file = "people.csv", outcome = "y", design = "cohort" }\n'
+        'model = { score = "s" }\ncompare = [{ name = "old", score = "rival" }]\n'
+        'analysis = { adjust = "age + sex", thresholds = [55], draws = 99 }\n'
+        'criteria = [{ statistic = "positive_likelihood_ratio", at_least = 1.2 }]\n'
+    )
+    cc.run(tmp_path / "plan.toml", tmp_path / "out", r_check=False)
+    (verdict,) = cc.load_result(tmp_path / "out" / "result.json").criteria
+    assert (verdict.criterion.partition(":")[0], verdict.outcome) == (
+        "Positive likelihood ratio at 55",
+        "pass",
+    )
+    script = ["Rscript", tmp_path / "out" / "recompute.r", tmp_path / "people.csv"]
+    ran = subprocess.run(script, capture_output=True, text=True, check=False)
+    assert (ran.returncode, "Odds ratio per SD" in ran.stdout) == (0, True), ran.stdout + ran.stderr

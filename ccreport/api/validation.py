@@ -48,8 +48,8 @@ class Request:
     def analysis(self) -> Analysis:
         if self.options.of_score and (self.data is None or self.imputations is not None):
             raise InputError(
-                "A score is a column of `data`, and is not pooled over `imputations`. For that, fit a model to"
-                " the score and validate the model."
+                "A score is a column of `data`, and is not pooled over `imputations`. For that, fit a model"
+                " to the score and validate the model."
             )
         if self.imputations is not None:
             return self._over_imputations(self.imputations)

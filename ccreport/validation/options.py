@@ -74,11 +74,11 @@ class Options(AnalysisOptions):
             self._refuse_idle_test_options(self.statistics)
         self._refuse_other_scale()
 
-    def _suits(self, key: str) -> bool:
+    def suits(self, key: str) -> bool:
         return catalogue.CATALOGUE[key].of in ("both", "scores" if self.of_score else "risks")
 
     def _refuse_other_scale(self) -> None:
-        unsuited = [key for key in (*(self.statistics or ()), self.primary_test) if not self._suits(key)]
+        unsuited = [key for key in (*(self.statistics or ()), self.primary_test) if not self.suits(key)]
         if not self.of_score:
             if unsuited := unsuited + ["adjust"] * (self.adjust is not None):
                 raise InputError(f"Only a score has {quoted(unsuited)}. Use --score, or risk_scale='score'.")
@@ -127,7 +127,7 @@ class Options(AnalysisOptions):
             wanted -= impossible
             if not wanted & possible:
                 wanted |= possible
-        return [key for key in catalogue.CATALOGUE if key in wanted and self._suits(key)]
+        return [key for key in catalogue.CATALOGUE if key in wanted and self.suits(key)]
 
     def thresholds_of(self, key: str) -> Sequence[float | None]:
         """The `threshold` of each row that a statistic gets."""

@@ -106,7 +106,7 @@ def subgroup_rows(analysis: Analysis, keys: Sequence[str]) -> list[Row]:
     for column, group, sample, is_shown, shows_sums, obstacle in subgroups(analysis):
         wanted = in_subgroups if column in options.by else {"n", "cases"}
         wanted = wanted | POOLING_SCALES.keys() if column == options.centres else wanted
-        keys = [key for key in CATALOGUE if key in wanted]
+        keys = [key for key in CATALOGUE if key in wanted and options.suits(key)]
         cases, controls = sample.cases, sample.controls
         small = f"This subgroup is too small, with {counted(cases, 'case')} and {counted(controls, others)}"
         if obstacle or not is_shown:

@@ -15,3 +15,13 @@ test_that("a score is computed, and is still named after a merge", {
   result <- cc_validate(glm(case ~ score, binomial, people), cohort(), statistics = "auc", r_check = FALSE)
   expect_match(result$json, "Polygenic score weights", fixed = TRUE)
 })
+
+test_that("a score is adjusted as glm adjusts it", {
+  skip_if_not(cc_available())
+  result <- cc_validate(
+    "age", cohort(), data = infert, outcome = "case", risk_scale = "score", adjust = ~ log(parity) + education,
+    statistics = "odds_ratio_per_sd", r_check = FALSE
+  )
+  fit <- glm(case ~ scale(age) + log(parity) + education, binomial, infert)
+  expect_equal(result$statistics$estimate[result$statistics$statistic == "odds_ratio_per_sd"], exp(coef(fit)[[2]]), tolerance = 1e-6)
+})
