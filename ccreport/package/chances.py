@@ -141,6 +141,10 @@ def _rehearsal(path: Path, population: Data | None, about: Mapping[str, Any]) ->
         design = plannable(plan.validation.declared_design())
     if any(each.risk_scale == "sample" for each in (plan.model, *plan.compare)):
         raise InputError('risk_scale = "sample" is that of a sample not yet drawn. Give population risks.')
+    if plan.model.score is not None:
+        raise InputError(
+            "A score gives no risks to draw outcomes from. Plan with a model fitted to it instead."
+        )
     needed = _cut_down(plan)
     by = options_of(needed).by
     if about["auc"] is not None:
