@@ -101,7 +101,8 @@ class Bernoulli(Likelihood):
         against = np.negative(log_odds)
         against[against > 700] = 700
         np.exp(against, out=against)
-        residuals = 1 / (1 + against)
+        residuals = against + 1
+        np.reciprocal(residuals, out=residuals)
         np.subtract(self.outcome[rows], residuals, out=residuals)
         if self.weights is not None:
             residuals *= self.weights[rows]

@@ -16,6 +16,7 @@ _WARM_START_ROWS = 60_000
 _WARM_START_STRIDE = 31
 """A prime, so that data laid out in repeating sets are still sampled across them."""
 _FEW_COLUMNS = 8
+_LARGE_TOLERANCE = 5e-7
 _ORDINARY_ITERATIONS = 10
 _BEFORE_CAUTION = 40
 _ILL_CONDITIONED = 1e-7
@@ -68,7 +69,7 @@ def maximise(
     if tolerance is None:
         # Newton's last step squares the error. Scoring only shrinks it, but in a large sample by a lot.
         # The information is from before that step, so this also bounds the standard errors' relative error.
-        tolerance = 5e-7 if is_large else 1e-7 if likelihood.is_newton else 1e-10
+        tolerance = _LARGE_TOLERANCE if is_large else 1e-7 if likelihood.is_newton else 1e-10
     if start is None and is_large and constraints is None and isinstance(likelihood, Bernoulli):
         start = _warm_start(likelihood)
     if (coefficients := likelihood.start() if start is None else start) is None:
@@ -125,10 +126,10 @@ def _warm_start(likelihood: Bernoulli) -> Floats | None:
     root = thin.root / np.sqrt(_WARM_START_STRIDE)
     total = len(likelihood.outcome) if likelihood.weights is None else likelihood.weights.sum()
     trial: Floats = thin.coefficients
-    best, last = trial, np.inf
-    # Once near the maximum, renew the information: from a quarter of the rows, unless it is cheap.
-    every = 1 if len(trial) <= _FEW_COLUMNS else 4
-    for step in range(8):
+    best, last, last_score = trial, np.inf, np.zeros(0)
+    # Once near the maximum, renew the information: from some of the rows, unless it is cheap.
+    every = 1 if len(trial) <= _FEW_COLUMNS else 3
+    for step in range(10):
         score, information = likelihood.quick_derivatives(trial, every=every if step == 1 else 0)
         size = float(np.linalg.norm(score @ root) / np.sqrt(total))
         if not size < last / 2:
@@ -136,12 +137,27 @@ def _warm_start(likelihood: Bernoulli) -> Floats | None:
         if information is not None:
             values, vectors = np.linalg.eigh(root.T @ information @ root)
             root = root @ vectors / np.sqrt(values) if values[0] > 0.2 else root
-        best, trial = trial, trial + root @ (score @ root)
+        move = root @ (score @ root)
+        if step > 1:
+            move = _by_bfgs(score, root, trial - best, last_score - score)
+        best, trial = trial, trial + move
         shrinkage = size if (step, every) == (1, 1) else size / last if step > 1 else 1.0
-        if size * shrinkage < 3e-8:
+        # Convergence is judged by whoever moves most, which with skewed predictors is far above the average.
+        reach = np.abs(thin.predictor.jacobian(trial) @ move).max()
+        if reach * shrinkage < _LARGE_TOLERANCE / 2:
             return np.asarray(trial)
-        last = size
+        last, last_score = size, score
     return best
+
+
+def _by_bfgs(score: Floats, root: Floats, last_move: Floats, fall: Floats) -> Floats:
+    """The step, with the information corrected by the `fall` in the score over the last move."""
+    curvature = last_move @ fall
+    if not curvature > 0:
+        return root @ (score @ root)
+    along = last_move @ score / curvature
+    move = root @ ((score - along * fall) @ root)
+    return np.asarray(move + last_move * (along - fall @ move / curvature))
 
 
 def _score_and_root(
