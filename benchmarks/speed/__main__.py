@@ -19,6 +19,8 @@ TABLES = (
     "scores",
     "scaling",
     "features",
+    "studies",
+    "whole_command",
 )
 
 

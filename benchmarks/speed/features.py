@@ -14,19 +14,19 @@ SIZES = (2_000, 100_000, 1_000_000)
 INTERFACES = {"Python": in_python, "Command": in_command, "R": in_r}
 
 
-def table(only):
-    chosen = {name: job for name, job in JOBS.items() if only in name}
+def table(only, listed=JOBS, sizes=SIZES):
+    chosen = {name: job for name, job in listed.items() if only in name}
     times, peaks = defaultdict(list), defaultdict(list)
-    for rows in SIZES:
+    for rows in sizes:
         for input in INPUTS:
             if jobs := {name: job for name, job in chosen.items() if job.input == input}:
                 with tempfile.TemporaryDirectory() as folder:
                     given = Inputs(input, rows, folder)
                     for name, job in tqdm(jobs.items(), f"{rows:,} rows of {input}", disable=None):
-                        if rows == SIZES[0]:
+                        if rows == sizes[0]:
                             in_python(job, given, with_peak=False)  # Loads its libraries.
                         for interface, measure in INTERFACES.items():
-                            took, peak = measure(job, given, with_peak=rows == SIZES[-1])
+                            took, peak = measure(job, given, with_peak=rows == sizes[-1])
                             times[name, interface] += [] if took is None else [seconds(took)]
                             peaks[name] += [] if peak is None else [f"{peak / 1e6:,.0f}"]
     return markdown_table(

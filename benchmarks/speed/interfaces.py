@@ -11,6 +11,7 @@ import pandas as pd
 import ccreport as cc
 from benchmarks.speed.jobs import FORMULA, INPUTS, PREDICTORS
 from benchmarks.speed.timing import COMMAND, best_of, peak_bytes, run
+from ccreport.api.designs import design_of
 from ccreport.data import csv_bytes
 from ccreport.r.literals import Call, r_source
 
@@ -28,6 +29,16 @@ class Inputs:
         return cc.fit(FORMULA, self.data, design=cc.CaseControl(prevalence=0.03))
 
     @cached_property
+    def model_by_age(self):
+        ages = pd.Series(range(85))
+        incidence, mortality = (
+            pd.DataFrame({"age": ages, "rate": rate}) for rate in (2e-5 * 1.06**ages, 4e-5 * 1.09**ages)
+        )
+        return cc.fit(FORMULA, self.data[:20_000], design=cc.CaseControl()).calibrate(
+            incidence=incidence, mortality=mortality, per=1, age="age", years=10
+        )
+
+    @cached_property
     def result(self):
         return cc.validate(self.model, thresholds=0.1)
 
@@ -37,6 +48,7 @@ class Inputs:
             "data.parquet": self.data.to_parquet,
             "data.bin": self._write_columns,
             "model.json": lambda path: self.model.save(path),
+            "by_age.json": lambda path: self.model_by_age.save(path),
             "result.json": lambda path: self.result.save(path),
         }
         if not (path := self.folder / name).exists():
@@ -63,9 +75,7 @@ def in_python(job, given, with_peak):
 
 
 def _python_work(job, given):
-    design = (cc.Weighted if "weights" in job.design else cc.CaseControl if job.design else cc.Cohort)(
-        **job.design
-    )
+    design = design_of(job.kind, job.design)
     match job.verb:
         case "read":
             file = given.file(f"data{job.subject}")
@@ -73,13 +83,17 @@ def _python_work(job, given):
         case "fit":
             return lambda: cc.fit(job.subject, given.data, design=design, **job.options)
         case "predict":
-            model = given.model
+            model = cc.load_model(given.file(job.subject))
             return lambda: model.predict(given.data)
         case "report":
             result = given.result
             return lambda: result.save(given.folder / f"report{job.subject}")
         case "validate" if job.is_fitted:
-            return lambda: cc.validate(cc.fit(job.subject, given.data, design=design), **job.options)
+            options = dict(job.options)
+            fitting = {"design": design} | {
+                name: options.pop(name, None) for name in ("horizon", "case_value")
+            }
+            return lambda: cc.validate(cc.fit(job.subject, given.data, **fitting), **options)
     return lambda: cc.validate(job.subject, given.data, design=design, **job.options)
 
 
@@ -89,10 +103,10 @@ def in_command(job, given, with_peak):
     if job.verb == "report":
         words = [given.file("result.json"), "-o", given.folder / f"report{job.subject}"]
     elif job.verb == "predict":
-        words = [given.file("data.csv"), "--model", given.file("model.json"), "--keep", "y"]
+        words = [given.file("data.csv"), "--model", given.file(job.subject), "--keep", "y"]
         words += ["-o", given.folder / "risks.csv"]
     else:
-        words = [given.file("data.csv" if given.name == "people" else "data.parquet")]
+        words = [given.file("data.csv" if "SNPs" not in given.name else "data.parquet")]
         words += ["--formula" if job.is_fitted else "--risk", job.subject, "-o", given.folder / "out.json"]
         for name, value in ((job.design or {"cohort": True}) | job.options).items():
             words += _flag(name, value)
@@ -103,7 +117,7 @@ def in_command(job, given, with_peak):
 def _flag(name, value):
     if name == "r_check":
         return [] if value else ["--no-r-check"]
-    flag = "--compare-risk" if name == "compare" else f"--{name.replace('_', '-')}"
+    flag = "--" + {"compare": "compare-risk", "sampled": "nested"}.get(name, name.replace("_", "-"))
     if isinstance(value, dict):
         value = [f"{key}={each}" for key, each in value.items()]
     if isinstance(value, list):
@@ -114,9 +128,8 @@ def _flag(name, value):
 def in_r(job, given, with_peak):
     if job.verb == "read":
         return None, None
-    kind = "weighted" if "weights" in job.design else "case_control" if job.design else "cohort"
     subject = Call("as.formula", [job.subject]) if job.is_fitted else job.subject
-    shared = {"design": Call(kind, named=job.design), "data": Call("get", ["people"])} | job.options
+    shared = {"design": Call(job.kind, named=job.design), "data": Call("get", ["people"])} | job.options
     out, setup = str(given.folder / "out"), ""
     if job.verb == "report":
         whole = Call("cc_validate", [Call("as.formula", [FORMULA])], shared | {"r_check": False})
@@ -124,8 +137,10 @@ def in_r(job, given, with_peak):
         call = Call("cc_report", [Call("get", ["result"]), out + job.subject])
     elif job.verb == "fit":
         call = Call("cc_save_model", [subject, f"{out}.json"], shared)
+    elif job.verb == "predict":
+        call = Call("cc_population_risk", [str(given.file(job.subject))], {"newdata": shared["data"]})
     else:
-        call = Call("cc_population_risk" if job.verb == "predict" else "cc_validate", [subject], shared)
+        call = Call("cc_validate", [subject], shared)
     took, _, peak = timed_in_r(given, r_source(call), setup)
     return took, peak if with_peak else None
 

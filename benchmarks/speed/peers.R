@@ -26,5 +26,5 @@ job <- switch(arguments[1],
   }
 )
 times <- c()
-while (length(times) < 3 && sum(times) < 4) times <- c(times, system.time(answer <- job())[["elapsed"]])
+while (length(times) < 3 && sum(times) < 4) times <- c(times, sum(system.time(answer <- job())[1:2]))
 cat(jsonlite::toJSON(list(seconds = min(times), answer = I(unname(answer))), digits = NA, auto_unbox = TRUE))

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import tempfile
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 import statsmodels.api as sm
 from glum import GeneralizedLinearRegressor
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
@@ -18,7 +20,7 @@ import ccreport as cc
 from benchmarks.markdown import markdown_table
 from benchmarks.speed.interfaces import Inputs, timed_in_r
 from benchmarks.speed.jobs import FORMULA, PREDICTORS
-from benchmarks.speed.timing import COMMAND, best_of, genotypes, normal_predictors, seconds
+from benchmarks.speed.timing import COMMAND, best_of, genotypes, normal_predictors, seconds, skewed_predictors
 from ccreport.data import csv_bytes
 
 COHORT = cc.Cohort()
@@ -42,7 +44,16 @@ def beside(ours, peer, tolerance):
 
 
 def fit():
-    data = normal_predictors(1_000_000).drop(columns="risk")
+    return _fit(normal_predictors(1_000_000).drop(columns="risk"))
+
+
+def skewed_fit():
+    # L-BFGS warns that its 100 iterations were too few. Its answer is still checked.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return _fit(skewed_predictors(1_000_000))
+
+
+def _fit(data):
     took, model = best_of(lambda: cc.fit("y ~ .", data, design=COHORT))
     estimates, errors = model.coefficients[["estimate", "std_error"]].to_numpy().T
     x, y = np.asfortranarray(data.drop(columns="y")), data["y"].to_numpy(dtype=float)
@@ -160,6 +171,7 @@ def start_up():
 
 JOBS = {
     "Fit with standard errors, 1,000,000 x 20": fit,
+    "Fit to correlated, skewed predictors": skewed_fit,
     "AUC with DeLong's interval, 1,000,000": auc,
     "Whole default validation of risks, 1,000,000": validation,
     "Only its intercept, slope, Brier score and AUC": four_statistics,

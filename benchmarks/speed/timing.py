@@ -1,5 +1,6 @@
 """Clocks, memory and data for the benchmarks."""
 
+import resource
 import subprocess
 import sys
 import time
@@ -8,18 +9,25 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 from scipy.special import expit
 
 COMMAND = str(Path(sys.executable).with_name("ccreport"))
 
 
+def cpu_seconds():
+    """Of this process and its children: those that have ended, and those that live on, as R's check does."""
+    living = sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children())
+    return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) + living
+
+
 def best_of(job, repeats=5, budget=4.0):
-    """The least wall time of a few runs, and the job's answer. Slow jobs run fewer times."""
+    """The least CPU time of a few runs, and the job's answer. Slow jobs run fewer times."""
     times = []
     while len(times) < repeats and sum(times) < budget:
-        start = time.perf_counter()
+        start = cpu_seconds()
         answer = job()
-        times.append(time.perf_counter() - start)
+        times.append(cpu_seconds() - start)
     return min(times), answer
 
 
