@@ -8,7 +8,6 @@ import pickle
 import sys
 import time
 from array import array
-from importlib.metadata import version
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -81,6 +80,8 @@ class EmbeddedR:
 
 
 def serve(code: Path, packages: list[str]) -> None:
+    from importlib.metadata import version  # Every model imports this file, for `to_r`.
+
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What R prints must not land among the answers.
     os.chdir(code)  # R reads start-up files from the working folder, which may be a stranger's.

@@ -33,11 +33,13 @@ followed_people <- function(study, keep) {
 
 # As many equal shares of the score as leave ten people followed to the horizon in each. Ties stay together.
 shares_of <- function(score, followed) {
-  rising <- sort(score)
+  rising <- order(score)
+  ranked <- score[rising]
+  followed <- followed[rising]
   count <- max(sum(followed) %/% 10, 1)
   repeat {
-    share <- findInterval(score, unique(rising[1 + ((seq_len(count) - 1) * as.numeric(length(score))) %/% count]))
-    if (count == 1 || min(tabulate(share[followed], max(share))) >= 10) return(share)
+    share <- findInterval(ranked, unique(ranked[1 + ((seq_len(count) - 1) * as.numeric(length(score))) %/% count]))
+    if (count == 1 || min(tabulate(share[followed], max(share))) >= 10) return(replace(share, rising, share))
     count <- (count * 9) %/% 10
   }
 }
@@ -88,23 +90,34 @@ scheme_for <- function(people, scheme) {
 # Kaplan-Meier curves of censoring. At a tie events come first, so a censoring is half a step late.
 censoring_curves <- function(people) {
   time <- people$clock + people$censored / 2
-  fit <- survival::survfit(
-    survival::Surv(time, people$censored) ~ people$curve,
-    weights = people$drawn, se.fit = FALSE, robust = FALSE, timefix = FALSE
-  )
+  # survfit searches everyone for each curve, so it is given a few hundred curves at a time.
+  fits <- lapply(split(seq_along(time), people$curve %/% 200L), function(rows) {
+    survival::survfit(
+      survival::Surv(time[rows], people$censored[rows]) ~ people$curve[rows],
+      weights = people$drawn[rows], se.fit = FALSE, robust = FALSE, timefix = FALSE
+    )
+  })
+  fit <- sapply(c("time", "surv", "n.event", "n.risk"), simplify = FALSE, function(name) {
+    unlist(lapply(fits, "[[", name), use.names = FALSE)
+  })
   # survfit has a step for each time at which anyone leaves, curve by curve.
   rising <- order(people$curve, time)
   is_new <- c(TRUE, diff(time[rising]) != 0 | diff(people$curve[rising]) != 0)
   step <- replace(rising, rising, cumsum(is_new))
   stopifnot(identical(fit$time[step], time))
-  curve <- factor(people$curve[rising][is_new])
-  so_far <- function(values) ave(values, curve, FUN = cumsum)
+  curve <- people$curve[rising][is_new]
+  last_step <- cumsum(tabulate(curve))
+  last_person <- cumsum(tabulate(step))
+  so_far <- function(values) {
+    running <- cumsum(values)
+    running - c(0, running[last_step])[curve]
+  }
   hazard <- fit$n.event / fit$n.risk
   remaining <- ifelse(fit$n.event > 0, fit$n.risk - fit$n.event, Inf)
   # u + the integral of E(u | still there) over the person's martingale of censoring (Robins and Rotnitzky).
   with_term <- function(influence) {
-    leaving <- rowsum(influence, step)[, 1]
-    mean_after <- unname(ave(leaving, curve, FUN = sum) - so_far(leaving)) / remaining
+    left <- cumsum(influence[rising])[last_person]
+    mean_after <- (left[last_step][curve] - left) / remaining
     influence + people$drawn * (people$censored * mean_after[step] - so_far(hazard * mean_after)[step])
   }
   list(uncensored = fit$surv[step], with_term = with_term)

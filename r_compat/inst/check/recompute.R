@@ -92,12 +92,13 @@ scored_people <- function(study, model, eta, keep) {
 }
 
 # Some people, and what several statistics share, each computed when it is first needed.
-group_of <- function(people, scheme, absolute, null = fixed_null(people, scheme, absolute)) {
+group_of <- function(people, scheme, absolute) {
   people <- weighed(people, people$shared_by)
   delayedAssign("scored_outside", by_risk_regression(people, as_drawn))
   as_drawn <- scheme
   scheme <- scheme_for(people, scheme)
   has_level <- absolute && scheme$knows_population
+  delayedAssign("null", fixed_null(people, scheme, absolute))
   delayedAssign("inner", uncertain(people))
   delayedAssign("on_line", in_cohorts_of_both(inner))
   delayedAssign("line", calibration_line(on_line))
@@ -155,7 +156,7 @@ recompute <- function(study, model, comparators, subgroups, wanted, options) {
   everyone <- group_of(people, scheme, model$absolute)
   if (options$apparent) {
     own_fit <- function() if (model$is_development) own$fit else fit_model(model, study, own$frequencies)
-    everyone <- group_of(people, scheme, model$absolute, fitted_null(everyone$people, everyone$scheme, own_fit(), model))
+    delayedAssign("null", fitted_null(everyone$people, everyone$scheme, own_fit(), model), assign.env = everyone)
   }
   delayedAssign("held_out", {
     held <- held_out_log_odds(own$fit, subgroups[[options$centres]][keep])
