@@ -13,8 +13,8 @@ from ccreport.package.plan import Criterion
 from ccreport.report.cells import is_no_evidence
 from ccreport.result import EVERYONE, Findings, Row, Verdict
 from ccreport.stats.catalogue import CATALOGUE, DIFFERENCES
+from ccreport.subgroup_misses import SMALL_SUBGROUP
 from ccreport.validation import Options
-from ccreport.validation.subgroups import SMALL_SUBGROUP
 
 _BOUNDED = {
     "estimate": "estimate",

@@ -12,10 +12,10 @@ from ccreport.inference.pooling import pool
 from ccreport.inference.random_effects import predicted, random_effects
 from ccreport.result import Centres, Row, Spread
 from ccreport.stats.catalogue import CATALOGUE, POOLING_SCALES
+from ccreport.subgroup_misses import SMALL_SUBGROUP
 from ccreport.validation.analysis import Analysis
 from ccreport.validation.by_construction import as_by_construction
 from ccreport.validation.heterogeneity import is_small, rows_of, with_errors
-from ccreport.validation.subgroups import SMALL_SUBGROUP
 
 FEWEST_POOLED = 3
 FEW_CENTRES = 10

@@ -12,9 +12,10 @@ from ccreport.inference.random_effects import equality_test
 from ccreport.result import Heterogeneity, Row
 from ccreport.stats.catalogue import CATALOGUE, POOLING_SCALES
 from ccreport.stats.linearised import Linearised
+from ccreport.subgroup_misses import SMALL_SUBGROUP
 from ccreport.validation.analysis import Analysis
 from ccreport.validation.measures import Measures
-from ccreport.validation.subgroups import SMALL_SUBGROUP, Subgroup, subgroups
+from ccreport.validation.subgroups import Subgroup, subgroups
 
 
 def rows_of(column: str, columns: Iterable[str], rows: Sequence[Row]) -> dict[str, dict[str, Row]]:

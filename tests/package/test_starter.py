@@ -55,7 +55,7 @@ def test_with_a_design_it_runs_from_another_folder(command, data, tmp_path, flag
 def test_the_commented_examples_are_valid(command, data, tmp_path):
     command("init", data, "--cohort")
     text = (tmp_path / "plan.toml").read_text()
-    text = re.sub(r"^# (?=\[|\w+ = )(?!logo|templates)", "", text, flags=re.MULTILINE)
+    text = re.sub(r"^# (?=\[|\w+ = )(?!logo|templates|centres)", "", text, flags=re.MULTILINE)
     for example, own in {
         "new_data.csv": data,
         '"sex"': '"site"',
