@@ -31,6 +31,7 @@ from ccreport.models.model_file import ModelFile, read_model_file
 from ccreport.models.population import People, reference_people, reweighted
 from ccreport.models.specification import Specification
 from ccreport.models.statsmodels_fit import of_statsmodels
+from ccreport.models.traits import with_population
 from ccreport.models.uncertainty import UncertainCoefficients
 from ccreport.outcomes import CaseValue, CensoredValue
 from ccreport.r.embedded import is_r_object, refuse_converted
@@ -179,13 +180,13 @@ class RiskModel:
 
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, which holds no individual's row."""
-        stored, file = self.portable("Saving a model").stored, Path(path).expanduser()
+        model, file = self.portable("Saving a model"), Path(path).expanduser()
         if file.suffix.lower() != ".json":
             raise InputError(f"A model is saved as JSON. End its name with .json, not {file.name!r}.")
         origin = self.imputed.fits[0][1] if self.imputed else self.origin
         refuse_overwrite([file], () if origin is None else origin.model_fit.study.supplied.table.paths)
         refuse_other_kind(file, "a model", "equation")
-        write_files({file: json_bytes(stored)})
+        write_files({file: json_bytes(with_population(model.stored, model.origin))})
 
     @property
     def coefficients(self) -> pd.DataFrame:
@@ -380,7 +381,7 @@ class RiskModel:
             self.stored, scoring.people_for(self.stored, table, response), require_design(design)
         )
         stored, estimated = updating.recalibrate(self.stored, self.estimated, scored, slope)
-        return type(self)(stored, None, estimated, self.paths)
+        return type(self)(with_population(stored, self.origin), None, estimated, self.paths)
 
     def contrast(
         self,

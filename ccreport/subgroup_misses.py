@@ -1,5 +1,7 @@
 """Which subgroups the model misses, once the number of looks is allowed for."""
 
+import math
+
 from msgspec.structs import replace
 
 from ccreport.result import EVERYONE, Findings, Heterogeneity, Row
@@ -8,6 +10,17 @@ from ccreport.stats.fit.p_values import holm
 LEVEL = 0.05
 SMALL_SUBGROUP = 10
 """With fewer cases or controls, a subgroup is not tested."""
+
+
+def small_subgroups(findings: Findings) -> set[str]:
+    people = {row.group: row.estimate for row in findings.statistics if row.statistic == "n"}
+    return {
+        row.group
+        for row in findings.statistics
+        if row.statistic == "cases"
+        and row.estimate is not None
+        and min(row.estimate, (people.get(row.group) or math.inf) - row.estimate) < SMALL_SUBGROUP
+    }
 
 
 def looks(findings: Findings) -> list[Row]:

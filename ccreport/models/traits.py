@@ -48,7 +48,7 @@ def population_of(
     """The model's variables, and the levels of those columns of `by` that the study has."""
     weights, traits = study.sampling.weights, []
     for name in described(equation, frame):
-        if name in by or len(frame) < FEWEST_SHOWN:
+        if name in by or name not in frame or len(frame) < FEWEST_SHOWN:
             continue
         if is_continuous(frame[name]):
             values = frame[name].to_numpy(np.float64)

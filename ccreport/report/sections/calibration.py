@@ -80,7 +80,7 @@ def _distribution_figure(curves: Curves, others: Others) -> Figure | None:
     return Figure(
         "risk_distribution",
         "Distribution of predicted risk",
-        f"For the population, and for its cases and its {others.many}. Each has an area of 1. A bar is "
+        f"In the population: everyone, cases and {others.many}. Each has an area of 1. A bar is "
         "wider where people are few.",
         f"Histograms of predicted risk, from {percent(histogram.edges[0])} to "
         f"{percent(histogram.edges[-1])}, for everyone, for cases and for {others.many}.",

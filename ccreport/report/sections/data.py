@@ -1,6 +1,7 @@
 """Data and design: who was analysed, and what became of every row."""
 
 from ccreport.errors import listed
+from ccreport.populations import WITHOUT_CONTROLS
 from ccreport.report.blocks import Cell, Paragraph, ReportTable, Section
 from ccreport.report.designs import others_of
 from ccreport.report.sections import follow_up
@@ -22,6 +23,8 @@ def data(findings: Findings) -> Section:
     others = others_of(findings)
     case, control = f"'{study.case_label}'", f"'{study.control_label}'"
     coding = f"In the column '{study.outcome}', a case is {case} and {others.one} is {control}"
+    if study.design in WITHOUT_CONTROLS:
+        coding = f"In the column '{study.outcome}', a case is {case}, and {control} means no event"
     if study.rows_are_counts:
         coding = f"Each row counts its cases in {case}, and its {others.many} in {control}"
     if study.follow_up:

@@ -19,7 +19,8 @@ from ccreport.report.cells import (
 from ccreport.report.designs import others_of
 from ccreport.report.plots import lines
 from ccreport.report.sections.extras import extras
-from ccreport.report.topics.discrimination import ranking
+from ccreport.report.topics.discrimination import in_use, ranking
+from ccreport.report.wording import sentences
 from ccreport.result import Curve, Findings
 from ccreport.stats.catalogue import about
 
@@ -45,7 +46,11 @@ def discrimination(findings: Findings, roc_is_shown: bool) -> Section:
     has_decisions = findings.curves.decision or on_topics(findings, "thresholds")
     title = "Discrimination and decisions" if has_decisions else "Discrimination"
     # With nothing else, the sentence would only repeat page 1.
-    return Section.of("discrimination", title, [Paragraph(ranking(findings)), *blocks] if any(blocks) else [])
+    return Section.of(
+        "discrimination",
+        title,
+        [Paragraph(sentences(ranking(findings), in_use(findings))), *blocks] if any(blocks) else [],
+    )
 
 
 def roc_figure(findings: Findings, model_alone: bool = False) -> Figure | None:
@@ -57,7 +62,7 @@ def roc_figure(findings: Findings, model_alone: bool = False) -> Figure | None:
     return Figure(
         "roc_of_model" if is_partial else "roc",
         "ROC curve of the model alone" if is_partial else "ROC curve",
-        f"Cases caught against {others_of(findings).many} flagged, at every threshold. "
+        f"The share of cases caught, against that of {others_of(findings).many} who are flagged. "
         "The dashed diagonal is chance.",
         "ROC curve: sensitivity against one minus specificity." + area,
         partial(lines.roc, curves),

@@ -27,7 +27,7 @@ from ccreport.report.topics.subgroups import assumption
 from ccreport.report.wording import sentences, shortened
 from ccreport.result import EVERYONE, Findings, Heterogeneity, Row
 from ccreport.stats.catalogue import AT_THRESHOLDS, CATALOGUE, DIFFERENCES, TESTS
-from ccreport.subgroup_misses import SMALL_SUBGROUP, differences, looks, misses
+from ccreport.subgroup_misses import SMALL_SUBGROUP, differences, looks, misses, small_subgroups
 
 _MAIN = [key for key, each in CATALOGUE.items() if each.column and key not in AT_THRESHOLDS]
 _PLOTTED = [key for key in _MAIN if CATALOGUE[key].unit != "count"]
@@ -69,7 +69,7 @@ def subgroups(findings: Findings) -> Section:
         "Intervals are not adjusted for the number of subgroups, so about one in twenty will miss its true "
         "value by chance",
         assumption(findings),
-        *_remarks(groups, index),
+        *_remarks(groups, index, small_subgroups(findings)),
         "Every value, with its interval and any remark, is in the result's JSON and CSV files",
     )
     blocks = [
@@ -82,14 +82,16 @@ def subgroups(findings: Findings) -> Section:
     return Section.of("subgroups", "Subgroups", blocks, tables)
 
 
-def _remarks(groups: list[str], index: Index) -> list[str]:
+def _remarks(groups: list[str], index: Index, small: Container[str]) -> list[str]:
     """Each remark once, with its subgroups, in place of a footnote on every line."""
     about: dict[str, dict[str, None]] = {}
+    drawn = [row.statistic for row in _measured(index, _PLOTTED)]
     for group in groups[1:]:
-        people, cases = (row and row.estimate for row in (index.get((group, k, None)) for k in _COUNTS))
-        notes = [row.note for key in _PLOTTED if (row := index.get((group, key, None))) and row.note]
-        if people and cases is not None and min(cases, people - cases) < SMALL_SUBGROUP:
-            notes = [f"Fewer than {SMALL_SUBGROUP} had the event, or did not: too few to test or to rely on"]
+        notes = [row.note for key in drawn if (row := index.get((group, key, None))) and row.note]
+        if group in small:
+            notes = [
+                f"With under {SMALL_SUBGROUP} cases or others, nothing is tested and intervals are rough"
+            ]
         for note in notes:
             about.setdefault(note, {})[shortened(group_name(group), 40)] = None
     commonest = sorted(about, key=lambda note: -len(about[note]))[:_MOST_LISTED]
@@ -101,7 +103,8 @@ def _remarks(groups: list[str], index: Index) -> list[str]:
 
 def _differences_table(findings: Findings) -> ReportTable:
     tests = {(each.column, each.statistic): each for each in findings.heterogeneity}
-    keys, found = [key for key in _PLOTTED if any(key == each for _, each in tests)], differences(findings)
+    tested = {each.statistic for each in findings.heterogeneity if each.p_value is not None}
+    keys, found = [key for key in _PLOTTED if key in tested], differences(findings)
 
     def cell(test: Heterogeneity | None) -> Cell:
         if test is None:
@@ -110,10 +113,10 @@ def _differences_table(findings: Findings) -> ReportTable:
 
     rows = [
         [Cell(column), *(cell(tests.get((column, key))) for key in keys)]
-        for column in dict.fromkeys(column for column, _ in tests)
+        for column in dict.fromkeys(column for column, _ in tests if keys)
     ]
     caption = sentences(
-        f"Unadjusted p-values, among the levels with {SMALL_SUBGROUP} cases and as many others",
+        f"Unadjusted p-values, among levels with {SMALL_SUBGROUP} cases and {SMALL_SUBGROUP} others or more",
         "Those in bold remain after Holm's adjustment" if found else None,
     )
     headers = ["Column", *map(heading, keys)]

@@ -37,10 +37,10 @@ _LETTERS = {"title": 68, "answer": 100, "note": 118, "half": 56}
 
 def title(findings: Findings) -> str:
     subject = "score" if findings.model.is_score else "risk model"
-    return (
-        findings.document.title
-        or f"Validation of a {subject} for the outcome '{shortened(findings.study.outcome, 60)}'"
-    )
+    follow_up = findings.study.follow_up
+    outcome = shortened(follow_up.columns[-1] if follow_up else findings.study.outcome, 60)
+    by = f" by time {follow_up.horizon:g}" if follow_up else ""
+    return findings.document.title or f"Validation of {subject} for the outcome '{outcome}'{by}"
 
 
 def key_figures(findings: Findings) -> ReportTable:
@@ -90,7 +90,7 @@ def summary(findings: Findings) -> tuple[Section, Section]:
     notes = _notes_that_fit(findings.notes, room - _criteria_height(criteria))
     more = findings.notes[len(notes) :]
     spare = room - _criteria_height(criteria) - sum(map(_note_height, notes))
-    if figure and spare > 0:
+    if figure and figure.key != "odds_ratios" and spare > 0:
         figure = replace(figure, height=min(figure.height + spare / 72, _TALLEST_FIGURE))
 
     all_criteria, brief = criteria_table(findings.criteria), criteria_table(criteria)

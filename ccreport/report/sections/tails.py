@@ -40,10 +40,9 @@ def tails(findings: Findings) -> Section:
         statistics_table("tail_ratios", "Tails that could not be assessed" if table else title, unlisted),
         _ratios_figure(curves.tails),
         _map_figure([region for region in curves.regions if region.test == "tail_max"]),
-        _regions_table(curves.regions),
         *extras(findings, "tails"),
     ]
-    return Section.of("tails", "Tails and tests of fit", blocks)
+    return Section.of("tails", "Tails and tests of fit", blocks, [_regions_table(curves.regions)])
 
 
 def tests_table(findings: Findings) -> ReportTable:

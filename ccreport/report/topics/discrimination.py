@@ -13,7 +13,7 @@ _MOST_THRESHOLDS = 2
 
 
 def answers(findings: Findings) -> list[Paragraph]:
-    return [Paragraph(ranking(findings), "Ranking"), Paragraph(_in_use(findings), "In use")]
+    return [Paragraph(ranking(findings), "Ranking"), Paragraph(in_use(findings), "In use")]
 
 
 def methods(findings: Findings) -> list[Paragraph]:
@@ -50,7 +50,7 @@ def ranking(findings: Findings) -> str:
     )
 
 
-def _in_use(findings: Findings) -> str:
+def in_use(findings: Findings) -> str:
     """What acting on the model would do, at the user's thresholds."""
     risks = [row.threshold for row in findings.find("sensitivity") if row.threshold is not None]
     shown = risks if len(risks) <= _MOST_THRESHOLDS else [min(risks), max(risks)]

@@ -10,7 +10,7 @@ from ccreport.report.designs import design_of
 from ccreport.report.wording import sentences, shortened
 from ccreport.result import EVERYONE, Findings, Row
 from ccreport.stats.catalogue import TESTS
-from ccreport.subgroup_misses import differences, looks, misses
+from ccreport.subgroup_misses import differences, looks, misses, small_subgroups
 
 NAMES = {"auc": "AUC", "observed_expected": "O/E", "calibration_slope": "slope"}
 _MOST_NAMED = 3
@@ -60,7 +60,7 @@ def assumption(findings: Findings) -> str | None:
         return None
     return (
         "A subgroup's O/E assumes that cases and controls were sampled alike in every subgroup"
-        f"{' of a stratum' if study.strata else ''}, which matching would break"
+        f"{' of a stratum' if study.strata else ''}, as they are not if matched on it"
     )
 
 
@@ -70,7 +70,7 @@ def _verdict(findings: Findings) -> str | None:
     found = misses(findings)
     assessed = len({row.group for row in tested})
     untested = len({row.group for row in findings.statistics} - {EVERYONE}) - assessed
-    left = f"Another {untested} could not be tested" if untested else None
+    left = f"{counted(untested, 'other subgroup')} could not be tested" if untested else None
     allowing = f"Allowing for {counted(len(tested), 'test')} in {counted(assessed, 'subgroup')}"
     fault = "misfit" if findings.model.is_score else "miscalibration"
     if not found:
@@ -120,10 +120,12 @@ def _clause(finding: str, rows: Sequence[Row], measure: str) -> str | None:
 
 
 def _ranking(findings: Findings) -> str | None:
+    """Without the small subgroups, which would supply both ends by chance."""
+    small = small_subgroups(findings)
     areas = [
         row
         for row in findings.statistics
-        if row.group != EVERYONE and row.statistic == "auc" and row.estimate is not None
+        if row.group not in (EVERYONE, *small) and row.statistic == "auc" and row.estimate is not None
     ]
     if len(areas) < 2:
         return None

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from ccreport.arrays import one_thread
 from ccreport.errors import listed
 from ccreport.notes import of_every_copy
+from ccreport.populations import PopulationSummary, Trait
 from ccreport.result import EVERYONE, Cell, Characteristic, Column, Exhibit, Findings, Row, StudySummary
 from ccreport.stats.catalogue import CATALOGUE
 from ccreport.validation import centres, description
@@ -72,6 +73,7 @@ def pooled_findings(imputed: Imputed) -> Findings:
         centres=summary,
         heterogeneity=heterogeneity(analyses[0], in_subgroups),
         coefficients=coefficients,
+        populations=_populations(copies),
         curves=curves,
         exhibits=[*_imputed_values(imputed), *_missing_information(rows), *exhibits],
         alerts=alerts,
@@ -153,6 +155,30 @@ def _imputed_values(imputed: Imputed) -> list[Exhibit]:
         else " The file lacks the original data, so these are the values that differ between copies."
     )
     return description.counts_by_variable("imputed_values", "Imputed values", caption, counts)
+
+
+def _populations(copies: Sequence[Findings]) -> tuple[PopulationSummary, PopulationSummary] | None:
+    sides = [each.populations for each in copies if each.populations]
+    if len(sides) < len(copies):
+        return None
+    development, validation = (_mean_population(side) for side in zip(*sides, strict=True))
+    return development, validation
+
+
+def _mean_population(copies: Sequence[PopulationSummary]) -> PopulationSummary:
+    lines: dict[tuple[str, str | None], list[Trait]] = {}
+    for trait in (trait for each in copies for trait in each.traits):
+        lines.setdefault((trait.column, trait.level), []).append(trait)
+
+    def mean(values: Sequence[float | None]) -> float | None:
+        known = [value for value in values if value is not None]
+        return fmean(known) if len(known) == len(copies) else None
+
+    traits = [
+        replace(line[0], value=mean([each.value for each in line]), sd=mean([each.sd for each in line]))
+        for line in lines.values()
+    ]
+    return replace(copies[0], traits=traits)
 
 
 def _study(copies: Sequence[StudySummary], analyses: Sequence[Analysis]) -> StudySummary:
