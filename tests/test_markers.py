@@ -115,6 +115,10 @@ def test_no_count_sets_a_few_people_apart(people):
     assert [row[1] is None for row in exhibit(result, "two_by_two")] == [False, True, True]
     assert [row[1] + row[2] for row in exhibit(result, "categories")] == [300, 900]
     assert all(row[1] is None for row in exhibit(result, "reclassification"))
+    lacking = scored(
+        people.assign(rival=people["rival"].mask(people.index < 2)), thresholds=50, compare="rival"
+    )
+    assert all(row[1] is None for row in exhibit(lacking, "reclassification"))
     assert min(row[2] for row in exhibit(scored(people[:250]), "percentiles")) >= 5
 
 

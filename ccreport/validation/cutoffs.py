@@ -47,10 +47,8 @@ def _category(sample: Sample, thresholds: Sequence[float]) -> Ints:
 
 def _totals(sample: Sample, cell: Ints, cells: int, amounts: Floats | None = None) -> Floats:
     """Cases and controls x cells: their number, or the total of these amounts."""
-    amounts = 1.0 * (sample.weights > 0) if amounts is None else amounts
-    return np.array(
-        [np.bincount(cell, amounts * side, cells) for side in (sample.outcome, 1 - sample.outcome)]
-    )
+    each = np.sign(sample.weights) if amounts is None else amounts
+    return np.array([np.bincount(cell, each * side, cells) for side in (sample.outcome, 1 - sample.outcome)])
 
 
 def _clear_cutoffs(people: Floats) -> Bools:
@@ -91,9 +89,9 @@ def _categories(sample: Sample, thresholds: Sequence[float]) -> Exhibit:
     with np.errstate(invalid="ignore", divide="ignore"):
         series = {
             Column("Cases", "count"): counts[0],
-            Column("Controls", "count"): counts[1],
+            Column("Non-cases", "count"): counts[1],
             Column("Share of cases", "share"): shares[0],
-            Column("Share of controls", "share"): shares[1],
+            Column("Share of non-cases", "share"): shares[1],
             Column("Likelihood ratio", "number"): shares[0] / shares[1],
         }
         if sample.sampling.knows_population:
@@ -127,7 +125,7 @@ def _moves(analysis: Analysis, other: Comparator) -> list[Exhibit]:
     before[theirs.order] = _category(theirs, thresholds)
     move = 1 - np.sign(_category(ours, thresholds) - before[ours.order])
     counts, weights = (_totals(ours, move, 3, each) for each in (None, ours.weights))
-    shown = not any(map(is_few, counts.sum(axis=0)))
+    shown = not any(map(is_few, [*counts.sum(axis=0), len(analysis.sample) - len(ours)]))
     values = np.vstack([counts, weights / weights.sum(axis=1, keepdims=True)]).T
     hidden: list[Cell] = [None] * 4
     return [
@@ -141,8 +139,8 @@ def _moves(analysis: Analysis, other: Comparator) -> list[Exhibit]:
             + ("" if shown else _WITHHELD),
             columns=[
                 Column("Category", "text"),
-                *(Column(label, "count") for label in ("Cases", "Controls")),
-                *(Column(f"Share of {label}", "share") for label in ("cases", "controls")),
+                *(Column(label, "count") for label in ("Cases", "Non-cases")),
+                *(Column(f"Share of {label}", "share") for label in ("cases", "non-cases")),
             ],
             rows=[
                 [name, *(values[at].tolist() if shown else hidden)]

@@ -63,7 +63,7 @@ def findings_of(analysis: Analysis) -> Findings:
         statistics=[*overall, *corrected, *pooled, *compared, *in_subgroups],
         heterogeneity=heterogeneity(analysis, in_subgroups),
         centres=over_centres,
-        coefficients=[] if options.of_score else coefficients_of(stored),
+        coefficients=coefficients_of(stored),
         comparators=[_compared(other, analysis) for other in analysis.comparators],
         populations=description.populations(analysis),
         exhibits=[
@@ -100,9 +100,11 @@ def findings_of(analysis: Analysis) -> Findings:
 
 def coefficients_of(stored: ModelFile) -> list[Coefficient]:
     """A hazard ratio is not kept: it is the exponential of the estimate."""
+    if stored.equation.encoding is None or stored.equation.score_column is not None:
+        return []
     return [
         Coefficient(**{name: value for name, value in row.items() if not name.startswith("hazard_ratio")})
-        for row in ([] if stored.equation.encoding is None else coefficient_rows(stored))
+        for row in coefficient_rows(stored)
     ]
 
 

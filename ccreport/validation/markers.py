@@ -20,7 +20,8 @@ def _by_band(rows: Sequence[Row]) -> dict[int, Row]:
 def percentile_exhibits(on: Workings, rows: Sequence[Row]) -> list[Exhibit]:
     if not (ratios := _by_band(rows)):
         return []
-    marker, lines = on.marker, []
+    marker = on.marker
+    lines: list[list[Cell]] = []
     for band in np.unique(marker.bands).tolist():
         outcome, row = on.sample.outcome[marker.bands == band], ratios.get(band)
         ratio: Cell = (row.estimate, row.lower, row.upper) if row else "Reference" if band == MIDDLE else None

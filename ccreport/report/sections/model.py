@@ -101,6 +101,9 @@ def compared_models(findings: Findings) -> list[Block]:
     blocks: list[Block] = []
     for other in findings.comparators:
         summary = other.model
+        if summary.is_score:
+            blocks.append(Paragraph("Its scores were supplied.", shortened(other.name, 90)))
+            continue
         text = sentences(
             "Its risks were supplied" if summary.source == "risk_column" else family_name(summary),
             summary.development and f"It was fitted to {summary.development}",

@@ -7,7 +7,7 @@ from itertools import product
 
 from ccreport.errors import listed
 from ccreport.formatting import counted
-from ccreport.report.blocks import BLANK, PAGE_WIDTH, Cell, Figure, Paragraph, ReportTable, Section
+from ccreport.report.blocks import BLANK, PAGE_WIDTH, Block, Cell, Figure, Paragraph, ReportTable, Section
 from ccreport.report.cells import (
     ESTIMATE,
     estimate,
@@ -72,7 +72,7 @@ def subgroups(findings: Findings) -> Section:
         *_remarks(groups, index, small_subgroups(findings)),
         "Every value, with its interval and any remark, is in the result's JSON and CSV files",
     )
-    blocks = [
+    blocks: list[Block] = [
         Paragraph(opening),
         _misses_table(found, len(looks(findings))),
         _differences_table(findings),
