@@ -6,7 +6,6 @@ from functools import cache, cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ccreport.arrays import Bools, Floats, Ints
 from ccreport.inference.variance import Binned, Variance, slices_of
@@ -49,10 +48,9 @@ class RiskSets:
 
     def totals(self, values: Floats) -> Floats:
         """Of people's values in each spell: a row for those of known status, and one for the censored."""
-        layout = self._layout
-        return (
-            np.asarray(np.bincount(layout.exits, values, 2 * len(layout.first)), np.float64).reshape(-1, 2).T
-        )
+        totals = np.zeros(2 * len(self._layout.first))
+        np.add.at(totals, self._layout.exits, values)
+        return totals.reshape(-1, 2).T
 
     def by_person(self, known: Floats, censored: Floats) -> Floats:
         """From each spell's value for those of known status, and for the censored."""
@@ -96,6 +94,10 @@ class CensoringCurves:
     drawn: Floats
     """The design's weights, w."""
 
+    def take(self, rows: Ints) -> "CensoringCurves":
+        """The rows must make up whole groups."""
+        return CensoringCurves(self.sets.take(rows), self.drawn[rows])
+
     @cached_property
     def _lost_and_remaining(self) -> tuple[Floats, Floats]:
         """In each spell, the weight censored, and B. If a resample leaves nobody, nobody's weight rises."""
@@ -121,13 +123,22 @@ class CensoringCurves:
         censoring. This is the martingale term of Robins and Rotnitzky's influence function. An influence
         includes the person's weight, and so u is 0 for the censored.
         """
+        whole = self._term(influence)
+        whole += influence
+        return whole
+
+    def add_terms(self, influences: Floats) -> None:
+        """`with_term` in place, for influences x people."""
+        for influence in influences if influences.size else ():
+            influence += self._term(influence)
+
+    def _term(self, influence: Floats) -> Floats:
         known = self.sets.totals(influence)[0]
         means = (known + self.sets.later(known)) / self._lost_and_remaining[1]
         expected = self.sets.so_far(self._hazard * means)
-        whole = self.sets.by_person(-expected, means - expected)
-        whole *= self.drawn
-        whole += influence
-        return whole
+        term = self.sets.by_person(-expected, means - expected)
+        term *= self.drawn
+        return term
 
     def transposed(self, values: Floats) -> Floats:
         """A'v, for the linear map A of `with_term`."""
@@ -213,7 +224,7 @@ class Censored(Variance):
                 pairs = zip(a, b, strict=True)
                 return np.array([self.of(p.take(bins) * x + q.take(bins) * y) for p, q in pairs])
             loadings, blocks = np.concatenate([a, b], axis=2).transpose(1, 2, 0), by_slice()
-            step = max(_MOST_VALUES_AT_ONCE // max(len(blocks.straddling), 1), 1)
+            step = max(_MOST_VALUES_AT_ONCE // max(len(blocks.spread), 1), 1)
             parts = (loadings[:, :, first : first + step] for first in range(0, len(a), step))
             return np.concatenate([blocks.covariance(list(part)).diagonal() for part in parts]).clip(min=0)
 
@@ -224,48 +235,67 @@ class _Blocks:
     """Many influences, each of which is in every block of rows a combination of a few columns.
 
     The censoring term is linear, and stays within a group. So for the groups that lie within one block it is
-    found once for each column. Only the groups that straddle blocks need it for every influence.
+    found once for each column, and for those within two neighbouring blocks once for each column of either.
+    Only the groups that are spread wider need it for every influence.
     """
 
     def __init__(self, of: Censored, rows: Sequence[slice | Ints], values: Sequence[Floats]) -> None:
         curves, groups = of.curves, of.curves.sets.groups
         people = rows if of.rows is None else [of.rows[own] for own in rows]
-        widths = [own.shape[1] for own in values]
-        block, columns = np.full(len(groups), -1, dtype=np.int32), np.zeros((max(widths), len(groups)))
+        # Those who have no row here are in a block that is next to no other.
+        block, columns = np.full(len(groups), -2, dtype=np.intp), np.zeros((values[0].shape[1], len(groups)))
         for index, (own, given) in enumerate(zip(people, values, strict=True)):
-            block[own], columns[: given.shape[1], own] = index, given.T
-        rest = np.flatnonzero(_straddles(groups, block).take(groups))
-        self.straddling = rest = rest[np.argsort(block[rest], kind="stable")]
-        edges = np.searchsorted(block[rest], np.arange(len(rows) + 1)).tolist()
-        self._across = [
-            (own, columns[:width, rest[own]])
-            for own, width in zip(map(slice, edges, edges[1:]), widths, strict=True)
+            block[own], columns[:, own] = index, given.T
+        first, last = _first_and_last(groups, block)
+        across = np.flatnonzero((last > first).take(groups))
+        is_spread = (last > first + 1).take(groups[across])
+        spread, bordering = across[is_spread], across[~is_spread]
+
+        self.spread, places = _by_block(spread, block[spread], len(rows))
+        self._spread_columns = [(own, columns[:, self.spread[own]]) for own in places]
+        self._design, self._spread_curves = of.design, curves.take(self.spread)
+
+        bordering, places = _by_block(bordering, first[groups[bordering]], len(rows))
+        is_first = block[bordering] == first[groups[bordering]]
+        sides = np.vstack([columns.take(bordering, axis=1) * side for side in (is_first, ~is_first)])
+        curves.take(bordering).add_terms(sides)
+        self._finished: list[tuple[slice | Ints, Floats, slice]] = [
+            (bordering[own], sides[:, own].T, slice(index, index + 2))
+            for index, own in enumerate(places)
+            if own.start < own.stop
         ]
-        self._design, self._curves = of.design, CensoringCurves(curves.sets.take(rest), curves.drawn[rest])
-        self._within = []
-        if len(rest) < len(groups):
-            for column in columns:
-                column[:] = curves.with_term(column)
-            columns[:, rest] = 0.0
-            self._within = [(own, columns[:width, own].T) for own, width in zip(people, widths, strict=True)]
+        """Rows, their columns with the term, and the blocks whose loadings these take."""
+        if len(across) < len(groups):
+            curves.add_terms(columns)
+            columns[:, across] = 0.0
+            self._finished += [
+                (own, columns[:, own].T, slice(index, index + 1)) for index, own in enumerate(people)
+            ]
 
     def covariance(self, loadings: Sequence[Floats]) -> Floats:
         """Of the influences whose loadings these are, for each block."""
-        blocks = [(*own, each) for own, each in zip(self._within, loadings, strict=bool(self._within))]
-        if len(self.straddling):
-            whole = np.zeros((loadings[0].shape[1], len(self.straddling)))
-            for (places, columns), each in zip(self._across, loadings, strict=True):
+        blocks = [(rows, values, np.vstack(loadings[among])) for rows, values, among in self._finished]
+        if len(self.spread):
+            whole = np.zeros((loadings[0].shape[1], len(self.spread)))
+            for (places, columns), each in zip(self._spread_columns, loadings, strict=True):
                 whole[:, places] = each.T @ columns
-            for influence in whole:
-                influence[:] = self._curves.with_term(influence)
-            blocks.append((self.straddling, whole.T, np.eye(len(whole))))
+            self._spread_curves.add_terms(whole)
+            blocks.append((self.spread, whole.T, np.eye(len(whole))))
         return self._design.covariance(blocks)
 
 
-def _straddles(groups: Ints, block: NDArray[np.int32]) -> Bools:
-    """Whether each group has people in more than one block. One person speaks for each run of like ones."""
+def _first_and_last(groups: Ints, block: Ints) -> tuple[Ints, Ints]:
+    """Each group's first block, and its last. One person speaks for each run of like ones."""
     runs = np.flatnonzero(np.append(True, (groups[1:] != groups[:-1]) | (block[1:] != block[:-1])))
     groups, block = groups[runs], block[runs]
-    one = np.zeros(groups.max() + 1, dtype=block.dtype)
-    one[groups] = block
-    return np.bincount(groups, block != one[groups]) > 0
+    first, last = np.full(groups.max() + 1, block.max()), np.full(groups.max() + 1, block.min())
+    np.minimum.at(first, groups, block)
+    np.maximum.at(last, groups, block)
+    return first, last
+
+
+def _by_block(rows: Ints, block: Ints, count: int) -> tuple[Ints, list[slice]]:
+    """These rows in order of their block, and each block's places among them."""
+    order = np.argsort(block, kind="stable")
+    edges = np.searchsorted(block, np.arange(count + 1), sorter=order).tolist()
+    return rows[order], list(map(slice, edges, edges[1:]))

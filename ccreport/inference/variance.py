@@ -90,7 +90,7 @@ class Variance:
         """Sums within cells, of values for these rows: one per cell, or cells x columns."""
         cells, count = self.cells[rows], len(self.sizes)
         if count <= _FEW_CELLS:
-            sums: Floats = (cells == np.arange(count)[:, None]).astype(np.float64) @ values
+            sums: Floats = np.eye(count).take(cells, axis=0).T @ values
             return sums
         if values.ndim == 2:
             return np.column_stack([self.totals(column, rows) for column in values.T])
@@ -132,7 +132,8 @@ class Variance:
     def covariance(self, blocks: Iterable[tuple[slice | Ints, Floats, Floats]]) -> Floats:
         """Covariance of the column sums of a matrix of influences.
 
-        Each block gives its rows, and their influences as the product of two matrices.
+        Each block gives its rows, and their influences as the product of two matrices. Where there is
+        censoring, the first has as many columns in every block.
         """
         within, sums = np.zeros((1, 1)), np.zeros((len(self.sizes), 1))
         for rows, values, loadings in blocks:

@@ -13,6 +13,7 @@ from ccreport.inference.intervals import TOO_FEW_CLUSTERS, critical_value
 from ccreport.inference.observed import Observed
 from ccreport.inference.sampling import Sampling
 from ccreport.logistic import expit, logit
+from ccreport.stats.fit.weights import SplitWeights
 
 NEGLIGIBLE = 1e-60
 """A total this small is taken as 0, since a ratio to it could overflow."""
@@ -84,29 +85,39 @@ class Sample:
     def subgroup(self, rows: Ints) -> "Sample":
         """Some of these people as a sample of their own: the outcome's weights are estimated anew."""
         part = self.take(rows)
-        observed, as_drawn = part._unweighed
-        return replace(part, sampling=observed.weigh(as_drawn, part.risk))
+        return replace(part, sampling=part._observed_here.weigh(part._drawn_here, part.risk))
 
     def observed_as(self, observed: Observed) -> "Sample":
         """The same people and outcomes, weighed in another way."""
-        sampling = observed.take(self.order).weigh(self._unweighed[1], self.risk)
+        sampling = observed.take(self.order).weigh(self._drawn_here, self.risk)
         return replace(self, observed=observed, sampling=sampling)
 
     def resampled_weights(self, counts: Floats) -> Floats:
         """Weights, up to a constant, in a resample that draws each person `counts` times."""
-        observed, as_drawn = self._unweighed
-        return observed.weigh(replace(as_drawn, weights=as_drawn.weights * counts), self.risk).weights
+        drawn = replace(self._drawn_here, weights=self._drawn_here.weights * counts)
+        return self._observed_here.weigh(drawn, self.risk).weights
 
     @property
     def for_expected(self) -> "Sample":
         """Whose mean risk is expected. Under pooled censoring, by convention, the censored count too."""
         if self.observed.expects_of_everyone and isinstance(self.sampling.variance, Censored):
-            return replace(self, sampling=self._unweighed[1])
+            return replace(self, sampling=self._drawn_here)
         return self
 
     @cached_property
-    def _unweighed(self) -> tuple[Observed, Sampling]:
-        return self.observed.take(self.order), self.as_drawn.take(self.order)
+    def _observed_here(self) -> Observed:
+        return self.observed.take(self.order)
+
+    @cached_property
+    def _drawn_here(self) -> Sampling:
+        return self.as_drawn.take(self.order)
+
+    @cached_property
+    def split_weights(self) -> SplitWeights | None:
+        """For the tests of fit, where weights depend on more than the outcome and stratum."""
+        if self.sampling.leftover_weights is None:
+            return None
+        return SplitWeights.of(self.outcome, self.log_odds, self.sampling.weights)
 
     def take(self, rows: Ints | slice) -> "Sample":
         """Some of these people, with the weights that they have here. Their positions must rise."""
@@ -171,7 +182,7 @@ class Sample:
 
     def canonical_order(self) -> Ints:
         """Positions in an order that the order of the rows cannot change, so that no resample does."""
-        return np.lexsort((*self._unweighed[0].tie_breakers, self.weights, self.outcome, self.score))
+        return np.lexsort((*self._observed_here.tie_breakers, self.weights, self.outcome, self.score))
 
     def require_classes(self, each: int = 2) -> None:
         if min(self.cases, self.controls) < each:

@@ -114,14 +114,16 @@ class Null:
     @cached_property
     def residual(self) -> Floats:
         # Not y - p, which rounds to 0 for a case whose risk is near 1.
-        sign = 2 * self.outcome - 1
-        residual = sign * expit(-sign * self.log_odds)
+        residual = np.empty(len(self.outcome))
+        for rows in row_blocks(len(residual), 1):
+            sign = 2 * self.outcome[rows] - 1
+            residual[rows] = sign * expit(-sign * self.log_odds[rows])
         return residual if self.weights is None else residual * self.weights
 
     @cached_property
     def local_weights(self) -> LocalWeights:
-        weights = np.ones(len(self.score)) if self.weights is None else self.weights
-        return LocalWeights.of(self.outcome, self.score, weights, self.log_odds)
+        assert self.split is not None
+        return LocalWeights(self.split.controls, self.split.cases, self.log_odds, self.split.remainder > 0)
 
     @cached_property
     def effective_people(self) -> float:
@@ -219,7 +221,7 @@ def fixed_risks(sample: Sample, nuisance: Floats | None = None, *, free_slope: b
         if nuisance is not None:
             further = side_by_side(further, nuisance[sample.order])
         columns = side_by_side(intercept, independent_columns(further, intercept))
-    split = _split_weights(sample)
+    split = sample.split_weights
     offset, weights = (sampling.offset, None) if split is None else (split.offset, split.remainder)
     predictor = Predictor(columns, sample.log_odds + offset)
     likelihood = Bernoulli(predictor, sample.outcome, weights)
@@ -242,7 +244,7 @@ def fitted_here(
     `score` is the model without the design's offset or any nuisance term, whose coefficients come last.
     `to_score` is whatever more was done to its log-odds to rank `sample`.
     """
-    sampling, split = sample.as_drawn, _split_weights(sample)
+    sampling, split = sample.as_drawn, sample.split_weights
     predictor, further = fit.predictor, stratum_terms(fit.likelihood.outcome, sampling)
     if further.size:
         further = independent_columns(further, predictor.jacobian(fit.coefficients))
@@ -275,12 +277,6 @@ def stratum_terms(outcome: Floats, sampling: Sampling) -> Floats:
     mixed = np.flatnonzero((cases > 0) & (cases < people))
     indicators: Floats = (strata == mixed[1:, None]).astype(np.float64).T
     return indicators
-
-
-def _split_weights(sample: Sample) -> SplitWeights | None:
-    if sample.sampling.leftover_weights is None:
-        return None
-    return SplitWeights.of(sample.outcome, sample.log_odds, sample.sampling.weights)
 
 
 def _fit(likelihood: Likelihood) -> Solution:

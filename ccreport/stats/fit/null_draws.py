@@ -31,6 +31,7 @@ class NullDraws:
 
     def __init__(self, null: Null, draws: int, seed: int) -> None:
         self._null, self.draws, self._seed = null, draws, seed
+        self._noise = np.zeros(0)
 
     def normal(self, scores: Scores) -> Floats:
         """Draws x directions, from the large-sample distribution."""
@@ -50,7 +51,10 @@ class NullDraws:
         values, vectors = np.linalg.eigh(covariance)
         # The symmetric root is unique, so that rounding cannot change the draws.
         root = (vectors * np.sqrt(values.clip(min=0))) @ vectors.T
-        drawn: Floats = np.random.default_rng([self._seed, 0]).standard_normal((self.draws, len(root))) @ root
+        # Every test reads the same stream from its start.
+        if len(self._noise) < (count := self.draws * len(root)):
+            self._noise = np.random.default_rng([self._seed, 0]).standard_normal(count)
+        drawn: Floats = self._noise[:count].reshape(self.draws, len(root)) @ root
         return drawn
 
     @property
@@ -136,13 +140,13 @@ class WeightedDraws(NullDraws):
         usual_square = common**2 * np.where(is_case, *squares)
         rare_square = rare**2 * np.where(is_case, *squares[::-1])
 
-        person = np.arange(len(rows)).repeat(np.diff(rarer.indptr))
-        residuals, generator = rare[person], np.random.default_rng([self._seed, 2])
-        for neighbours, among in ((local.cases, is_case[person]), (local.controls, ~is_case[person])):
-            residuals[among] *= neighbours.draw(rows[person[among]], generator)
+        counts, generator = np.diff(rarer.indptr), np.random.default_rng([self._seed, 2])
+        residuals = rare.repeat(counts)
+        for neighbours, among in ((local.cases, is_case), (local.controls, ~is_case)):
+            residuals[among.repeat(counts)] *= neighbours.draw(rows[among].repeat(counts[among]), generator)
         steps, square_steps = (
             csr_array((values, rarer.indices, rarer.indptr), shape=rarer.shape)
-            for values in (residuals - usual[person], residuals**2 - usual_square[person])
+            for values in (residuals - usual.repeat(counts), residuals**2 - usual_square.repeat(counts))
         )
         variances = chance * rare_square + (1 - chance) * usual**2
         return steps, square_steps, -usual, chance * (rare_square - usual_square), variances

@@ -29,6 +29,9 @@ class SplitWeights:
     """log(m0 / m1)."""
     remainder: Floats
     """The weight, over what is typical of the person's own outcome."""
+    controls: "Neighbours"
+    cases: "Neighbours"
+    """Their weights are the remainders."""
 
     @classmethod
     def of(cls, outcome: Floats, score: Floats, weights: Floats) -> "SplitWeights":
@@ -37,7 +40,10 @@ class SplitWeights:
         if min(map(len, classes)) < 2:
             raise NotComputable("The test needs at least two cases and two controls with a weight above 0.")
         controls, cases = (_log_typical(score[rows], weights[rows], score) for rows in classes)
-        return cls(controls - cases, weights * np.exp(-np.where(outcome == 1, cases, controls)))
+        remainder = weights * np.exp(-np.where(outcome == 1, cases, controls))
+        return cls(
+            controls - cases, remainder, *(Neighbours.among(rows, score, remainder) for rows in classes)
+        )
 
 
 def _log_typical(score: Floats, weights: Floats, at: Floats) -> Floats:
@@ -67,9 +73,8 @@ class Neighbours:
     """Each person's."""
 
     @classmethod
-    def among(cls, members: Bools, score: Floats, weights: Floats) -> "Neighbours":
+    def among(cls, rows: Ints, score: Floats, weights: Floats) -> "Neighbours":
         """Tied people count as one block, so that the order of the rows changes nothing."""
-        rows = np.flatnonzero(members)
         weights, count = weights[rows], min(NEIGHBOURS, len(rows))
         starts = np.arange(len(rows) - count + 1)
         stops = starts + count
@@ -113,12 +118,6 @@ class LocalWeights:
     model_log_odds: Floats
     known: Bools
     """Not so for those whose weight is 0, such as the censored."""
-
-    @classmethod
-    def of(cls, outcome: Floats, score: Floats, weights: Floats, log_odds: Floats) -> "LocalWeights":
-        known = weights > 0
-        controls, cases = (Neighbours.among(known & (outcome == value), score, weights) for value in (0, 1))
-        return cls(controls, cases, log_odds, known)
 
     @cached_property
     def log_odds(self) -> Floats:
