@@ -43,10 +43,10 @@ def slices_of(bins: Ints, shape: tuple[int, int]) -> Iterator[tuple[slice | Ints
     slices = bins // shape[1]
     order = None if (slices[1:] >= slices[:-1]).all() else np.argsort(slices, kind="stable")
     edges = np.searchsorted(slices, np.arange(shape[0] + 1), sorter=order).tolist()
-    for index, numbers in enumerate(np.arange(shape[0] * shape[1]).reshape(*shape, 1)):
+    for index, numbers in enumerate(np.arange(shape[0] * shape[1]).reshape(shape).tolist()):
         places = slice(edges[index], edges[index + 1])
         rows = places if order is None else order[places]
-        yield rows, bins[rows] == numbers
+        yield rows, np.array([bins[rows] == number for number in numbers])
 
 
 @dataclass(frozen=True)
