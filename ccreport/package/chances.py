@@ -145,6 +145,10 @@ def _rehearsal(path: Path, population: Data | None, about: Mapping[str, Any]) ->
         raise InputError(
             "A score gives no risks to draw outcomes from. Plan with a model fitted to it instead."
         )
+    if plan.model.score is not None:
+        raise InputError(
+            "A score gives no risks from which to draw outcomes. Plan the width of its AUC instead, with `auc`."
+        )
     needed = _cut_down(plan)
     by = options_of(needed).by
     if about["auc"] is not None:
@@ -172,6 +176,8 @@ def _rehearsal(path: Path, population: Data | None, about: Mapping[str, Any]) ->
             study = study.with_notes("A truth that follows the main model favours it over the others.")
         calibrated_to = model.stored.prevalence
     study = study.with_notes(*without_censoring(plan.validation.horizon))
+    if plan.validation.imputations is not None:
+        study = study.with_notes("No value is taken to be missing: a study that imputes needs more people.")
     # With its prevalence, so that an O/E that would hold by construction does not pass here either.
     column = RiskModel(replace(RiskModel.from_risks(_RISK).stored, prevalence=calibrated_to))
     return Rehearsal(needed, study, kinds.assign(**{_RISK: expit(study.population.log_odds)}), column)

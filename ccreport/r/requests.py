@@ -13,6 +13,7 @@ from ccreport.api.designs import design_of
 from ccreport.api.result import Result
 from ccreport.api.scores import score_files
 from ccreport.data import Table
+from ccreport.data.text import tidy
 from ccreport.design import Design
 from ccreport.errors import InputError
 from ccreport.files import json_bytes
@@ -25,7 +26,9 @@ from ccreport.r import answers
 from ccreport.r.objects import cox, fits
 from ccreport.r.objects.frames import RColumn, table_of
 from ccreport.r.objects.messages import Fit, RSample
-from ccreport.risk_model import RiskModel
+from ccreport.risk_model import RiskModel, load_model
+from ccreport.simulation.planned import planned_study
+from ccreport.simulation.precision import people_for_widths
 from ccreport.version import VERSION
 
 Arguments = dict[str, Any] | tuple[()]
@@ -75,7 +78,20 @@ class _ComparedRisks(msgspec.Struct, frozen=True, tag_field="kind", tag="risks")
     """The risks themselves, or the name of their column."""
 
 
-_Compared = _ComparedFit | _ComparedRisks
+class _ComparedStored(msgspec.Struct, frozen=True, tag_field="kind", tag="stored"):
+    name: str
+    stored: str
+    sample: RSample
+    """Every column of the people, since R does not know which the model reads."""
+
+    def model_for(self, people: RSample, folder: Path) -> RiskModel:
+        model = _model_in(self.stored, folder)
+        lacking = set(model.stored.equation.variables) - {tidy(column.name) for column in people.columns}
+        people.columns.extend(column for column in self.sample.columns if tidy(column.name) in lacking)
+        return model
+
+
+_Compared = _ComparedFit | _ComparedRisks | _ComparedStored
 
 
 class _Hello(msgspec.Struct, frozen=True, tag_field="verb", tag="hello"):
@@ -92,7 +108,7 @@ class _Validate(_Fitted, frozen=True, tag_field="verb", tag="validate"):
     call: str | None = None
 
     def serve(self, folder: Path) -> Answer:
-        given = {**dict(self.options), "compare": _comparators(self.compare, self.people)}
+        given = {**dict(self.options), "compare": _comparators(self.compare, self.people, folder)}
         model = self.fitted()
         if self.new_design is not None:
             given |= {"data": self.people.table(), "design": self.new_design.design()}
@@ -120,7 +136,7 @@ class _ValidateRisks(
     call: str | None = None
 
     def serve(self, folder: Path) -> Answer:
-        given = {**dict(self.options), "compare": _comparators(self.compare, self.sample)}
+        given = {**dict(self.options), "compare": _comparators(self.compare, self.sample, folder)}
         given |= {"design": self.design.design(), "outcome": self.outcome, "counts": self.counts}
         return _recorded(verbs.validate(self.risk, self.sample.table(), **given), self.call, data=self.sample)
 
@@ -165,10 +181,23 @@ _Tables = dict[str, RSample | str] | tuple[()]
 """Each is a frame, or a path."""
 
 
-def _calibrated(model: RiskModel, tables: _Tables, options: Arguments) -> Answer:
+def _settings(tables: _Tables, options: Arguments) -> dict[str, Any]:
     given = {name: each if isinstance(each, str) else each.table() for name, each in dict(tables).items()}
-    settings: dict[str, Any] = {**given, **dict(options)}
-    return _for_r(model.portable("Calibrating").calibrate(**settings))
+    return {**given, **dict(options)}
+
+
+def _calibrated(model: RiskModel, tables: _Tables, options: Arguments) -> Answer:
+    return _for_r(model.portable("Calibrating").calibrate(**_settings(tables, options)))
+
+
+def _contrasted(model: RiskModel, tables: _Tables, options: Arguments) -> Answer:
+    found = model.contrast(**_settings(tables, options))
+    return {"frame": answers.frame_for_r(found.reset_index()), "notes": [*model.notes, *found.attrs["notes"]]}
+
+
+def _model_in(text: str, folder: Path) -> RiskModel:
+    (file := folder / "model.json").write_text(text, encoding="utf-8")
+    return RiskModel(read_model_file(file))
 
 
 def _for_r(model: RiskModel) -> Answer:
@@ -184,14 +213,60 @@ class _Calibrate(_Fitted, frozen=True, tag_field="verb", tag="calibrate"):
         return _calibrated(self.fitted(), self.tables, self.options)
 
 
+class _Contrast(_Fitted, frozen=True, tag_field="verb", tag="contrast"):
+    tables: _Tables
+    options: Arguments
+
+    def serve(self, folder: Path) -> Answer:
+        return _contrasted(self.fitted(), self.tables, self.options)
+
+
+class _Finish(_Fitted, frozen=True, tag_field="verb", tag="finish"):
+    def serve(self, folder: Path) -> Answer:
+        return _for_r(self.fitted().portable("A finished model"))
+
+
+class _Load(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field="verb", tag="load"):
+    path: str
+    min_matched: float | None = None
+
+    def serve(self, folder: Path) -> Answer:
+        return _for_r(load_model(self.path, min_matched=self.min_matched))
+
+
+class _Published(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field="verb", tag="published"):
+    options: Arguments
+    design: _Declared | None = None
+
+    def serve(self, folder: Path) -> Answer:
+        design = None if self.design is None else self.design.design()
+        return _for_r(RiskModel.from_coefficients(design=design, **dict(self.options)))
+
+
+class _SampleSize(
+    msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field="verb", tag="sample_size"
+):
+    design: _Declared
+    tables: _Tables
+    options: Arguments
+    stored: str | None = None
+
+    def serve(self, folder: Path) -> Answer:
+        given = _settings(self.tables, self.options)
+        widths, thresholds = given.pop("widths"), given.pop("thresholds", None)
+        model = None if self.stored is None else _model_in(self.stored, folder)
+        study = planned_study(model, given.pop("population", None), self.design.design(), **given)
+        found = people_for_widths(study, widths, thresholds)
+        return {"frame": answers.frame_for_r(found), "notes": found.attrs["notes"]}
+
+
 class _Stored(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="verb"):
     """A request about a `ccreport_model`."""
 
     stored: str
 
     def model(self, folder: Path) -> RiskModel:
-        (file := folder / "model.json").write_text(self.stored, encoding="utf-8")
-        return RiskModel(read_model_file(file))
+        return _model_in(self.stored, folder)
 
 
 class _CalibrateStored(_Stored, frozen=True, tag="calibrate_stored"):
@@ -200,6 +275,31 @@ class _CalibrateStored(_Stored, frozen=True, tag="calibrate_stored"):
 
     def serve(self, folder: Path) -> Answer:
         return _calibrated(self.model(folder), self.tables, self.options)
+
+
+class _ContrastStored(_Stored, frozen=True, tag="contrast_stored"):
+    tables: _Tables
+    options: Arguments
+
+    def serve(self, folder: Path) -> Answer:
+        return _contrasted(self.model(folder), self.tables, self.options)
+
+
+class _Recalibrate(_Stored, frozen=True, tag="recalibrate"):
+    design: _Declared
+    sample: RSample
+    options: Arguments
+    outcome: str | None = None
+    counts: str | bool | None = None
+
+    def serve(self, folder: Path) -> Answer:
+        given = {
+            "design": self.design.design(),
+            "outcome": self.outcome,
+            "counts": self.counts,
+            **dict(self.options),
+        }
+        return _for_r(self.model(folder).recalibrate(self.sample.table(), **given))
 
 
 class _PredictStored(_Stored, frozen=True, tag="predict_stored"):
@@ -228,7 +328,7 @@ class _ValidateStored(_Stored, frozen=True, tag="validate_stored"):
     call: str | None = None
 
     def serve(self, folder: Path) -> Answer:
-        given = {**dict(self.options), "compare": _comparators(self.compare, self.sample)}
+        given = {**dict(self.options), "compare": _comparators(self.compare, self.sample, folder)}
         given |= {"design": self.design.design(), "outcome": self.outcome, "counts": self.counts}
         return _recorded(
             verbs.validate(self.model(folder), self.sample.table(), **given), self.call, data=self.sample
@@ -275,7 +375,14 @@ _Request = (
     | _Score
     | _Report
     | _Calibrate
+    | _Contrast
+    | _Finish
+    | _Load
+    | _Published
+    | _SampleSize
     | _CalibrateStored
+    | _ContrastStored
+    | _Recalibrate
     | _PredictStored
     | _SaveStored
     | _ValidateStored
@@ -338,11 +445,14 @@ def _own_table(model: RiskModel) -> Table:
     return own[0] if own else _origin(model).model_fit.study.supplied.table
 
 
-def _comparators(compare: list[_Compared], people: RSample) -> dict[str, RiskModel | str]:
+def _comparators(compare: list[_Compared], people: RSample, folder: Path) -> dict[str, RiskModel | str]:
     """Risks that come as a vector join the people's columns."""
     taken = {column.name for column in (*people.columns, *people.outcome)}
     subjects: dict[str, RiskModel | str] = {}
     for other in compare:
+        if isinstance(other, _ComparedStored):
+            subjects[other.name] = other.model_for(people, folder)
+            continue
         subject = other.fitted() if isinstance(other, _ComparedFit) else other.risks
         if isinstance(subject, RColumn):
             if subject.name in taken:

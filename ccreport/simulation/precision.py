@@ -44,7 +44,7 @@ def _checked(widths: Mapping[str, float] | None, thresholds: Sequence[float]) ->
         if key not in KEYS:
             advice = did_you_mean(str(key), KEYS) or f" Choose among {quoted(KEYS, len(KEYS))}."
             raise InputError(f"No width can be planned for {key!r}.{advice}")
-        widest = 1 if key == "auc" or key in AT_THRESHOLDS else math.inf
+        widest = 1 if CATALOGUE[key].unit != "number" else math.inf
         if isinstance(width, bool) or not isinstance(width, Real) or not 0 < width < widest:
             must = "between 0 and 1" if widest == 1 else "above 0"
             raise InputError(f"The width for {key!r} must be a number {must}, not {width!r}.")

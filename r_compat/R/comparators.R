@@ -1,4 +1,4 @@
-# The models to compare with. Each is a fit, a vector of population risks, or the name of such a column.
+# The models to compare with. Each is a fit, a finished model, a vector of population risks, or the name of such a column.
 
 # `design` describes `data`, which has `size` rows.
 comparators <- function(compare, design, data, size, case_value, counts = NULL, not_missing = NULL, horizon = NULL) {
@@ -13,7 +13,7 @@ comparators <- function(compare, design, data, size, case_value, counts = NULL, 
     } else if (inherits(other, c("glm", "lrm", "coxph"))) {
       one_line(stats::formula(other))
     } else {
-      paste("risks", index)
+      paste(if (is_stored(other)) "model" else "risks", index)
     }
   }
   if (anyDuplicated(labels)) refuse("Two of the models to compare have the same name. Give a list with names.")
@@ -38,6 +38,11 @@ comparators_in <- function(others, data, size, rows = NULL) {
     if (is.numeric(other)) {
       if (length(other) != size) refuse(quoted(label), " must hold a risk for each of the data's ", size, " rows.")
       return(list(kind = "risks", name = label, risks = as_column(take(other, rows), label)))
+    }
+    if (is_stored(other)) {
+      columns <- require_frame(data, "data")
+      people <- whole_table(if (is.null(rows)) columns else columns[rows, , drop = FALSE], "data")
+      return(list(kind = "stored", name = label, stored = other$json, sample = people))
     }
     model <- model_of_fit(other, others$design, others$counts, horizon = if (is_cox_fit(other)) others$horizon)
     # Its outcome may be coded in another way than the main model's.

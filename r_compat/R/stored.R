@@ -45,26 +45,36 @@ stored_request <- function(x, outcome, design, data, settings, compare) {
 cc_calibrate <- function(x, design, ..., data = NULL, incidence = NULL, mortality = NULL, per = NULL, age = NULL,
                          years = NULL, rates_by = NULL, prevalence = NULL, prevalence_interval = NULL,
                          population = NULL, population_weights = NULL, population_counts = NULL) {
-  design <- if (!missing(design)) design
-  calibration <- list(
+  request <- list(
     tables = list(
       incidence = whole_table(incidence, "incidence"), mortality = whole_table(mortality, "mortality"),
       population = whole_table(population, "population")
     ),
-    options = list(
-      per = per, age = require_names(age, "age"), years = years, rates_by = require_names(rates_by, "rates_by"),
-      prevalence = prevalence, prevalence_interval = prevalence_interval,
-      weights = require_names(population_weights, "population_weights"), counts = population_counts
+    options = c(
+      list(
+        per = per, age = require_names(age, "age"), years = years, rates_by = require_names(rates_by, "rates_by"),
+        prevalence = prevalence, prevalence_interval = prevalence_interval
+      ),
+      population_options(population_weights, population_counts)
     )
   )
+  design <- if (!missing(design)) design
+  of_cases <- if (is.null(population)) c(age, rates_by)
+  as_stored(ask_of_model("calibrate", x, design, data, ..., request = request, needed = of_cases))
+}
+
+population_options <- function(weights, counts) {
+  list(weights = require_names(weights, "population_weights"), counts = counts)
+}
+
+# One verb, for a finished model or for a fit with its design. `needed` names more columns of the fit's data.
+ask_of_model <- function(verb, x, design, data, ..., request, needed = NULL) {
   if (is_stored(x)) {
     refuse_fitting(design, data, ...)
-    return(as_stored(call_core("calibrate_stored", c(list(stored = x$json), calibration))))
+    return(call_core(paste0(verb, "_stored"), c(list(stored = x$json), request)))
   }
   given <- common_arguments(design, data, ..., x = x)
-  x <- given$x
-  of_cases <- if (is.null(population)) c(age, rates_by)
-  request <- model_request(x, given$design, given$data, given$settings, needed = of_cases)
-  request$compare <- NULL
-  as_stored(call_core("calibrate", c(with_all_rows(request, given$all_rows), calibration)))
+  fitted <- model_request(given$x, given$design, given$data, given$settings, needed = needed)
+  fitted$compare <- NULL
+  call_core(verb, c(with_all_rows(fitted, given$all_rows), request))
 }

@@ -16,7 +16,7 @@ cc_calibrate(x, design, ..., data = NULL, incidence = NULL, mortality = NULL,
 }
 \arguments{
 \item{x, design, \dots, data}{A fit or a formula, and how its sample was drawn, as in \code{\link{cc_validate}}.
-Or a model from \code{cc_calibrate}, with none of the others.}
+Or a \link[=cc_published]{finished model}, with none of the others.}
 \item{incidence, mortality}{Data frames or paths, with the columns \code{age} (single years, or bands such as
 \code{"50-54"} and \code{"85+"}) and \code{rate}. Mortality is from other causes.}
 \item{per}{The person-years that each rate is for, such as 100000. It has no default.}

@@ -15,7 +15,7 @@ cc_save_model(x, file, design, ..., data = NULL)
 }
 \arguments{
 \item{x, design, \dots, data}{A fit or a formula, and how its sample was drawn, as in \code{\link{cc_validate}}.
-Or a model from \code{\link{cc_calibrate}}, with none of the others.}
+Or a \link[=cc_published]{finished model}, with none of the others.}
 \item{newdata}{The people to give risks to. By default the model's own, including any that it dropped.}
 \item{offset}{\code{FALSE} leaves out the formula's offset.}
 \item{years, to_age}{For a model with rates by age: the risk over so many years, or until this birthday.}

@@ -19,11 +19,11 @@ cc_validate(x, design, ..., data = NULL, newdata = NULL,
 }
 \arguments{
 \item{x}{A binomial \code{\link{glm}} or an \code{rms::lrm}; a \code{survival::coxph} or an \code{rms::cph}; a formula;
-  a model from \code{\link{cc_calibrate}}; or population risks, as a vector or as
+  a \link[=cc_published]{finished model}; or population risks, as a vector or as
   the name of a column of \code{data}.}
 \item{design}{How the model's own sample, or that of the risks, was drawn. See \link{designs}.}
 \item{\dots}{How to fit a formula, and how to read the outcome: see the section below.}
-\item{data}{A data frame, for a formula, a calibrated model or risks. A fit brings its own.}
+\item{data}{A data frame, for a formula, a finished model or risks. A fit brings its own.}
 \item{newdata, newdata_design}{Other people to validate the model on, and how they were drawn.}
 \item{newdata_imputations}{The column that numbers the imputed copies in \code{newdata}. A \code{mids} needs none.}
 \item{newdata_counts}{The name of a column of \code{newdata} that counts people, or \code{FALSE} if each row is one
@@ -36,8 +36,8 @@ cc_validate(x, design, ..., data = NULL, newdata = NULL,
 \item{thresholds}{Risks at or above which people are flagged.}
 \item{risk_multiples}{Gives the share of the population at each multiple of its mean risk.}
 \item{compare}{A model or a list of models, for paired differences. Each is a fit to rows of the data that
-  \code{design} describes, a vector of population risks, or the name of such a column. The list's names label
-  them. For a fit to another sample, give its \code{\link{cc_population_risk}}.}
+  \code{design} describes, a finished model, a vector of population risks, or the name of such a column. The list's names label
+  them. For a fit to another sample, give its \code{\link{cc_model}}.}
 \item{contrasts, risk_curves}{A list of pairs of profiles, such as
   \code{list(list(list(age = 70), list(age = 50)))}; and names of predictors to draw risk against. Both need a
   formula that \code{\link{cc_save_model}} could save.}
