@@ -145,10 +145,6 @@ def _rehearsal(path: Path, population: Data | None, about: Mapping[str, Any]) ->
         raise InputError(
             "A score gives no risks to draw outcomes from. Plan with a model fitted to it instead."
         )
-    if plan.model.score is not None:
-        raise InputError(
-            "A score gives no risks from which to draw outcomes. Plan the width of its AUC instead, with `auc`."
-        )
     needed = _cut_down(plan)
     by = options_of(needed).by
     if about["auc"] is not None:
