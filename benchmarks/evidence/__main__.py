@@ -18,6 +18,7 @@ from benchmarks.evidence import (
     markers,
     matched,
     paper,
+    planning,
     proportions,
     weighted,
 )
@@ -46,6 +47,8 @@ STUDIES = {
     "from_cohort": (from_cohort.table, 1_000),
     "nwtco": (coverage.nwtco_table, 1_000),
     "follow_up": (follow_up.table, 2_000),
+    "planning": (planning.table, 1_000),
+    "planning-formulas": (planning.formulas_table, 1),
     "proportions": (proportions.table, 4_000),
 }
 
