@@ -154,6 +154,16 @@ class StudySummary(Record, frozen=True, kw_only=True):
         return self.outcome == f"cbind({self.case_label}, {self.control_label})"
 
 
+class YearlyHazards(Record, frozen=True, kw_only=True):
+    """For each year of age from `first_age`, in one level of the column that the rates are by."""
+
+    level: str
+    first_age: int
+    log_baseline: list[float | None]
+    """That of a person whose terms are all 0; null where the hazard is 0."""
+    mortality: list[float]
+
+
 class ByAge(Record, frozen=True, kw_only=True):
     """A model's calibration to a registry's rates by age."""
 
@@ -165,6 +175,9 @@ class ByAge(Record, frozen=True, kw_only=True):
     validated: bool
     """If not, the statistics are of the model without its rates, as on its own or on matched data."""
     description: list[str]
+    hazards: list[YearlyHazards] = []
+    age_in_terms: tuple[float, float] | None = None
+    """If the equation has terms in age, they take the attained age, held within these limits."""
 
 
 class CoxSummary(Record, frozen=True, kw_only=True):

@@ -134,7 +134,10 @@ class Request:
 
 
 def result_of(analysis: Analysis) -> Result:
-    return Result(**asdict(pooled_findings(analysis.imputed) if analysis.imputed else findings_of(analysis)))
+    imputed = analysis.imputed
+    return Result(
+        **asdict(pooled_findings(imputed, analysis.comparators) if imputed else findings_of(analysis))
+    )
 
 
 def _with_response(

@@ -1,15 +1,19 @@
 """What a result shows of a model's rates by age. All of it comes from the model file."""
 
+import math
 from collections.abc import Iterator
 from itertools import pairwise
 
 from ccreport.formatting import percent
-from ccreport.models.by_age.rate_tables import ages_label, by_year
+from ccreport.models.by_age.rate_tables import OLDEST, ages_label, by_year
 from ccreport.models.by_age.record import AgeRates, Schedule
+from ccreport.models.by_age.risks import interacts_with_age
 from ccreport.models.by_age.spread import MOST_GROUPS, mean_risk, percentile, shares_above
 from ccreport.models.by_age.wording import described, span_of_years
+from ccreport.models.equation import Ages, Equation
+from ccreport.models.model_file import ModelFile
 from ccreport.outcomes import FollowUp
-from ccreport.result import ByAge, Cell, Chart, Column, Curve, Exhibit
+from ccreport.result import ByAge, Cell, Chart, Column, Curve, Exhibit, YearlyHazards
 from ccreport.validation.analysis import Analysis
 
 _PERCENTILES = {"95th": 0.95, "75th": 0.75, "Median": 0.5, "25th": 0.25, "5th": 0.05}
@@ -35,7 +39,28 @@ def summary(analysis: Analysis) -> ByAge | None:
         from_cases=model.by_age.from_cases,
         validated=analysis.stored.by_age is not None,
         description=described(model.equation.ages, model.by_age, model.horizon),
+        hazards=[_yearly(model, *each) for each in _schedules(analysis)],
+        age_in_terms=_age_in_terms(model.equation, model.equation.ages),
     )
+
+
+def _yearly(model: ModelFile, level: str, rates: AgeRates, schedule: Schedule) -> YearlyHazards:
+    shift = (model.coefficients[0] if model.equation.intercepts else 0) - rates.centre
+    years = slice(*(age - schedule.first_age for age in schedule.ages))
+    return YearlyHazards(
+        level=level.strip()[1:-1],
+        first_age=schedule.ages[0],
+        log_baseline=[math.log(hazard) + shift if hazard else None for hazard in schedule.hazards[years]],
+        mortality=schedule.yearly(schedule.mortality)[years].tolist() if schedule.mortality else [],
+    )
+
+
+def _age_in_terms(equation: Equation, ages: Ages) -> tuple[float, float] | None:
+    if equation.encoding is None or ages.column not in equation.own_variables:
+        return None
+    if interacts_with_age(equation, ages.column):
+        return equation.encoding.ranges.get(ages.column, (0, OLDEST))
+    return ages.typical, ages.typical
 
 
 def notes(analysis: Analysis) -> list[str]:

@@ -64,7 +64,7 @@ def findings_of(analysis: Analysis) -> Findings:
         heterogeneity=heterogeneity(analysis, in_subgroups),
         centres=over_centres,
         coefficients=coefficients_of(stored),
-        comparators=[_compared(other, analysis) for other in analysis.comparators],
+        comparators=[compared_model(other, analysis) for other in analysis.comparators],
         populations=description.populations(analysis),
         exhibits=[
             *description.missing_exhibits(analysis),
@@ -108,7 +108,7 @@ def coefficients_of(stored: ModelFile) -> list[Coefficient]:
     ]
 
 
-def _compared(other: Comparator, analysis: Analysis) -> ComparedModel:
+def compared_model(other: Comparator, analysis: Analysis) -> ComparedModel:
     own = Analysis(other.model, other.scored, analysis.options, with_rates=other.with_rates)
     summary = description.model_summary(own)
     return ComparedModel(name=other.name, model=summary, coefficients=coefficients_of(other.model.stored))

@@ -109,7 +109,7 @@ def test_without_absolute_risk_none_is_drawn(findings):
     [
         ("Harrell et al. 1996", "cohort", "case_control"),
         ("Prentice and Pyke 1979", "case_control", "cohort"),
-        ("Rao and Scott 1984", "weighted", "case_control"),
+        ("typical weights of cases", "weighted", "case_control"),
         ("Hardy-Weinberg", "polygenic", "cohort"),
         ("Simulated p-values", "cohort", "weighted"),
         ("paired", "case_control", "cohort"),

@@ -56,7 +56,7 @@ def test_page_one_names_the_subgroups_that_are_off_with_their_size(result):
     assert f"too low for sex = F (O/E {women:.2f}" in said
     assert f"too high for sex = M (O/E {men:.2f}" in said
     assert "84 tests in 28 subgroups" in said
-    assert "differ from each other in O/E by sex" in said
+    assert "differ from each other by sex (O/E" in said
     assert "sampled alike" not in said
 
 
@@ -136,6 +136,27 @@ def test_a_term_with_its_printed_numbers_needs_no_fitting_data(term):
     again = cc.fit(f"y ~ {written}", inner, design=COHORT).stored.equation
     assert again.encoding.parameters == {}
     assert np.allclose(again.predictor(inner).matrix, fitted.stored.equation.predictor(inner).matrix)
+
+
+@pytest.mark.parametrize("formula", ["y ~ age + region", "y ~ age * region"])
+def test_a_risk_by_age_follows_from_the_printed_hazards(formula):
+    frame, bands = people(3, 2000), ["20-59", "60-99"]
+    incidence, deaths = (pd.DataFrame({"age": bands, "rate": rates}) for rates in ([5, 20], [3, 40]))
+    fitted = cc.fit(formula, frame, design=COHORT).calibrate(
+        incidence=incidence, mortality=deaths, per=1000, population=frame, age="age", years=3
+    )
+    found = cc.validate(fitted, statistics="auc")
+    table, beta = found.tables()["hazards"], {term.term: term.estimate for term in found.coefficients}
+    risk, reaching = 0, 1
+    for age in (58, 59, 60):
+        log_baseline, per_1000 = table[table.Age == str(age - age % 10)][f"+{age % 10}"]
+        held = np.clip(age, *found.model.by_age.age_in_terms)
+        h = np.exp(
+            log_baseline + beta["age"] * held + 7 * (beta["region"] + beta.get("age:region", 0) * held)
+        )
+        both = h + per_1000 / 1000
+        risk, reaching = risk + reaching * h / both * -np.expm1(-both), reaching * np.exp(-both)
+    assert risk == pytest.approx(fitted.predict({"age": [58], "region": [7]}).risk[0])
 
 
 def test_a_cohort_has_no_controls(result):

@@ -61,7 +61,7 @@ def test_the_report_draws_them(result, tmp_path):
     for words in (
         "Had a competing event first",
         "At risk, by predicted risk",
-        "Pooled",
+        "With everyone pooled",
         "Kaplan-Meier curve",
     ):
         assert words in page

@@ -5,6 +5,7 @@ import sys
 
 import lxml.html
 import msgspec
+from msgspec.structs import replace
 
 from ccreport import report
 from ccreport.result import Coefficient, Column, Exhibit
@@ -33,13 +34,13 @@ def test_the_summary_is_plain_and_fits_a_terminal(findings, study):
     assert text.isascii() or study == "crowded"
 
 
-def test_coefficients_line_up():
+def test_coefficients_line_up(findings):
     ratio = {"odds_ratio": 2.0, "odds_ratio_lower": 1.35, "odds_ratio_upper": 12.96}
     terms = [
         Coefficient(term="(Intercept)", estimate=-5.5, std_error=0.25, p_value=0.0),
         Coefficient(term="喫煙", estimate=0.6931, std_error=0.2, p_value=0.03, **ratio),
     ]
-    assert report.coefficients_text(terms).splitlines() == [
+    assert report.coefficients_text(replace(findings("short"), coefficients=terms)).splitlines() == [
         "Term         Coefficient  Std. error   Odds ratio (95% CI)  p-value",
         "(Intercept)       -5.500       0.250                        <0.0001",
         "喫煙              0.6931       0.200  2.00 (1.35 to 12.96)    0.030",

@@ -39,7 +39,7 @@ def performance(lines: Sequence[Line], panels: Mapping[str, Sequence[Cell]], can
         forest.intervals(plot, cells, cells[0].value if entry.ideal is None else entry.ideal, is_ratio, 4)
         plot.set_xlabel("O/E (log scale)" if is_ratio else entry.label)
         for at, cell in enumerate(cells):
-            if not isinstance(cell.value, float):
+            if not isinstance(cell.value, float | int):
                 continue
             marked: dict[str, Any] = {"color": style.ORANGE, "weight": "bold"} if cell.tone else {}
             _write(plot, 1, 4, at, typeset(number(cell.value, cell.unit)), **marked)

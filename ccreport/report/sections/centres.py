@@ -5,7 +5,7 @@ from functools import partial
 from ccreport.formatting import counted
 from ccreport.report.blocks import BLANK, PAGE_WIDTH, Block, Cell, Figure, Paragraph, ReportTable, Section
 from ccreport.report.cells import estimate, optional
-from ccreport.report.plots import forest
+from ccreport.report.plots import subgroups as plots
 from ccreport.result import EVERYONE, Centres, Findings, Row
 from ccreport.stats.catalogue import CATALOGUE, POOLING_SCALES
 
@@ -25,8 +25,14 @@ def centres(findings: Findings) -> Section:
     )
     if found.held_out:
         text += " Each centre is scored by the fit to the others, so its figures are not apparent."
-    blocks: list[Block] = [pooled_table(findings), *_forests(found, index), _each_centre(found, index)]
-    return Section.of("centres", "Centres", [Paragraph(text), *blocks])
+    figures, table = _forests(found, index), _each_centre(found, index)
+    blocks: list[Block | None] = [
+        Paragraph(text),
+        pooled_table(findings),
+        *figures,
+        None if figures else table,
+    ]
+    return Section.of("centres", "Centres", blocks, [table] if figures else [])
 
 
 def _index(findings: Findings) -> Index:
@@ -86,17 +92,20 @@ def _forests(found: Centres, index: Index) -> list[Figure]:
             ]
             for key in (spread.statistic for spread in found.spreads)
         }
-        labels = [*_SUMMARIES, *(_name(found, group) for group in groups)]
+        lines = [plots.Line(name, "") for name in _SUMMARIES]
+        for group in groups:
+            counts = (estimate(index.get((group, key))).text for key in ("cases", "n"))
+            lines.append(plots.Line(_name(found, group), "centres", " / ".join(counts)))
         figures.append(
             Figure(
                 "centres",
                 "Performance in each centre" + (", continued" if figures else ""),
                 "With 95% intervals; that of a new centre is a prediction interval. A dashed line marks the"
                 " ideal value, or the pooled AUC. Any arrow marks a value off the scale.",
-                f"Forest plot of {counted(len(groups), 'centre')}. The table of centres gives the values.",
-                partial(forest.forest, labels, panels),
+                f"Forest plot of {counted(len(groups), 'centre')}.",
+                partial(plots.performance, lines, panels),
                 PAGE_WIDTH,
-                forest.MARGINS + forest.ROW * len(labels),
+                plots.height(lines),
             )
         )
     return figures

@@ -4,21 +4,24 @@ from collections.abc import Sequence
 
 from ccreport.errors import listed
 from ccreport.formatting import INTERCEPT
-from ccreport.report.blocks import Block, Paragraph
+from ccreport.report.blocks import BLANK, Block, Cell, Paragraph, ReportTable
+from ccreport.report.cells import styled
 from ccreport.report.wording import MINUS, NO_BREAK, TIMES, sentences, typeset
-from ccreport.result import Coefficient, CoxSummary, ModelSummary
+from ccreport.result import ByAge, Coefficient, CoxSummary, ModelSummary, YearlyHazards
 
 MOST_TERMS_WRITTEN_OUT = 30
 _PHI = "\N{GREEK CAPITAL LETTER PHI}"
 
 
 def equation(summary: ModelSummary, coefficients: Sequence[Coefficient]) -> list[Block]:
-    if summary.source == "risk_column":
+    if summary.source == "risk_column" and summary.by_age is None:
         return _updated_risks(summary)
     terms = [term for term in coefficients if term.term != INTERCEPT]
     score, remarks = _score(summary, terms), list[str | None]()
     if summary.by_age is not None:
+        score = " + logit(the supplied risk)" if summary.source == "risk_column" else score
         lines = [f"log(hazard) = log(baseline hazard at that age){score}"]
+        remarks += _by_age(summary.by_age)
     elif summary.cox is not None:
         lines = _cox(summary, summary.cox, score)
         remarks.append(f"The risk is by time {summary.cox.horizon:g}, and the model gives no other horizon")
@@ -27,7 +30,45 @@ def equation(summary: ModelSummary, coefficients: Sequence[Coefficient]) -> list
         lines, remarks = _linear(summary, score, lacks_intercept)
     lines += [f"{term} = {meaning}" for term, meaning in summary.definitions.items()]
     remark = sentences(*remarks, *_notation(summary, [term.term for term in terms]))
-    return [*(Paragraph(line, style="equation") for line in lines), Paragraph(remark)]
+    return [*(Paragraph(line, style="equation") for line in lines), Paragraph(remark), *_hazards(summary)]
+
+
+def _by_age(by_age: ByAge) -> list[str | None]:
+    low, high = by_age.age_in_terms or (None, None)
+    held = f"{low:.6g} for everyone" if low and low == high else f"that attained, held from {low} to {high}"
+    return [
+        f"With a hazard h and a competing mortality m, a year of age adds h / (h + m) {TIMES} (1 {MINUS} exp("
+        f"{MINUS}h {MINUS} m)) to the risk, times the chance of reaching it, which each earlier year"
+        f" multiplies by exp({MINUS}h {MINUS} m). For part of a year, scale h and m"
+        if by_age.competing_mortality
+        else f"The risk is 1 {MINUS} exp({MINUS}the sum of the hazards over the years of age that it covers)",
+        f"In the terms, the age is {held}" if by_age.age_in_terms else None,
+    ]
+
+
+def _hazards(summary: ModelSummary) -> list[ReportTable]:
+    """A line for each ten years of age."""
+
+    def decades(
+        name: str, each: YearlyHazards, values: Sequence[float | None], style: str
+    ) -> list[list[Cell]]:
+        at = {age: styled(value, style) for age, value in enumerate(values, each.first_age)}
+        return [
+            [Cell(name), Cell(str(start)), *(at.get(start + year, BLANK) for year in range(10))]
+            for start in sorted({age - age % 10 for age in at})
+        ]
+
+    tables = []
+    for each in summary.by_age.hazards if summary.by_age else []:
+        rows = decades("Log of the baseline hazard", each, each.log_baseline, ".3f")
+        rows += decades(
+            "Competing mortality per 1,000", each, [1000 * rate for rate in each.mortality], ".4g"
+        )
+        title = "Hazards for each year of age" + (f" ({each.level})" if each.level else "")
+        caption = "Where the log is n/a, the hazard is 0." if None in each.log_baseline else ""
+        headers = ["Hazard", "Age", *(f"+{year}" for year in range(10))]
+        tables.append(ReportTable("hazards", title, headers, rows, caption, grouped=True))
+    return tables
 
 
 def _score(summary: ModelSummary, terms: Sequence[Coefficient]) -> str:

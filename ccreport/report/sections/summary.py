@@ -40,7 +40,7 @@ def title(findings: Findings) -> str:
     follow_up = findings.study.follow_up
     outcome = shortened(follow_up.columns[-1] if follow_up else findings.study.outcome, 60)
     by = f" by time {follow_up.horizon:g}" if follow_up else ""
-    return findings.document.title or f"Validation of {subject} for the outcome '{outcome}'{by}"
+    return findings.document.title or f"Validation of a {subject} for the outcome '{outcome}'{by}"
 
 
 def key_figures(findings: Findings) -> ReportTable:

@@ -7,7 +7,7 @@ from ccreport.report.wording import sentences, shortened
 from ccreport.result import Findings, FollowUpSummary
 from ccreport.stats.catalogue import DIFFERENCES
 
-WAYS = {"risk": "within shares of risk", "pooled": "pooled"}
+WAYS = {"risk": "within groups of predicted risk", "pooled": "with everyone pooled"}
 _ON_PAGE_ONE = {"observed_expected": "O/E", "auc": "the AUC"}
 
 
@@ -25,10 +25,11 @@ def answers(findings: Findings) -> list[Paragraph]:
         f"Before then, {counted(follow_up.competing, 'person', 'people')} had a competing event"
         if follow_up.competing
         else None,
-        f"Censoring, of {follow_up.censored:,} ({percent(share)}), is estimated {_way(follow_up)}"
+        f"Of the sample, {follow_up.censored:,} ({percent(share)}) were censored sooner, which is allowed for"
+        f" {_way(follow_up)}"
         if follow_up.censored
         else "Nobody was censored before then",
-        f"Were it {WAYS[follow_up.other_censoring]}, {' and '.join(other)}" if other else None,
+        f"Were that done {WAYS[follow_up.other_censoring]}, {' and '.join(other)}" if other else None,
     )
     return [Paragraph(said, "Follow-up")]
 

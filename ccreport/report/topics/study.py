@@ -142,7 +142,7 @@ def _fitting(findings: Findings) -> str:
     if model.family == "additive":
         tests = "the effects' intervals and p-values are from the likelihood ratio"
     is_corrected = model.family != "probit" and model.sample_intercept != model.population_intercept
-    is_corrected &= not model.conditional
+    is_corrected &= not model.conditional and model.by_age is None
     return sentences(
         _FAMILIES[model.family],
         f"The coefficients were estimated by {fit}, and {tests}",

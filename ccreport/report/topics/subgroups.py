@@ -93,11 +93,11 @@ def _differing(findings: Findings) -> str | None:
         return None
     columns: dict[str, list[str]] = {}
     for each in differences(findings):
-        columns.setdefault(NAMES[each.statistic], []).append(shortened(each.column, _LONGEST_NAME))
+        columns.setdefault(shortened(each.column, _LONGEST_NAME), []).append(NAMES[each.statistic])
     if not columns:
-        return "There is no evidence that the levels of a column differ"
-    clauses = (f"in {name} by {listed(some[:_MOST_NAMED], len(some))}" for name, some in columns.items())
-    return f"Subgroups differ from each other {'; '.join(clauses)}"
+        return "There is no evidence that the subgroups differ from each other"
+    named = [f"{column} ({', '.join(names)})" for column, names in columns.items()]
+    return f"Subgroups differ from each other by {listed(named[: 2 * _MOST_NAMED], len(named))}"
 
 
 def _name(row: Row) -> str:

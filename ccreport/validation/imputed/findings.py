@@ -14,9 +14,9 @@ from ccreport.populations import PopulationSummary, Trait
 from ccreport.result import EVERYONE, Cell, Characteristic, Column, Exhibit, Findings, Row, StudySummary
 from ccreport.stats.catalogue import CATALOGUE
 from ccreport.validation import centres, description
-from ccreport.validation.analysis import Analysis, Imputed
+from ccreport.validation.analysis import Analysis, Comparator, Imputed
 from ccreport.validation.curves import curves_of
-from ccreport.validation.findings import coefficients_of, findings_of, population_intercept
+from ccreport.validation.findings import coefficients_of, compared_model, findings_of, population_intercept
 from ccreport.validation.heterogeneity import heterogeneity
 from ccreport.validation.imputed.curves import pooled_curves
 from ccreport.validation.imputed.rows import place_of, pooled_rows
@@ -30,7 +30,8 @@ CAUTION = (
 
 
 @one_thread()
-def pooled_findings(imputed: Imputed) -> Findings:
+def pooled_findings(imputed: Imputed, comparators: Sequence[Comparator]) -> Findings:
+    """The comparators are as they were given, and not as fitted to any one copy."""
     analyses = imputed.analyses
     imputed.findings[:] = copies = [findings_of(each) for each in analyses]
     first = copies[0]
@@ -73,6 +74,7 @@ def pooled_findings(imputed: Imputed) -> Findings:
         centres=summary,
         heterogeneity=heterogeneity(analyses[0], in_subgroups),
         coefficients=coefficients,
+        comparators=[compared_model(other, whole) for other in comparators],
         populations=_populations(copies),
         curves=curves,
         exhibits=[*_imputed_values(imputed), *_missing_information(rows), *exhibits],
