@@ -40,9 +40,11 @@ def test_coefficients_match_mice(tmp_path):
 
 def test_measures_match_mice():
     result = validated(FILE)
-    for key in ("auc", "calibration_slope"):
-        assert [result[key].estimate, result[key].std_error] == pytest.approx(MICE[key], abs=1e-5)
-    ratio = result["observed_expected"]
+    # pROC's variance is a cohort's. survey's is that of one stratum with equal weights.
+    surveyed = validated(pima().assign(weight=2.0), design=cc.Weighted("weight"))
+    for row in (result["auc"], surveyed["calibration_slope"]):
+        assert [row.estimate, row.std_error] == pytest.approx(MICE[row.statistic], abs=1e-5)
+    ratio = surveyed["observed_expected"]
     logged = [np.log(ratio.estimate), ratio.std_error / ratio.estimate]
     assert logged == pytest.approx(MICE["log_observed_expected"], abs=1e-5)
     imputed = next(each for each in result.exhibits if each.key == "imputed_values")
