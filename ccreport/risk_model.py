@@ -325,7 +325,7 @@ class RiskModel:
             model.estimated,
             source,
             *tables,
-            fit=origin and origin.model_fit,
+            fit=origin.model_fit if origin else None,
             **settings,
         )
         paths = [*self.paths, *(path for table in tables for path in table.paths)]

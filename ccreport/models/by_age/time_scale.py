@@ -17,7 +17,9 @@ def require_years_from_entry(ages: Floats, observed: Observed) -> None:
     if not isinstance(observed, FollowUp):
         return
     if observed.entry is not None:
-        at_entry, at_exit = (np.mean(np.abs(ages - each) < 1) for each in (observed.entry, observed.exit))
+        at_entry, at_exit = (
+            float(np.mean(np.abs(ages - each) < 1)) for each in (observed.entry, observed.exit)
+        )
         if at_exit > max(at_entry, 1 - _MOST_SLIPS):
             raise InputError(
                 "The model's column of ages holds each person's age at exit, and a risk runs from the age at"
