@@ -225,8 +225,9 @@ def test_the_file_gives_the_same_risks_and_holds_only_groups(matched, tmp_path):
     content = json.loads(path.read_text())
     (schedule,) = content["by_age"]["schedules"]
     assert max(len(spread["risks"]) for spread in schedule["spreads"]) == 150 // 5
+    matched.save(plain := tmp_path / "plain.json")
     assert cc.load_model(path).without_rates().stored == replace(
-        matched.stored, covariance_root=model.without_rates().stored.covariance_root
+        cc.load_model(plain).stored, covariance_root=model.without_rates().stored.covariance_root
     )
     schedule["hazards"].pop()
     path.write_text(json.dumps(content))
