@@ -28,6 +28,7 @@ RUN = [
             "follow-up",
             "matched",
             "centres",
+            "imputations",
             "absolute-risk",
             "risks",
             "scores",
@@ -46,6 +47,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     for name, people in wilms.inputs()[0].items():
         Path(name).write_bytes(csv_bytes(people))
     shutil.copy(TOP / "fixtures" / "infert.csv", tmp_path)
+    shutil.copy(TOP / "fixtures" / "reference" / "pima_imputed.csv", tmp_path)
     namespace, ran = {}, 0
     for language, code in re.findall(
         r"^```(python|sh)\n(.*?)^```", (TOP / page).read_text(), re.DOTALL | re.MULTILINE

@@ -110,6 +110,7 @@ def test_a_pooled_model_knows_its_own_data(tmp_path):
     assert own.coefficients[1].estimate == model.coefficients["estimate"].iloc[1]
     assert own["auc_corrected"].estimate < own["auc"].estimate
     assert own.find("auc_difference", model="type ~ skin")[0].missing_information > 0
+    assert own.comparators[0].coefficients[1].estimate == rival.coefficients["estimate"].iloc[1]
     own.save(tmp_path / "report.html")
     assert "pooled over 5 imputations" in (tmp_path / "report.html").read_text()
     model.save(tmp_path / "model.json")

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ccreport.arrays import Ints
+from ccreport.arrays import Bools, Ints
 from ccreport.data.rows import refuse_rows
 from ccreport.data.source import Source, Stored
 from ccreport.data.table import Table
@@ -61,7 +61,9 @@ def copies_of(table: Table, column: str) -> Copies:
             " The copies must lie one below another: in Stata, 'mi convert flong'."
         )
     numbers = _whole_numbers(source, column)
-    rows = {int(number): found for number, found in pd.Series(numbers).groupby(numbers).indices.items()}
+    order = np.argsort(numbers, kind="stable")
+    present, starts = np.unique(numbers[order], return_index=True)
+    rows: dict[int, Ints] = dict(zip(present.tolist(), np.split(order, starts[1:]), strict=True))
     if not 2 <= (count := len(rows.keys() - {0})) <= MOST_IMPUTATIONS:
         raise InputError(
             f"Pooling takes 2 to {MOST_IMPUTATIONS:,} imputations besides the original data (number 0), and"
@@ -73,7 +75,7 @@ def copies_of(table: Table, column: str) -> Copies:
     )
     if incomplete and identifier and 0 in rows:
         rows = _with_complete_people(rows, _text(source, incomplete).to_numpy()[rows[0]] == "0")
-    rows = _aligned({number: np.asarray(each) for number, each in rows.items()}, source, identifier)
+    rows = _aligned(rows, source, identifier)
     hidden = [name for name in (column, identifier, incomplete) if name]
     loaded: dict[int, Stored] = {}
     tables = {number: table.over(_Rows(source, each, hidden, loaded)) for number, each in rows.items()}
@@ -108,7 +110,7 @@ def _whole_numbers(source: Source, column: str) -> Ints:
     return numbers.astype(np.intp)
 
 
-def _with_complete_people(rows: dict[int, Ints], is_complete: Ints) -> dict[int, Ints]:
+def _with_complete_people(rows: dict[int, Ints], is_complete: Bools) -> dict[int, Ints]:
     """Stata's style mlong repeats only the people who lack something."""
     complete = rows[0][is_complete]
     return {

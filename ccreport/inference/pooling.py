@@ -71,7 +71,7 @@ def rubin(values: Floats, variances: Floats, complete_df: float | None = None) -
 
 def missing_information(pooled: Pooled) -> float:
     """After Rubin's rules: the share of the information that is missing, which is mice's `fmi`."""
-    if not pooled.between:
+    if pooled.between <= 1e-12 * pooled.within:
         return 0.0
     known = pooled.within / pooled.std_error**2
     return 1 - known * (1 if pooled.df is None else (pooled.df + 1) / (pooled.df + 3))

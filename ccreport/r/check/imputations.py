@@ -14,7 +14,7 @@ from ccreport.r.check.comparing import label_of, numbers_in
 from ccreport.r.check.recomputation import run
 from ccreport.result import Coefficient, CrossCheck, Findings, Row
 from ccreport.validation.analysis import Imputed
-from ccreport.validation.imputed.rows import by_place, complete_df, place_of, scale_of
+from ccreport.validation.imputed.rows import by_place, place_of, scale_of
 
 _PARTS = ("estimate", "std_error", "missing_information")
 
@@ -79,7 +79,7 @@ def _pooled_by_mice(imputed: Imputed, findings: Findings) -> Ledger:
     for row in findings.statistics:
         if row.method == RUBIN and row.std_error:
             rows, scale = counterparts[place_of(row)], scale_of(row)
-            compare(label_of(row), "Pooled statistics", row, rows, scale, complete_df(rows, scale))
+            compare(label_of(row), "Pooled statistics", row, rows, scale, None)
     if imputed.analyses[0].model.origin is not None and imputed.model.imputed is not None:
         study = imputed.analyses[0].study
         df = study.sampling.variance.df or len(study.outcome) - len(imputed.model.stored.terms)

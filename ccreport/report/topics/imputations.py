@@ -13,9 +13,12 @@ def answers(findings: Findings) -> list[Paragraph]:
         return []
     rows = present(findings, ("observed_expected", "calibration_slope", "auc"))
     shares = [row.missing_information for row in rows if row.missing_information and not row.by_construction]
+    shares += [each.missing_information for each in findings.coefficients if each.missing_information]
     text = sentences(
         f"Results are pooled over {count:,} imputations",
-        f"Up to {percent(max(shares))} of the information on the main figures is missing" if shares else None,
+        f"Up to {percent(max(shares))} of the information on any main figure or coefficient is missing"
+        if shares
+        else None,
     )
     return [Paragraph(text, "Missing values")]
 

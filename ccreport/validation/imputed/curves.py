@@ -70,9 +70,9 @@ def _line(lines: Sequence[Curve]) -> Curve:
 
 def _calibration(lines: Sequence[Curve]) -> Curve:
     def mapped(line: Curve, function: Callable[[Floats], Floats]) -> Curve:
-        return curve(
-            *(function(np.array(each, np.float64)) for each in (line.x, line.y, line.lower, line.upper))
-        )
+        series = line.x, line.y, line.lower, line.upper
+        x, y, lower, upper = (function(np.array(each, np.float64)) for each in series)
+        return curve(x, y, lower, upper)
 
     pooled = _line([mapped(line, lambda risks: logit(risks.clip(1e-12, 1 - 5e-4))) for line in lines])
     return mapped(pooled, lambda log_odds: all_rounded(expit(log_odds)))

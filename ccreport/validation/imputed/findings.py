@@ -1,8 +1,9 @@
 """The findings of every copy, as one result."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace as with_fields
 from statistics import fmean
+from typing import TypeVar
 
 import numpy as np
 from msgspec.structs import replace
@@ -11,7 +12,17 @@ from ccreport.arrays import one_thread
 from ccreport.errors import listed
 from ccreport.notes import of_every_copy
 from ccreport.populations import PopulationSummary, Trait
-from ccreport.result import EVERYONE, Cell, Characteristic, Column, Exhibit, Findings, Row, StudySummary
+from ccreport.result import (
+    EVERYONE,
+    Cell,
+    Characteristic,
+    Coefficient,
+    Column,
+    Exhibit,
+    Findings,
+    Row,
+    StudySummary,
+)
 from ccreport.stats.catalogue import CATALOGUE
 from ccreport.validation import centres, description
 from ccreport.validation.analysis import Analysis, Comparator, Imputed
@@ -19,10 +30,11 @@ from ccreport.validation.curves import curves_of
 from ccreport.validation.findings import coefficients_of, compared_model, findings_of, population_intercept
 from ccreport.validation.heterogeneity import heterogeneity
 from ccreport.validation.imputed.curves import pooled_curves
-from ccreport.validation.imputed.rows import place_of, pooled_rows
+from ccreport.validation.imputed.rows import Tests, later_tests, place_of, pooled_rows
 from ccreport.validation.measures import row_of
 from ccreport.validation.subgroups import subgroup_rows
 
+Found = TypeVar("Found")
 CAUTION = (
     "The imputation model must include the outcome, or the AUC and the slope are too low. One without a bend"
     " hides a real one, so the tests of fit lose power. Values are taken to be missing at random."
@@ -33,9 +45,9 @@ CAUTION = (
 def pooled_findings(imputed: Imputed, comparators: Sequence[Comparator]) -> Findings:
     """The comparators are as they were given, and not as fitted to any one copy."""
     analyses = imputed.analyses
-    imputed.findings[:] = copies = [findings_of(each) for each in analyses]
-    first = copies[0]
-    rows = pooled_rows([each.statistics for each in copies], analyses)
+    copies, later = _of_each(analyses, findings_of)
+    imputed.findings[:], first = copies, copies[0]
+    rows = pooled_rows([each.statistics for each in copies], analyses[0], later)
     keys = [row.statistic for row in rows]
     in_subgroups = [row for row in rows if row.group != EVERYONE]
     overall = [row for row in rows if row.group == EVERYONE and row.model is None]
@@ -56,9 +68,8 @@ def pooled_findings(imputed: Imputed, comparators: Sequence[Comparator]) -> Find
         regions=curves_of(analyses[0], measured[EVERYONE]).regions,
         charts=charts,
     )
-    unpooled = [
-        each.title for each in (*first.exhibits, *first.curves.charts) if each not in (*exhibits, *charts)
-    ]
+    unpooled = [each.title for each in first.exhibits if each not in exhibits]
+    unpooled += [each.title for each in first.curves.charts if each not in charts]
     unpooled += ["The tenths of risk"] if first.curves.groups and not curves.groups else []
     alerts = of_every_copy([each.alerts for each in copies])
     notes = [*alerts, CAUTION, *of_every_copy([each.notes for each in copies]), *_too_few(rows, len(copies))]
@@ -77,10 +88,10 @@ def pooled_findings(imputed: Imputed, comparators: Sequence[Comparator]) -> Find
         comparators=[compared_model(other, whole) for other in comparators],
         populations=_populations(copies),
         curves=curves,
-        exhibits=[*_imputed_values(imputed), *_missing_information(rows), *exhibits],
+        exhibits=[*_imputed_values(imputed), *_missing_information(rows, coefficients), *exhibits],
         alerts=alerts,
         notes=list(dict.fromkeys(notes)),
-        study=_study([each.study for each in copies], analyses),
+        study=_study([each.study for each in copies], analyses[0], later),
         model=replace(
             description.model_summary(whole),
             apparent=first.model.apparent,
@@ -98,7 +109,21 @@ def pooled_subgroup_rows(imputed: Imputed, keys: Sequence[str]) -> list[Row]:
         )
         for each in imputed.analyses
     ]
-    return pooled_rows([subgroup_rows(each, keys) for each in analyses], analyses)
+    tables, later = _of_each(analyses, lambda each: subgroup_rows(each, keys))
+    return pooled_rows(tables, analyses[0], later)
+
+
+def _of_each(
+    analyses: Sequence[Analysis], compute: Callable[[Analysis], Found]
+) -> tuple[list[Found], list[Tests]]:
+    """Later copies are worked on one at a time, so that their workings never fill the memory together."""
+    found, tests = [compute(analyses[0])], []
+    for analysis in analyses[1:]:
+        scratch = with_fields(analysis, measured={})
+        found.append(compute(scratch))
+        tests.append(later_tests(scratch))
+        (scratch.measured or {}).clear()  # Each refers back to its analysis.
+    return found, tests
 
 
 def _key_figures(rows: Sequence[Row]) -> list[Row]:
@@ -123,9 +148,14 @@ def _too_few(rows: Sequence[Row], count: int) -> list[str]:
     ]
 
 
-def _missing_information(rows: Sequence[Row]) -> list[Exhibit]:
+def _missing_information(rows: Sequence[Row], coefficients: Sequence[Coefficient]) -> list[Exhibit]:
     lines: list[list[Cell]] = [
         [CATALOGUE[row.statistic].label, row.missing_information] for row in _key_figures(rows)
+    ]
+    lines += [
+        [f"Coefficient of {each.term}", each.missing_information]
+        for each in coefficients
+        if each.missing_information is not None
     ]
     exhibit = Exhibit(
         key="missing_information",
@@ -141,7 +171,7 @@ def _missing_information(rows: Sequence[Row]) -> list[Exhibit]:
 def _imputed_values(imputed: Imputed) -> list[Exhibit]:
     first, original = imputed.analyses[0], imputed.copies.original
     models = first.stored, *(other.model.stored for other in first.comparators)
-    names = [*(name for model in models for name in model.equation.variables), *first.options.by]
+    names = [*(name for model in models for name in model.equation.variables), *first.options.groupings]
     table, counts = first.study.supplied.table, {}
     for name in dict.fromkeys(name for name in names if name in table.columns):
         values = table.select([name])[name]
@@ -183,7 +213,7 @@ def _mean_population(copies: Sequence[PopulationSummary]) -> PopulationSummary:
     return replace(copies[0], traits=traits)
 
 
-def _study(copies: Sequence[StudySummary], analyses: Sequence[Analysis]) -> StudySummary:
+def _study(copies: Sequence[StudySummary], first: Analysis, later: Sequence[Tests]) -> StudySummary:
     lines: dict[tuple[str, str | None], list[Characteristic]] = {}
     for line in (line for each in copies for line in each.characteristics):
         lines.setdefault((line.column, line.level), []).append(line)
@@ -195,7 +225,7 @@ def _study(copies: Sequence[StudySummary], analyses: Sequence[Analysis]) -> Stud
     follow_up = copies[0].follow_up
     if follow_up is not None:
         alternatives = [each.follow_up.alternative for each in copies if each.follow_up]
-        follow_up = replace(follow_up, alternative=pooled_rows(alternatives, analyses))
+        follow_up = replace(follow_up, alternative=pooled_rows(alternatives, first, later))
     return replace(
         copies[0],
         imputations=len(copies),

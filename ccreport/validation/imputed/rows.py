@@ -7,16 +7,18 @@ from statistics import fmean
 from msgspec.structs import replace
 
 from ccreport.errors import NotComputable
-from ccreport.inference.intervals import LOGIT, Scale, df_for_multiple
+from ccreport.inference.intervals import LOGIT, Scale, df_for_multiple, fewest
 from ccreport.inference.pooling import missing_information, pool, rubin
 from ccreport.method_names import RANGE_OVER_IMPUTATIONS, RUBIN
 from ccreport.result import Row
 from ccreport.stats.catalogue import CATALOGUE, TESTS
-from ccreport.stats.fit.over_imputations import pooled_test
+from ccreport.stats.fit.over_imputations import Moments, pooled_test
 from ccreport.validation.analysis import Analysis
 from ccreport.validation.measures import with_holm
 
 Place = tuple[str, str | None, str, float | None]
+Tests = dict[tuple[str, str], Moments]
+"""By group and key."""
 
 
 def place_of(row: Row) -> Place:
@@ -32,10 +34,15 @@ def by_place(tables: Sequence[Sequence[Row]]) -> dict[Place, list[Row]]:
     return found
 
 
-def pooled_rows(tables: Sequence[Sequence[Row]], analyses: Sequence[Analysis]) -> list[Row]:
-    """The first analysis is left holding the pooled tests, for their regions to be drawn."""
-    rows = [_pooled_row(each, analyses) for each in by_place(tables).values()]
-    return with_holm(rows, analyses[0].options.primary_test)
+def later_tests(analysis: Analysis) -> Tests:
+    measured = (analysis.measured or {}).items()
+    return {(group, key): Moments.of(test) for group, each in measured for key, test in each.tests.items()}
+
+
+def pooled_rows(tables: Sequence[Sequence[Row]], first: Analysis, later: Sequence[Tests]) -> list[Row]:
+    """The first copy's analysis is left holding the pooled tests, for their regions to be drawn."""
+    rows = [_pooled_row(each, first, later) for each in by_place(tables).values()]
+    return with_holm(rows, first.options.primary_test)
 
 
 def scale_of(row: Row) -> Scale:
@@ -45,15 +52,16 @@ def scale_of(row: Row) -> Scale:
     return LOGIT if statistic.unit == "share" and scale == Scale() else scale
 
 
-def complete_df(rows: Sequence[Row], scale: Scale) -> float | None:
-    """Those at which Student's t reaches as far as the copies' own intervals, whatever made them wide."""
+def complete_df(rows: Sequence[Row], scale: Scale, side: str) -> float | None:
+    """Those at which Student's t reaches as far as the copies' own limits on this side.
+
+    That carries over whatever widened them: few clusters, heavy tails, or an exact interval.
+    """
     multiples = []
     for row in rows:
-        assert row.estimate is not None
-        assert row.std_error is not None
-        limits = [each for each in (row.lower, row.upper) if each is not None and scale.has_link_at(each)]
-        reach = max((abs(scale.linked(each) - scale.linked(row.estimate)) for each in limits), default=0.0)
-        multiples.append(reach / (row.std_error * scale.slope(row.estimate)))
+        value, error, limit = row.estimate or 0.0, row.std_error or 0.0, getattr(row, side)
+        reach = abs(scale.linked(limit) - scale.linked(value)) if scale.has_link_at(limit) else 0.0
+        multiples.append(reach / (error * scale.slope(value)))
     return df_for_multiple(fmean(multiples))
 
 
@@ -69,38 +77,42 @@ def pooled_estimate(rows: Sequence[Row], scale: Scale, ideal: float | None = Non
     if not all(row.std_error for row in rows) or not all(map(scale.has_link_at, values)):
         lower, upper = min(row.lower or 0.0 for row in rows), max(row.upper or 0.0 for row in rows)
         return replace(bare, lower=lower, upper=upper, method=RANGE_OVER_IMPUTATIONS)
-    rule = partial(rubin, complete_df=complete_df(rows, scale))
-    pooled = pool(values, [row.std_error or 0.0 for row in rows], scale, rule)
-    is_tested = all(row.p_value is not None for row in rows)
-    found = pooled.estimate(scale, ideal if is_tested else None, RUBIN)
+    errors = [row.std_error or 0.0 for row in rows]
+    ideal = ideal if all(row.p_value is not None for row in rows) else None
+    dfs = [complete_df(rows, scale, side) for side in ("lower", "upper")]
+    sides = [pool(values, errors, scale, partial(rubin, complete_df=df)) for df in dfs]
+    below, above = (side.estimate(scale, ideal, RUBIN) for side in sides)
+    tested = below if ideal is None or ideal < below.estimate else above
     return replace(
-        first, **vars(found) | {"note": note}, df=pooled.df, missing_information=missing_information(pooled)
+        first,
+        **vars(tested) | {"lower": below.lower, "upper": above.upper, "note": note},
+        df=fewest(*(side.df for side in sides)),
+        # As in a large sample, or a wide exact interval would pass for missing information.
+        missing_information=missing_information(pool(values, errors, scale, rubin)),
     )
 
 
-def _pooled_row(rows: Sequence[Row], analyses: Sequence[Analysis]) -> Row:
-    first = rows[0]
+def _pooled_row(rows: Sequence[Row], analysis: Analysis, later: Sequence[Tests]) -> Row:
+    first, count = rows[0], 1 + len(later)
     blank = Row(group=first.group, model=first.model, statistic=first.statistic, threshold=first.threshold)
     lacking = [row for row in rows if row.estimate is None]
-    if len(lacking) == len(analyses):
+    if len(lacking) == count:
         return first
-    if absent := len(lacking) + len(analyses) - len(rows):
+    if absent := len(lacking) + count - len(rows):
         reason = lacking[0].note or "" if lacking else ""
-        return replace(blank, note=f"Absent from {absent} of {len(analyses)} imputations. {reason}".strip())
+        return replace(blank, note=f"Absent from {absent} of {count} imputations. {reason}".strip())
     statistic = CATALOGUE[first.statistic]
     if statistic.unit == "count":
         return replace(first, estimate=float(round(fmean(row.estimate or 0.0 for row in rows))))
     if first.statistic not in TESTS:
         return pooled_estimate(rows, scale_of(first), statistic.ideal)
-    tests = [each.measured[first.group].tests for each in analyses if each.measured]
+    tests, key = (analysis.measured or {})[first.group].tests, first.statistic
     try:
-        test, share = pooled_test(
-            first.statistic, [each[first.statistic] for each in tests], analyses[0].options.seed
-        )
+        moments = [each[first.group, key] for each in later]
+        test, share = pooled_test(key, tests.pop(key), moments, analysis.options.seed)
     except NotComputable as reason:
-        del tests[0][first.statistic]
         return replace(blank, note=str(reason))
-    tests[0][first.statistic] = test
+    tests[key] = test
     untested = [row for row in rows if row.p_value is None]
     return replace(
         blank,

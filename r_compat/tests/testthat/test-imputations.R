@@ -1,7 +1,8 @@
 test_that("a mids is pooled as mice pools it", {
   skip_if_not_installed("mice")
   skip_if_not_installed("MASS")
-  imputed <- mice::mice(MASS::Pima.tr2, m = 3, seed = 1, printFlag = FALSE)
+  people <- subset(MASS::Pima.tr2, !skin %in% 99)
+  imputed <- mice::mice(people, m = 3, seed = 1, printFlag = FALSE)
   expected <- summary(mice::pool(with(imputed, glm(type ~ glu + skin, binomial))))
   own <- cc_validate(type ~ glu + skin, imputed, cohort(), statistics = "auc", r_check = FALSE)
   expect_equal(own$coefficients$estimate, expected$estimate, tolerance = 1e-5)
