@@ -20,6 +20,7 @@ from ccreport.errors import InputError, quoted
 @click.option("--formula", metavar="F", help="The model to fit. By default, one is suggested.")
 @click.option("--model", type=FILE, help="Instead, validate this saved model.")
 @click.option("--risk", metavar="COL", help="Instead, validate this column of risks.")
+@click.option("--score", metavar="COL", help="Instead, validate this column, which only ranks people.")
 @click.option("--outcome", metavar="COL", help="The outcome, if no formula names it.")
 @options.design
 @options.outcome_coding
@@ -29,9 +30,9 @@ def init(data: Path, output: Path, **given: Any) -> None:
     """Write a commented starting plan for a data file."""
     from ccreport.package.starter import write_starter
 
-    model = options.take(given, "formula", "model", "risk")
+    model = options.take(given, "formula", "model", "risk", "score")
     if len(model) > 1:
-        raise InputError("Give only one of --formula, --model, --risk.")
+        raise InputError("Give only one of --formula, --model, --risk, --score.")
     if "formula" in model:
         options.refuse(options.take(dict(given), "outcome"), "with --formula, which names the outcome")
     if "model" in model:

@@ -80,7 +80,8 @@ def write_starter(
     # As the user gave them, since a pattern stands for several files.
     paths = {key: _relative(reading.pop(key), output) for key in ("file", "join") if key in reading}
     kinds = {name: _kind(table, name) for name in table.columns[:MOST_EXAMINED]}
-    fits = not model.keys() & {"file", "risk"}
+    column = model.get("risk", model.get("score"))
+    fits = column is None and "file" not in model
     if "file" in model:
         model["file"] = _relative(model["file"], output)
     if design is None:
@@ -89,8 +90,8 @@ def write_starter(
         parse(model["formula"], table.columns)
     lines = _toml(model)
     outcome = reading.pop("outcome", None) if fits else reading.get("outcome")
-    if "risk" in model:
-        table.select([model["risk"]])
+    if column is not None:
+        table.select([column])
     named = None if outcome is None else outcome_named(outcome, table.columns)
     if named is not None and len(named.columns) > 1:
         if fits:
@@ -103,8 +104,8 @@ def write_starter(
         used += design.columns if design and design.conditions_on_sets else ()
         lines, left = _suggestion(table, kinds, outcome, used, "case_value" in reading)
         to_do += left
-    elif "risk" in model and outcome is None:
-        raise InputError("A column of risks needs its outcome named: --outcome COL.")
+    elif column is not None and outcome is None:
+        raise InputError("A column of risks or scores needs its outcome named: --outcome COL.")
     text = Template(files("ccreport.package").joinpath("starter.toml").read_text("utf-8")).substitute(
         name=printable(output.name),
         format=PLAN_FORMAT,

@@ -72,6 +72,9 @@ def test_a_saved_model_or_a_column_of_risks_is_validated_on_the_data(command, ma
     assert cc.run("model.toml", "out", r_check=False)["auc"] == made.result["auc"]
     command("init", source, "--cohort", "--risk", "old", "--outcome", "case", "-o", "risk.toml")
     assert cc.run("risk.toml", "out", r_check=False).model.source == "risk_column"
+    command("init", source, "--cohort", "--score", "age", "--outcome", "case", "-o", "score.toml")
+    alone = cc.validate("age", source, outcome="case", design=cc.Cohort(), risk_scale="score")
+    assert cc.run("score.toml", "scored", r_check=False)["auc"] == alone["auc"]
 
 
 def test_an_unclear_outcome_is_not_guessed_and_names_stay_text(command, tmp_path):
