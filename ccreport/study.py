@@ -158,7 +158,7 @@ def _require_both_classes(supplied: Supplied, outcome: Floats, dropped: Sequence
     cases = int(outcome.sum())
     if 0 < cases < len(outcome):
         return
-    lost = "; ".join(f"{entry.rows:,} for {entry.reason}" for entry in dropped[:5])
+    lost = "; ".join(f"{entry.reason}, {entry.rows:,}" for entry in dropped[:5])
     found = f"only {'cases' if cases else 'controls'}" if len(outcome) else "no usable rows"
     raise InputError(
         f"The outcome {supplied.response.label!r} has {found}, and both cases and controls are needed"

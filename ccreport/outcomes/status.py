@@ -9,6 +9,7 @@ import numpy as np
 from ccreport.arrays import Floats
 from ccreport.data import Table
 from ccreport.data.rows import positions_among_values
+from ccreport.data.text import means_missing
 from ccreport.errors import InputError, quoted
 from ccreport.outcomes.coding import CaseValue, Level, key_of, label_of, levels_in
 
@@ -17,6 +18,10 @@ CensoredValue = CaseValue | Sequence[str | float | bool]
 _MOST_CODES = 20
 _MEANS_CENSORED = {"0", "f", "n", "no", "none", "no event", "censor", "censored", "alive", "event-free"}
 _NAMES_CENSORING = re.compile(r"(^|[^a-z])(cnsr|cens|censor|censored|censoring)($|[^a-z])", re.IGNORECASE)
+_SOUNDS_CENSORED = re.compile(
+    r"censor|alive|ltfu|withdr[ae]w|drop.{0,4}out|emigrat|end.of.(study|follow)|(^|[^a-z])(lost|moved)",
+    re.IGNORECASE,
+)
 _CENSORED_OPTION, _CASE_OPTION = "--censored-value (censored_value=)", "--case-value (case_value=)"
 
 
@@ -65,13 +70,26 @@ def code_status(table: Table, name: str, case_value: CaseValue, censored_value: 
         )
     else:
         raise InputError(f"By the status {name!r}, everyone is censored. Check the column and its codes.")
+    competing = [level.label for level in others if level != event]
+    if censored_value is None:
+        _refuse_doubtful_events(name, competing)
     kinds = [CENSORED if level in censored else EVENT if level == event else COMPETING for level in levels]
     return Statuses(
         np.array([*kinds, np.nan])[positions],
         event.label,
         [level.label for level in censored],
-        [level.label for level in others if level != event],
+        competing,
     )
+
+
+def _refuse_doubtful_events(name: str, competing: list[str]) -> None:
+    """Drop-outs taken for competing events count as controls, and lower the observed risk."""
+    if doubtful := [label for label in competing if _SOUNDS_CENSORED.search(label) or means_missing(label)]:
+        raise InputError(
+            f"In the status {name!r}, {quoted(doubtful)} would count as a competing event, after which the"
+            f" event cannot happen. List every value that means censored with {_CENSORED_OPTION}: any that"
+            " you leave out then competes. For a status that is not known, use --missing (missing=)."
+        )
 
 
 def _censored_by_convention(name: str, levels: list[Level]) -> list[Level]:

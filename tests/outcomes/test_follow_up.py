@@ -315,6 +315,19 @@ def test_other_codings_can_be_declared(people):
     assert_allclose(values(declared), values(validated(plain, case_value=None)))
 
 
+@pytest.mark.parametrize("label", ["Lost to follow-up", "withdrew", "dropped out", "censored.", "unknown"])
+def test_a_second_word_for_censored_does_not_compete_unless_declared(people, label):
+    words = people["status"].map({0: "censored", 1: "relapse", 2: "death"})
+    worded = people.assign(status=words.mask((words == "censored") & (people.index % 2 == 0), label))
+    with pytest.raises(cc.InputError, match=f"'{label}' would count as a competing event"):
+        validated(worded, case_value="relapse")
+    declared = validated(worded, case_value="relapse", censored_value=["censored", label])
+    assert_allclose(values(declared), values(validated(people)))
+    assert "competing event (coded 'death')" in " ".join(repr(declared).split())
+    competes = validated(worded, case_value="relapse", censored_value="censored")
+    assert label in competes.study.follow_up.competing_labels
+
+
 def closed_early(people, kept_on):
     """The south stopped following all but its first few people before the horizon."""
     south = people["site"] == "south"

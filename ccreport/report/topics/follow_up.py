@@ -1,5 +1,6 @@
 """Where everyone stood at the horizon, and how censoring was allowed for."""
 
+from ccreport.errors import quoted
 from ccreport.formatting import counted, percent
 from ccreport.report.blocks import Paragraph
 from ccreport.report.topics.phrases import estimated, in_words
@@ -23,6 +24,7 @@ def answers(findings: Findings) -> list[Paragraph]:
     said = sentences(
         f"Risks are by {horizon_of(follow_up)}",
         f"Before then, {counted(follow_up.competing, 'person', 'people')} had a competing event"
+        f" (coded {quoted((shortened(label, 20) for label in follow_up.competing_labels), 3)})"
         if follow_up.competing
         else None,
         f"Of the sample, {follow_up.censored:,} ({percent(share)}) were censored sooner, which is allowed for"
