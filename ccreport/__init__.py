@@ -1,4 +1,4 @@
-"""Population risks from case-control models, validated, checked by R and reported."""
+"""Population risks from case-control and cohort studies, validated, checked by R and reported."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

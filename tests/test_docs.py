@@ -28,6 +28,7 @@ RUN = [
             "follow-up",
             "matched",
             "centres",
+            "markers",
             "imputations",
             "absolute-risk",
             "risks",
@@ -79,6 +80,15 @@ def test_links_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
             ]
+
+
+def test_the_readmes_tables_name_real_commands_and_flags():
+    rows = "".join(re.findall(r"^\|.*\n", (TOP / "README.md").read_text(), re.MULTILINE))
+    spans = re.findall(r"`(?:ccreport ([\w-]+)|(?=--))([^`]*)`", rows)
+    assert len(spans) > 20
+    for command, words in spans:
+        flags = {flag for option in main.commands[command or "validate"].params for flag in option.opts}
+        assert set(re.findall(r"--[\w-]+", words)) <= flags, (command, words)
 
 
 def test_the_table_of_keys_is_the_catalogues():

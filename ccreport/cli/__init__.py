@@ -52,7 +52,7 @@ class _Commands(click.Group):
 )
 @click.version_option(VERSION, prog_name="ccreport", message="%(prog)s %(version)s")
 def main() -> None:
-    """Population risks from case-control models, validated, checked by R and reported.
+    """Population risks from case-control and cohort studies, validated, checked by R and reported.
 
     Exit status: 0 done; 1 a criterion, a cross-check or a verification failed; 2 bad input, or
     too little disk or memory; 3 a fault in ccreport.

@@ -18,12 +18,13 @@ cc_validate(x, design, ..., data = NULL, newdata = NULL,
             newdata_imputations = NULL, adjust = NULL)
 }
 \arguments{
-\item{x}{A binomial \code{\link{glm}} or an \code{rms::lrm}; a \code{survival::coxph} or an \code{rms::cph}; a formula;
+\item{x}{A binomial \code{\link{glm}} or an \code{rms::lrm}; a \code{survival::clogit}; a
+  \code{survey::svyglm}; a \code{survival::coxph} or an \code{rms::cph}; a formula;
   a \link[=cc_published]{finished model}; or population risks, as a vector or as
   the name of a column of \code{data}.}
 \item{design}{How the model's own sample, or that of the risks, was drawn. See \link{designs}.}
 \item{\dots}{How to fit a formula, and how to read the outcome: see the section below.}
-\item{data}{A data frame, for a formula, a finished model or risks. A fit brings its own.}
+\item{data}{A data frame or a \code{mids}, for a formula, a finished model or risks. A fit brings its own.}
 \item{newdata, newdata_design}{Other people to validate the model on, and how they were drawn.}
 \item{newdata_imputations}{The column that numbers the imputed copies in \code{newdata}. A \code{mids} needs none.}
 \item{newdata_counts}{The name of a column of \code{newdata} that counts people, or \code{FALSE} if each row is one
