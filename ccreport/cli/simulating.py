@@ -91,7 +91,7 @@ def sample_size(output: Path | None, **given: Any) -> None:
     """
     from ccreport.report.planning import sizes_in_words
 
-    _check_output(output, given, "a table of sample sizes", "chance", "expected")
+    _check_output(output, given, "a table of sample sizes", "chance", "interval_width")
     settings: dict[str, Any] = {}
     if widths := given.pop("widths"):
         settings["widths"] = _sizes(widths, "--width")

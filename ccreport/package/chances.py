@@ -81,7 +81,9 @@ def chances(
         sizes = [size for size in map(study.people_for, CASES_TRIED) if size <= MOST_PEOPLE]
     else:
         sizes = sorted(set(np.atleast_1d(people).tolist()))
-    for size in sizes or [None]:
+    if not sizes:
+        raise InputError(f"Give `people`: one size or more, up to {MOST_PEOPLE:,}.")
+    for size in sizes:
         require_whole("Each number of people", size, 50, MOST_PEOPLE)
     # Large enough to hold each subgroup. It shows what would fail in every run, such as a misspelt level.
     trial = rehearsal.verdicts(np.random.default_rng(seed), min(study.people_for(_TRIAL_CASES), MOST_PEOPLE))
@@ -185,7 +187,7 @@ def _cut_down(plan: Plan) -> Plan:
     keys = list(dict.fromkeys(each.statistic for each in checked))
     if beyond := [key for key in keys if CATALOGUE[key].compute is None]:
         raise InputError(f"The chance of meeting a criterion for {quoted(beyond)} is not simulated.")
-    kept = {need for key in keys for need in CATALOGUE[key].needs if need != "compare"}
+    kept: set[str] = {need for key in keys for need in CATALOGUE[key].needs if need != "compare"}
     if has_tests := any(key in TESTS for key in keys):
         kept |= {"primary_test", "grid", "p_values", "draws"}
     by = list(dict.fromkeys(filter(None, (criteria.column_of(each, options.by) for each in checked))))

@@ -27,7 +27,7 @@ def _widths(table: pd.DataFrame) -> list[str]:
         statistic = CATALOGUE[row["statistic"]]
         label = statistic.label + ("" if pd.isna(row["threshold"]) else f" at {percent(row['threshold'])}")
         sizes = [MISSING if pd.isna(row[name]) else f"{row[name]:,}" for name in ("people", "cases")]
-        lines[label] = [number(row["expected"], statistic.unit), f"{row['width']:g}", *sizes]
+        lines[label] = [number(row["expected"], statistic.unit), f"{row['interval_width']:g}", *sizes]
         notes += [f"{label}: {row['note']}"] if row["note"] else []
     shown = pd.DataFrame.from_dict(lines, orient="index", columns=["Expected", "Width", "People", "Cases"])
     if table["people"].notna().all():

@@ -16,7 +16,7 @@ from ccreport.stats.workings import Workings
 from ccreport.validation.options import numbers_in
 
 KEYS = ("observed_expected", "calibration_in_the_large", "calibration_slope", "auc", *AT_THRESHOLDS)
-COLUMNS = ("statistic", "people", "cases", "threshold", "width", "expected", "note")
+COLUMNS = ("statistic", "people", "cases", "threshold", "interval_width", "expected", "note")
 FEWEST = 10
 """Cases, and others: with fewer, no interval is to be relied on."""
 _FIRST_TRIAL = 200
@@ -31,7 +31,7 @@ def people_for_widths(
         for key, width in _checked(widths, at).items()
         for threshold in (at if key in AT_THRESHOLDS else [None])
     ]
-    types = {"people": "Int64", "cases": "Int64", "threshold": float, "expected": float}
+    types = {"people": "Int64", "cases": "Int64", "threshold": "float64", "expected": "float64"}
     frame = pd.DataFrame(rows, columns=COLUMNS).astype(types)
     frame.attrs["notes"] = [study.describe()]
     return frame
@@ -81,7 +81,7 @@ def _row(study: PlannedStudy, key: str, threshold: float | None, width: float) -
             f"Even {MOST_PEOPLE:,} people would hold under {FEWEST} cases, or under {FEWEST} others."
         )
     cases = _fewest_cases(width_at, width, fewest, most)
-    row: dict[str, object] = {"statistic": key, "threshold": threshold, "width": float(width)}
+    row: dict[str, object] = {"statistic": key, "threshold": threshold, "interval_width": float(width)}
     if isinstance(found := typical(cases or most), str):
         raise InputError(f"This study cannot give {key!r}. {found}")
     if cases is None:

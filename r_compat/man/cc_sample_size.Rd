@@ -28,7 +28,7 @@ represent its population.}
 \item{population_weights, population_counts}{The names of its column of weights, and of people in each row.}
 }
 \value{
-A data frame of \code{statistic}, \code{people}, \code{cases}, \code{threshold}, \code{width}, the \code{expected}
+A data frame of \code{statistic}, \code{people}, \code{cases}, \code{threshold}, \code{interval_width}, the \code{expected}
 value and a \code{note}. The study needs the largest. \code{people} is \code{NA} where 5,000,000 are too few. The
 attribute \code{notes} says what was assumed.
 }
