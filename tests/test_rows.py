@@ -236,7 +236,7 @@ def stacked(marker, copies=(1, 2, 3)):
 )
 def test_stacked_imputations_are_refused_by_their_marker(marker):
     data = stacked(marker, range(4))
-    with pytest.raises(cc.InputError, match=f"'{marker}' marks 4 stacked copies.*Keep one"):
+    with pytest.raises(cc.InputError, match=f"'{marker}' marks 4 stacked copies.*imputations="):
         cc.fit("y ~ x", data, design=COHORT)
     with pytest.raises(cc.InputError, match="stacked copies"):
         people_in("risk", data, outcome="y")

@@ -20,7 +20,7 @@ def least_time(people, **options):
 
 def table(only):
     generator, rows = np.random.default_rng(1), []
-    for size in (1_000, 100_000, 200_000):
+    for size in (1_000, 100_000, 300_000):
         long = imputed(generator, cohort(generator, size), 20)
         one, twenty = least_time(long[:size]), least_time(long, imputations="copy")
         rows.append([f"{size:,}", seconds(one), seconds(twenty), f"{twenty / one:.1f}x"])

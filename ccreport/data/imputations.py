@@ -62,8 +62,8 @@ def copies_of(table: Table, column: str) -> Copies:
         )
     numbers = _whole_numbers(source, column)
     order = np.argsort(numbers, kind="stable")
-    present, starts = np.unique(numbers[order], return_index=True)
-    rows: dict[int, Ints] = dict(zip(present.tolist(), np.split(order, starts[1:]), strict=True))
+    parts = np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1)
+    rows: dict[int, Ints] = {int(numbers[part[0]]): part for part in parts if len(part)}
     if not 2 <= (count := len(rows.keys() - {0})) <= MOST_IMPUTATIONS:
         raise InputError(
             f"Pooling takes 2 to {MOST_IMPUTATIONS:,} imputations besides the original data (number 0), and"
@@ -104,10 +104,13 @@ def _text(source: Source, column: str) -> "pd.Series[str]":
 def _whole_numbers(source: Source, column: str) -> Ints:
     codes, values = pd.factorize(_stored(source, column))
     known = pd.to_numeric(pd.Series(np.asarray(values, dtype=object)), errors="coerce")
-    numbers = np.append(known.to_numpy(np.float64, na_value=np.nan), np.nan)[codes]
+    numbers = np.append(known.to_numpy(np.float64, na_value=np.nan), np.nan)
     is_whole = (numbers >= 0) & (numbers < 2**31) & (numbers == np.floor(numbers))
-    refuse_rows(~is_whole, numbers, column, "each imputation's number, or 0 for the original data")
-    return numbers.astype(np.intp)
+    if not is_whole[codes].all():
+        must = "each imputation's number, or 0 for the original data"
+        refuse_rows(~is_whole[codes], numbers[codes], column, must)
+    found: Ints = numbers[:-1].astype(np.int32)[codes]
+    return found
 
 
 def _with_complete_people(rows: dict[int, Ints], is_complete: Bools) -> dict[int, Ints]:
