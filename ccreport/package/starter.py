@@ -99,8 +99,12 @@ def write_starter(
         table.select(named.columns)
     elif outcome is not None:
         code_outcome(table, outcome, reading.get("case_value"))
-    if fits and "formula" not in model:
-        used = [(design.weight_column or design.selection_column) if design else None, reading.get("counts")]
+    if fits and "formula" not in model and "horizon" in reading:
+        lines = '# Name the time and the status.\n# formula = "Surv(time, status) ~ age + smoker"'
+        to_do.append("Give the formula, with Surv(time, status) on its left.")
+    elif fits and "formula" not in model:
+        used = [reading.get(key) for key in ("counts", "imputations")]
+        used += [design.weight_column, design.selection_column, design.cluster_column] if design else []
         used += design.columns if design and design.conditions_on_sets else ()
         lines, left = _suggestion(table, kinds, outcome, used, "case_value" in reading)
         to_do += left

@@ -77,6 +77,17 @@ def test_a_saved_model_or_a_column_of_risks_is_validated_on_the_data(command, ma
     assert cc.run("score.toml", "scored", r_check=False)["auc"] == alone["auc"]
 
 
+def test_no_suggestion_takes_clusters_imputations_or_times_for_predictors(command, kit, tmp_path):
+    data, people = tmp_path / "d.csv", kit.draw(1)[["case", "age", "site"]]
+    pd.concat(people.assign(copy=number) for number in (1, 2, 3)).to_csv(data, index=False)
+    command(
+        "init", data, "--cohort", "--clusters", "site", "--imputations", "copy", "-o", tmp_path / "a.toml"
+    )
+    assert plan_in(tmp_path / "a.toml")["model"] == {"formula": "case ~ age"}
+    assert "Surv(" in command("init", data, "--cohort", "--horizon", "5", "-o", tmp_path / "b.toml").output
+    assert plan_in(tmp_path / "b.toml")["model"] == {}
+
+
 def test_an_unclear_outcome_is_not_guessed_and_names_stay_text(command, tmp_path):
     (tmp_path / "d.csv").write_text('a,"b\n[report]$x",c\n0,1,1.5\n1,0,2.5\n1,1,9\n')
     ran = command("init", tmp_path / "d.csv", "-o", tmp_path / "p.toml")

@@ -59,8 +59,8 @@ def test_r_python_and_the_command_agree(rscript, shell, tmp_path):
     assert printed == f"{from_r!r}\n"
 
 
-def code_in_docs(language):
-    page = (Path(__file__).parents[2] / "docs" / "r.md").read_text(encoding="utf-8")
+def code_in_docs(language, name="r.md"):
+    page = (Path(__file__).parents[2] / "docs" / name).read_text(encoding="utf-8")
     return "\n".join(re.findall(rf"^```{language}\n(.*?)^```", page, re.DOTALL | re.MULTILINE))
 
 
@@ -72,6 +72,12 @@ def test_to_r_is_the_packages_own_object(rscript, shell, tmp_path):
     printed = shell(sys.executable, "-c", script, cwd=tmp_path, SOURCE_DATE_EPOCH="0")
     assert "Tail max-test" in printed
     assert printed.split()[-2:] == ["identical", "TRUE"]
+
+
+def test_the_docs_take_a_matched_fit_to_a_risk_by_age(rscript, tmp_path):
+    for name in ("incidence.csv", "deaths.csv"):
+        (tmp_path / name).write_text("age,rate\n20-34,100\n35+,200\n")
+    assert "outside_range" in rscript(code_in_docs("r", "absolute-risk.md"), tmp_path)
 
 
 def test_the_docs_take_esoph_to_a_pdf(rscript, tmp_path):
