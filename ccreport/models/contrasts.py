@@ -54,16 +54,24 @@ class Standardiser:
             raise InputError("A profile's risk is 0, so there is no ratio. Check its values and their units.")
         ratio, difference = float(risks[0] / risks[1]), float(risks[0] - risks[1])
         df = self._df(pair[0])
+        of_log_ratio, of_difference = (
+            0.0 if self._only_the_level_is_uncertain else self._std_error(pair, multipliers)
+            for multipliers in ([1, -1] / risks, np.array([1.0, -1.0]))
+        )
         return {
             "risk_first": LOGIT.interval(pair[0].risk, self._std_error(pair, [1, 0]), df=df),
             "risk_second": LOGIT.interval(pair[1].risk, self._std_error(pair, [0, 1]), df=df),
-            "risk_ratio": LOG.interval(
-                ratio, ratio * self._std_error(pair, [1, -1] / risks), ideal=1.0, df=df
-            ),
-            "risk_difference": normal(
-                difference, self._std_error(pair, [1, -1]), ideal=0.0, limits=(-1, 1), df=df
-            ),
+            "risk_ratio": LOG.interval(ratio, ratio * of_log_ratio, ideal=1.0, df=df),
+            "risk_difference": normal(difference, of_difference, ideal=0.0, limits=(-1, 1), df=df),
         }
+
+    @property
+    def _only_the_level_is_uncertain(self) -> bool:
+        """Effects without a covariance, under a refitted intercept: a contrast would take them as exact."""
+        if self.model.recalibration is None or self.estimated.loadings is None:
+            return False
+        *original, intercept, slope = self.estimated.variances
+        return bool(max([*original, slope]) <= np.finfo(float).eps * intercept)
 
     def curve(self, variable: str, values: Sequence[float] | None, at: Profile) -> dict[float, Estimate]:
         self._check([variable, *at])

@@ -246,3 +246,23 @@ def test_a_recalibrated_model_file_that_denies_its_baseline_is_damaged(tmp_path)
     path.write_text(json.dumps(json.loads(path.read_text()) | {"absolute": False}))
     with pytest.raises(cc.InputError, match="recalibrated, yet gives no absolute risk"):
         cc.load_model(path)
+
+
+def test_a_refitted_intercept_gives_no_interval_to_a_contrast_of_published_effects(tmp_path):
+    random = np.random.default_rng(0)
+    data = pd.DataFrame({"x": random.normal(size=300)})
+    data["y"] = random.logistic(size=300) < data["x"]
+    effects, options = {"(Intercept)": -1, "x": 1}, {"outcome": "y", "design": cc.Cohort()}
+    published = cc.RiskModel.from_coefficients(effects)
+    uncertain = cc.RiskModel.from_coefficients(effects, covariance=np.eye(2) / 100)
+
+    def has_interval(model):
+        return model.contrast({"x": 1}, {"x": 0})["lower"].notna().tolist()
+
+    here = published.recalibrate(data, **options)
+    here.save(tmp_path / "m.json")
+    for model in (here, cc.load_model(tmp_path / "m.json"), here.calibrate(prevalence=0.2, population=data)):
+        assert has_interval(model)[2:] == [False, False]
+    assert all(has_interval(here)[:2])
+    assert all(has_interval(published.recalibrate(data, slope=True, **options)))
+    assert all(has_interval(uncertain.recalibrate(data, **options)))
