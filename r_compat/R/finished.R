@@ -48,7 +48,7 @@ cc_recalibrate <- function(model, design, ..., data = NULL, slope = FALSE, outco
   require_flags(list(slope = slope))
   given <- common_arguments(if (!missing(design)) design, data, ..., x = model)
   coding <- names(given$settings) %in% c("case_value", follow_up_options)
-  do.call(refuse_unused, c(list("to recalibrate"), given$settings[!coding & names(given$settings) != "counts"]))
+  do.call(refuse_unused, c(list("to recalibrate"), given$settings[!coding & !names(given$settings) %in% c("counts", "not_missing")]))
   request <- stored_request(model, outcome, given$design, given$data, given$settings, NULL)
   options <- c(list(slope = slope), given$settings[coding])
   as_stored(call_core("recalibrate", c(with_all_rows(request, given$all_rows), list(options = options))))

@@ -10,7 +10,7 @@ print.ccreport_model <- function(x, ...) {
 }
 
 # The core reads such a model's formula itself, so it gets every column.
-whole_table <- function(table, argument, all_rows = NULL, columns = list()) {
+whole_table <- function(table, argument, all_rows = NULL, columns = list(), not_missing = NULL) {
   if (is.null(table)) {
     return(NULL)
   }
@@ -19,7 +19,7 @@ whole_table <- function(table, argument, all_rows = NULL, columns = list()) {
   }
   given <- as.list(require_frame(table, argument))
   given[names(columns)] <- columns
-  list(columns = as_columns(given), all_rows = all_rows)
+  list(columns = as_columns(given), all_rows = all_rows, not_missing = not_missing)
 }
 
 refuse_fitting <- function(design, data, ...) {
@@ -34,10 +34,9 @@ stored_request <- function(x, outcome, design, data, settings, compare) {
   others <- comparators(compare, design, data, size, settings$case_value, NULL, settings$not_missing, settings$horizon)
   follow_up <- follow_up_in(outcome, data, size)
   if (!is.null(follow_up)) outcome <- follow_up$outcome
-  if (!is.null(settings$not_missing) && is.null(compare)) refuse_unused("here", not_missing = settings$not_missing)
   list(
     stored = x$json, design = declared$design,
-    sample = whole_table(data, "data", columns = c(declared$columns, follow_up$columns)),
+    sample = whole_table(data, "data", columns = c(declared$columns, follow_up$columns), not_missing = settings$not_missing),
     outcome = require_names(outcome, "outcome"), counts = settings$counts, compare = comparators_in(others, data, size)
   )
 }

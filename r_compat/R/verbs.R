@@ -34,7 +34,7 @@ cc_validate <- function(x, design, ..., data = NULL, newdata = NULL, newdata_des
     do.call(refuse_unused, c(
       list("with risks or a finished model, whose people are `data`", newdata = newdata, newdata_design = newdata_design),
       list(newdata_counts = newdata_counts),
-      settings[!names(settings) %in% c("counts", "case_value", "imputations", follow_up_options, if (!is.null(compare)) "not_missing")]
+      settings[!names(settings) %in% c("counts", "case_value", "imputations", follow_up_options, if (!is.null(compare) || is_stored(x)) "not_missing")]
     ))
     request <- if (is_stored(x)) {
       stored_request(x, outcome, given$design, given$data, settings, compare)
@@ -113,8 +113,13 @@ cc_population_risk <- function(x, design, ..., data = NULL, newdata = NULL, offs
   require_flags(list(offset = offset))
   options <- list(offset = offset, years = years, to_age = to_age)
   if (is_stored(x)) {
-    refuse_fitting(if (!missing(design)) design, data, ...)
-    people <- whole_table(require_frame(newdata, "newdata"), "newdata")
+    codes_among <- function(..., not_missing = NULL) {
+      refuse_fitting(...)
+      code_entries(not_missing)
+    }
+    own_design <- if (!missing(design)) design
+    codes <- codes_among(own_design, data, ...)
+    people <- whole_table(require_frame(newdata, "newdata"), "newdata", not_missing = codes)
     answer <- call_core("predict_stored", list(stored = x$json, sample = people, options = options))
   } else {
     given <- common_arguments(if (!missing(design)) design, data, ..., x = x)

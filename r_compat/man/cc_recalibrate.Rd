@@ -11,7 +11,7 @@ cc_recalibrate(model, design, ..., data = NULL, slope = FALSE, outcome = NULL)
 \arguments{
 \item{model}{A finished model: see \code{\link{cc_published}}. For a fit, give \code{cc_model(fit, its_design)}.}
 \item{design, data}{The new people, and how they were drawn. A survey design is both.}
-\item{\dots}{\code{case_value}, \code{counts}, \code{all_rows} and the options of follow-up, as in
+\item{\dots}{\code{case_value}, \code{counts}, \code{not_missing}, \code{all_rows} and the options of follow-up, as in
 \code{\link{cc_validate}}.}
 \item{slope}{\code{TRUE} also refits the calibration slope.}
 \item{outcome}{The outcome's column, or a \code{Surv}, if the model does not name it.}

@@ -86,6 +86,8 @@ class RSample(Struct, frozen=True, forbid_unknown_fields=True):
     uncounted: int = 0
     """Rows whose counts of cases and controls are missing."""
     all_rows: bool = False
+    not_missing: str | list[str] = []
+    """For a finished model. A fit's are among its settings."""
 
     def sha256(self) -> str:
         """Of the names, kinds and values of every column, the outcome's too."""
@@ -98,7 +100,7 @@ class RSample(Struct, frozen=True, forbid_unknown_fields=True):
         return hashlib.sha256(msgpack.encode(sent, enc_hook=digest)).hexdigest()
 
     def table(self) -> Table:
-        return read(table_of(self.columns), all_rows=self.all_rows)
+        return read(table_of(self.columns), all_rows=self.all_rows, not_missing=self.not_missing)
 
     def response(self, case_value: Any = None) -> Outcome:
         counts = None if self.counts is None else tidy(self.counts.name)

@@ -53,6 +53,16 @@ test_that("the people for a sensitivity are those for a proportion of the cases"
   expect_equal(found$people, found$cases / mean(risk), tolerance = 1e-3)
 })
 
+test_that("a real value that looks like a code for missing can be declared", {
+  needs_core()
+  d <- transform(people(300, 8), age = replace(round(age / 2), 1:9, 999))
+  model <- cc_published(c("(Intercept)" = -1, age = 0.001))
+  expect_error(cc_recalibrate(model, cohort(), data = d, outcome = "case"), "999")
+  model <- cc_recalibrate(model, cohort(), data = d, outcome = "case", not_missing = "age=999")
+  risks <- cc_population_risk(model, newdata = d, not_missing = list(age = 999))
+  expect_equal(mean(risks$risk), mean(d$case), tolerance = 1e-7)
+})
+
 test_that("what these verbs cannot use is refused", {
   refused <- function(call, words) expect_error(call, words, class = "ccreport_input_error")
   fit <- glm(case ~ age, binomial, people(100, 6))
