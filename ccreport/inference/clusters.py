@@ -128,7 +128,8 @@ class Clustered(Variance):
 
     @cached_property
     def _starts(self) -> Ints:
-        return self.per_stratum.cumsum() - self.per_stratum
+        starts: Ints = self.per_stratum.cumsum() - self.per_stratum
+        return starts
 
     @cached_property
     def _scale(self) -> Floats:

@@ -90,8 +90,7 @@ class Variance:
         """Sums within cells, of values for these rows: one per cell, or cells x columns."""
         cells, count = self.cells[rows], len(self.sizes)
         if count <= _FEW_CELLS:
-            sums: Floats = np.eye(count).take(cells, axis=0).T @ values
-            return sums
+            return np.array([(cells == cell).astype(np.float64) @ values for cell in range(count)])
         if values.ndim == 2:
             return np.column_stack([self.totals(column, rows) for column in values.T])
         return np.bincount(cells, values, count).astype(np.float64, copy=False)
@@ -113,13 +112,13 @@ class Variance:
 
     def binned(self, bins: Ints, shape: tuple[int, int], x: Floats, y: Floats) -> Binned:
         """For influences a x + b y, where a and b depend only on a row's bin, a flat index into `shape`."""
-        key, count = bins * len(self.sizes), len(self.sizes)
-        key += self.cells
-
-        def total(values: Floats | None) -> Floats:
-            return np.bincount(key, values, np.prod(shape) * count).reshape(*shape, count).astype(np.float64)
-
-        sums, squares = np.array([total(x), total(y)]), np.array([total(x * x), total(x * y), total(y * y)])
+        count = len(self.sizes)
+        totals = np.zeros((6, *shape, count))
+        for rows in row_blocks(len(bins), 1):
+            key, p, q = bins[rows] * count + self.cells[rows], x[rows], y[rows]
+            for total, values in zip(totals, (np.ones(len(p)), p, q, p * p, p * q, q * q), strict=True):
+                np.add.at(total.reshape(-1), key, values)
+        people, sums, squares = totals[0], totals[1:3], totals[3:]
 
         def variance(a: Floats, b: Floats) -> Floats:
             return self._from_sums(
@@ -127,7 +126,7 @@ class Variance:
                 np.tensordot(np.stack([a * a, 2 * a * b, b * b], axis=1), squares, 3),
             )
 
-        return Binned(total(None).sum(2), sums[0].sum(2), sums[1].sum(2), squares[0].sum(2), variance)
+        return Binned(people.sum(2), sums[0].sum(2), sums[1].sum(2), squares[0].sum(2), variance)
 
     def covariance(self, blocks: Iterable[tuple[slice | Ints, Floats, Floats]]) -> Floats:
         """Covariance of the column sums of a matrix of influences.

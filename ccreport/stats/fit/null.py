@@ -45,7 +45,8 @@ class Derivative:
     def at(self, people: Ints | slice) -> Floats:
         """J for these people."""
         rows = people if self.order is None else self.order[people]
-        return np.dot(self.fit.root.T, self.fit.predictor.jacobian(self.fit.coefficients, rows).T).T
+        columns: Floats = np.dot(self.fit.root.T, self.fit.predictor.jacobian(self.fit.coefficients, rows).T)
+        return columns.T
 
     def in_row_order(self, values: NDArray[Ordered]) -> NDArray[Ordered]:
         """Values along the last axis, from the people's order to the predictor's."""
