@@ -34,6 +34,7 @@ RUN = [
             "risks",
             "scores",
             "tails",
+            "report",
             "planning",
             "reference",
             "performance",

@@ -147,14 +147,16 @@ def test_a_risk_by_age_follows_from_the_printed_hazards(formula):
     )
     found = cc.validate(fitted, statistics="auc")
     table, beta = found.tables()["hazards"], {term.term: term.estimate for term in found.coefficients}
+    (printed,) = (block for each in outline(found) for block in each.exhibits if block.key == "hazards")
+    assert "per 1,000 is 3 from age 20 and 40 from age 60" in printed.caption
     risk, reaching = 0, 1
     for age in (58, 59, 60):
-        log_baseline, per_1000 = table[table.Age == str(age - age % 10)][f"+{age % 10}"]
+        (log_baseline,) = table[table.Age == str(age - age % 10)][f"+{age % 10}"]
         held = np.clip(age, *found.model.by_age.age_in_terms)
         h = np.exp(
             log_baseline + beta["age"] * held + 7 * (beta["region"] + beta.get("age:region", 0) * held)
         )
-        both = h + per_1000 / 1000
+        both = h + (3 if age < 60 else 40) / 1000
         risk, reaching = risk + reaching * h / both * -np.expm1(-both), reaching * np.exp(-both)
     assert risk == pytest.approx(fitted.predict({"age": [58], "region": [7]}).risk[0])
 

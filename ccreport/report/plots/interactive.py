@@ -10,25 +10,28 @@ from ccreport.report.blocks import Figure
 from ccreport.report.plots.svg import STYLE
 
 _DOTS_AN_INCH = 150
+_OWN_STYLE: dict[Any, Any] = {**STYLE, "font.family": STYLE["font.serif"][0]}
+"""A generic family would be looked up only when the figure is shown, in the user's settings."""
+_ON_ANY_AXES = {key: value for key, value in STYLE.items() if key.startswith(("legend.", "text.parse"))}
 
 
 def new_figure(figure: Figure) -> Canvas:
     """In the report's style, and known to pyplot, so that `plt.show()` shows it."""
     from matplotlib import pyplot
 
-    # A generic family would be looked up only when the figure is shown, in the user's settings.
-    with matplotlib.rc_context({**STYLE, "font.family": STYLE["font.serif"][0]}):
+    with matplotlib.rc_context(_OWN_STYLE):
         canvas = pyplot.figure(figsize=(figure.width, figure.height), dpi=_DOTS_AN_INCH, layout="none")
         figure.draw(canvas)
     return canvas
 
 
 def on_axes(figure: Figure, axes: Axes) -> Canvas:
-    """In the user's style. A figure of several panels divides the space of the axes."""
-    with matplotlib.rc_context({"text.parse_math": False, "legend.frameon": False}):
-        trial = Canvas(figsize=(figure.width, figure.height))
-        figure.draw(trial)
-        figure.draw(cast(Canvas, _Within(axes, figure, is_divided=len(trial.axes) > 1)))
+    """In the user's style. Several panels divide the axes' space, in the type that they were laid out for."""
+    trial = Canvas(figsize=(figure.width, figure.height))
+    figure.draw(trial)
+    is_divided = len(trial.axes) > 1
+    with matplotlib.rc_context(_OWN_STYLE if is_divided else _ON_ANY_AXES):
+        figure.draw(cast(Canvas, _Within(axes, figure, is_divided)))
     return cast(Canvas, axes.get_figure(root=True))
 
 

@@ -1,6 +1,7 @@
 """A model's equation, with all that a reader needs to apply it."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 from ccreport.errors import listed
 from ccreport.formatting import INTERCEPT
@@ -10,6 +11,7 @@ from ccreport.report.wording import MINUS, NO_BREAK, TIMES, sentences, typeset
 from ccreport.result import ByAge, Coefficient, CoxSummary, ModelSummary, YearlyHazards
 
 MOST_TERMS_WRITTEN_OUT = 30
+_MOST_STEPS_IN_WORDS = 20
 _PHI = "\N{GREEK CAPITAL LETTER PHI}"
 
 
@@ -61,11 +63,16 @@ def _hazards(summary: ModelSummary) -> list[ReportTable]:
     tables = []
     for each in summary.by_age.hazards if summary.by_age else []:
         rows = decades("Log of the baseline hazard", each, each.log_baseline, ".3f")
-        rows += decades(
-            "Competing mortality per 1,000", each, [1000 * rate for rate in each.mortality], ".4g"
-        )
+        per_1000 = [1000 * rate for rate in each.mortality]
+        steps = [next(run) for _, run in groupby(enumerate(per_1000, each.first_age), lambda pair: pair[1])]
+        in_words = listed(f"{rate:.4g} from age {age}" for age, rate in steps)
+        if len(steps) > _MOST_STEPS_IN_WORDS:
+            rows, in_words = rows + decades("Competing mortality per 1,000", each, per_1000, ".4g"), ""
         title = "Hazards for each year of age" + (f" ({each.level})" if each.level else "")
-        caption = "Where the log is n/a, the hazard is 0." if None in each.log_baseline else ""
+        caption = sentences(
+            "Where the log is n/a, the hazard is 0" if None in each.log_baseline else None,
+            in_words and f"Competing mortality per 1,000 is {in_words}",
+        )
         headers = ["Hazard", "Age", *(f"+{year}" for year in range(10))]
         tables.append(ReportTable("hazards", title, headers, rows, caption, grouped=True))
     return tables
