@@ -306,7 +306,7 @@ declare(_at_thresholds(Thresholds.positive_predictive_value, "Positive predictiv
 declare(_at_thresholds(Thresholds.negative_predictive_value, "Negative predictive value", "NPV"))
 declare(_at_thresholds(
     Thresholds.positive_likelihood_ratio, "Positive likelihood ratio", "LR+", "number", scale=LOG,
-    definition="The likelihood ratios, LR+ and LR-, are the share of cases over the share of controls who "
+    definition="The likelihood ratios, LR+ and LR-, are the share of cases over the share of the others who "
     "are flagged, or are not, with intervals on the log scale",
 ))
 declare(_at_thresholds(

@@ -60,7 +60,7 @@ def assumption(findings: Findings) -> str | None:
         return None
     return (
         "A subgroup's O/E assumes that cases and controls were sampled alike in every subgroup"
-        f"{' of a stratum' if study.strata else ''}, as they are not if matched on it"
+        f"{' of a stratum' if study.strata else ''}"
     )
 
 

@@ -5,8 +5,10 @@ from collections import Counter
 from ccreport.formatting import counted
 from ccreport.report.blocks import Paragraph
 from ccreport.report.topics.phrases import brief
-from ccreport.report.wording import sentences
+from ccreport.report.wording import sentences, shortened
 from ccreport.result import CrossCheck, Verdict
+
+_LONGEST_CRITERION = 70
 
 
 def cross_check(check: CrossCheck, in_full: bool = False) -> Paragraph:
@@ -39,4 +41,9 @@ def criteria(verdicts: list[Verdict]) -> Paragraph:
     tally += f", {outcomes['not_assessable']} could not be assessed" if outcomes["not_assessable"] else ""
     if outcomes["pass"] == len(verdicts):
         return Paragraph(f"Met. {tally}.", "Criteria", "good")
+    # Page 1 may have no room for the table of criteria.
+    failed = [
+        f"'{shortened(each.criterion, _LONGEST_CRITERION)}'" for each in verdicts if each.outcome == "fail"
+    ]
+    tally += f". The {'first ' if len(failed) > 1 else ''}failure is {failed[0]}" if failed else ""
     return Paragraph(f"Not met. {tally}.", "Criteria", "bad" if outcomes["fail"] else "open")
