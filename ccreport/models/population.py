@@ -10,7 +10,7 @@ from ccreport.arrays import Floats
 from ccreport.data import Table, numbers
 from ccreport.data.counts import Counts, refuse_undeclared_weight, require_counts
 from ccreport.data.doubts import refuse_doubts
-from ccreport.data.repeats import refuse_sum_row, refuse_totals
+from ccreport.data.repeats import refuse_stacked_copies, refuse_sum_row, refuse_totals
 from ccreport.data.rows import refuse_rows
 from ccreport.errors import InputError
 from ccreport.formatting import counted
@@ -52,6 +52,8 @@ def reference_people(
 
     The `fixed` variables are not read: everyone gets that value.
     """
+    pooling = model.development and model.development.pooling
+    refuse_stacked_copies(table, pooling.column if pooling else None)
     inputs = model.equation.read(table, set(model.equation.variables) - set(fixed) if fixed else None)
     frame = inputs.frame.assign(**fixed) if fixed else inputs.frame
     for reason, rows in model.equation.without_risk(frame).items():

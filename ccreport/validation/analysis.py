@@ -242,10 +242,25 @@ def _testable(
     at_horizon = model.over(response.horizon) if isinstance(response, Surv) else model
     if plain.stored.own_signature is not None:
         unbound = replace_in_file(plain.stored, horizon=None)
-        scored = score_study(
-            unbound, people_for(unbound, table, response), design, extrapolate=options.extrapolate
-        )
-        if scored.is_own_data(unbound):
+
+        def is_own_data(outcome: Outcome) -> bool:
+            people = people_for(unbound, table, outcome)
+            return score_study(unbound, people, design, extrapolate=options.extrapolate).is_own_data(unbound)
+
+        fitted_at = plain.stored.horizon
+        if isinstance(response, Surv) and fitted_at not in (None, response.horizon):
+            # Who is a case depends on the horizon. Data that cannot reach the fit's are not its own.
+            try:
+                is_own = is_own_data(replace(response, horizon=fitted_at))
+            except InputError:
+                is_own = False
+            if is_own:
+                raise InputError(
+                    f"The model {plain.stored.equation.name!r} was fitted to these people, so they cannot"
+                    f" test its risks by age. Give its own horizon of {fitted_at:g} for an apparent"
+                    " validation without the rates, or validate it on other people."
+                )
+        elif is_own_data(response):
             return plain, model.stored
     return at_horizon, None
 

@@ -376,3 +376,36 @@ def test_a_predictor_that_may_be_age_is_noted(cohort):
     assert is_noted("age_then", people)
     assert is_noted("age_at_menarche", people.drop(columns="age"))
     assert not is_noted("age_at_menarche", people)
+
+
+def test_the_refusal_of_an_age_proxy_names_ways_that_work(cohort):
+    people = cohort.assign(
+        case=cohort["status"] == 1, onset=30 + 0.5 * cohort["x"], born=2020 - cohort["age"]
+    )
+    people["since"] = people["age"] - people["onset"]
+    with pytest.raises(InputError, match=r"I\(age - age_then\)"):
+        calibrated(cc.fit("case ~ smoker + since", people, design=cc.CaseControl()), population=people)
+    rewritten = cc.fit("case ~ smoker + I(age - onset)", people, design=cc.CaseControl())
+    assert calibrated(rewritten, population=people).predict(people[:5])["risk"].between(0, 0.5).all()
+    with pytest.raises(InputError, match="leave 'age' out of the reference population"):
+        calibrated(published(born=0.01), population=people)
+    assert calibrated(published(born=0.01), population=people.drop(columns="age")).stored.by_age
+
+
+def test_a_fits_own_cohort_is_known_at_any_horizon(cohort):
+    own, other = cohort[:2000], cohort[2000:]
+    fitted = cc.fit("Surv(time, status) ~ x", own, design=cc.Cohort(), case_value=1, horizon=5)
+    model, options = calibrated(fitted, population=own), {"design": cc.Cohort(), "statistics": "auc"}
+    assert cc.validate(model, own, horizon=5, **options).model.apparent
+    with pytest.raises(InputError, match=r"was fitted to these people.*horizon of 5"):
+        cc.validate(model, own, horizon=8, **options)
+    assert cc.validate(model, other, horizon=8, **options).model.by_age.validated
+
+
+def test_stacked_imputations_are_no_reference_population():
+    stacked = pd.concat([SURVEY.assign(**{".imp": copy}) for copy in (1, 2, 3)])
+    with pytest.raises(InputError, match="3 stacked copies"):
+        calibrated(population=stacked)
+    with pytest.raises(InputError, match="3 stacked copies"):
+        published().calibrate(prevalence=0.1, population=stacked)
+    assert calibrated(population=cc.read(stacked, all_rows=True)).stored.by_age.schedules[0].people == 900

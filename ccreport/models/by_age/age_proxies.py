@@ -22,7 +22,8 @@ def check_proxies(names: Sequence[str], age: str, samples: Sequence[pd.DataFrame
     notes, ages = [], [pd.to_numeric(each[age], errors="coerce").to_numpy(np.float64) for each in samples]
     advice = (
         f"The rates already carry age, so its effect would count twice. Write the term with {age!r} itself,"
-        f" such as cut({age}, c(0, 50, 60, 120)) or I({age} - 50)."
+        f" such as cut({age}, c(0, 50, 60, 120)) or I({age} - 50), and the years since an event as"
+        f" I({age} - age_then)."
     )
     for name in names:
         found = (_unexplained(each[name], years) for each, years in zip(samples, ages, strict=True))
@@ -31,7 +32,11 @@ def check_proxies(names: Sequence[str], age: str, samples: Sequence[pd.DataFrame
             if _NAMES_AGE.search(name):
                 notes.append(f"If {name!r} is a form of present age, these risks are wrong. {advice}")
         elif share < _SAME_AS_AGE:
-            raise InputError(f"The predictor {name!r} follows from {age!r}. {advice}")
+            raise InputError(
+                f"The predictor {name!r} follows from {age!r}. {advice} If it is fixed for life, as a year of"
+                f" birth is, and the study told it apart from age, leave {age!r} out of the reference"
+                " population."
+            )
         elif share < _MOSTLY_AGE:
             notes.append(
                 f"The predictor {name!r} mostly follows from {age!r}, and is taken to be fixed for life. If"
