@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from ccreport.arrays import Bools, Floats
 from ccreport.disclosure import FEWEST_SHOWN, is_few
 from ccreport.errors import InputError, NotComputable
 from ccreport.formatting import interval, number, p_value
-from ccreport.genetics.record import COLUMN, ScoreRecord, record_of
+from ccreport.genetics.record import COLUMN, ScoreRecord, record_file, record_of
 from ccreport.inference.intervals import critical_value
 from ccreport.models.families import Additive, Predictor, Probit
 from ccreport.models.scoring import score_study
@@ -61,6 +62,14 @@ def score_in(analysis: Analysis) -> ScoreRecord | None:
     if equation.polygenic is not None:
         return equation.polygenic.scores(table).record
     return record_of(table.source) if COLUMN in equation.variables else None
+
+
+def record_files(analysis: Analysis) -> list[Path]:
+    """What `score_in` reads besides the data, and is therefore an input too."""
+    equation = analysis.stored.equation
+    if equation.polygenic is not None or COLUMN not in equation.variables:
+        return []
+    return [*filter(None, [record_file(analysis.study.supplied.table.source)])]
 
 
 def _score_exhibits(analysis: Analysis) -> list[Exhibit]:

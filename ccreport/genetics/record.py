@@ -48,6 +48,12 @@ def companions(scores: Path) -> tuple[Path, Path]:
     return scores.with_suffix(".score.json"), scores.with_suffix(".variants.csv")
 
 
+def record_file(source: Source) -> Path | None:
+    """The file that describes the column `score`, if one lies beside that column's."""
+    paths = source.origin(COLUMN).paths if COLUMN in source.positions else ()
+    return file if paths and (file := companions(paths[0])[0]).is_file() else None
+
+
 def record_of(source: Source) -> ScoreRecord | None:
     """That of the column `score`, if ccreport computed it."""
     if COLUMN not in source.positions:
@@ -55,7 +61,7 @@ def record_of(source: Source) -> ScoreRecord | None:
     origin = source.origin(COLUMN)
     if isinstance(held := origin.attributes.get(COLUMN), ScoreRecord):
         return held
-    if not origin.paths or not (file := companions(origin.paths[0])[0]).is_file():
+    if (file := record_file(source)) is None:
         return None
     record = read_stored(file, ScoreRecord, "record of a score", RECORD_FORMAT)
     if record.sha256 != origin.hashes()[origin.paths[0]]:

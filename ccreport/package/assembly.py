@@ -14,7 +14,7 @@ from ccreport.api.result import Result
 from ccreport.data import csv_bytes
 from ccreport.errors import InputError, quoted
 from ccreport.files import PathLike, json_bytes
-from ccreport.genetics.exhibits import own_tables
+from ccreport.genetics.exhibits import own_tables, record_files
 from ccreport.models.traits import with_population
 from ccreport.package.confinement import confine_if_packaged
 from ccreport.package.contents import ALWAYS, GUIDE, MODEL, PLAN, RESULT, SCRIPT
@@ -73,7 +73,7 @@ def assemble(
 
     analysis = analyse(plan, home, data)
     models = [analysis.model, *(other.model for other in analysis.comparators)]
-    inputs += [file for model in models for file in model.paths]
+    inputs += [*record_files(analysis), *(file for model in models for file in model.paths)]
     result = _cross_checked(measure(plan, analysis), analysis, r_check and plan.analysis.r_check is not False)
     sources = [people.table.source for people in data.values()]
     record = replace(provenance(analysis.options.seed, inputs, sources), command=f"ccreport run {PLAN}")

@@ -11,6 +11,7 @@ from ccreport.api.result import load_result
 from ccreport.errors import InputError, quoted
 from ccreport.files import Damaged, PathLike, sha256
 from ccreport.formatting import printable
+from ccreport.genetics.exhibits import record_files
 from ccreport.package.agreement import Agreement, model_numbers, result_numbers
 from ccreport.package.assembly import data_hashes
 from ccreport.package.confinement import confine, require_own
@@ -139,7 +140,9 @@ def _recompute(folder: Path, manifest: Manifest, places: Sequence[Path], found: 
         require_own(folder, manifest, [PLAN, RESULT, MODEL])
         plan = read_plan(folder / PLAN)
         confine(plan, folder, manifest)
-        stored, model = load_result(folder / RESULT), load_model(folder / MODEL)
+        stored = load_result(folder / RESULT)
+        # A column of scores is no model, and has no numbers of its own.
+        model = load_model(folder / MODEL) if plan.model.score is None else None
     except InputError as error:
         found.problems.append(f"No number could be recomputed. {error}")
         return
@@ -160,13 +163,19 @@ def _recompute(folder: Path, manifest: Manifest, places: Sequence[Path], found: 
     except InputError as error:
         found.problems.append(f"No number could be recomputed. {error}")
         return
+    found.problems += [
+        f"{file.name!r} is not the record of the score that this package was made with: its SHA-256 differs."
+        for file in record_files(analysis)
+        if sha256(file) not in stored.provenance.inputs.values()
+    ]
     computed = {exhibit.key for exhibit in again.exhibits}
     if others := [exhibit.title for exhibit in stored.exhibits if exhibit.key not in computed]:
         found.notes.append(f"Not recomputed, because the plan does not make it: {quoted(others)}.")
     stored = msgspec.structs.replace(stored, exhibits=[e for e in stored.exhibits if e.key in computed])
     agreement = Agreement()
     agreement.compare(result_numbers(stored), result_numbers(again))
-    agreement.compare(model_numbers(model.stored), model_numbers(analysis.whole))
+    if model is not None:
+        agreement.compare(model_numbers(model.stored), model_numbers(analysis.whole))
     found.compared, found.differences = agreement.compared, agreement.differences
     for name, now in again.provenance.versions.items():
         if name != "ccreport" and (then := manifest.versions.get(name, now)) != now:

@@ -55,7 +55,11 @@ def findings_of(analysis: Analysis) -> Findings:
     compared = [row for other in analysis.comparators for row in comparison_rows(analysis, other, keys)]
     models = [analysis.model, *(other.model for other in analysis.comparators)]
     source = analysis.study.supplied.table.source
-    paths = [*source.paths, *(path for model in models for path in model.paths)]
+    paths = [
+        *source.paths,
+        *genetics.record_files(analysis),
+        *(path for model in models for path in model.paths),
+    ]
     exhibits += [*percentile_exhibits(measures, overall), *cutoff_exhibits(analysis)]
     charts += linearity_charts(measures, overall)
     own = genetics.own_exhibits(analysis, overall)

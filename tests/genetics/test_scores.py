@@ -216,6 +216,23 @@ def test_the_report_names_a_score_that_an_earlier_command_wrote(study):
     assert "has changed since" in CliRunner().invoke(main, validate).output
 
 
+def test_a_package_hashes_the_record_of_its_score(study):
+    scores, plan, package = (study.folder / name for name in ("scores.csv", "plan.toml", "package"))
+    CliRunner().invoke(main, ["score", str(study.bed()), "--model", str(study.file()), "-o", str(scores)])
+    study.phenotypes()
+    plan.write_text(
+        'format = 2\n[validation]\nfile = "scores.csv"\njoin = "pheno.txt"\noutcome = "case"\n'
+        'design = "cohort"\n[model]\nscore = "score"\n[analysis]\nstatistics = "auc"\nr_check = false\n'
+    )
+    assert "scores.score.json" in cc.run(plan, package).provenance.inputs
+    assert cc.verify(package, data=study.folder)
+    record = study.folder / "scores.score.json"
+    record.write_text(record.read_text().replace("Gout", "Asthma"))
+    assert "'scores.score.json' is not the record" in repr(cc.verify(package, data=study.folder))
+    record.unlink()
+    assert "Not recomputed" in repr(cc.verify(package, data=study.folder))
+
+
 def test_a_plan_scores_and_joins_and_its_package_is_verified(study):
     study.bed("chr1", variants=slice(20)), study.bed("chr2", variants=slice(20, 30)), study.file()
     phenotypes, plan, package = study.phenotypes(), study.folder / "plan.toml", study.folder / "package"
