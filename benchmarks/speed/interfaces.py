@@ -138,7 +138,11 @@ def in_r(job, given, with_peak):
     elif job.verb == "fit":
         call = Call("cc_save_model", [subject, f"{out}.json"], shared)
     elif job.verb == "predict":
-        call = Call("cc_population_risk", [str(given.file(job.subject))], {"newdata": shared["data"]})
+        call = Call(
+            "cc_population_risk",
+            [Call("cc_load_model", [str(given.file(job.subject))])],
+            {"newdata": shared["data"]},
+        )
     else:
         call = Call("cc_validate", [subject], shared)
     took, _, peak = timed_in_r(given, r_source(call), setup)

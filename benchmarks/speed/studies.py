@@ -5,4 +5,4 @@ from benchmarks.speed.jobs import STUDIES
 
 
 def table(only):
-    return features.table(only, STUDIES, (2_000, 200_000))
+    return features.table(only, STUDIES, (2_000, 100_000))

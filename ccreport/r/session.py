@@ -32,7 +32,7 @@ _SETTINGS = {
     "R_ENABLE_JIT": "0",
     # From its small default heap, R spends a third of its time on collecting garbage.
     "R_NSIZE": "3M",
-    "R_VSIZE": "256M",
+    "R_VSIZE": "128M",
     "R_GC_MEM_GROW": "2",
     # glibc would hand each long vector back to the system, and fault the next one in page by page.
     "MALLOC_MMAP_MAX_": "0",
