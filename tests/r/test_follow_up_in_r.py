@@ -1,6 +1,7 @@
 """R recomputes risks at a horizon, and disagrees when the censoring is handled wrongly."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import ccreport as cc
@@ -79,3 +80,12 @@ def test_a_planted_error_is_caught(followed, monkeypatch, owner, name, wrong, ca
     monkeypatch.setattr(owner, name, wrong)
     result = cc.validate("risk", followed, design=cc.Cohort(), statistics=["auc"], **SURV | QUICK)
     assert any(caught in quantity for quantity in disagreements(result))
+
+
+def test_more_curves_of_censoring_than_survfit_is_given_at_once():
+    generator = np.random.default_rng(2)
+    risk = generator.uniform(0.05, 0.3, 12_000)
+    times = generator.exponential(np.array([np.full(len(risk), 25), 5 / risk]))
+    frame = pd.DataFrame({"risk": risk, "years": times.min(axis=0), "status": times.argmin(axis=0)})
+    result = cc.validate("risk", frame, design=cc.Cohort(), statistics=["auc", "brier"], **SURV | QUICK)
+    assert not disagreements(result)
