@@ -13,6 +13,8 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
 
+SAME_SCORE = 1e-10
+"""Computed log-odds this close are tied: equal sums taken in a different order differ in the last digits."""
 _BLOCK_VALUES = 100_000
 
 
@@ -53,6 +55,17 @@ def extent(values: NDArray[np.number]) -> tuple[float, float]:
     blocks = [values[first : first + _BLOCK_VALUES] for first in range(0, len(values), _BLOCK_VALUES)]
     lows, highs = np.array([(block.min(), block.max()) for block in blocks]).T
     return float(lows.min()), float(highs.max())
+
+
+def snap_ties(rising: Floats) -> Floats:
+    """Sorted log-odds, with each run that differs only by rounding set to its first value."""
+    with np.errstate(invalid="ignore"):
+        steps = np.diff(rising)
+    if not ((steps < SAME_SCORE) & (steps > 0)).any():
+        return rising
+    starts = np.append(True, ~(steps < SAME_SCORE))
+    snapped: Floats = rising[starts][starts.cumsum() - 1]
+    return snapped
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from functools import reduce
 
 import numpy as np
 
-from ccreport.arrays import Floats, row_blocks, side_by_side
+from ccreport.arrays import Floats, row_blocks, side_by_side, snap_ties
 from ccreport.inference.censoring import HORIZON
 from ccreport.models.families import Predictor, Probit
 from ccreport.outcomes import FollowUp, Observed
@@ -33,7 +33,9 @@ def with_censoring_score(study: Study, *models: Predictor) -> Observed:
     exposure = np.maximum(observed.ticks / HORIZON, _SHORTEST_EXPOSURE)
     weights = study.sampling.weights
     score = _log_rates(reduce(side_by_side, terms), weights * observed.censored, weights * exposure)
-    return replace(observed, score=score.round(9))
+    order = np.argsort(score)
+    score[order] = snap_ties(score[order])
+    return replace(observed, score=score)
 
 
 def _log_rates(columns: Floats, counts: Floats, exposure: Floats) -> Floats:
@@ -65,6 +67,6 @@ def _log_rates(columns: Floats, counts: Floats, exposure: Floats) -> Floats:
         while np.abs(change).max() > 0.5 and not likelihood(log_rates + change) > before:
             change /= 2
         log_rates += change
-        if score @ step < 1e-10 * counts.sum():
+        if score @ step < 1e-14 * counts.sum():
             break
     return log_rates

@@ -6,14 +6,14 @@ from functools import partial
 
 import numpy as np
 
-from ccreport.arrays import Floats, Ints
+from ccreport.arrays import Floats, Ints, snap_ties
 from ccreport.errors import NotComputable
 from ccreport.inference.intervals import Estimate, critical_value, normal
 from ccreport.inference.resample import repeat
 from ccreport.logistic import two_sided_p
 from ccreport.stats.cuts import Cuts
 from ccreport.stats.linearised import Linearised
-from ccreport.stats.sample import Sample, snap_ties
+from ccreport.stats.sample import Sample
 
 ROC_POINTS = 200
 REVERSED = "Below 0.5: controls rank above cases. Check which value is the case."

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ccreport.arrays import Floats, Ints
+from ccreport.arrays import Floats, Ints, snap_ties
 from ccreport.errors import NotComputable
 from ccreport.formatting import counted
 from ccreport.inference.censoring import Censored
@@ -17,9 +17,6 @@ from ccreport.stats.fit.weights import SplitWeights
 
 NEGLIGIBLE = 1e-60
 """A total this small is taken as 0, since a ratio to it could overflow."""
-
-SAME_SCORE = 1e-10
-"""Computed log-odds this close are tied: equal sums taken in a different order differ in the last digits."""
 
 
 @dataclass(frozen=True)
@@ -256,14 +253,3 @@ def standardised(values: Floats) -> Floats:
         np.ptp(values, axis=0) > 0, values.std(axis=0), np.inf
     )
     return scaled
-
-
-def snap_ties(rising: Floats) -> Floats:
-    """Sorted log-odds, with each run that differs only by rounding set to its first value."""
-    with np.errstate(invalid="ignore"):
-        steps = np.diff(rising)
-    if not ((steps < SAME_SCORE) & (steps > 0)).any():
-        return rising
-    starts = np.append(True, ~(steps < SAME_SCORE))
-    snapped: Floats = rising[starts][starts.cumsum() - 1]
-    return snapped

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ccreport.arrays import Floats, Ints
+from ccreport.arrays import SAME_SCORE, Floats, Ints
 from ccreport.errors import NotComputable
 from ccreport.inference.intervals import Estimate
 from ccreport.inference.proportions import Proportion, rate_interval, share_interval
 from ccreport.stats.linearised import Linearised
-from ccreport.stats.sample import SAME_SCORE, Sample
+from ccreport.stats.sample import Sample
 from ccreport.stats.slices import CASE, CONTROL, Amount, Slices
 
 

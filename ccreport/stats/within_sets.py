@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ccreport.arrays import Floats, Ints
+from ccreport.arrays import Floats, Ints, snap_ties
 from ccreport.errors import NotComputable
 from ccreport.formatting import counted
 from ccreport.inference.intervals import Estimate
@@ -15,7 +15,7 @@ from ccreport.models.families import Predictor
 from ccreport.models.solver import NoSolution, maximise
 from ccreport.stats.discrimination import REVERSED, bootstrap_area
 from ccreport.stats.linearised import Linearised, Summed
-from ccreport.stats.sample import Sample, snap_ties
+from ccreport.stats.sample import Sample
 
 
 def complete_sets(sample: Sample) -> tuple[Sample, Ints]:

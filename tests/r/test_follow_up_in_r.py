@@ -89,3 +89,9 @@ def test_more_curves_of_censoring_than_survfit_is_given_at_once():
     frame = pd.DataFrame({"risk": risk, "years": times.min(axis=0), "status": times.argmin(axis=0)})
     result = cc.validate("risk", frame, design=cc.Cohort(), statistics=["auc", "brier"], **SURV | QUICK)
     assert not disagreements(result)
+
+
+def test_censoring_scores_as_close_as_a_large_study_has_them(followed):
+    close = followed.assign(x=followed.x.round() + 1e-9 * followed.groupby(followed.x.round()).cumcount())
+    model = cc.fit("Surv(years, status) ~ x", close, design=cc.Cohort(), horizon=5, case_value=1)
+    assert not disagreements(cc.validate(model, statistics="brier", **QUICK))

@@ -6,12 +6,11 @@ from numbers import Integral, Real
 
 import numpy as np
 
-from ccreport.arrays import Floats, Ints
+from ccreport.arrays import SAME_SCORE, Floats, Ints
 from ccreport.errors import InputError, NotComputable
 from ccreport.logistic import expit, logit
 from ccreport.stats.fit.null import Null
 from ccreport.stats.fit.scores import Directions
-from ccreport.stats.sample import SAME_SCORE
 from ccreport.stats.smooth import sorted_quantiles
 
 HINGE_SHARES = np.array([0.01, 0.025, 0.05, 0.1, 0.25, 0.5])

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ccreport.arrays import Floats, Ints, row_blocks, side_by_side
+from ccreport.arrays import Floats, Ints, row_blocks, side_by_side, snap_ties
 from ccreport.errors import NotComputable
 from ccreport.inference.sampling import Sampling
 from ccreport.inference.variance import Variance
@@ -18,7 +18,7 @@ from ccreport.models.families import Extended, Predictor
 from ccreport.models.likelihoods import Bernoulli, Likelihood
 from ccreport.models.solver import NoSolution, Solution, maximise
 from ccreport.stats.fit.weights import LocalWeights, SplitWeights
-from ccreport.stats.sample import Sample, snap_ties
+from ccreport.stats.sample import Sample
 
 Ordered = TypeVar("Ordered", bound=np.generic)
 _LARGEST_LOG_ODDS = 300.0
