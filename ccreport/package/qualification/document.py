@@ -16,7 +16,7 @@ _NOT_COVERED = (
     "Every combination of options. Among those left out are fit tests with missing genotypes or for the "
     "other families, p-values under weights, and intervals of risks under a prevalence or weights.",
     "The intervals of the calibration errors, and the bands of curves.",
-    "Excel, sas7bdat, R and PLINK .bed files, and the drawing of reports.",
+    "Excel, sas7bdat and R files, a PLINK .bed file read as columns, and the drawing of reports.",
     "The cross-check by R, which each validation reports for itself.",
     "Fitness for any purpose, or compliance with any regulation. That is for your organisation to judge.",
 )

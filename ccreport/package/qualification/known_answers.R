@@ -284,6 +284,7 @@ performance <- function(design) {
   )
   mean_of <- function(expression) with_error(svymean(eval(bquote(~ I(.(substitute(expression))))), design))
   ratio <- function(above, below) with_error(svyratio(above, below, design))
+  cells <- svymean(~ y + flagged + caught, update(design, caught = y * flagged))
   line <- survey_fit(y ~ lp, design)
   list(
     mean_risk = mean_of(risk), observed_expected = ratio(~y, ~risk),
@@ -294,6 +295,10 @@ performance <- function(design) {
     sensitivity = ratio(~ I(y * flagged), ~y), specificity = ratio(~ I((1 - y) * (1 - flagged)), ~ I(1 - y)),
     positive_predictive_value = ratio(~ I(y * flagged), ~flagged),
     negative_predictive_value = ratio(~ I((1 - y) * (1 - flagged)), ~ I(1 - flagged)),
+    positive_likelihood_ratio = with_error(svycontrast(cells, quote(caught / y / ((flagged - caught) / (1 - y))))),
+    negative_likelihood_ratio = with_error(
+      svycontrast(cells, quote((1 - caught / y) / (1 - (flagged - caught) / (1 - y))))
+    ),
     share_flagged = mean_of(flagged), net_benefit = mean_of(flagged * gain)
   )
 }
