@@ -8,8 +8,11 @@ import pytest
 from scipy import stats
 
 import ccreport as cc
+from ccreport.design.weighted import weighted_sampling
 from ccreport.logistic import expit
-from ccreport.stats.markers import on_liability_scale
+from ccreport.outcomes import Observed
+from ccreport.stats.markers import linear_in_score, on_liability_scale
+from ccreport.stats.sample import Sample
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +66,16 @@ def test_r_agrees(people, design, options):
     )
     assert result["odds_ratio_per_sd"].lower > 1
     assert not [line for line in check.not_checked if line.startswith("These statistics")]
+
+
+def test_under_weights_the_tails_directions_follow_the_score_alone(people):
+    """Where they followed an `adjust` term that the weights depend on, the max-test rejected too often."""
+    known = people.dropna()
+    y, score, age, weights = (known[name].to_numpy(float) for name in ("y", "s", "age", "w"))
+    sampling = weighted_sampling(y, weights, np.zeros(len(y), np.intp))
+    null = linear_in_score(Sample.of_scores(Observed(y), score, age[:, None], sampling)).null
+    assert np.corrcoef(null.score, null.plain_log_odds)[0, 1] == pytest.approx(1)
+    assert np.corrcoef(null.score, null.log_odds)[0, 1] < 0.95
 
 
 def test_the_units_of_a_score_do_not_matter_and_its_direction_does(people):

@@ -94,6 +94,8 @@ class Null:
     """Set only where weights depend on more than the outcome and stratum, and so weight the residuals."""
     design_variance: Variance
     """Read only beside `split`."""
+    has_adjustment: bool = False
+    """The log-odds hold a score's `adjust` terms, which the tails are not cut on."""
 
     @property
     def weights(self) -> Floats | None:
@@ -105,6 +107,9 @@ class Null:
         if self.split is None:
             return self.log_odds
         plain: Floats = self.log_odds - self.split.offset + self.split.offset.mean()
+        if self.has_adjustment:
+            # Weights are modelled by the score alone, and often depend on those terms too.
+            plain = np.polyval(np.polyfit(self.score, plain, 1), self.score)
         return plain
 
     @cached_property
@@ -199,6 +204,7 @@ class Hypothesis:
             Derivative(fit, rows, self.stand_in_errors),
             self.split,
             self.sample.sampling.variance,
+            self.sample.is_score and bool(self.sample.adjustment.size),
         )
 
 

@@ -5,12 +5,13 @@
 null_model <- function(people, eta, lost, slope = NULL, root = NULL, noise = NULL) {
   ranked <- sort(people$eta)
   is_split <- !is.null(people$is_split)
+  # Directions leave out the bends of an offset that was estimated here and, under weights, a score's `adjust` terms.
+  plain_eta <- if (is_split) eta - people$shift + mean(people$shift) else eta
+  if (is_split && length(people$adjust)) plain_eta <- lm.fit(cbind(1, people$eta - mean(people$eta)), plain_eta)$fitted.values
   list(
     people = people, eta = eta, lost = lost, slope = slope, root = root, noise = noise,
     variance = people$leftover * bernoulli_variance(eta), residual = people$leftover * response_residual(people$y, eta),
-    ranked = ranked, local = if (is_split) local_weights(people, eta),
-    # Directions leave out the bends of an offset that was estimated here.
-    plain_eta = if (is_split) eta - people$shift + mean(people$shift) else eta
+    ranked = ranked, local = if (is_split) local_weights(people, eta), plain_eta = plain_eta
   )
 }
 
