@@ -109,7 +109,7 @@ def _whole_numbers(source: Source, column: str) -> Ints:
     if not is_whole[codes].all():
         must = "each imputation's number, or 0 for the original data"
         refuse_rows(~is_whole[codes], numbers[codes], column, must)
-    found: Ints = numbers[:-1].astype(np.int32)[codes]
+    found: Ints = numbers[:-1].astype(np.intp)[codes]
     return found
 
 

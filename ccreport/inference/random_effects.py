@@ -50,7 +50,8 @@ def _between_variance(values: Floats, variances: Floats) -> float:
     highest = 10 * float(np.ptp(values) ** 2 + variances.max())
     grid = np.append(0.0, np.geomspace(1e-4 * variances.min(), highest, 60))
     rises = np.array([score(each) > 0 for each in grid])
-    peaks = [brentq(score, *grid[at : at + 2], xtol=1e-16) for at in np.flatnonzero(rises[:-1] & ~rises[1:])]
+    turns = np.flatnonzero(rises[:-1] & ~rises[1:]).tolist()
+    peaks = [brentq(score, float(grid[at]), float(grid[at + 1]), xtol=1e-16) for at in turns]
     return float(max([0.0, *peaks], key=likelihood))
 
 

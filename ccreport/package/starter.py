@@ -78,7 +78,9 @@ def write_starter(
     table.select(filter(None, [*(design.columns if design else ()), reading.get("counts")]))
     model, reading, to_do = dict(model), dict(reading), []
     # As the user gave them, since a pattern stands for several files.
-    paths = {key: _relative(reading.pop(key), output) for key in ("file", "join") if key in reading}
+    paths: dict[str, str] = {
+        key: _relative(reading.pop(key), output) for key in ("file", "join") if key in reading
+    }
     kinds = {name: _kind(table, name) for name in table.columns[:MOST_EXAMINED]}
     column = model.get("risk", model.get("score"))
     fits = column is None and "file" not in model
