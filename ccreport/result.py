@@ -466,6 +466,10 @@ class Spread(Record, frozen=True, kw_only=True):
     i_squared: float
 
 
+SMALL_CENTRE, LARGE_CENTRE = 20, 100
+"""In cases or controls, whichever are fewer."""
+
+
 class Centres(Record, frozen=True, kw_only=True):
     """The centres behind the rows `_pooled` and `_new_centre`."""
 
@@ -473,7 +477,9 @@ class Centres(Record, frozen=True, kw_only=True):
     groups: list[str]
     """Each centre's `group` among the rows."""
     small: int
-    """How many have fewer than ten cases or controls."""
+    """How many have fewer than 20 cases or controls."""
+    large: int = 0
+    """How many have at least 100 of each."""
     unassigned: int
     """People with no centre."""
     held_out: bool
@@ -485,6 +491,16 @@ class Centres(Record, frozen=True, kw_only=True):
     @property
     def are_mostly_small(self) -> bool:
         return 2 * self.small > len(self.groups)
+
+    @property
+    def caution(self) -> str | None:
+        """For wherever a pooled value or a range is stated or judged."""
+        if 2 * self.large >= len(self.groups):
+            return None
+        return (
+            f"Most centres have under {SMALL_CENTRE if self.are_mostly_small else LARGE_CENTRE} cases or"
+            " controls, so the range for a new centre and the pooled slope's interval tend to be too narrow."
+        )
 
 
 class Findings(Record, frozen=True, kw_only=True):

@@ -130,6 +130,21 @@ def test_the_range_is_on_page_one_and_can_be_a_criterion(tmp_path):
         criteria.checked(Criterion(statistic="auc_new_centre", at_least=0.6), Options(), [], [])
 
 
+@pytest.mark.parametrize(
+    ("size", "outcome", "limit"), [(55, "not_assessable", 20), (200, "pass", 100), (900, "pass", None)]
+)
+def test_a_range_from_small_centres_is_never_given_or_passed_in_silence(size, outcome, limit):
+    result = validate(people((size,) * 12))
+    [verdict] = criteria.judge([Criterion(statistic="auc_new_centre", of="lower", at_least=0.2)], result, [])
+    assert verdict.outcome == outcome
+    if limit is None:
+        assert (verdict.reason, result.centres.caution) == (None, None)
+    else:
+        assert f"{limit} cases or controls" in verdict.reason
+        assert f"Most centres have under {limit} cases" in " ".join(repr(result).split())
+        assert any(f"{limit} cases or controls" in note for note in result.notes)
+
+
 def test_levels_that_share_a_fixed_number_of_cases_are_not_taken_as_independent():
     """The prevalence cancels from a ratio of O/Es, so with weights near 1 the test is near the cohort's."""
     data = people()

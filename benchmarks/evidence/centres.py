@@ -11,7 +11,12 @@ KEYS = ("auc", "observed_expected", "calibration_slope")
 CENTRES, RATE = 15, 0.15
 # The SDs between centres are those of logit AUC, log O/E and the slope.
 SEPARATION, SD_AUC, SD_LEVEL, SD_SLOPE = 1.1, 0.2, 0.25, 0.2
-SCENARIOS = {"100 events each": (100, 100), "10 to 200 events": (10, 200), "10 events each": (10, 10)}
+SCENARIOS = {
+    "100 events each": (100, 100),
+    "10 to 200 events": (10, 200),
+    "10 events each": (10, 10),
+    "30 events each": (30, 30),
+}
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(40)
 _WEIGHTS /= _WEIGHTS.sum()
 

@@ -11,7 +11,7 @@ from ccreport.errors import InputError, did_you_mean, quoted
 from ccreport.formatting import Unit
 from ccreport.package.plan import Criterion
 from ccreport.report.cells import is_no_evidence
-from ccreport.result import EVERYONE, Findings, Row, Verdict
+from ccreport.result import EVERYONE, SMALL_CENTRE, Findings, Row, Verdict
 from ccreport.stats.catalogue import CATALOGUE, DIFFERENCES
 from ccreport.subgroup_misses import SMALL_SUBGROUP
 from ccreport.validation import Options
@@ -140,7 +140,9 @@ def _verdict(criterion: Criterion, group: str, findings: Findings, groups: Seque
     if obstacle:
         return Verdict(criterion=wording, observed=observed, outcome="not_assessable", reason=obstacle)
     if not outside:
-        return Verdict(criterion=wording, observed=observed, outcome="pass")
+        return Verdict(
+            criterion=wording, observed=observed, outcome="pass", reason=_caution(criterion, findings)
+        )
     rounded = partial(formatting.number, unit=unit, extra=formatting.extra_digits(*shown))
     hidden = rounded(outside[0]) in (rounded(low), rounded(high))
     digits = next(d for d in range(4, 18) if not low <= float(f"{outside[0]:.{d}g}") <= high)
@@ -163,12 +165,21 @@ def _obstacle(
         lacking = _BOUNDED[criterion.of if criterion.of in _P_VALUES else "interval"]
         return f"It has no {lacking}. {row.note or ''}".strip()
     if CATALOGUE[row.statistic].topic == "centres" and findings.centres and findings.centres.are_mostly_small:
-        return f"Most centres have fewer than {SMALL_SUBGROUP} cases or controls, so this is not reliable."
+        return f"Most centres have fewer than {SMALL_CENTRE} cases or controls, so this is not reliable."
     if row.group != EVERYONE and criterion.of != "estimate":
         people, cases = (findings.find(key, row.group)[0].estimate or 0 for key in ("n", "cases"))
         if min(cases, people - cases) < SMALL_SUBGROUP:
             return f"With fewer than {SMALL_SUBGROUP} cases or controls, the interval is not reliable."
     return None
+
+
+def _caution(criterion: Criterion, findings: Findings) -> str | None:
+    """Why a pass may owe something to an interval that is too narrow."""
+    key = criterion.statistic
+    is_affected = key.endswith("_new_centre") or (
+        key == "calibration_slope_pooled" and criterion.of != "estimate"
+    )
+    return findings.centres.caution if is_affected and findings.centres else None
 
 
 def _unit(criterion: Criterion) -> Unit:

@@ -10,9 +10,8 @@ from ccreport.errors import InputError, NotComputable, listed
 from ccreport.formatting import counted
 from ccreport.inference.pooling import pool
 from ccreport.inference.random_effects import predicted, random_effects
-from ccreport.result import Centres, Row, Spread
+from ccreport.result import LARGE_CENTRE, SMALL_CENTRE, Centres, Row, Spread
 from ccreport.stats.catalogue import CATALOGUE, POOLING_SCALES
-from ccreport.subgroup_misses import SMALL_SUBGROUP
 from ccreport.validation.analysis import Analysis
 from ccreport.validation.by_construction import as_by_construction
 from ccreport.validation.heterogeneity import is_small, rows_of, with_errors
@@ -62,7 +61,6 @@ def pooled_over_centres(
     if column is None:
         return [], None
     own = rows_of(column, analysis.options.groupings, rows)
-    small = {group for group in own["n"] if is_small(group, own)}
     pooled, spreads = [], []
     for key, scale in POOLING_SCALES.items():
         if not (wanted := [each for each in (f"{key}_pooled", f"{key}_new_centre") if each in keys]):
@@ -90,7 +88,8 @@ def pooled_over_centres(
     summary = Centres(
         column=column,
         groups=[*own["n"]],
-        small=len(small),
+        small=sum(is_small(group, own, SMALL_CENTRE) for group in own["n"]),
+        large=sum(not is_small(group, own, LARGE_CENTRE) for group in own["n"]),
         unassigned=len(analysis.study.outcome) - round(sum(row.estimate or 0 for row in own["n"].values())),
         held_out=analysis.apparent,
         are_subgroups=column in analysis.options.by,
@@ -134,10 +133,12 @@ def notes_on(analysis: Analysis, centres: Centres | None) -> list[str]:
     fewest = min((spread.pooled for spread in centres.spreads), default=count)
     if centres.small:
         notes.append(
-            f"Of {count:,} centres, {centres.small:,} had fewer than {SMALL_SUBGROUP} cases or controls."
+            f"Of {count:,} centres, {centres.small:,} had fewer than {SMALL_CENTRE} cases or controls."
             " Such centres make the intervals too narrow, above all the range for a new centre. Merging"
             " them, by region for example, helps."
         )
+    elif centres.caution:
+        notes.append(centres.caution)
     if fewest < count:
         notes.append(
             f"Up to {counted(count - fewest, 'centre')} had no estimate with an interval, and so no part in"

@@ -29,9 +29,9 @@ def rows_of(column: str, columns: Iterable[str], rows: Sequence[Row]) -> dict[st
     return found
 
 
-def is_small(group: str, rows: dict[str, dict[str, Row]]) -> bool:
+def is_small(group: str, rows: dict[str, dict[str, Row]], fewest: int = SMALL_SUBGROUP) -> bool:
     people, cases = (rows[key][group].estimate or 0 for key in ("n", "cases"))
-    return min(cases, people - cases) < SMALL_SUBGROUP
+    return min(cases, people - cases) < fewest
 
 
 def with_errors(rows: Iterable[Row]) -> tuple[list[str], list[float], list[float]]:

@@ -26,6 +26,7 @@ def answers(findings: Findings) -> list[Paragraph]:
     text = sentences(
         f"Pooled over {_how_many(centres)}{how}: {listed(means)}" if means else None,
         f"In a new centre, expect {listed(ranges)} (95% prediction intervals)" if ranges else None,
+        centres.caution if ranges else None,
         None if assumption(findings.without_centres()) else assumption(findings),
         None if means or ranges else sentences("Not pooled", brief(next(filter(None, reasons), None))),
     )
