@@ -105,6 +105,8 @@ def enrol(
     if source is not None:
         memory.require_room(len(source), memory.TO_FIT + memory.PER_PREDICTOR * frame.shape[1])
     declared = supplied.people(supplied.table.select(design.columns))
+    for name in filter(None, (*design.strata_columns, design.cluster_column)):
+        supplied.table.refuse_merged_labels(name)
     weightless = {Code.ZERO_WEIGHT.of(): zero} if (zero := design.weightless(declared)) is not None else {}
     passed_over = design.not_sampled(declared, supplied.observed.sampled_on)
     by_design = weightless | ({} if passed_over is None else {Code.NOT_SAMPLED.of(): passed_over})

@@ -258,3 +258,17 @@ def test_r_recomputes_it_on_the_fitting_data_and_on_new_sets(cases):
         assert result.cross_check.status == "agreed"
         assert "survival" in result.cross_check.versions
         assert not [line for line in result.cross_check.not_checked if line.startswith("These statistics")]
+
+
+@pytest.mark.parametrize("design", [cc.Matched("set"), cc.Cohort(clusters="set")])
+@pytest.mark.parametrize("label", ["1.{}", "100000000000000000{:02}"])
+def test_labels_that_would_merge_as_numbers_are_refused(design, label, tmp_path):
+    def fitted(label):
+        sets = [label.format(1 + row // 2) for row in range(60)]
+        x = np.random.default_rng(0).normal(size=60)
+        pd.DataFrame({"set": sets, "case": [1, 0] * 30, "x": x}).to_csv(tmp_path / "d.csv", index=False)
+        return cc.fit("case ~ x", tmp_path / "d.csv", design=design).coefficients
+
+    with pytest.raises(cc.InputError, match="same when read as numbers"):
+        fitted(label)
+    pd.testing.assert_frame_equal(fitted("s" + label), fitted("{}.5"))

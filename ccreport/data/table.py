@@ -170,6 +170,21 @@ class Table:
         self.source.refuse_if_changed()
         return self.source.verbatim()
 
+    def refuse_merged_labels(self, name: str) -> None:
+        """Read as numbers, the labels 1.1 and 1.10 are one, and so are two that differ in a 17th digit."""
+        values = self.select([name])[name]
+        if values.dtype.kind != "f" or not ((values % 1 > 0) | (values.abs() >= 2**53)).any():
+            return
+        written = self.source.texts([self._resolve(name)[0]])[0]
+        spellings = pd.DataFrame({"number": values.to_numpy(), "text": written.to_numpy()})
+        spellings = spellings.dropna().drop_duplicates()
+        if len(merged := spellings[spellings.duplicated("number", keep=False)].sort_values("number")):
+            raise InputError(
+                f"In column {name!r}, the labels {quoted(merged['text'][:2])} are the same when read as"
+                " numbers. If they are different groups, put a letter before every label. If not, write"
+                " them alike."
+            )
+
     def codes(self, name: str) -> Floats | None:
         """The numbers behind a column that became a category through its value labels."""
         return self.cleaned([name])[name].codes
