@@ -142,7 +142,7 @@ def test_a_range_from_small_centres_is_never_given_or_passed_in_silence(size, ou
     else:
         assert f"{limit} cases or controls" in verdict.reason
         assert f"Most centres have under {limit} cases" in " ".join(repr(result).split())
-        assert any(f"{limit} cases or controls" in note for note in result.notes)
+        assert f"{limit} cases or controls" in result["auc_new_centre"].note
 
 
 def test_levels_that_share_a_fixed_number_of_cases_are_not_taken_as_independent():

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
 from ccreport.data.rows import levels_of, positions_among_values
 from ccreport.errors import InputError, NotComputable, listed
@@ -95,7 +96,10 @@ def pooled_over_centres(
         are_subgroups=column in analysis.options.by,
         spreads=spreads,
     )
-    return pooled, summary
+    return [
+        replace(row, note=row.note or summary.caution) if row.statistic.endswith("_new_centre") else row
+        for row in pooled
+    ], summary
 
 
 def mark_as_overall(pooled: Sequence[Row], overall: Sequence[Row], centres: Centres | None) -> list[Row]:
@@ -137,8 +141,6 @@ def notes_on(analysis: Analysis, centres: Centres | None) -> list[str]:
             " Such centres make the intervals too narrow, above all the range for a new centre. Merging"
             " them, by region for example, helps."
         )
-    elif centres.caution:
-        notes.append(centres.caution)
     if fewest < count:
         notes.append(
             f"Up to {counted(count - fewest, 'centre')} had no estimate with an interval, and so no part in"

@@ -109,7 +109,7 @@ class Null:
         plain: Floats = self.log_odds - self.split.offset + self.split.offset.mean()
         if self.has_adjustment:
             # Weights are modelled by the score alone, and often depend on those terms too.
-            plain = np.polyval(np.polyfit(self.score, plain, 1), self.score)
+            plain = np.polyval(np.polyfit(self.score, plain, 1), self.score).astype(np.float64)
         return plain
 
     @cached_property
