@@ -88,7 +88,7 @@ def test_risks_on_the_sample_scale_are_corrected(run_plan, tmp_path):
         ("format = 1", "", "Begin it with the line"),
         ("format = 1", "format = 99\nfuture = 1", "Upgrade ccreport"),
         ('design = "cohort"', "", r"\[validation\] needs 'design': one of 'cohort', 'case_control'"),
-        ('"cohort"', '"case-control"', "one of 'cohort', 'case_control' and 'weighted'"),
+        ('"cohort"', '"case-control"', "one of 'cohort', 'case_control', 'weighted', 'matched'"),
         ('"cohort"', '"cohort"\nprevalence = 0.1', "'prevalence' cannot go with"),
         ("= 0.8", '= "80%"', "key 'case_fraction': It needs a number or a table, not text"),
         ("= 0.8", "= 80", r"In \[development\]: .*divide it by 100"),

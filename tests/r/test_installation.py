@@ -49,7 +49,9 @@ def test_a_broken_rpy2_is_reported_quietly(tmp_path, failure, shown):
     assert shown in found["rpy2"][1]
 
 
-def test_a_missing_r_is_named_without_a_path(tmp_path):
+def test_a_missing_r_is_named_without_a_path(tmp_path, monkeypatch):
+    # An R that another test embedded leaves this, and ccreport would then set its R_HOME aside.
+    monkeypatch.delenv("R_SESSION_TMPDIR", raising=False)
     usable, reason, found = report(R_HOME=str(tmp_path))
     assert not usable
     assert reason.startswith("R was not found. To fix: unset R_HOME")
@@ -66,5 +68,5 @@ def test_the_fix_matches_rpy2_to_r(monkeypatch, tmp_path, version, capped):
 @pytest.mark.r
 def test_a_working_installation_lists_each_part():
     found = {line.component: line for line in diagnose()}
-    assert list(found) == ["R", "rpy2", "pROC", "survey", "survival", "riskRegression"]
+    assert list(found) == ["R", "rpy2", "pROC", "mice", "survey", "survival", "riskRegression", "metafor"]
     assert all(line.works == (line.fix is None) for line in found.values())

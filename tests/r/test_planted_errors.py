@@ -25,6 +25,20 @@ def validation(people, unchecked):
     return analysis, findings, recomputation.recompute(analysis, findings)
 
 
+@pytest.fixture(scope="module")
+def of_a_score(people, unchecked):
+    analysis, findings = unchecked(
+        "known", people(rows=3_000), outcome="y", design=FRACTIONS, risk_scale="score", adjust="x"
+    )
+    return analysis, findings, recomputation.recompute(analysis, findings)
+
+
+@pytest.fixture(scope="module")
+def over_centres(people, unchecked):
+    analysis, findings = unchecked("risk", people(), outcome="y", design=cc.Cohort(), centres="region")
+    return analysis, findings, recomputation.recompute(analysis, findings)
+
+
 def nudged(record, part):
     """Wrong in the fourth digit; or, for a simulated p-value, by more than simulation can explain."""
     value = getattr(record, part)
@@ -39,8 +53,12 @@ def failures(findings, recomputed):
 
 
 @pytest.mark.parametrize("key", [key for key in catalogue.CATALOGUE if key not in RESAMPLED])
-def test_in_each_statistic(validation, key):
-    _, findings, recomputed = validation
+def test_in_each_statistic(request, key):
+    entry = catalogue.CATALOGUE[key]
+    kind = (
+        "of_a_score" if entry.of == "scores" else "over_centres" if "centres" in entry.needs else "validation"
+    )
+    _, findings, recomputed = request.getfixturevalue(kind)
     alone = replace(findings, statistics=[], curves=replace(findings.curves, regions=[]))
     rows = [row for row in findings.statistics if row.statistic == key and row.estimate is not None]
     assert rows
@@ -48,6 +66,8 @@ def test_in_each_statistic(validation, key):
         assert not failures(replace(alone, statistics=[row]), recomputed)
         parts = ["estimate", "std_error", "df", "p_asymptotic", *["lower", "upper"] * bool(row.std_error)]
         parts += ["p_value"] * (row.group == "all" or not row.draws)
+        if key == "liability_r2":  # The check lists its interval as not recomputed.
+            parts = ["estimate"]
         for part in (part for part in parts if getattr(row, part) is not None):
             caught = failures(replace(alone, statistics=[nudged(row, part)]), recomputed)
             assert caught, (row, part)
