@@ -5,8 +5,9 @@ import pytest
 from pypdf import PdfReader
 
 import ccreport as cc
+from ccreport.api.result import Result
 from ccreport.package import qualification
-from ccreport.package.qualification import CHECKS, known_answers, of_statistics, run_check
+from ccreport.package.qualification import CHECKS, known_answers, run_check
 from ccreport.stats.catalogue import CATALOGUE
 
 
@@ -15,17 +16,17 @@ def only(monkeypatch, *keys):
 
 
 def test_every_check_passes_and_every_statistic_is_reached(command, tmp_path, monkeypatch):
-    computed, validate = {"population_intercept"}, of_statistics.verbs.validate
+    # Being computed is not enough, since most are by default. A check must read the statistic.
+    read, get = set(), Result.get
 
-    def watched(*arguments, **options):
-        result = validate(*arguments, **options)
-        computed.update(row.statistic for row in result.statistics)
-        return result
+    def watched(result, statistic, **options):
+        read.add(statistic)
+        return get(result, statistic, **options)
 
-    monkeypatch.setattr(of_statistics.verbs, "validate", watched)
+    monkeypatch.setattr(Result, "get", watched)
     ran = command("qualify", "-o", tmp_path / "record")
     assert ran.exit_code == 0, ran.output
-    assert computed == set(CATALOGUE)
+    assert read == set(CATALOGUE)
     record = json.loads((tmp_path / "record" / "qualification.json").read_text())
     assert sorted(check["check"] for check in record["checks"]) == sorted(known_answers().answers)
     pages = PdfReader(tmp_path / "record" / "qualification.pdf").pages

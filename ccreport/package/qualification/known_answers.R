@@ -262,6 +262,7 @@ record("recalibration", list(
 # Performance --------------------------------------------------------------------------------------------
 
 curve <- function(risk, y = cohort$y) roc(y, risk, direction = "<", quiet = TRUE)
+record("description", list(n = nrow(sampled), cases = sum(sampled$y), population_intercept = corrected(sampled)[1]))
 record("auc", list(`AUC and standard error` = c(auc(curve(cohort$risk)), sqrt(var(curve(cohort$risk)))),
   `DeLong limits` = ci.auc(curve(cohort$risk))[c(1, 3)]))
 # A 2.5% point from B normal draws has a standard error of 2.67 SD / sqrt(B).
@@ -362,7 +363,11 @@ differences <- function(design) list(
   brier_difference = with_error(svymean(~ I((y - risk)^2 - (y - rival)^2), design)),
   net_benefit_difference = with_error(svymean(~ I(benefit(risk, y) - benefit(rival, y)), design))
 )
-record("differences", differences(stratified))
+reclassified <- update(stratified, more_flagged = (risk >= threshold) - (rival >= threshold))
+record("differences", differences(stratified), list(
+  sensitivity_difference = with_error(svyratio(~ I(y * more_flagged), ~y, reclassified)),
+  specificity_difference = with_error(svyratio(~ I((y - 1) * more_flagged), ~ I(1 - y), reclassified))
+))
 tails <- list()
 for (side in c("bottom", "top")) for (percent in c(1, 5, 10)) {
   signed <- update(stratified, signed = if (side == "top") -risk else risk)
@@ -517,7 +522,12 @@ by_metafor <- function(each, back) {
   range <- fit$beta[1] + c(-1, 1) * qt(0.975, fit$k - 2) * sqrt(fit$se^2 + fit$tau2)
   c(back(c(fit$beta, fit$ci.lb, fit$ci.ub, range)), sqrt(fit$tau2), fit$I2 / 100, fit$QE)
 }
+centre_aucs <- sapply(split(cohort, with(cohort, pmin(seqno %% 6 + y * late, 5))), function(people) {
+  own <- curve(people$risk, people$y)
+  c(qlogis(c(auc(own))), sqrt(var(own)) / dlogis(qlogis(c(auc(own)))))
+})
 record("over_centres", list(
+  auc = by_metafor(centre_aucs, plogis),
   observed_expected = by_metafor(centres[1:2, ], exp),
   calibration_slope = known(by_metafor(centres[3:4, ], identity), 1e-6)
 ))
@@ -530,12 +540,37 @@ areas <- lapply(list(pointed$points, fitted(age_alone), fitted(with_points)), fu
   roc(pointed$y, score, direction = "<", quiet = TRUE)
 })
 at_four <- coords(areas[[1]], 3.5, ret = c("sensitivity", "specificity"))
+gained <- roc.test(areas[[3]], areas[[2]])
+# Lee, Goddard, Wray and Visscher, Genetic Epidemiology 36:214 (2012), for an ascertained sample.
+liability_r2 <- function(formula, K = prevalence, P = mean(pointed$y)) {
+  observed <- summary(lm(formula, pointed))$r.squared
+  cut_off <- qnorm(K, lower.tail = FALSE)
+  mean_of_cases <- dnorm(cut_off) / K
+  C <- K * (1 - K) / dnorm(cut_off)^2 * K * (1 - K) / (P * (1 - P))
+  theta <- mean_of_cases * (P - K) / (1 - K) * (mean_of_cases * (P - K) / (1 - K) - cut_off)
+  observed * C / (1 + observed * theta * C)
+}
+record("liability", list(
+  alone = liability_r2(y ~ points), `added to age` = liability_r2(y ~ points + age) - liability_r2(y ~ age)
+))
 record("marker", list(
+  `gain in AUC and standard error` = -diff(gained$estimate) / c(1, gained$statistic),
   `odds ratio per SD` = exp(points_sd * c(coef(with_points)[2], confint.default(with_points)[2, ])),
   `likelihood-ratio test` = anova(age_alone, with_points)$Deviance[2],
   AUCs = sapply(areas, auc),
   `likelihood ratios` = with(at_four, c(sensitivity / (1 - specificity), (1 - sensitivity) / specificity))
 ))
+
+# Age as a score. Equal ages share their middle percentile in the population.
+percentiles <- c(0, 1, 5, 10, 20, 40, 60, 80, 90, 95, 99, 100)
+banded <- within(everyone, {
+  share <- by_prevalence(y)
+  middle <- sapply(age, function(own) sum(share[age < own]) + sum(share[age == own]) / 2)
+  band <- relevel(cut(100 * middle, percentiles, paste0(head(percentiles, -1), "_", percentiles[-1]), right = FALSE), "40_60")
+})
+by_band <- converged(y ~ band + unfavourable, banded)
+band_ratios <- exp(cbind(coef(by_band), confint.default(by_band)))
+record("percentiles", sapply(levels(banded$band)[-1], function(band) band_ratios[paste0("band", band), ], simplify = FALSE))
 
 # plink2 prints six digits.
 plink2_scores <- function(dosages, ...) {

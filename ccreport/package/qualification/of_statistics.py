@@ -46,6 +46,13 @@ def with_errors(people: Any, design: Design, keys: Sequence[str], **options: Any
     return {key: [result[key].estimate, result[key].std_error] for key in keys}
 
 
+@CHECKS.add("The numbers of people and cases, and the population's intercept", "R's glm, with an offset")
+def description() -> Values:
+    keys = ["n", "cases", "population_intercept"]
+    result = verbs.validate(_model(), statistics=keys)
+    return {key: result[key].estimate for key in keys}
+
+
 @CHECKS.add("AUC with DeLong's interval", "pROC")
 def auc() -> Values:
     row = _fixed(cohort(), Cohort(), ["auc"])["auc"]
@@ -136,9 +143,12 @@ def subgroups() -> Values:
     return {"O/E": [row.estimate for row in rows], "standard errors": [row.std_error for row in rows]}
 
 
-@CHECKS.add("Paired differences in Brier score and net benefit", "survey's svymean")
+@CHECKS.add(
+    "Paired differences in Brier score, sensitivity, specificity and net benefit",
+    "survey's svymean and svyratio",
+)
 def differences() -> Values:
-    keys = ["brier_difference", "net_benefit_difference"]
+    keys = [f"{key}_difference" for key in ("brier", "sensitivity", "specificity", "net_benefit")]
     return with_errors(weighted(), STRATIFIED, keys, compare="rival")
 
 
