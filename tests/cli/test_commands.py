@@ -162,7 +162,7 @@ def test_simulate_writes_its_table():
         (f"fit {FIT} --cohort --strata site", "--strata cannot be used"),
         (f"fit {FIT} --prevalence 0,1", "takes a number"),
         (f"fit {FIT} --prevalense 0.1", "--prevalence"),
-        (f"fit {FIT} --matched-sets site", "declare different designs"),
+        (f"fit {FIT} --cohort --matched-sets site", "declare different designs"),
         ("fit study.csv --formula 'y ~ dos' --cohort", "Did you mean 'dose'"),
         ("fit study.csv --formula 'y ~ system(\"touch ran\")' --cohort", "system"),
         ("fit stdy.csv --formula 'y ~ x' --cohort", "Did you mean 'study.csv'"),

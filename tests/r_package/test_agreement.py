@@ -67,7 +67,11 @@ def code_in_docs(language, name="r.md"):
 def test_to_r_is_the_packages_own_object(rscript, shell, tmp_path):
     in_r = "fit <- glm(cbind(ncases, ncontrols) ~ agegp + alcgp, binomial, esoph)"
     in_r += "; own <- ccreport::cc_validate(fit, ccreport::case_control(prevalence = 0.003), seed = 0"
-    in_r += ", r_check = FALSE); print(result); print(c(identical = identical(own, result)))"
+    in_r += ", r_check = FALSE); print(result)"
+    # Only a call from R records itself and its data's hash.
+    in_r += "; rest <- function(x) { x$json <- jsonlite::parse_json(x$json); x$tables$provenance <- NULL"
+    in_r += "; x$json$provenance[c('command', 'inputs')] <- NULL; x }"
+    in_r += "; print(c(identical = identical(rest(own), rest(result))))"
     script = f"{code_in_docs('python')}\nrobjects.r({in_r!r})"
     printed = shell(sys.executable, "-c", script, cwd=tmp_path, SOURCE_DATE_EPOCH="0")
     assert "Tail max-test" in printed
