@@ -107,7 +107,8 @@ def in_command(job, given, with_peak):
         words += ["-o", given.folder / "risks.csv"]
     else:
         words = [given.file("data.csv" if "SNPs" not in given.name else "data.parquet")]
-        words += ["--formula" if job.is_fitted else "--risk", job.subject, "-o", given.folder / "out.json"]
+        words += ["--formula" if job.is_fitted else "--risk", job.subject]
+        words += ["-o", given.folder / f"out-of-{job.verb}.json"]
         for name, value in ((job.design or {"cohort": True}) | job.options).items():
             words += _flag(name, value)
     took, (_, peak) = best_of(lambda: run(COMMAND, job.verb, *words), _REPEATS, _BUDGET)
