@@ -11,7 +11,7 @@ import numpy as np
 from ccreport.arrays import Floats
 from ccreport.inference.intervals import Estimate, critical_value, normal
 from ccreport.inference.sampling import Sampling
-from ccreport.logistic import Z_95, expit
+from ccreport.logistic import Z_95, expit, logit
 from ccreport.method_names import CLOPPER_PEARSON, KORN_GRAUBARD, MOVER, REWEIGHTED
 
 
@@ -97,9 +97,7 @@ def rate_interval(found: Proportion, sampling: Sampling, *, cut_at_quantile: boo
         down, up = math.hypot(counted_down, others_up), math.hypot(counted_up, others_down)
         centre, method = math.log(counted / others), MOVER
     else:
-        with np.errstate(divide="ignore"):
-            shares = np.array(clopper_pearson(counted, counted + others))
-            lower, upper = np.log(shares) - np.log1p(-shares)
+        lower, upper = logit(np.array(clopper_pearson(counted, counted + others)))
         if not (counted and others):
             return _with_limits(found, expit(np.array([lower, upper]) + log_ratio).tolist(), REWEIGHTED)
         centre, method = math.log(counted / others), REWEIGHTED
